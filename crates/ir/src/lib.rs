@@ -1,0 +1,23 @@
+//! A compiler-neutral SSA form.
+//!
+//! A [`Module`] holds symbols and function bodies. A [`Function`] holds three arenas: blocks, edges and
+//! values. Every instruction is a [`Value`], of type [`Type::Void`] when it has no result, so one index
+//! names both a statement and what it computes.
+
+mod entities;
+mod function;
+pub mod graph;
+mod module;
+mod op;
+mod place;
+mod types;
+mod uses;
+
+pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use entities::*;
+pub use function::*;
+pub use module::*;
+pub use op::*;
+pub use place::*;
+pub use types::*;
+pub use uses::*;
