@@ -1,0 +1,50 @@
+// The plugin moves GCC's data to the primrose process, and applies the edits that come back.
+// It decides nothing. It is one translation unit, because reading GCC's headers is most of its build time.
+#include "gcc.h"
+#include "hooks.h"
+
+#include <plugin-version.h>
+
+#include "assembly.cc"
+#include "wire.cc"
+
+int plugin_is_GPL_compatible;
+
+namespace primrose {
+namespace {
+
+const char *argument(const plugin_name_args *plugin, const char *key) {
+  for (int i = 0; i < plugin->argc; i++)
+    if (strcmp(plugin->argv[i].key, key) == 0 && plugin->argv[i].value)
+      return plugin->argv[i].value;
+  fatal_error(UNKNOWN_LOCATION, "primrose: the plugin needs %qs; load it through %<primrose%>", key);
+}
+
+// GCC copies its options into the debug information, where ours would put paths of this machine.
+void forget_own_options() {
+  for (unsigned i = 1; i < save_decoded_options_count; i++) {
+    cl_decoded_option &option = save_decoded_options[i];
+    if ((option.opt_index == OPT_fplugin_ || option.opt_index == OPT_fplugin_arg_) &&
+        startswith(option.opt_index == OPT_fplugin_ ? lbasename(option.arg) : option.arg, plugin_name))
+      option.opt_index = OPT_SPECIAL_ignore;
+  }
+}
+
+} // namespace
+} // namespace primrose
+
+int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
+  using namespace primrose;
+  // GCC's own check also compares the configure line, which relocated compilers rewrite.
+  if (strcmp(running->basever, gcc_version.basever) != 0 ||
+      strcmp(running->datestamp, gcc_version.datestamp) != 0)
+    fatal_error(UNKNOWN_LOCATION,
+                "primrose: the plugin headers are those of GCC %s (%s), but this is GCC %s (%s); "
+                "install the headers of this compiler",
+                gcc_version.basever, gcc_version.datestamp, running->basever, running->datestamp);
+  forget_own_options();
+  configure_server(argument(plugin, "server"), argument(plugin, "job"));
+  assembly::install();
+  const std::string mode = argument(plugin, "mode");
+  return 0;
+}

@@ -1,0 +1,60 @@
+// Questions to the primrose process, in postcard encoding. `src/wire.rs` is the other end.
+//
+// | C++      | Rust                                                            |
+// | number   | u16, u32, u64, usize, the length of a Vec, an enum's variant    |
+// | integer  | i16, i32, i64                                                   |
+// | flag     | bool, the tag of an Option                                      |
+// | text     | BString, &[u8]; String or &str where it is sure to be UTF-8     |
+// | location | wire::Location                                                  |
+#pragma once
+
+#include "gcc.h"
+
+namespace primrose {
+
+// Says how to start the process. It starts with the first request, so a unit with no work pays nothing.
+void configure_server(const char *program, const char *job);
+bool server_is_running();
+
+class Reply {
+public:
+  explicit Reply(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  uint64_t number();
+  int64_t integer();
+  bool flag() { return number() != 0; }
+  std::string text();
+
+private:
+  std::string bytes_;
+  size_t position_ = 0;
+};
+
+class Request {
+public:
+  // The topic is "service.question".
+  explicit Request(const char *topic);
+
+  Request &number(uint64_t value);
+  Request &integer(int64_t value) { return number((uint64_t(value) << 1) ^ uint64_t(value >> 63)); }
+  Request &flag(bool value) { return number(value); }
+  Request &text(const char *bytes, size_t length);
+  Request &text(const char *string) { return text(string ? string : "", string ? strlen(string) : 0); }
+  Request &text(const std::string &string) { return text(string.data(), string.size()); }
+  Request &location(location_t where) { return number(where); }
+
+  // Waits for the answer, and shows the diagnostics that come with it.
+  Reply ask();
+  // Does not wait. Any diagnostics come with the next answer.
+  void tell();
+
+private:
+  void send(bool wants_reply);
+
+  std::string bytes_;
+};
+
+// The name of a function or variable in the assembly.
+const char *symbol_of(tree decl);
+
+} // namespace primrose

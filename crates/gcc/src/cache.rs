@@ -1,0 +1,126 @@
+//! The user's cache of things that we build once for each compiler.
+//!
+//! An entry is a file named by the hash of all that went into it, with the hash of its content beside it.
+//! One process builds it while the others wait; a damaged entry is built again.
+
+use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+/// `PRIMROSE_CACHE`, or `primrose` in the user's cache folder.
+pub fn folder() -> Result<PathBuf> {
+    match std::env::var_os("PRIMROSE_CACHE").filter(|folder| !folder.is_empty()) {
+        Some(folder) => Ok(std::path::absolute(folder)?),
+        None => Ok(dirs::cache_dir()
+            .context(
+                "there is no home folder for the cache; set PRIMROSE_CACHE to a folder that you can write",
+            )?
+            .join("primrose")),
+    }
+}
+
+/// A file's identity, cheap to take, that changes when the file is replaced.
+#[derive(Clone, Debug, Hash, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    bytes: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = fs::metadata(path).ok()?;
+        Some(Self { bytes: file.len(), modified: (file.mtime(), file.mtime_nsec()) })
+    }
+
+    pub fn digest(&self) -> u64 {
+        digest(self)
+    }
+}
+
+fn digest(value: &impl Hash) -> u64 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub struct Entry {
+    path: PathBuf,
+}
+
+impl Entry {
+    /// The file `name` among the entries of this `kind`, for these inputs.
+    pub fn new(kind: &str, inputs: &impl Hash, name: &str) -> Result<Self> {
+        let key = digest(&(env!("CARGO_PKG_VERSION"), inputs));
+        Ok(Self { path: folder()?.join(kind).join(format!("{key:016x}")).join(name) })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The content, if it is there and whole.
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let content = fs::read(&self.path).ok()?;
+        (fs::read(self.checksum_path()).ok()? == xxh3_64(&content).to_le_bytes()).then_some(content)
+    }
+
+    /// The content, from `build` if need be. `build` gets the entry's own folder.
+    pub fn read_or_build(&self, build: impl FnOnce(&Path) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        if let Some(content) = self.read() {
+            return Ok(content);
+        }
+        let _lock = self.lock()?;
+        if let Some(content) = self.read() {
+            return Ok(content);
+        }
+        let content = build(self.folder())?;
+        self.store(&content)?;
+        Ok(content)
+    }
+
+    /// Puts new content in place of whatever is there.
+    pub fn replace(&self, content: &[u8]) -> Result<()> {
+        let _lock = self.lock()?;
+        self.store(content)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().expect("an entry is a file in a folder")
+    }
+
+    fn checksum_path(&self) -> PathBuf {
+        self.path.with_added_extension("sum")
+    }
+
+    fn lock(&self) -> Result<File> {
+        let lock = || {
+            fs::create_dir_all(self.folder())?;
+            let file = File::create(self.folder().join("lock"))?;
+            file.lock().map(|()| file)
+        };
+        lock().with_context(|| self.cannot_write())
+    }
+
+    /// Renames the content into place, since a running compiler may have the old file mapped.
+    fn store(&self, content: &[u8]) -> Result<()> {
+        let store = || {
+            let readable = fs::Permissions::from_mode(0o644);
+            let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(self.folder())?;
+            file.write_all(content)?;
+            file.persist(&self.path)?;
+            fs::write(self.checksum_path(), xxh3_64(content).to_le_bytes())
+        };
+        store().with_context(|| self.cannot_write())
+    }
+
+    fn cannot_write(&self) -> String {
+        let folder = self.folder().display();
+        format!("cannot write to the cache at {folder}; set PRIMROSE_CACHE to a folder that you can write")
+    }
+}

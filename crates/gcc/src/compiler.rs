@@ -1,0 +1,122 @@
+//! The user's compiler: finding it, checking that it can load the plugin, and calling it with the plugin.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{Entry, Stamp};
+use crate::{Job, plugin};
+
+/// The oldest GCC whose plugin interface we are written for.
+const OLDEST_VERSION: u32 = 12;
+
+pub struct Compiler {
+    /// Where `PATH` leads. Links are not followed, since a driver goes by the name it is called by.
+    pub path: PathBuf,
+}
+
+/// What a GCC said of itself.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Installation {
+    pub version: String,
+    /// The target triple.
+    pub machine: String,
+    pub headers: PathBuf,
+    /// Files that an upgrade would replace.
+    pub(crate) files: Vec<(PathBuf, Option<Stamp>)>,
+}
+
+impl Compiler {
+    pub fn find(name: &OsStr) -> Result<Self> {
+        let path = which::which(name).map_err(|_| {
+            let package = Path::new(name).file_name().unwrap_or(name).display();
+            anyhow!(
+                "cannot find the compiler `{}`; give its full path, or install it with `sudo apt-get install {package}`",
+                name.display()
+            )
+        })?;
+        Ok(Self { path })
+    }
+
+    /// Asks the compiler about itself, or remembers what it said.
+    pub fn installation(&self) -> Result<Installation> {
+        // A wrapper script may pick the real compiler from `PATH`.
+        let inputs = (&self.path, Stamp::of(&self.path), std::env::var_os("PATH"));
+        let entry = Entry::new("compilers", &inputs, "installation.json")?;
+        let remembered = entry.read().and_then(|json| serde_json::from_slice::<Installation>(&json).ok());
+        if let Some(installation) = remembered
+            && installation.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+        {
+            return Ok(installation);
+        }
+        let installation = self.examine()?;
+        entry.replace(&serde_json::to_vec(&installation)?)?;
+        Ok(installation)
+    }
+
+    /// The plugin for this compiler, built now if need be.
+    pub fn plugin(&self) -> Result<PathBuf> {
+        plugin::built_for(&self.installation()?)
+    }
+
+    /// The options that make this compiler do `job`.
+    pub fn options_for(&self, job: &Job) -> Result<Vec<OsString>> {
+        let server = std::env::current_exe().context("cannot find primrose's own program")?;
+        // Nothing reads `build`: it is there so that a compiler cache misses when primrose changes.
+        let build =
+            format!("{}-{}", env!("CARGO_PKG_VERSION"), Stamp::of(&server).map_or(0, |stamp| stamp.digest()));
+        let option = |name: &str, value: &OsStr| [name.as_ref(), value].into_iter().collect();
+        Ok(vec![
+            option("-fplugin=", self.plugin()?.as_ref()),
+            option("-fplugin-arg-primrose-server=", server.as_ref()),
+            option("-fplugin-arg-primrose-build=", build.as_ref()),
+            option("-fplugin-arg-primrose-mode=", job.mode().as_ref()),
+            option("-fplugin-arg-primrose-job=", serde_json::to_string(job)?.as_ref()),
+        ])
+    }
+
+    fn examine(&self) -> Result<Installation> {
+        let name = self.path.display();
+        let macros = self.ask(&["-dM", "-E", "-x", "c", "/dev/null"])?;
+        let defined =
+            |name: &str| macros.lines().find_map(|line| line.strip_prefix(&format!("#define {name} ")));
+        if defined("__clang__").is_some() {
+            bail!(
+                "`{name}` is Clang, and primrose works with GCC {OLDEST_VERSION} or later; name `gcc` or `g++` instead"
+            );
+        }
+        let Some(major) = defined("__GNUC__").and_then(|major| major.parse::<u32>().ok()) else {
+            bail!("`{name}` is not GCC; name a GCC of version {OLDEST_VERSION} or later");
+        };
+        ensure!(
+            major >= OLDEST_VERSION,
+            "`{name}` is GCC {major}, and primrose needs GCC {OLDEST_VERSION} or later; \
+             install one with `sudo apt-get install gcc-{OLDEST_VERSION}`"
+        );
+        let headers = Path::new(&self.ask(&["-print-file-name=plugin"])?).join("include");
+        let (Ok(headers), true) = (headers.canonicalize(), headers.join("gcc-plugin.h").is_file()) else {
+            bail!(
+                "`{name}` has no plugin headers; install them with `sudo apt-get install gcc-{major}-plugin-dev`"
+            );
+        };
+        let proper = PathBuf::from(self.ask(&["-print-prog-name=cc1"])?);
+        let files = [headers.join("plugin-version.h"), proper.canonicalize().unwrap_or(proper)];
+        Ok(Installation {
+            version: self.ask(&["-dumpfullversion"])?,
+            machine: self.ask(&["-dumpmachine"])?,
+            headers,
+            files: files.map(|path| (path.clone(), Stamp::of(&path))).into(),
+        })
+    }
+
+    fn ask(&self, options: &[&str]) -> Result<String> {
+        let mut command = Command::new(&self.path);
+        command.args(options).stdin(Stdio::null()).env_remove("DEPENDENCIES_OUTPUT");
+        let output = command.output().with_context(|| format!("cannot run `{}`", self.path.display()))?;
+        Ok(output.stdout.trim_ascii().to_str_lossy().into_owned())
+    }
+}

@@ -1,0 +1,18 @@
+//! What the user asked for. It travels from the launcher to the analysis process on GCC's command line,
+//! so a compiler cache sees every option, and so does the link-time compiler.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Job {
+    Multiversion,
+}
+
+impl Job {
+    /// Tells the plugin which passes to install.
+    pub(crate) fn mode(&self) -> &'static str {
+        match self {
+            Self::Multiversion => "multiversion",
+        }
+    }
+}

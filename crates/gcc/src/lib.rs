@@ -1,0 +1,16 @@
+//! Everything that knows GCC: its command line, the plugin and its build cache, and the process
+//! that answers the plugin's questions while GCC compiles.
+
+pub mod cache;
+pub mod command_line;
+pub mod compiler;
+mod job;
+mod memory_file;
+mod plugin;
+mod session;
+mod unit;
+pub mod wire;
+
+pub use job::Job;
+pub use session::serve;
+pub use unit::Unit;

@@ -1,0 +1,79 @@
+//! The translation unit being compiled, and the user's own tools, set up as they are for it.
+
+use std::ffi::OsString;
+use std::io::{Seek, Write};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use bstr::{BString, ByteSlice};
+use serde::Deserialize;
+
+use crate::memory_file::MemoryFile;
+
+#[derive(Debug, Deserialize)]
+pub struct Unit {
+    /// The main source file, as the command line names it.
+    pub source: BString,
+    /// Such as `GNU C17`, `GNU C++17`, `GNU Fortran2008`, or `GNU GIMPLE` at link time.
+    pub language: String,
+    /// `x86_64`, `aarch64`, or another word for a machine or an ABI that we make no code for.
+    pub architecture: String,
+    /// GCC's major version.
+    pub compiler_version: u32,
+    /// The words of the compiler proper's command line, each option in its canonical spelling.
+    pub options: Vec<BString>,
+}
+
+impl Unit {
+    /// The compiler driver that the user ran.
+    pub fn driver(&self) -> Result<Command> {
+        let driver = std::env::var_os("COLLECT_GCC").context("the compiler was not started by its driver")?;
+        let mut command = Command::new(driver);
+        // These would make our own calls write to the user's dependency files.
+        command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
+        Ok(command)
+    }
+
+    /// Whether the last of `-fNAME` and `-fno-NAME` (or their `-m` or `-W` kin) is `on`; `None` if there is neither.
+    pub fn switch(&self, on: &str, off: &str) -> Option<bool> {
+        self.options.iter().rev().find(|word| *word == on || *word == off).map(|word| word == on)
+    }
+
+    /// Assembles `text` as the driver will, and gives the object. It touches no file.
+    pub fn assemble(&self, text: &[u8]) -> Result<Vec<u8>> {
+        let mut source = MemoryFile::new()?;
+        source.file.write_all(text)?;
+        source.file.rewind()?;
+        let mut command = self.driver()?;
+        command.args(assembler_options()).args(["-c", "-x", "assembler"]).arg(source.path());
+        MemoryFile::output_of(&mut command).context("cannot assemble the unit to compare its versions")
+    }
+}
+
+/// Those of the user's options that pick the assembler or change what it accepts.
+fn assembler_options() -> Vec<OsString> {
+    let words = |variable| {
+        let quoted = std::env::var_os(variable).unwrap_or_default();
+        shlex::bytes::split(quoted.as_encoded_bytes()).unwrap_or_default()
+    };
+    let mut options = Vec::new();
+    let mut driver_words = words("COLLECT_GCC_OPTIONS").into_iter();
+    while let Some(word) = driver_words.next() {
+        if word == b"-I" || word == b"-B" {
+            options.push(word);
+            options.extend(driver_words.next());
+        } else if word.starts_with(b"-m") || word.starts_with(b"-I") || word.starts_with(b"-B") {
+            options.push(word);
+        }
+    }
+    // Listings and dependency files are for the real run alone to write.
+    let mut assembler_words = words("COLLECT_AS_OPTIONS").into_iter();
+    while let Some(word) = assembler_words.next() {
+        if word == b"--MD" {
+            assembler_words.next();
+        } else if !word.starts_with(b"-a") && !word.starts_with(b"--compress-debug") {
+            options.extend([b"-Xassembler".to_vec(), word]);
+        }
+    }
+    options.iter().map(|word| word.to_os_str_lossy().into_owned()).collect()
+}

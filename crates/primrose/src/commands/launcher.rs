@@ -1,0 +1,28 @@
+//! What the commands that take a compiler share.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use primrose_gcc::Job;
+use primrose_gcc::command_line::CommandLine;
+
+#[derive(clap::Args)]
+pub struct CompilerCall {
+    /// The compiler and its arguments
+    #[arg(value_name = "COMPILER ARGS", required = true, trailing_var_arg = true)]
+    words: Vec<OsString>,
+}
+
+impl CompilerCall {
+    pub fn parse(self) -> Result<CommandLine> {
+        CommandLine::parse(self.words)
+    }
+
+    /// Becomes the compiler, so that its output, exit status and signals are the user's to see.
+    pub fn launch(self, job: &Job) -> Result<ExitCode> {
+        let mut command = self.parse()?.command(job)?;
+        Err(command.exec()).with_context(|| format!("cannot run `{}`", command.get_program().display()))
+    }
+}

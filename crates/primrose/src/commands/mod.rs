@@ -1,0 +1,3 @@
+pub mod doctor;
+pub mod launcher;
+pub mod multiversion;

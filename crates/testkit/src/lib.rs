@@ -1,0 +1,195 @@
+//! Compilers, scratch folders and commands for tests and benchmarks. Anything missing is a panic
+//! that names `scripts/setup`: a test never passes by being skipped.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+/// The root of the checkout.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is in crates/")
+}
+
+/// The ignored folder for compilers and programs that come from package registries.
+pub fn external() -> PathBuf {
+    root().join(".external")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Toolchain {
+    /// The system's GCC. Only its programs run on `qemu-x86_64 -cpu qemu64`.
+    Gcc12,
+    Gcc15,
+    Gcc16,
+    /// GCC 15 for AArch64.
+    Aarch64,
+}
+
+impl Toolchain {
+    pub const NATIVE: [Self; 3] = [Self::Gcc12, Self::Gcc15, Self::Gcc16];
+    pub const ALL: [Self; 4] = [Self::Gcc12, Self::Gcc15, Self::Gcc16, Self::Aarch64];
+
+    /// The path of `gcc`, `g++`, `gfortran`, `gcov`, `objdump` and so on.
+    pub fn tool(self, name: &str) -> PathBuf {
+        let toolchains = external().join("toolchains");
+        let candidates = match self {
+            Self::Gcc12 => vec![Path::new("/usr/bin").join(name)],
+            Self::Gcc15 | Self::Gcc16 => {
+                let bin = toolchains.join(if self == Self::Gcc15 { "gcc15/bin" } else { "gcc16/bin" });
+                vec![bin.join(name), bin.join(format!("x86_64-conda-linux-gnu-{name}"))]
+            }
+            Self::Aarch64 => vec![toolchains.join(format!("aarch64/bin/aarch64-conda-linux-gnu-{name}"))],
+        };
+        let found = candidates.into_iter().find(|path| path.exists());
+        found.unwrap_or_else(|| panic!("{self:?} has no `{name}`; run scripts/setup"))
+    }
+
+    pub fn cc(self) -> PathBuf {
+        self.tool("gcc")
+    }
+
+    pub fn cxx(self) -> PathBuf {
+        self.tool("g++")
+    }
+
+    /// Runs a program that this toolchain built, under emulation if it must.
+    pub fn program(self, path: impl AsRef<Path>) -> Command {
+        match self {
+            Self::Aarch64 => self.emulated("max", path),
+            _ => Command::new(path.as_ref()),
+        }
+    }
+
+    /// Runs a program that this toolchain built on one of QEMU's CPUs.
+    pub fn emulated(self, cpu: &str, path: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(if self == Self::Aarch64 { "qemu-aarch64" } else { "qemu-x86_64" });
+        if self == Self::Aarch64 {
+            let target = external().join("toolchains/aarch64/aarch64-conda-linux-gnu");
+            command.arg("-L").arg(target.join("sysroot"));
+            command.arg("-E").arg(format!("LD_LIBRARY_PATH={}", target.join("lib").display()));
+        }
+        command.args(["-cpu", cpu]).arg(path.as_ref());
+        command
+    }
+}
+
+/// A folder that lasts for one test. Commands run in it.
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+    primrose: PathBuf,
+}
+
+/// A [`Sandbox`] for the `primrose` binary that Cargo built for this test.
+#[macro_export]
+macro_rules! sandbox {
+    () => {
+        $crate::Sandbox::new(env!("CARGO_BIN_EXE_primrose"))
+    };
+}
+
+impl Sandbox {
+    pub fn new(primrose: impl Into<PathBuf>) -> Self {
+        Self { folder: tempfile::tempdir().expect("cannot make a scratch folder"), primrose: primrose.into() }
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: impl AsRef<Path>) -> Vec<u8> {
+        let path = self.path(name);
+        std::fs::read(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
+    }
+
+    /// Any program, with primrose's variables cleared and a cache that all tests share.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.folder.path()).env("PRIMROSE_CACHE", root().join("target/primrose-cache"));
+        command.env_remove("PRIMROSE_DATA").env_remove("PRIMROSE_MAX_TARGET");
+        command
+    }
+
+    /// `primrose` with these arguments, split at spaces.
+    pub fn primrose(&self, arguments: &str) -> Command {
+        let mut command = self.command(&self.primrose);
+        command.words(arguments);
+        command
+    }
+}
+
+pub trait Run {
+    /// Adds arguments, split at spaces.
+    fn words(&mut self, arguments: &str) -> &mut Self;
+    /// Runs the command, however it ends.
+    fn outcome(&mut self) -> Output;
+    /// Runs the command, which must succeed, and gives its standard output.
+    fn succeeds(&mut self) -> String;
+    /// Runs the command, which must succeed with nothing on standard error.
+    fn succeeds_silently(&mut self) -> String;
+    /// Runs the command, which must exit with a failure, and gives its standard error.
+    fn fails(&mut self) -> String;
+    /// Runs the command, which must succeed and print JSON.
+    fn json(&mut self) -> serde_json::Value;
+}
+
+impl Run for Command {
+    fn words(&mut self, arguments: &str) -> &mut Self {
+        self.args(arguments.split_whitespace())
+    }
+
+    #[track_caller]
+    fn outcome(&mut self) -> Output {
+        match self.output() {
+            Ok(output) => output,
+            Err(error) => panic!("cannot run {self:?}: {error}; run scripts/setup"),
+        }
+    }
+
+    #[track_caller]
+    fn succeeds(&mut self) -> String {
+        let output = self.outcome();
+        assert!(output.status.success(), "{}", describe(self, &output));
+        text(&output.stdout)
+    }
+
+    #[track_caller]
+    fn succeeds_silently(&mut self) -> String {
+        let output = self.outcome();
+        assert!(output.status.success() && output.stderr.is_empty(), "{}", describe(self, &output));
+        text(&output.stdout)
+    }
+
+    #[track_caller]
+    fn fails(&mut self) -> String {
+        let output = self.outcome();
+        let messages = text(&output.stderr);
+        let crashed = messages.contains("panicked at") || messages.contains("internal compiler error");
+        assert!(
+            output.status.code().is_some_and(|code| code != 0) && !crashed,
+            "{}",
+            describe(self, &output)
+        );
+        messages
+    }
+
+    #[track_caller]
+    fn json(&mut self) -> serde_json::Value {
+        serde_json::from_str(&self.succeeds()).expect("the output is not JSON")
+    }
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn describe(command: &Command, output: &Output) -> String {
+    format!("{command:?}\n{}\n{}{}", output.status, text(&output.stdout), text(&output.stderr))
+}
