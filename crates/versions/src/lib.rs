@@ -1,0 +1,3 @@
+//! Versions of a function: what each needs, which are worth keeping, and which one runs.
+
+pub mod target;

@@ -1,0 +1,218 @@
+//! Instruction set features, and sets of them.
+//!
+//! Features are numbered in order of priority, so comparing two sets as big numbers ranks them: the set with
+//! the best feature that the other lacks wins, and a superset always beats its subsets.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, Sub};
+use std::sync::LazyLock;
+
+use super::{Architecture, aarch64, x86};
+
+/// How a program finds out that the CPU has a feature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Probe {
+    /// A bit of CPUID's answer, and the register state that the system must have turned on in XCR0.
+    Cpuid { word: CpuidWord, bit: u8, state: u32 },
+    /// The least version of AVX10, which is a number and not a bit.
+    Avx10(u8),
+    /// Bits of `AT_HWCAP` and `AT_HWCAP2`.
+    Hwcap([u64; 2]),
+}
+
+/// One register of CPUID's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CpuidWord {
+    pub leaf: u32,
+    pub subleaf: u32,
+    pub register: &'static str,
+}
+
+/// A line of an architecture's table of features.
+pub(super) struct Row {
+    /// The name, then its other spellings.
+    pub names: &'static str,
+    /// What compilers call the feature in a `target` attribute; empty if they have no switch for it.
+    pub option: Option<&'static str>,
+    /// The macro that compilers define when it is on; empty if there is none.
+    pub predefined: &'static str,
+    /// What a compiler may also use once this feature is on.
+    pub implies: &'static str,
+    pub probe: Probe,
+}
+
+/// One feature of one architecture.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Feature(u8);
+
+const COUNT: usize = x86::FEATURES.len() + aarch64::FEATURES.len();
+const _: () = assert!(COUNT <= 256);
+
+impl Feature {
+    /// Every feature of `architecture`, the least preferred first.
+    pub fn all(architecture: Architecture) -> impl Iterator<Item = Feature> {
+        let numbers = match architecture {
+            Architecture::X86_64 => 0..x86::FEATURES.len(),
+            Architecture::AArch64 => x86::FEATURES.len()..COUNT,
+        };
+        numbers.map(|number| Feature(number as u8))
+    }
+
+    /// The feature that has `name` among its spellings.
+    pub fn named(architecture: Architecture, name: &str) -> Option<Feature> {
+        Feature::all(architecture).find(|feature| feature.spellings().any(|spelling| spelling == name))
+    }
+
+    pub fn name(self) -> &'static str {
+        self.spellings().next().unwrap_or_default()
+    }
+
+    pub fn architecture(self) -> Architecture {
+        if usize::from(self.0) < x86::FEATURES.len() { Architecture::X86_64 } else { Architecture::AArch64 }
+    }
+
+    /// The name that turns the feature on in a `target` attribute, if it can be turned on.
+    pub fn option(self) -> Option<&'static str> {
+        Some(self.row().option.unwrap_or(self.name())).filter(|option| !option.is_empty())
+    }
+
+    /// The macro that compilers define when the feature is on.
+    pub fn predefined_macro(self) -> Option<&'static str> {
+        Some(self.row().predefined).filter(|name| !name.is_empty())
+    }
+
+    /// This feature and all that it implies.
+    pub fn closure(self) -> FeatureSet {
+        static CLOSURES: LazyLock<Vec<FeatureSet>> =
+            LazyLock::new(|| (0..COUNT).map(|number| Feature(number as u8).find_closure()).collect());
+        CLOSURES[usize::from(self.0)]
+    }
+
+    fn find_closure(self) -> FeatureSet {
+        let implied =
+            self.row().implies.split_whitespace().map(|name| Feature::known(self.architecture(), name));
+        implied.fold(FeatureSet::from_iter([self]), |set, feature| set | feature.find_closure())
+    }
+
+    /// The feature for a name that one of this crate's own tables uses.
+    pub(super) fn known(architecture: Architecture, name: &str) -> Feature {
+        Feature::named(architecture, name).unwrap_or_else(|| panic!("the tables name no feature `{name}`"))
+    }
+
+    pub(super) fn spellings(self) -> impl Iterator<Item = &'static str> {
+        self.row().names.split(' ')
+    }
+
+    pub(crate) fn probe(self) -> Probe {
+        self.row().probe
+    }
+
+    fn row(self) -> &'static Row {
+        let number = usize::from(self.0);
+        x86::FEATURES.get(number).unwrap_or_else(|| &aarch64::FEATURES[number - x86::FEATURES.len()])
+    }
+}
+
+impl fmt::Debug for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// A set of features. The order of two sets is their priority.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FeatureSet {
+    high: u128,
+    low: u128,
+}
+
+impl FeatureSet {
+    pub const EMPTY: FeatureSet = FeatureSet { high: 0, low: 0 };
+
+    /// What a compiler may use, given a test of whether it predefines a macro.
+    pub fn from_macros(architecture: Architecture, is_defined: impl Fn(&str) -> bool) -> FeatureSet {
+        Feature::all(architecture)
+            .filter(|feature| feature.predefined_macro().is_some_and(&is_defined))
+            .collect()
+    }
+
+    /// What a compiler may use, given all its switches that are on, as `avx2`, `-mavx2` or `+sve`. Those that
+    /// name no feature are passed over.
+    pub fn from_options<'a>(
+        architecture: Architecture,
+        options: impl IntoIterator<Item = &'a str>,
+    ) -> FeatureSet {
+        let bare = |option: &'a str| option.strip_prefix("-m").or(option.strip_prefix('+')).unwrap_or(option);
+        options.into_iter().filter_map(|option| Feature::named(architecture, bare(option))).collect()
+    }
+
+    pub fn contains(self, feature: Feature) -> bool {
+        FeatureSet::from_iter([feature]).is_subset(self)
+    }
+
+    pub fn is_subset(self, other: FeatureSet) -> bool {
+        (self - other).is_empty()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == FeatureSet::EMPTY
+    }
+
+    /// The members, the least preferred first.
+    pub fn iter(self) -> impl Iterator<Item = Feature> {
+        (0..COUNT).map(|number| Feature(number as u8)).filter(move |&feature| self.contains(feature))
+    }
+
+    /// The members and all that they imply.
+    pub fn closure(self) -> FeatureSet {
+        self.iter().fold(self, |set, feature| set | feature.closure())
+    }
+
+    /// The members that no other member implies: the shortest way to name the set.
+    pub fn leaders(self) -> FeatureSet {
+        self.iter().fold(self, |set, feature| set - (feature.closure() - FeatureSet::from_iter([feature])))
+    }
+}
+
+impl FromIterator<Feature> for FeatureSet {
+    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> FeatureSet {
+        let mut set = FeatureSet::EMPTY;
+        for Feature(number) in features {
+            *(if number < 128 { &mut set.low } else { &mut set.high }) |= 1 << (number % 128);
+        }
+        set
+    }
+}
+
+impl BitOr for FeatureSet {
+    type Output = FeatureSet;
+    fn bitor(self, other: FeatureSet) -> FeatureSet {
+        FeatureSet { high: self.high | other.high, low: self.low | other.low }
+    }
+}
+
+impl BitAnd for FeatureSet {
+    type Output = FeatureSet;
+    fn bitand(self, other: FeatureSet) -> FeatureSet {
+        FeatureSet { high: self.high & other.high, low: self.low & other.low }
+    }
+}
+
+impl Sub for FeatureSet {
+    type Output = FeatureSet;
+    fn sub(self, other: FeatureSet) -> FeatureSet {
+        FeatureSet { high: self.high & !other.high, low: self.low & !other.low }
+    }
+}
+
+impl fmt::Debug for FeatureSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
+
+impl fmt::Display for FeatureSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.iter().map(Feature::name).collect::<Vec<_>>().join(","))
+    }
+}

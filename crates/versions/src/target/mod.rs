@@ -1,0 +1,198 @@
+//! Targets: what a version of a function may use, what a CPU must show before it runs, and which version wins.
+
+mod aarch64;
+mod cpu;
+mod feature;
+mod parse;
+mod x86;
+
+use std::cmp::{Ordering, Reverse};
+use std::fmt;
+
+pub use cpu::Model;
+#[allow(unused_imports)]
+pub(crate) use feature::{CpuidWord, Probe};
+pub use feature::{Feature, FeatureSet};
+#[allow(unused_imports)]
+pub(crate) use parse::vocabulary;
+pub use parse::{Dialect, TargetError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Architecture {
+    X86_64,
+    AArch64,
+}
+
+impl Architecture {
+    /// The architecture of a target triple such as `x86_64-linux-gnu`.
+    pub fn from_triple(triple: &str) -> Option<Architecture> {
+        match triple.split('-').next()? {
+            "x86_64" | "amd64" => Some(Architecture::X86_64),
+            "aarch64" | "arm64" => Some(Architecture::AArch64),
+            _ => None,
+        }
+    }
+
+    /// What every CPU of the architecture has.
+    pub fn baseline(self) -> FeatureSet {
+        match self {
+            Architecture::X86_64 => cpu::ARCHES[0].features(cpu::ARCHES),
+            Architecture::AArch64 => Feature::known(self, "simd").closure(),
+        }
+    }
+
+    /// What to clone for when the user names nothing.
+    pub fn usual_target(self) -> &'static str {
+        match self {
+            Architecture::X86_64 => "x86-64-v3",
+            Architecture::AArch64 => "sve",
+        }
+    }
+
+    fn other(self) -> Architecture {
+        match self {
+            Architecture::X86_64 => Architecture::AArch64,
+            Architecture::AArch64 => Architecture::X86_64,
+        }
+    }
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Architecture::X86_64 => "x86-64",
+            Architecture::AArch64 => "AArch64",
+        })
+    }
+}
+
+/// The target of one version. Two targets are equal when they list the same names, in any order or spelling.
+#[derive(Clone, Debug)]
+pub struct Target {
+    architecture: Architecture,
+    spelling: String,
+    /// Canonical and sorted. The default has none.
+    names: Vec<String>,
+    features: FeatureSet,
+    /// The part of `features` that dispatch tests: all but those that only `model` stands for.
+    tested: FeatureSet,
+    model: Option<&'static Model>,
+    priority: u32,
+    rank: Option<(Feature, Standing)>,
+}
+
+/// Where a target stands among those whose best feature is the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Feature,
+    Model,
+    Level,
+}
+
+impl Target {
+    /// The target of the version that runs when no other can.
+    pub fn default_for(architecture: Architecture) -> Target {
+        Target {
+            architecture,
+            spelling: "default".to_owned(),
+            names: Vec::new(),
+            features: FeatureSet::EMPTY,
+            tested: FeatureSet::EMPTY,
+            model: None,
+            priority: 0,
+            rank: None,
+        }
+    }
+
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// As the user wrote it.
+    pub fn spelling(&self) -> &str {
+        &self.spelling
+    }
+
+    /// What the version may use beyond the compiler's own flags, with all that it implies.
+    pub fn features(&self) -> FeatureSet {
+        self.features
+    }
+
+    /// The features that a CPU must show before the version runs.
+    pub fn tested(&self) -> FeatureSet {
+        self.tested
+    }
+
+    /// The model that a CPU must be before the version runs.
+    pub fn model(&self) -> Option<&'static Model> {
+        self.model
+    }
+
+    /// What follows the function's symbol in the version's: `.avx_popcnt`, `.arch_x86_64_v3`, `._McrcMsve`.
+    pub fn suffix(&self) -> String {
+        let suffix = match self.architecture {
+            _ if self.is_default() => ".default".to_owned(),
+            Architecture::X86_64 => format!(".{}", self.names.join("_")),
+            Architecture::AArch64 => format!("._M{}", self.names.join("M")),
+        };
+        suffix.replace(['=', '-'], "_")
+    }
+
+    /// Whether a unit compiled with `baseline` already uses all that this target offers.
+    pub fn adds_nothing_to(&self, baseline: FeatureSet) -> bool {
+        self.options(baseline).is_empty()
+    }
+
+    /// The compiler's names for the features to turn on, beyond `baseline`.
+    pub fn options(&self, baseline: FeatureSet) -> Vec<&'static str> {
+        (self.features - baseline).iter().filter_map(Feature::option).collect()
+    }
+
+    /// [`Target::options`] as the argument of a `target` attribute: `avx,avx2` or `+fp16+sve`. It may be empty.
+    pub fn attribute(&self, baseline: FeatureSet) -> String {
+        let options = self.options(baseline);
+        match self.architecture {
+            Architecture::X86_64 => options.join(","),
+            Architecture::AArch64 => options.iter().flat_map(|option| ["+", option]).collect(),
+        }
+    }
+
+    /// Whether code for this target runs wherever `other` is chosen, and so may stand in for it.
+    pub fn is_subset_of(&self, other: &Target) -> bool {
+        self.features.is_subset(other.features | self.architecture.baseline())
+    }
+
+    /// `Greater` if this target wins on a CPU that can run both.
+    pub fn cmp_priority(&self, other: &Target) -> Ordering {
+        let key = |target: &Target| {
+            let narrowness = target.model.map(|model| Reverse(model.breadth()));
+            (
+                !target.is_default(),
+                target.priority,
+                target.rank,
+                narrowness,
+                target.features,
+                target.names.len(),
+            )
+        };
+        key(self).cmp(&key(other))
+    }
+}
+
+impl PartialEq for Target {
+    fn eq(&self, other: &Target) -> bool {
+        self.architecture == other.architecture && self.names == other.names
+    }
+}
+
+impl Eq for Target {}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spelling)
+    }
+}
