@@ -4,20 +4,27 @@
 //! values. Every instruction is a [`Value`], of type [`Type::Void`] when it has no result, so one index
 //! names both a statement and what it computes.
 
+mod builder;
 mod entities;
 mod function;
 pub mod graph;
 mod module;
 mod op;
 mod place;
+mod signature;
+pub mod text;
 mod types;
 mod uses;
+mod verify;
 
+pub use builder::*;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use entities::*;
 pub use function::*;
 pub use module::*;
 pub use op::*;
 pub use place::*;
+pub use signature::*;
 pub use types::*;
 pub use uses::*;
+pub use verify::*;
