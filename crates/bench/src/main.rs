@@ -1,7 +1,9 @@
 //! Benchmarks and long campaigns. Each fetches what it needs into `.external/`, and prints its figures
 //! beside its peer's from the same run.
 
+mod catalogue;
 mod measure;
+mod multiversion;
 mod programs;
 mod table;
 
@@ -11,17 +13,11 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "primrose-bench")]
 enum Command {
-    /// Fetch real programs, and print where each one is
-    Fetch { packages: Vec<String> },
+    Multiversion(multiversion::Arguments),
 }
 
 fn main() -> Result<()> {
     match Command::parse() {
-        Command::Fetch { packages } => packages.iter().try_for_each(|package| {
-            let folder =
-                if package == "sqlite" { programs::sqlite()? } else { programs::debian_source(package)? };
-            println!("{}", folder.display());
-            Ok(())
-        }),
+        Command::Multiversion(arguments) => multiversion::run(arguments),
     }
 }

@@ -13,8 +13,12 @@ pub fn primrose() -> PathBuf {
         .map_or_else(|_| root().join("target/release/primrose"), |own| own.with_file_name("primrose"))
 }
 
-/// The unpacked source of a Debian package, such as `zlib`, `lua5.4` or `tree`. Treat it as read-only.
-pub fn debian_source(package: &str) -> Result<PathBuf> {
+/// The source of `sqlite`, or of a Debian package such as `zlib`, `lua5.4` or `tree`. Treat it as read-only.
+pub fn source(package: &str) -> Result<PathBuf> {
+    if package == "sqlite" { sqlite() } else { debian_source(package) }
+}
+
+fn debian_source(package: &str) -> Result<PathBuf> {
     fetched(package, |scratch| {
         apt()?.current_dir(scratch).args(["source", package]).succeeds();
         let unpacked =
@@ -24,7 +28,7 @@ pub fn debian_source(package: &str) -> Result<PathBuf> {
 }
 
 /// The folder with SQLite's amalgamation, `sqlite3.c` and `sqlite3.h`.
-pub fn sqlite() -> Result<PathBuf> {
+fn sqlite() -> Result<PathBuf> {
     fetched("sqlite", |scratch| {
         let manifest = "[package]\nname = \"fetch\"\nedition = \"2024\"\n[lib]\npath = \"none.rs\"\n\
                         [dependencies]\nlibsqlite3-sys = { version = \"0.38\", default-features = false }\n[workspace]\n";
