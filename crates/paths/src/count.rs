@@ -1,0 +1,260 @@
+//! Counting without listing: a search from each vertex, memoised on all that the rest of a path depends on.
+//!
+//! That is the vertex, the unvisited vertices that it still reaches, and what the path owes its first vertex.
+//! No path returns to a strongly connected component that it has left, so the set is only ever of one
+//! component, and a graph with no cycles takes linear time.
+
+use std::rc::Rc;
+
+use cranelift_entity::EntityRef;
+use primrose_ir::Block;
+use primrose_ir::graph::Sccs;
+use rustc_hash::FxHashMap;
+
+use crate::{Graph, Node, PrimePaths, Vertex};
+
+/// How much work a count may take, in edges looked at. It bounds the memory too, at under a byte a unit.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget(pub u64);
+
+impl Budget {
+    /// A second or two.
+    pub const DEFAULT: Self = Self(400_000_000);
+}
+
+/// What a state costs beyond its set, and what each word that stays in memory costs.
+const STATE_COST: u64 = 160;
+const WORD_COST: u64 = 8;
+
+impl PrimePaths {
+    pub fn of(graph: &Graph, budget: Budget) -> Self {
+        Self::through(graph, |_| true, budget)
+    }
+
+    /// Those prime paths that have a `wanted` vertex.
+    pub fn through(graph: &Graph, wanted: impl Fn(Vertex) -> bool, budget: Budget) -> Self {
+        let mut search = Search::new(graph, graph.vertices().map(wanted).collect(), budget);
+        if search.wanted.contains(&true) {
+            for first in graph.vertices() {
+                if let Some(root) = search.start(first).and_then(|state| search.explore(state)) {
+                    search.paths.add_root(root);
+                }
+            }
+        }
+        search.paths
+    }
+}
+
+/// What a path still owes its first vertex. One that is no cycle must hold all that vertex's predecessors.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Debt {
+    /// They are all behind us.
+    Paid,
+    /// Each is behind us, here or within reach, so the path may close or not.
+    Open(Vertex),
+    /// One is out of reach, so only a cycle will do.
+    MustClose(Vertex),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct State {
+    vertex: Vertex,
+    debt: Debt,
+    has_wanted: bool,
+    /// The vertices of this component that a path can still go to, as bits by `Search::position`.
+    ahead: Rc<[u64]>,
+}
+
+struct Frame {
+    state: State,
+    next_successor: usize,
+    children: Vec<Node>,
+}
+
+struct Search<'a> {
+    graph: &'a Graph,
+    wanted: Vec<bool>,
+    component: Vec<u32>,
+    /// Each vertex's place within its component.
+    position: Vec<u32>,
+    /// For each component and each place in it, the places of the successors within it.
+    inner: Vec<Vec<Vec<u32>>>,
+    /// `None` for a state from which no path is prime.
+    memo: FxHashMap<State, Option<Node>>,
+    pending: Vec<u32>,
+    paths: PrimePaths,
+    budget: u64,
+}
+
+fn has(set: &[u64], position: u32) -> bool {
+    set[position as usize / 64] >> (position % 64) & 1 != 0
+}
+
+fn remove(set: &mut [u64], position: u32) {
+    set[position as usize / 64] &= !(1 << (position % 64));
+}
+
+impl<'a> Search<'a> {
+    fn new(graph: &'a Graph, wanted: Vec<bool>, budget: Budget) -> Self {
+        let sccs = Sccs::new(graph);
+        let component: Vec<u32> =
+            graph.vertices().map(|vertex| sccs.component_of(Block::new(vertex.index())) as u32).collect();
+        let mut position = vec![0; graph.vertex_count()];
+        for members in (0..sccs.count()).map(|index| sccs.members(index)) {
+            members.iter().zip(0..).for_each(|(member, place)| position[member.index()] = place);
+        }
+        let within = |member: &Block| {
+            let successors = graph.successors(Vertex::new(member.index())).iter();
+            let inside = successors.filter(|next| component[next.index()] == component[member.index()]);
+            inside.map(|next| position[next.index()]).collect()
+        };
+        let inner = (0..sccs.count()).map(|index| sccs.members(index).iter().map(within).collect()).collect();
+        let (memo, pending, paths) = (FxHashMap::default(), Vec::new(), PrimePaths::empty());
+        Self { graph, wanted, component, position, inner, memo, pending, paths, budget: budget.0 }
+    }
+
+    fn together(&self, one: Vertex, other: Vertex) -> bool {
+        self.component[one.index()] == self.component[other.index()]
+    }
+
+    fn is_ahead(&self, state: &State, vertex: Vertex) -> bool {
+        self.together(state.vertex, vertex) && has(&state.ahead, self.position[vertex.index()])
+    }
+
+    fn spend(&mut self, work: u64) {
+        self.budget = self.budget.saturating_sub(work);
+    }
+
+    /// Whether there is budget to go on. The count is exact only if this never says no.
+    fn may_go_on(&mut self) -> bool {
+        self.paths.exact &= self.budget > 0;
+        self.budget > 0
+    }
+
+    fn start(&mut self, first: Vertex) -> Option<State> {
+        let before = self.graph.predecessors(first);
+        let debt = match before.iter().filter(|&&vertex| self.together(vertex, first)).count() {
+            _ if before.is_empty() => Debt::Paid,
+            0 => return None,
+            inside if inside == before.len() => Debt::Open(first),
+            _ => Debt::MustClose(first),
+        };
+        self.may_go_on().then(|| self.enter_component(first, debt, false))
+    }
+
+    fn enter_component(&self, vertex: Vertex, debt: Debt, has_wanted: bool) -> State {
+        let size = self.inner[self.component[vertex.index()] as usize].len();
+        let word = |index: usize| u64::MAX >> (64 * (index + 1)).saturating_sub(size);
+        let mut ahead: Vec<u64> = (0..size.div_ceil(64)).map(word).collect();
+        remove(&mut ahead, self.position[vertex.index()]);
+        State { vertex, debt, has_wanted: has_wanted || self.wanted[vertex.index()], ahead: ahead.into() }
+    }
+
+    /// The state after the edge to `next`, unless no prime path that is still open goes that way.
+    fn follow(&mut self, state: &State, next: Vertex) -> Option<State> {
+        if !self.together(state.vertex, next) {
+            let paid = match state.debt {
+                Debt::Paid => true,
+                Debt::Open(first) => {
+                    !self.graph.predecessors(first).iter().any(|&vertex| self.is_ahead(state, vertex))
+                }
+                Debt::MustClose(_) => false,
+            };
+            return paid.then(|| self.enter_component(next, Debt::Paid, state.has_wanted));
+        }
+        if !self.is_ahead(state, next) {
+            return None;
+        }
+        let has_wanted = state.has_wanted || self.wanted[next.index()];
+        let mut after = State { vertex: next, debt: state.debt, has_wanted, ahead: self.reach(state, next) };
+        if let Debt::Open(first) | Debt::MustClose(first) = state.debt {
+            let (mut can_close, mut lost_one) = (false, matches!(state.debt, Debt::MustClose(_)));
+            for &before in self.graph.predecessors(first) {
+                let remains = before == next || self.is_ahead(&after, before);
+                can_close |= remains;
+                lost_one |= !remains && self.is_ahead(state, before);
+            }
+            self.spend(self.graph.predecessors(first).len() as u64);
+            after.debt = match (can_close, lost_one) {
+                (true, false) => Debt::Open(first),
+                (true, true) => Debt::MustClose(first),
+                (false, false) => Debt::Paid,
+                (false, true) => return None,
+            };
+        }
+        Some(after)
+    }
+
+    /// What is ahead of `next`, once the path has gone there.
+    fn reach(&mut self, state: &State, next: Vertex) -> Rc<[u64]> {
+        let inner = &self.inner[self.component[next.index()] as usize];
+        let (here, next) = (self.position[state.vertex.index()], self.position[next.index()]);
+        let mut unreached = state.ahead.to_vec();
+        remove(&mut unreached, next);
+        let mut work = unreached.len() as u64;
+        // Whatever was ahead lay beyond some successor, so an only choice keeps it all.
+        if inner[here as usize].iter().any(|&other| has(&unreached, other)) {
+            self.pending.push(next);
+            while let Some(place) = self.pending.pop() {
+                work += inner[place as usize].len() as u64;
+                for &successor in &inner[place as usize] {
+                    if has(&unreached, successor) {
+                        remove(&mut unreached, successor);
+                        self.pending.push(successor);
+                    }
+                }
+            }
+            unreached.iter_mut().zip(&*state.ahead).for_each(|(word, ahead)| *word ^= ahead);
+            remove(&mut unreached, next);
+        }
+        self.spend(work);
+        unreached.into()
+    }
+
+    fn explore(&mut self, state: State) -> Option<Node> {
+        let mut stack = vec![Frame { state, next_successor: 0, children: Vec::new() }];
+        loop {
+            let frame = stack.last_mut().expect("the last frame returns");
+            let next = self.graph.successors(frame.state.vertex).get(frame.next_successor);
+            if let Some(&next) = next.filter(|_| self.may_go_on()) {
+                frame.next_successor += 1;
+                if matches!(frame.state.debt, Debt::Open(first) | Debt::MustClose(first) if first == next) {
+                    frame.children.extend(frame.state.has_wanted.then(|| self.paths.add_node(next, &[])));
+                } else if let Some(state) = self.follow(&frame.state, next) {
+                    match self.memo.get(&state) {
+                        Some(&known) => frame.children.extend(known),
+                        None => {
+                            self.spend(STATE_COST + WORD_COST * state.ahead.len() as u64);
+                            stack.push(Frame { state, next_successor: 0, children: Vec::new() });
+                        }
+                    }
+                }
+                continue;
+            }
+            let Frame { state, mut children, .. } = stack.pop().expect("it was just looked at");
+            let node = self.finish(&state, &mut children);
+            self.memo.insert(state, node);
+            match stack.last_mut() {
+                Some(parent) => parent.children.extend(node),
+                None => return node,
+            }
+        }
+    }
+
+    fn finish(&mut self, state: &State, children: &mut Vec<Node>) -> Option<Node> {
+        if let [first, _, ..] = children[..] {
+            // The sum is a new number, and in a long enough function those fill the memory.
+            let words = self.paths.count(first).bits() / 64;
+            if words > 0 && !self.may_go_on() {
+                children.truncate(1);
+            }
+            self.spend(WORD_COST * words);
+        }
+        let is_stuck = || {
+            let mut successors = self.graph.successors(state.vertex).iter();
+            successors.all(|&next| self.together(state.vertex, next) && !self.is_ahead(state, next))
+        };
+        let ends_here = state.debt == Debt::Paid && state.has_wanted && is_stuck();
+        (ends_here || !children.is_empty()).then(|| self.paths.add_node(state.vertex, children))
+    }
+}

@@ -1,0 +1,126 @@
+//! A function's control flow, as it is instrumented.
+//!
+//! Its pieces are finer than the blocks that paths are made of: a block is cut after a call, which may never
+//! come back, so that the lines after it can be told from those before.
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use serde::{Deserialize, Serialize};
+
+use crate::Graph;
+
+/// Straight-line code. Piece 0 is the function's entry.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Piece(u32);
+entity_impl!(Piece, "p");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Exit {
+    pub to: Piece,
+    /// Only an exception goes this way.
+    pub exceptional: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PieceData {
+    pub exits: Vec<Exit>,
+    /// Control may come in and take none of the exits: the piece calls something, or can fault.
+    pub may_stop: bool,
+}
+
+/// A piece with no predecessor is a start: the entry, or a label that another function jumps to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Vec<PieceData>", into = "Vec<PieceData>")]
+pub struct Flow {
+    pieces: PrimaryMap<Piece, PieceData>,
+    predecessors: PrimaryMap<Piece, Vec<Piece>>,
+}
+
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub enum FlowError {
+    #[error("there is no entry, or an edge leads to it")]
+    Entry,
+    #[error("{0} has an edge to nowhere, or two to one piece")]
+    Edge(Piece),
+    #[error("nothing leads to {0}")]
+    Unreachable(Piece),
+}
+
+impl TryFrom<Vec<PieceData>> for Flow {
+    type Error = FlowError;
+
+    fn try_from(pieces: Vec<PieceData>) -> Result<Self, FlowError> {
+        let mut predecessors: PrimaryMap<Piece, Vec<Piece>> = pieces.iter().map(|_| Vec::new()).collect();
+        let pieces: PrimaryMap<Piece, PieceData> = pieces.into_iter().collect();
+        for (piece, data) in &pieces {
+            for exit in &data.exits {
+                let list = predecessors.get_mut(exit.to).filter(|list| list.last() != Some(&piece));
+                list.ok_or(FlowError::Edge(piece))?.push(piece);
+            }
+        }
+        if predecessors.get(Self::ENTRY).is_none_or(|list| !list.is_empty()) {
+            return Err(FlowError::Entry);
+        }
+        let flow = Self { pieces, predecessors };
+        match flow.reachable(|_| true).iter().position(|reached| !reached) {
+            Some(index) => Err(FlowError::Unreachable(Piece::new(index))),
+            None => Ok(flow),
+        }
+    }
+}
+
+impl From<Flow> for Vec<PieceData> {
+    fn from(flow: Flow) -> Self {
+        flow.pieces.into_iter().map(|(_, data)| data).collect()
+    }
+}
+
+impl Flow {
+    pub const ENTRY: Piece = Piece(0);
+
+    pub fn piece_count(&self) -> usize {
+        self.pieces.len()
+    }
+
+    pub fn pieces(&self) -> impl DoubleEndedIterator<Item = Piece> + use<> {
+        self.pieces.keys()
+    }
+
+    pub fn exits(&self, piece: Piece) -> &[Exit] {
+        &self.pieces[piece].exits
+    }
+
+    /// Which of `from`'s exits leads to `to`.
+    pub fn exit_to(&self, from: Piece, to: Piece) -> Option<usize> {
+        self.exits(from).iter().position(|exit| exit.to == to)
+    }
+
+    pub fn predecessors(&self, piece: Piece) -> &[Piece] {
+        &self.predecessors[piece]
+    }
+
+    pub fn may_stop(&self, piece: Piece) -> bool {
+        self.pieces[piece].may_stop
+    }
+
+    pub fn starts(&self) -> impl Iterator<Item = Piece> {
+        self.pieces().filter(|&piece| self.predecessors[piece].is_empty())
+    }
+
+    /// For each piece, whether a start leads to it by `allowed` exits.
+    pub(crate) fn reachable(&self, allowed: impl Fn(&Exit) -> bool) -> Vec<bool> {
+        let mut reached = vec![false; self.piece_count()];
+        let mut pending: Vec<Piece> = self.starts().collect();
+        while let Some(piece) = pending.pop() {
+            if !std::mem::replace(&mut reached[piece.index()], true) {
+                pending.extend(self.exits(piece).iter().filter(|exit| allowed(exit)).map(|exit| exit.to));
+            }
+        }
+        reached
+    }
+
+    /// The graph with a vertex for each piece.
+    pub(crate) fn graph(&self) -> Graph {
+        let edges = |piece: Piece| self.exits(piece).iter().map(move |exit| (piece.index(), exit.to.index()));
+        Graph::new(self.piece_count(), self.pieces().flat_map(edges))
+    }
+}

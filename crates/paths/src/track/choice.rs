@@ -1,0 +1,80 @@
+//! Which method a function gets: the one whose actions cost less, weighted by the loops around them.
+
+use cranelift_entity::EntityRef;
+use primrose_ir::Block;
+use primrose_ir::graph::{Dominators, Loops};
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Place, Plan, Reductions, Steps, plan_automaton, plan_bitsets};
+use crate::{Budget, Family, Model, Piece};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Method {
+    #[default]
+    Cheapest,
+    /// For each function with at most [`BITSET_LIMIT`] paths.
+    Bitsets,
+    Automaton,
+}
+
+/// The most paths that bitsets track when they are asked for. Their code grows with paths times edges.
+pub const BITSET_LIMIT: usize = 16_384;
+
+/// The most paths at which bitsets are worth planning, to compare their cost.
+const WORTH_PLANNING: usize = 128;
+
+/// How many times a loop is taken to run.
+const TRIPS: f64 = 8.0;
+
+pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> Plan {
+    let automaton = plan_automaton(steps);
+    let limit = match method {
+        Method::Automaton => return automaton,
+        Method::Bitsets => BITSET_LIMIT,
+        Method::Cheapest => WORTH_PLANNING,
+    };
+    let Some(walks) = walks(model, limit) else { return automaton };
+    let bitsets = plan_bitsets(&model.flow, steps, &walks, Reductions::ALL);
+    if method == Method::Bitsets {
+        return bitsets;
+    }
+    let graph = model.flow.graph();
+    let loops = Loops::new(&graph, &Dominators::new(&graph));
+    let depth = |piece: Piece| loops.depth(Block::new(piece.index())) as i32;
+    let frequency = |place| match place {
+        Place::Entry(piece) => TRIPS.powi(depth(piece)),
+        Place::Exit(piece, index) => {
+            let exits = model.flow.exits(piece);
+            TRIPS.powi(depth(piece).min(depth(exits[index].to))) / exits.len() as f64
+        }
+    };
+    let total = |plan: &Plan| -> f64 {
+        plan.actions.iter().map(|&(place, action)| frequency(place) * cost(action, optimised)).sum()
+    };
+    if total(&bitsets) <= total(&automaton) { bitsets } else { automaton }
+}
+
+/// The pieces of every path, if there are at most `limit`.
+fn walks(model: &Model, limit: usize) -> Option<Vec<Vec<Piece>>> {
+    // Counting takes at most a state for each block of each path, so this rules out a big function early.
+    let budget = Budget(Budget::DEFAULT.0.min(2_000 * limit as u64));
+    let mut walks = Vec::new();
+    for blocks in Family::ALL.map(|family| &model.blocks[family]) {
+        let paths = blocks.paths(budget);
+        if !paths.is_exact() || paths.total() + walks.len() > limit.into() {
+            return None;
+        }
+        walks.extend(paths.iter().map(|path| blocks.walk(&path)));
+    }
+    Some(walks)
+}
+
+/// In units of a mark. Each transition waits for the load before it, which slow code hides and fast code shows.
+fn cost(action: Action, optimised: bool) -> f64 {
+    match action {
+        Action::Begin(_) => 2.0,
+        Action::Advance(_) if optimised => 3.0,
+        Action::Advance(_) | Action::Mark(_) | Action::Record(..) => 1.0,
+        Action::Assign(..) | Action::And(..) | Action::Or(..) => 0.5,
+    }
+}

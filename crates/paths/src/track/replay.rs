@@ -1,0 +1,195 @@
+//! From recorded facts back to paths, pieces and branches.
+//!
+//! The automaton records windows: runs of consecutive steps. Every simple path or cycle that a run takes lies
+//! within one. At each block of a window only two paths can be prime and end there: the cycle that it closes,
+//! and the longest simple suffix.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::bitset::ones;
+use super::{BitLayout, Place, Step, Steps};
+use crate::{Blocks, Budget, Family, Model, PerFamily, Piece, Vertex};
+
+/// What runs of one function did. Merging is a union, so its order does not matter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// In the order of their numbers.
+    pub paths: PerFamily<BTreeSet<Box<[Vertex]>>>,
+    pub entered: BTreeSet<Piece>,
+    /// The exits taken from pieces that have more than one, by index.
+    pub branches: BTreeSet<(Piece, usize)>,
+}
+
+impl Coverage {
+    pub fn merge(&mut self, mut other: Self) {
+        Family::ALL.into_iter().for_each(|family| self.paths[family].append(&mut other.paths[family]));
+        self.entered.append(&mut other.entered);
+        self.branches.append(&mut other.branches);
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its facts do not fit the function's graph")]
+pub struct Mismatch;
+
+/// The blocks of the current window, for one family.
+#[derive(Default)]
+struct Trail {
+    vertices: Vec<Vertex>,
+    /// Where each of `vertices` was before.
+    earlier: Vec<Option<usize>>,
+    latest: SecondaryMap<Vertex, Option<usize>>,
+    /// Where the longest simple suffix begins.
+    begin: usize,
+}
+
+impl Trail {
+    fn enter(&mut self, blocks: &Blocks, vertex: Vertex, found: &mut BTreeSet<Box<[Vertex]>>) {
+        let earlier = self.latest[vertex].replace(self.vertices.len());
+        self.earlier.push(earlier);
+        self.vertices.push(vertex);
+        let mut keep = |path: &[Vertex]| {
+            if blocks.admits(path) && !found.contains(path) {
+                found.insert(path.into());
+            }
+        };
+        if let Some(earlier) = earlier.filter(|&earlier| earlier >= self.begin) {
+            keep(&self.vertices[earlier..]);
+            self.begin = earlier + 1;
+        }
+        let on_path = |other| self.latest[other].is_some_and(|position| position >= self.begin);
+        if blocks.graph.is_maximal(self.vertices[self.begin], vertex, on_path) {
+            keep(&self.vertices[self.begin..]);
+        }
+    }
+
+    fn rewind(&mut self, (length, begin): (usize, usize)) {
+        for (vertex, earlier) in self.vertices.drain(length..).zip(self.earlier.drain(length..)).rev() {
+            self.latest[vertex] = earlier;
+        }
+        self.begin = begin;
+    }
+}
+
+/// Gathers one function's coverage from facts of either method.
+pub struct Replay<'a> {
+    model: &'a Model,
+    steps: Steps,
+    ordinary: Vec<bool>,
+    taken: Vec<bool>,
+    trails: PerFamily<Trail>,
+    /// The current window, with each trail's length and `begin` before each step.
+    window: Vec<(Step, PerFamily<(usize, usize)>)>,
+    coverage: Coverage,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let steps = Steps::new(&model.flow);
+        Self {
+            model,
+            ordinary: model.flow.reachable(|exit| !exit.exceptional),
+            taken: vec![false; steps.all().len()],
+            steps,
+            trails: PerFamily::default(),
+            window: Vec::new(),
+            coverage: Coverage::default(),
+        }
+    }
+
+    /// Takes in the window made of the first `depth` steps of the last one, and then `step`.
+    /// A trie of windows is thus read in one depth-first walk.
+    pub fn window(&mut self, depth: usize, step: u32) -> Result<(), Mismatch> {
+        if let Some((_, before)) = self.window.drain(depth.min(self.window.len())..).next() {
+            Family::ALL.into_iter().for_each(|family| self.trails[family].rewind(before[family]));
+        }
+        let previous = self.window.last().map(|&(previous, _)| previous);
+        let can_follow = previous.map_or(0..self.taken.len() as u32, |previous| self.steps.after(previous));
+        if self.window.len() != depth || !can_follow.contains(&step) {
+            return Err(Mismatch);
+        }
+        let (step, flow) = (Step::from_u32(step), &self.model.flow);
+        self.taken[step.index()] = true;
+        let before =
+            PerFamily::from_fn(|family| (self.trails[family].vertices.len(), self.trails[family].begin));
+        self.window.push((step, before));
+        // This step shows that the run got to the end of the stretch before it.
+        let rest: Vec<Piece> = match previous {
+            Some(previous) => {
+                self.steps.stretch(previous).skip(self.steps.certain(flow, previous).count()).collect()
+            }
+            None => self.steps.approach(flow, step),
+        };
+        let thrown =
+            matches!(self.steps.place(step), Place::Exit(from, index) if flow.exits(from)[index].exceptional);
+        let certain =
+            self.steps.certain(flow, step).enumerate().map(|(index, piece)| (piece, thrown && index == 0));
+        for (piece, thrown) in rest.into_iter().map(|piece| (piece, false)).chain(certain) {
+            if thrown || !self.ordinary[piece.index()] {
+                let trail = &mut self.trails[Family::Ordinary];
+                trail.begin = trail.vertices.len();
+            }
+            for family in Family::ALL {
+                let blocks = &self.model.blocks[family];
+                if let Some(vertex) = blocks.led_by(piece) {
+                    self.trails[family].enter(blocks, vertex, &mut self.coverage.paths[family]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the words of a function that was tracked with bitsets.
+    pub fn words(&mut self, layout: &BitLayout, words: &[u64]) -> Result<(), Mismatch> {
+        if words.len() != layout.word_count() {
+            return Err(Mismatch);
+        }
+        let (marks, records) = words.split_at(layout.mark_words());
+        let mut numbers = BTreeSet::<u64>::new();
+        for mark in
+            marks.iter().zip(0..).flat_map(|(&word, index)| ones(word).map(move |bit| 64 * index + bit))
+        {
+            numbers
+                .extend(layout.marks.get(mark as usize).ok_or(Mismatch)?.iter().map(|&path| u64::from(path)));
+            if let Some(taken) = self.taken.get_mut(mark as usize) {
+                *taken = true;
+            }
+        }
+        for (&word, &bucket) in records.iter().zip(&layout.buckets) {
+            numbers.extend(ones(word).map(|bit| 64 * u64::from(bucket) + u64::from(bit)));
+        }
+        if numbers.is_empty() {
+            return Ok(());
+        }
+        let paths = PerFamily::from_fn(|family| self.model.blocks[family].paths(Budget::DEFAULT));
+        let ordinary = u64::try_from(paths[Family::Ordinary].total()).map_err(|_| Mismatch)?;
+        for number in numbers {
+            let (family, rank) = match number.checked_sub(ordinary) {
+                None => (Family::Ordinary, number),
+                Some(rank) => (Family::Exceptional, rank),
+            };
+            self.coverage.paths[family].insert(paths[family].nth(&rank.into()).ok_or(Mismatch)?.into());
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Coverage {
+        let Self { model: Model { flow, .. }, steps, taken, mut coverage, .. } = self;
+        let mut pending = Vec::new();
+        for step in steps.all().filter(|step| taken[step.index()]) {
+            pending.extend(steps.certain(flow, step));
+            if let Place::Exit(from, index) = steps.place(step) {
+                pending.push(from);
+                coverage.branches.extend((flow.exits(from).len() > 1).then_some((from, index)));
+            }
+        }
+        while let Some(piece) = pending.pop() {
+            if let (true, [only]) = (coverage.entered.insert(piece), flow.predecessors(piece)) {
+                pending.push(*only);
+            }
+        }
+        coverage
+    }
+}

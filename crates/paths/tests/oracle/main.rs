@@ -1,0 +1,5 @@
+//! Counting and tracking, against brute force from the definition.
+
+mod counting;
+mod definition;
+mod tracking;

@@ -1,0 +1,236 @@
+//! Plans are run by a model of the runtime on random walks, which may stop wherever a real run could.
+
+use std::collections::{BTreeSet, HashMap};
+
+use fastrand::Rng;
+use primrose_paths::track::*;
+use primrose_paths::{Budget, Exit, Family, Flow, Model, Piece, PieceData};
+
+use crate::definition::prime_paths;
+
+fn model(pieces: impl IntoIterator<Item = PieceData>) -> Option<Model> {
+    Flow::try_from(pieces.into_iter().collect::<Vec<_>>()).ok().map(Model::new)
+}
+
+fn random_model(random: &mut Rng) -> Model {
+    loop {
+        let (count, throws) = (random.u32(2..=13), random.bool());
+        let piece = |index: u32| {
+            let exits = if index == 0 { 1 } else { [0, 1, 1, 1, 1, 2, 2, 2, 3][random.usize(..9)] };
+            let mut target =
+                || if index + 1 < count && random.bool() { index + 1 } else { random.u32(1..count) };
+            let targets: BTreeSet<u32> = (0..exits).map(|_| target()).collect();
+            let exit = |to| Exit {
+                to: Piece::from_u32(to),
+                exceptional: throws && index > 0 && random.u32(..6) == 0,
+            };
+            PieceData { exits: targets.into_iter().map(exit).collect(), may_stop: index > 0 && random.bool() }
+        };
+        if let Some(model) = model((0..count).map(piece)) {
+            return model;
+        }
+    }
+}
+
+/// `None` for a walk that got into a cycle where it cannot stop.
+fn random_walk(flow: &Flow, random: &mut Rng) -> Option<Vec<Piece>> {
+    let mut walk = vec![random.choice(flow.starts().collect::<Vec<_>>())?];
+    while walk.len() < 200 {
+        let piece = walk[walk.len() - 1];
+        match random.choice(flow.exits(piece)) {
+            Some(exit) if !(flow.may_stop(piece) && random.u32(..12) == 0) => walk.push(exit.to),
+            _ => return Some(walk),
+        }
+    }
+    None
+}
+
+fn expected(model: &Model, walks: &[Vec<Piece>]) -> Coverage {
+    let mut coverage = Coverage::default();
+    let flow = &model.flow;
+    let exit = |pair: &[Piece]| flow.exit_to(pair[0], pair[1]).unwrap();
+    for family in Family::ALL {
+        let blocks = &model.blocks[family];
+        let ordinary = |piece: &Piece| {
+            let blocks = &model.blocks[Family::Ordinary];
+            blocks.graph.vertices().any(|vertex| blocks.pieces(vertex).contains(piece))
+        };
+        for path in prime_paths(&blocks.graph) {
+            let pieces = blocks.walk(&path);
+            let of_family = (family == Family::Ordinary) == pieces.iter().all(ordinary);
+            if of_family && walks.iter().any(|walk| walk.windows(pieces.len()).any(|part| part == pieces)) {
+                coverage.paths[family].insert(path.into());
+            }
+        }
+    }
+    coverage.entered = walks.iter().flatten().copied().collect();
+    let branches = walks.iter().flat_map(|walk| walk.windows(2)).filter(|pair| flow.exits(pair[0]).len() > 1);
+    coverage.branches = branches.map(|pair| (pair[0], exit(pair))).collect();
+    coverage
+}
+
+fn observed(model: &Model, steps: &Steps, plan: &Plan, walks: &[Vec<Piece>]) -> Coverage {
+    let mut at = HashMap::<Place, Vec<Action>>::new();
+    plan.actions.iter().for_each(|&(place, action)| at.entry(place).or_default().push(action));
+    let mut words = vec![0_u64; plan.words.len()];
+    let mut windows = BTreeSet::<Vec<u32>>::new();
+    let after = |step: u32| steps.after(Step::from_u32(step));
+    for walk in walks {
+        // Registers start as rubbish.
+        let mut registers = vec![u64::MAX; plan.registers as usize];
+        let mut state = Vec::new();
+        let exit = |pair: &[Piece]| Place::Exit(pair[0], model.flow.exit_to(pair[0], pair[1]).unwrap());
+        let places = walk.windows(2).flat_map(|pair| [exit(pair), Place::Entry(pair[1])]);
+        for action in
+            [Place::Entry(walk[0])].into_iter().chain(places).filter_map(|place| at.get(&place)).flatten()
+        {
+            match *action {
+                Action::Begin(step) => state = vec![step.as_u32()],
+                Action::Advance(index) => state.push(after(state[state.len() - 1]).nth(index).unwrap()),
+                Action::Mark(bit) => words[bit as usize / 64] |= 1 << (bit % 64),
+                Action::Record(register, word) => {
+                    words[word as usize] |= registers[register as usize] & plan.words[word as usize];
+                }
+                Action::Assign(register, bits) => registers[register as usize] = bits,
+                Action::And(register, bits) => registers[register as usize] &= bits,
+                Action::Or(register, bits) => registers[register as usize] |= bits,
+            }
+            if let (Action::Begin(_) | Action::Advance(_), Some((&last, others))) =
+                (action, state.split_last())
+            {
+                windows.extend((1..=state.len()).map(|length| state[..length].to_vec()));
+                let repeated = others.iter().position(|&step| after(step) == after(last));
+                state.drain(..repeated.map_or(0, |position| position + 1));
+            }
+        }
+    }
+    let mut replay = Replay::new(model);
+    match &plan.layout {
+        Layout::Bitsets(layout) => replay.words(layout, &words).unwrap(),
+        Layout::Automaton => {
+            windows
+                .iter()
+                .for_each(|window| replay.window(window.len() - 1, window[window.len() - 1]).unwrap());
+        }
+    }
+    replay.finish()
+}
+
+fn bitsets(model: &Model, steps: &Steps, reductions: Reductions) -> Plan {
+    let walks = Family::ALL.map(|family| {
+        let blocks = &model.blocks[family];
+        blocks.paths(Budget::DEFAULT).iter().map(|path| blocks.walk(&path)).collect::<Vec<_>>()
+    });
+    plan_bitsets(&model.flow, steps, &walks.concat(), reductions)
+}
+
+#[test]
+fn both_methods_see_what_the_definition_does() {
+    let (mut covered, mut exceptional, mut wide) = (0, 0, 0);
+    for seed in 0..4000 {
+        let mut random = Rng::with_seed(seed);
+        let model = random_model(&mut random);
+        let walks: Vec<_> =
+            (0..random.usize(1..5)).filter_map(|_| random_walk(&model.flow, &mut random)).collect();
+        let expected = expected(&model, &walks);
+        let steps = Steps::new(&model.flow);
+        let some = Reductions {
+            skip_buckets: random.bool(),
+            drop_masks: random.bool(),
+            mask_chains_once: random.bool(),
+            fold_constants: random.bool(),
+        };
+        let plans = [
+            choose(&model, &steps, Method::Automaton, false),
+            choose(&model, &steps, Method::Bitsets, false),
+            bitsets(&model, &steps, some),
+        ];
+        for plan in &plans {
+            assert_eq!(observed(&model, &steps, plan, &walks), expected, "seed {seed}: {plan:?}");
+        }
+        covered += expected.paths[Family::Ordinary].len();
+        exceptional += expected.paths[Family::Exceptional].len();
+        wide += usize::from(plans[1].registers > 1);
+    }
+    assert!(covered > 5000 && exceptional > 200 && wide > 20, "{covered} {exceptional} {wide}");
+}
+
+fn from_successors(successors: &[&[u32]]) -> Model {
+    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), exceptional: false };
+    model(
+        successors
+            .iter()
+            .map(|targets| PieceData { exits: targets.iter().map(exit).collect(), may_stop: true }),
+    )
+    .unwrap()
+}
+
+/// The number of actions other than marks.
+fn size(model: &Model, reductions: Reductions) -> usize {
+    let plan = bitsets(model, &Steps::new(&model.flow), reductions);
+    plan.actions.iter().filter(|(_, action)| !matches!(action, Action::Mark(_))).count()
+}
+
+#[test]
+fn each_reduction_saves_code() {
+    // A branch between six `if`s in a row, and a loop around an `if` whose body has three calls.
+    let model = from_successors(&[
+        &[1],
+        &[2, 15],
+        &[3, 4],
+        &[4],
+        &[5, 6],
+        &[6],
+        &[7, 8],
+        &[8],
+        &[9, 10],
+        &[10],
+        &[11, 12],
+        &[12],
+        &[13, 14],
+        &[14],
+        &[],
+        &[16, 21],
+        &[17, 20],
+        &[18],
+        &[19],
+        &[20],
+        &[15],
+        &[],
+    ]);
+    let none = Reductions::NONE;
+    let sizes = [
+        none,
+        Reductions { skip_buckets: true, ..none },
+        Reductions { drop_masks: true, ..none },
+        Reductions { mask_chains_once: true, ..none },
+        Reductions { fold_constants: true, ..none },
+        Reductions::ALL,
+    ];
+    assert_eq!(sizes.map(|reductions| size(&model, reductions)), [72, 44, 33, 67, 36, 28]);
+}
+
+#[test]
+fn a_function_with_no_join_needs_no_register() {
+    assert_eq!(size(&from_successors(&[&[1], &[2, 3], &[], &[4, 5], &[], &[]]), Reductions::ALL), 0);
+}
+
+#[test]
+fn the_automaton_has_at_most_one_action_for_each_edge_and_start() {
+    for seed in 0..500 {
+        let model = random_model(&mut Rng::with_seed(seed));
+        let edges: usize = model.flow.pieces().map(|piece| model.flow.exits(piece).len()).sum();
+        assert!(
+            plan_automaton(&Steps::new(&model.flow)).actions.len() <= edges + model.flow.starts().count()
+        );
+    }
+}
+
+#[test]
+fn a_window_that_no_run_could_make_is_refused() {
+    let model = from_successors(&[&[1], &[2, 3], &[], &[]]);
+    let mut replay = Replay::new(&model);
+    assert!(replay.window(0, 99).is_err());
+    assert!(replay.window(1, 0).is_err());
+    assert!(replay.window(0, 0).is_ok() && replay.window(1, 0).is_err());
+}
