@@ -10,10 +10,8 @@ use std::cmp::{Ordering, Reverse};
 use std::fmt;
 
 pub use cpu::Model;
-#[allow(unused_imports)]
 pub(crate) use feature::{CpuidWord, Probe};
 pub use feature::{Feature, FeatureSet};
-#[allow(unused_imports)]
 pub(crate) use parse::vocabulary;
 pub use parse::{Dialect, TargetError};
 

@@ -1,0 +1,118 @@
+//! Dispatch with no ifunc and no writable code pointer.
+//!
+//! Each target has one hidden byte in each module, which says whether its versions may run. A stub at the entry
+//! of the default body tests those bytes, best target first, and jumps straight to a version or goes on into
+//! the body. A constructor fills in each byte, and a stub that runs earlier calls the same detector itself.
+//! Detection has one answer and ends in one store, so threads and signal handlers need no lock.
+//!
+//! Every shared symbol has a hash of its own text in its name, so objects from any mix of releases link.
+
+mod aarch64;
+mod ceiling;
+mod settle;
+mod text;
+mod x86;
+
+use std::collections::BTreeMap;
+
+pub use settle::{Caller, settled};
+
+use crate::target::{Architecture, FeatureSet, Target};
+use text::Shared;
+
+/// One version that a stub may jump to.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice<'a> {
+    pub target: &'a Target,
+    /// As it is written in the assembly. It must bind within the module.
+    pub symbol: &'a [u8],
+}
+
+/// Writes the stubs of one unit, and then the detectors that they call, for the GNU assembler.
+#[derive(Debug)]
+pub struct Dispatcher {
+    architecture: Architecture,
+    intel_syntax: bool,
+    /// The routine that all detectors call.
+    common: Shared,
+    detectors: Vec<(Target, String)>,
+    /// The text of each detector, by its symbol.
+    texts: BTreeMap<String, String>,
+    tests_written: usize,
+}
+
+impl Dispatcher {
+    /// For the unit whose text is `assembly`, and whose own flags turn on `baseline`.
+    pub fn new(architecture: Architecture, baseline: FeatureSet, assembly: &[u8]) -> Dispatcher {
+        // The compiler names its syntax in its first lines. Any later switch belongs to the user's `asm`.
+        let mut header = assembly.split(|&byte| byte == b'\n').take_while(|line| !line.starts_with(b"#APP"));
+        Dispatcher {
+            architecture,
+            intel_syntax: header.any(|line| line.starts_with(b"\t.intel_syntax")),
+            common: match architecture {
+                Architecture::X86_64 => x86::common(),
+                Architecture::AArch64 => aarch64::common(baseline),
+            },
+            detectors: Vec::new(),
+            texts: BTreeMap::new(),
+            tests_written: 0,
+        }
+    }
+
+    /// The lines to put at the entry of a default body, after any landing pad for indirect branches. `in_cfi`
+    /// says whether that place is inside `.cfi_startproc`. Of two choices with equal priority, the first wins.
+    ///
+    /// The stub changes only the flags, and x16 and x17 on AArch64.
+    pub fn stub(&mut self, choices: &[Choice], in_cfi: bool) -> Vec<u8> {
+        let mut choices = choices.to_vec();
+        choices.sort_by(|a, b| b.target.cmp_priority(a.target));
+        let mut stub = Vec::new();
+        for choice in choices {
+            let detector = self.detector(choice.target);
+            let label = format!(".Lprimrose_test{}", self.tests_written);
+            self.tests_written += 1;
+            let (before, after) = match self.architecture {
+                Architecture::X86_64 => x86::test(&label, &detector, self.intel_syntax),
+                Architecture::AArch64 => aarch64::test(&label, &detector, in_cfi),
+            };
+            stub.extend([before.as_bytes(), choice.symbol, after.as_bytes()].concat());
+        }
+        stub
+    }
+
+    /// The bytes of code in a stub with this many choices.
+    pub fn stub_size(architecture: Architecture, choices: usize) -> usize {
+        choices
+            * match architecture {
+                Architecture::X86_64 => x86::TEST_SIZE,
+                Architecture::AArch64 => aarch64::TEST_SIZE,
+            }
+    }
+
+    /// The lines to put at the end of the unit. There are none if it has no stub.
+    pub fn finish(self) -> String {
+        if self.texts.is_empty() {
+            return String::new();
+        }
+        let text: String = [self.common.text].into_iter().chain(self.texts.into_values()).collect();
+        if self.intel_syntax {
+            format!("\t.att_syntax prefix\n{text}\t.intel_syntax noprefix\n")
+        } else {
+            text
+        }
+    }
+
+    fn detector(&mut self, target: &Target) -> String {
+        let same = |known: &Target| known == target && known.model() == target.model();
+        if let Some((_, symbol)) = self.detectors.iter().find(|(known, _)| same(known)) {
+            return symbol.clone();
+        }
+        let Shared { symbol, text } = match self.architecture {
+            Architecture::X86_64 => x86::detector(target, &self.common.symbol),
+            Architecture::AArch64 => aarch64::detector(target, &self.common.symbol),
+        };
+        self.detectors.push((target.clone(), symbol.clone()));
+        self.texts.insert(symbol.clone(), text);
+        symbol
+    }
+}
