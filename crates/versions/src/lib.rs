@@ -1,4 +1,7 @@
 //! Versions of a function: what each needs, which are worth keeping, and which one runs.
 
+pub mod benefit;
+pub mod classes;
 pub mod dispatch;
+pub mod record;
 pub mod target;

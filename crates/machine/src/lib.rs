@@ -1,0 +1,26 @@
+//! Machine code, as the linker will see it.
+//!
+//! An [`Image`] is an ELF file. [`Function::decode`] turns one of its functions into a form that is the same for
+//! x86-64 and AArch64, in objects and in programs. A [`Graph`] gives that function's blocks and loops, and a
+//! [`Comparer`] says whether two functions are the same code. Nothing here does I/O, and no file makes it panic.
+
+mod aarch64;
+mod compare;
+mod function;
+mod graph;
+mod image;
+mod induction;
+mod instruction;
+mod listing;
+mod step;
+mod tables;
+mod unwind;
+mod x86;
+
+pub use compare::{Comparer, Likeness, Premise};
+pub use function::{DecodeError, Facts, Function};
+pub use graph::{Block, Graph, Loop};
+pub use image::{Architecture, Binding, FileError, Image, Member, Place, Symbol, SymbolKind, members};
+pub use induction::{Pace, paces};
+pub use instruction::{Flow, Instruction, Position, Work};
+pub use listing::{Line, listing};

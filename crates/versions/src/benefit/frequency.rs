@@ -1,0 +1,177 @@
+//! How often each block runs in one call.
+//!
+//! Two versions must be measured on the same work, although one handles an element in each iteration and the other
+//! eight. So a loop that walks through memory is taken to cover a fixed number of bytes, whatever its stride. The
+//! checks before a vector loop are taken to pass, and the loop after it to handle only the remainder.
+
+use cranelift_entity::SecondaryMap;
+use primrose_machine::{Block, Flow, Graph, Loop, Pace, paces};
+
+/// The bytes that an innermost loop is taken to walk through.
+const BYTES_WALKED: f64 = 512.0;
+/// The stride of a scalar loop whose own is not known.
+const USUAL_STRIDE: u64 = 8;
+/// A longer stride steps over rows or records, and says nothing of the elements that an iteration handles.
+const LONGEST_STRIDE: u64 = 256;
+/// The iterations of a loop that holds other loops.
+const OUTER_TRIPS: f64 = 8.0;
+/// The odds of a branch's side against a plain one, by what lies there.
+const ODDS_OF_COLD: f64 = 0.001;
+const ODDS_OF_LOOP: f64 = 4.0;
+const ODDS_OF_VECTOR_LOOP: f64 = 64.0;
+/// The most branches between a vector loop and the loop for its remainder.
+const BRANCHES_BEFORE_REMAINDER: u32 = 2;
+
+/// A loop's own blocks, without those of its inner loops.
+#[derive(Clone, Copy, Default)]
+struct Body {
+    pace: Pace,
+    /// The width of its widest vector operation.
+    vector_bytes: u64,
+    exits: u32,
+}
+
+impl Body {
+    fn stride(&self) -> u64 {
+        let known = self.pace.stride.filter(|&stride| stride <= LONGEST_STRIDE);
+        known.unwrap_or(self.vector_bytes.max(USUAL_STRIDE))
+    }
+
+    /// Whether it handles several elements in each iteration.
+    fn is_vector(&self) -> bool {
+        self.vector_bytes > 0 && self.pace.stride.is_none_or(|stride| stride >= 4)
+    }
+}
+
+type Bodies = SecondaryMap<Loop, Body>;
+
+pub(super) fn estimate(graph: &Graph) -> SecondaryMap<Block, f64> {
+    let bodies = bodies(graph);
+    let trips = trips(graph, &bodies);
+    let mut iterations = SecondaryMap::<Loop, f64>::new();
+    for own in graph.loops().rev() {
+        iterations[own] = trips[own] * graph.parent(own).map_or(1.0, |outer| iterations[outer]);
+    }
+    let mut frequencies = chances(graph, &bodies);
+    for block in graph.blocks() {
+        frequencies[block] *= graph.loop_of(block).map_or(1.0, |own| iterations[own]);
+    }
+    frequencies
+}
+
+/// The outermost loop that an edge leaves.
+fn loop_left(graph: &Graph, from: Block, to: Block) -> Option<Loop> {
+    graph.loops_around(from).take_while(|&own| !graph.contains(own, to)).last()
+}
+
+fn bodies(graph: &Graph) -> Bodies {
+    let paces = paces(graph);
+    let mut bodies = Bodies::new();
+    for block in graph.blocks() {
+        let Some(own) = graph.loop_of(block) else { continue };
+        let widest = graph.instructions(block).iter().map(|instruction| instruction.work.vector_bytes).max();
+        bodies[own].vector_bytes = bodies[own].vector_bytes.max(widest.unwrap_or(0).into());
+        bodies[own].pace = paces[own];
+        let warm = graph.successors(block).iter().filter(|&&next| !graph.is_cold(next));
+        warm.filter_map(|&next| loop_left(graph, block, next)).for_each(|left| bodies[left].exits += 1);
+    }
+    bodies
+}
+
+/// The iterations of each loop, each time that it is entered.
+fn trips(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Loop, f64> {
+    let mut trips = SecondaryMap::new();
+    // The stride of the vector loop that control has come from, and the most branches that it has passed since.
+    let mut after_vector = SecondaryMap::<Block, Option<(u32, u64)>>::new();
+    for block in graph.blocks() {
+        let innermost = graph.loop_of(block).filter(|&own| graph.is_innermost(own));
+        if let Some(own) = graph.loop_of(block).filter(|&own| graph.header(own) == block) {
+            let body = &bodies[own];
+            let stride = body.stride() as f64;
+            trips[own] = match (body.pace.trips, after_vector[block]) {
+                (Some(trips), _) if body.exits == 1 => trips as f64,
+                _ if body.pace.resumes_inner => 1.0,
+                _ if innermost.is_none()
+                    && body.is_vector()
+                    && body.pace.stride >= Some(body.vector_bytes) =>
+                {
+                    OUTER_TRIPS * (16.0 / body.vector_bytes as f64).min(1.0)
+                }
+                _ if innermost.is_none() => OUTER_TRIPS,
+                (_, Some((..=BRANCHES_BEFORE_REMAINDER, wider))) if wider as f64 > stride => {
+                    wider as f64 / stride / 2.0
+                }
+                (most, _) => (BYTES_WALKED / stride).min(most.map_or(f64::MAX, |most| most as f64)),
+            };
+        }
+        let calls = graph.instructions(block).iter().any(|instruction| instruction.flow == Flow::Call);
+        let onward = match innermost {
+            Some(own) => bodies[own].is_vector().then(|| (0, bodies[own].stride())),
+            None => after_vector[block]
+                .filter(|_| !calls)
+                .map(|(branches, stride)| (branches + u32::from(graph.successors(block).len() > 1), stride)),
+        };
+        for &next in graph.successors(block).iter().filter(|&&next| next > block) {
+            // Far from the vector loop, nothing is its remainder, and a later vector loop must not be hidden.
+            let near = onward.filter(|&(branches, _)| branches <= 4 * BRANCHES_BEFORE_REMAINDER);
+            after_vector[next] =
+                if innermost.is_some() && near.is_some() { near } else { after_vector[next].max(near) };
+        }
+    }
+    trips
+}
+
+/// The chance that each block runs in one pass through the loops around it.
+fn chances(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Block, f64> {
+    let prospects = prospects(graph, bodies);
+    let mut chances = SecondaryMap::<Block, f64>::new();
+    for block in graph.blocks() {
+        if graph.blocks().next() == Some(block) {
+            chances[block] = 1.0;
+        }
+        let odds = |next: Block| match () {
+            () if graph.is_cold(next) && !graph.is_cold(block) => ODDS_OF_COLD,
+            () if next > block && earlier(graph, next).count() == 1 => prospects[next].max(1.0),
+            () => 1.0,
+        };
+        let stays = |next: &&Block| loop_left(graph, block, **next).is_none();
+        let total: f64 = graph.successors(block).iter().filter(stays).map(|&next| odds(next)).sum();
+        for &next in graph.successors(block).iter().filter(|&&next| next > block) {
+            chances[next] += match loop_left(graph, block, next) {
+                None => chances[block] * odds(next) / total,
+                Some(_) if graph.is_cold(next) => 0.0,
+                Some(left) => chances[graph.header(left)] / f64::from(bodies[left].exits),
+            };
+        }
+    }
+    chances
+}
+
+fn earlier<'a>(graph: &'a Graph, block: Block) -> impl Iterator<Item = Block> + 'a {
+    graph.predecessors(block).iter().copied().filter(move |&before| before < block)
+}
+
+/// For each block, the odds that the best loop which it dominates gives it.
+fn prospects(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Block, f64> {
+    let mut dominators = SecondaryMap::<Block, Option<Block>>::new();
+    for block in graph.blocks() {
+        dominators[block] = earlier(graph, block).reduce(|mut first, mut second| {
+            while first != second {
+                (first, second) =
+                    (first.min(second), dominators[first.max(second)].unwrap_or(first.min(second)));
+            }
+            first
+        });
+    }
+    let mut prospects = SecondaryMap::<Block, f64>::new();
+    for own in graph.loops() {
+        let is_vector = graph.is_innermost(own) && bodies[own].is_vector();
+        prospects[graph.header(own)] = if is_vector { ODDS_OF_VECTOR_LOOP } else { ODDS_OF_LOOP };
+    }
+    for block in graph.blocks().rev() {
+        if let Some(dominator) = dominators[block] {
+            prospects[dominator] = prospects[dominator].max(prospects[block]);
+        }
+    }
+    prospects
+}
