@@ -6,6 +6,8 @@
 #include <plugin-version.h>
 
 #include "assembly.cc"
+#include "export.cc"
+#include "survey.cc"
 #include "wire.cc"
 
 int plugin_is_GPL_compatible;
@@ -46,5 +48,6 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   configure_server(argument(plugin, "server"), argument(plugin, "job"));
   assembly::install();
   const std::string mode = argument(plugin, "mode");
+  survey::install(mode);
   return 0;
 }

@@ -34,6 +34,8 @@ class Request {
 public:
   // The topic is "service.question".
   explicit Request(const char *topic);
+  // A part of a request, to `append` to one.
+  Request() = default;
 
   Request &number(uint64_t value);
   Request &integer(int64_t value) { return number((uint64_t(value) << 1) ^ uint64_t(value >> 63)); }
@@ -42,6 +44,7 @@ public:
   Request &text(const char *string) { return text(string ? string : "", string ? strlen(string) : 0); }
   Request &text(const std::string &string) { return text(string.data(), string.size()); }
   Request &location(location_t where) { return number(where); }
+  Request &append(const Request &part) { return bytes_ += part.bytes_, *this; }
 
   // Waits for the answer, and shows the diagnostics that come with it.
   Reply ask();

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
     Multiversion,
+    Survey { folder: std::path::PathBuf, stage: crate::survey::Stage },
 }
 
 impl Job {
@@ -13,6 +14,7 @@ impl Job {
     pub(crate) fn mode(&self) -> &'static str {
         match self {
             Self::Multiversion => "multiversion",
+            Self::Survey { stage, .. } => stage.mode(),
         }
     }
 }

@@ -4,10 +4,12 @@
 pub mod cache;
 pub mod command_line;
 pub mod compiler;
+pub mod export;
 mod job;
 mod memory_file;
 mod plugin;
 mod session;
+pub mod survey;
 mod unit;
 pub mod wire;
 

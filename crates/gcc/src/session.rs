@@ -34,14 +34,17 @@ pub fn serve(job: &str) -> Result<()> {
 /// The state of each service. A topic's first word picks the service.
 struct Session {
     unit: Unit,
+    survey: Option<crate::survey::Service>,
 }
 
 impl Session {
     fn new(job: Job, unit: Unit) -> Self {
+        let mut survey = None;
         match job {
             Job::Multiversion => {}
+            Job::Survey { folder, .. } => survey = Some(crate::survey::Service::new(folder)),
         }
-        Self { unit }
+        Self { unit, survey }
     }
 
     fn answer(&mut self, question: &Question, answer: &mut Answer) -> Result<()> {
@@ -50,6 +53,7 @@ impl Session {
                 let assembly = self.finish(question.read::<&BStr>()?.to_owned(), answer)?;
                 answer.write(&assembly)
             }
+            Some(("survey", _)) if let Some(survey) = &mut self.survey => survey.answer(question),
             _ => bail!(
                 "the plugin asked about `{}` in {}, which nothing answers",
                 question.topic,

@@ -42,7 +42,12 @@ pub fn verify_function(module: &Module, function: &Function) -> Result<(), Verif
         let position = layout(function)?;
         function.blocks.keys().try_for_each(|block| terminator(function, block))?;
         for (value, data) in &function.values {
-            require!(well_typed(function, data), "{value} has the wrong types: {} = {:?}", data.ty, data.op);
+            require!(
+                well_typed(function, &data.op, data.ty),
+                "{value} has the wrong types: {} = {:?}",
+                data.ty,
+                data.op
+            );
         }
         dominance(function, &position)
     };
@@ -215,53 +220,53 @@ pub fn alike(a: Type, b: Type) -> bool {
     }
 }
 
-/// Whether a value's type and its operands' types suit its operation.
-pub fn well_typed(function: &Function, data: &ValueData) -> bool {
+/// Whether the types of its result and its operands suit an operation.
+pub fn well_typed(function: &Function, op: &Op, result: Type) -> bool {
     use {BinaryOp::*, UnaryOp::*};
     let ty = |value: &Value| function[*value].ty;
-    let same = |value: &Value| alike(ty(value), data.ty);
+    let same = |value: &Value| alike(ty(value), result);
     let integer = |ty: Type| ty.lane().as_int().is_some();
     let float = |ty: Type| ty.lane().is_float();
     let number = |ty: Type| integer(ty) || float(ty);
-    let same_shape = |value: &Value| ty(value).is_vector() == data.ty.is_vector();
+    let same_shape = |value: &Value| ty(value).is_vector() == result.is_vector();
     let width = |ty: Type| ty.as_int().map(|int| int.bits);
     let place = |place: &Place| {
         !matches!(&place.base, Base::Pointer(pointer) if !ty(pointer).is_pointer())
             && place.index.is_none_or(|index| ty(&index.value).as_int().is_some())
     };
-    match &data.op {
-        Op::Const(pattern) => data.ty.as_int().is_some_and(|int| *pattern <= int.mask()),
-        Op::Float(_) => data.ty.is_float(),
+    match op {
+        Op::Const(pattern) => result.as_int().is_some_and(|int| *pattern <= int.mask()),
+        Op::Float(_) => result.is_float(),
         Op::Phi(args) => args.iter().all(same),
         Op::Unary(Copy, a) => same(a),
         Op::Unary(Bitcast, _) => true,
-        Op::Unary(Convert, a) => number(data.ty) && number(ty(a)) && same_shape(a),
-        Op::Unary(Neg | Abs, a) => number(data.ty) && same(a),
-        Op::Unary(Not | Bswap, a) => integer(data.ty) && same(a),
-        Op::Unary(Popcount | Clz | Ctz, a) => integer(data.ty) && integer(ty(a)) && same_shape(a),
-        Op::Unary(Sqrt | Floor | Ceil | Trunc | Round | Rint, a) => float(data.ty) && same(a),
-        Op::Binary(Add | Sub | Mul | Div | Min | Max, a, b) => number(data.ty) && same(a) && same(b),
-        Op::Binary(Rem | And | Or | Xor, a, b) => integer(data.ty) && same(a) && same(b),
+        Op::Unary(Convert, a) => number(result) && number(ty(a)) && same_shape(a),
+        Op::Unary(Neg | Abs, a) => number(result) && same(a),
+        Op::Unary(Not | Bswap, a) => integer(result) && same(a),
+        Op::Unary(Popcount | Clz | Ctz, a) => integer(result) && integer(ty(a)) && same_shape(a),
+        Op::Unary(Sqrt | Floor | Ceil | Trunc | Round | Rint, a) => float(result) && same(a),
+        Op::Binary(Add | Sub | Mul | Div | Min | Max, a, b) => number(result) && same(a) && same(b),
+        Op::Binary(Rem | And | Or | Xor, a, b) => integer(result) && same(a) && same(b),
         Op::Binary(Shl | Shr | Rotl | Rotr, a, b) => {
-            integer(data.ty) && same(a) && integer(ty(b)) && (same_shape(b) || data.ty.is_vector())
+            integer(result) && same(a) && integer(ty(b)) && (same_shape(b) || result.is_vector())
         }
-        Op::Binary(PtrAdd, a, b) => data.ty.is_pointer() && same(a) && width(ty(b)) == width(data.ty),
-        Op::Binary(PtrDiff, a, b) => ty(a).is_pointer() && ty(a) == ty(b) && width(data.ty) == width(ty(a)),
+        Op::Binary(PtrAdd, a, b) => result.is_pointer() && same(a) && width(ty(b)) == width(result),
+        Op::Binary(PtrDiff, a, b) => ty(a).is_pointer() && ty(a) == ty(b) && width(result) == width(ty(a)),
         Op::Compare(cmp, a, b) => {
             let plain = matches!(cmp, Cmp::Eq | Cmp::Ne | Cmp::Lt | Cmp::Le | Cmp::Gt | Cmp::Ge);
-            data.ty.lane() == Type::Bool
+            result.lane() == Type::Bool
                 && same_shape(a)
                 && alike(ty(a), ty(b))
                 && (float(ty(a)) || plain && integer(ty(a)))
         }
         Op::Select(test, a, b) => {
-            ty(test).lane() == Type::Bool && (same_shape(test) || data.ty.is_vector()) && same(a) && same(b)
+            ty(test).lane() == Type::Bool && (same_shape(test) || result.is_vector()) && same(a) && same(b)
         }
-        Op::Fma(a, b, c) => float(data.ty) && same(a) && same(b) && same(c),
-        Op::Address(at) => data.ty.is_pointer() && place(at),
-        Op::Load(at) => data.ty != Type::Void && place(at),
-        Op::Store(at, _) => data.ty == Type::Void && place(at),
-        Op::Fence => data.ty == Type::Void,
+        Op::Fma(a, b, c) => float(result) && same(a) && same(b) && same(c),
+        Op::Address(at) => result.is_pointer() && place(at),
+        Op::Load(at) => result != Type::Void && place(at),
+        Op::Store(at, _) => result == Type::Void && place(at),
+        Op::Fence => result == Type::Void,
         Op::Param(_) | Op::Undef | Op::Call { .. } | Op::Asm { .. } | Op::Opaque { .. } => true,
     }
 }

@@ -1,3 +1,4 @@
 pub mod doctor;
+pub mod ir;
 pub mod launcher;
 pub mod multiversion;

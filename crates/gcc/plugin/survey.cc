@@ -1,0 +1,36 @@
+// Sends every function of the unit at one stage of its compilation, and then stops the compiler.
+#include "export.h"
+#include "hooks.h"
+
+namespace primrose {
+namespace survey {
+
+unsigned send_function(function *) {
+  Request request("survey.function");
+  write_function(request);
+  request.tell();
+  return 0;
+}
+
+unsigned stop(function *) {
+  if (seen_error() || werrorcount)
+    return 0;
+  Request("survey.end").ask();
+  exit(SUCCESS_EXIT_CODE);
+}
+
+void install(const std::string &mode) {
+  if (!startswith(mode.c_str(), "survey:"))
+    return;
+  // The driver was told to check the syntax only, so that it runs no assembler and no linker.
+  flag_syntax_only = false;
+  const char *anchor = strchr(mode.c_str(), ':') + 1;
+  insert_pass(new GimplePass("primrose-survey", send_function), PASS_POS_INSERT_AFTER, anchor);
+  if (strcmp(anchor, "optimized") == 0)
+    on_event(PLUGIN_FINISH_UNIT, [](void *, void *) { stop(nullptr); });
+  else
+    insert_pass(new IpaPass("primrose-stop", stop), PASS_POS_INSERT_AFTER, "build_ssa_passes");
+}
+
+} // namespace survey
+} // namespace primrose
