@@ -6,6 +6,8 @@
 #include <plugin-version.h>
 
 #include "assembly.cc"
+#include "clone.cc"
+#include "emitted.cc"
 #include "export.cc"
 #include "survey.cc"
 #include "wire.cc"
@@ -48,6 +50,9 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   configure_server(argument(plugin, "server"), argument(plugin, "job"));
   assembly::install();
   const std::string mode = argument(plugin, "mode");
+  emitted::install();
+  if (mode == "multiversion")
+    cloning::install();
   survey::install(mode);
   return 0;
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
-    Multiversion,
+    Multiversion(crate::multiversion::Options),
     Survey { folder: std::path::PathBuf, stage: crate::survey::Stage },
 }
 
@@ -13,7 +13,7 @@ impl Job {
     /// Tells the plugin which passes to install.
     pub(crate) fn mode(&self) -> &'static str {
         match self {
-            Self::Multiversion => "multiversion",
+            Self::Multiversion(_) => "multiversion",
             Self::Survey { stage, .. } => stage.mode(),
         }
     }

@@ -3,6 +3,7 @@
 use std::io::BufReader;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result, bail};
 use bstr::{BStr, BString};
@@ -17,10 +18,12 @@ pub fn serve(job: &str) -> Result<()> {
     let mut input = BufReader::with_capacity(1 << 16, &socket);
     let mut buffer = Vec::new();
     let Some(first) = Question::receive(&mut input, &mut buffer)? else { return Ok(()) };
-    let mut session = Session::new(job, first.read()?);
+    let mut session = Session::new(job, first.read()?)?;
+    // A panic reaches the user once, as one of the compiler's diagnostics.
+    std::panic::set_hook(Box::new(|_| ()));
     let mut answer = Answer::default();
     while let Some(question) = Question::receive(&mut input, &mut buffer)? {
-        if let Err(error) = session.answer(&question, &mut answer) {
+        if let Err(error) = contain(|| session.answer(&question, &mut answer)) {
             answer.diagnose(Severity::Fatal, Location::default(), format!("primrose: {error:#}"));
         }
         // A compiler that has gone away has told the user why.
@@ -31,20 +34,31 @@ pub fn serve(job: &str) -> Result<()> {
     Ok(())
 }
 
+/// Turns a panic in `work` into an error.
+pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        bail!("internal fault: {}", message.unwrap_or("no message"))
+    })
+}
+
 /// The state of each service. A topic's first word picks the service.
 struct Session {
     unit: Unit,
+    versions: crate::multiversion::Service,
     survey: Option<crate::survey::Service>,
 }
 
 impl Session {
-    fn new(job: Job, unit: Unit) -> Self {
+    fn new(job: Job, unit: Unit) -> Result<Self> {
+        let mut cloning = None;
         let mut survey = None;
         match job {
-            Job::Multiversion => {}
+            Job::Multiversion(options) => cloning = Some(options),
             Job::Survey { folder, .. } => survey = Some(crate::survey::Service::new(folder)),
         }
-        Self { unit, survey }
+        let versions = crate::multiversion::Service::new(&unit, cloning.as_ref())?;
+        Ok(Self { unit, versions, survey })
     }
 
     fn answer(&mut self, question: &Question, answer: &mut Answer) -> Result<()> {
@@ -53,6 +67,7 @@ impl Session {
                 let assembly = self.finish(question.read::<&BStr>()?.to_owned(), answer)?;
                 answer.write(&assembly)
             }
+            Some(("clone", _)) => self.versions.answer(&self.unit, question, answer),
             Some(("survey", _)) if let Some(survey) = &mut self.survey => survey.answer(question),
             _ => bail!(
                 "the plugin asked about `{}` in {}, which nothing answers",
@@ -63,7 +78,7 @@ impl Session {
     }
 
     /// Lets each service rewrite the unit's assembly.
-    fn finish(&mut self, assembly: BString, _answer: &mut Answer) -> Result<BString> {
-        Ok(assembly)
+    fn finish(&mut self, assembly: BString, answer: &mut Answer) -> Result<BString> {
+        self.versions.finish(&self.unit, assembly, answer)
     }
 }

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
+use primrose_versions::target::Architecture;
 use serde::Deserialize;
 
 use crate::memory_file::MemoryFile;
@@ -25,6 +26,11 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// `None` for a machine or an ABI that has no targets.
+    pub fn target_architecture(&self) -> Option<Architecture> {
+        Architecture::from_triple(&self.architecture)
+    }
+
     /// The compiler driver that the user ran.
     pub fn driver(&self) -> Result<Command> {
         let driver = std::env::var_os("COLLECT_GCC").context("the compiler was not started by its driver")?;

@@ -3,5 +3,7 @@
 pub mod benefit;
 pub mod classes;
 pub mod dispatch;
+pub mod float;
+pub mod prospect;
 pub mod record;
 pub mod target;

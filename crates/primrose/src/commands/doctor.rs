@@ -49,7 +49,7 @@ fn trial_compile(compiler: Compiler) -> Result<()> {
     drop(writer);
     let arguments = ["-O3", "-c", "-x", "c", "-", "-o", "/dev/null"].map(OsString::from).into();
     let call = CommandLine { wrappers: Vec::new(), compiler, arguments };
-    let output = call.command(&Job::Multiversion)?.stdin(source).output()?;
+    let output = call.command(&Job::Multiversion(Default::default()))?.stdin(source).output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success() && messages.is_empty(),

@@ -19,10 +19,10 @@ impl CompilerCall {
     pub fn parse(self) -> Result<CommandLine> {
         CommandLine::parse(self.words)
     }
+}
 
-    /// Becomes the compiler, so that its output, exit status and signals are the user's to see.
-    pub fn launch(self, job: &Job) -> Result<ExitCode> {
-        let mut command = self.parse()?.command(job)?;
-        Err(command.exec()).with_context(|| format!("cannot run `{}`", command.get_program().display()))
-    }
+/// Becomes the compiler, so that its output, exit status and signals are the user's to see.
+pub fn launch(call: &CommandLine, job: &Job) -> Result<ExitCode> {
+    let mut command = call.command(job)?;
+    Err(command.exec()).with_context(|| format!("cannot run `{}`", command.get_program().display()))
 }

@@ -4,19 +4,32 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use primrose_gcc::Job;
+use primrose_gcc::multiversion::Options;
 
-use super::launcher::CompilerCall;
+use super::launcher::{CompilerCall, launch};
 
 /// Compile or link, with a version of each function that gains from a newer CPU
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  make CC=\"primrose multiversion gcc\" CFLAGS=-O3
+  primrose multiversion --targets x86-64-v3,x86-64-v4 g++ -O3 -c filter.cc")]
 pub struct Arguments {
-    /// The targets to clone for, separated by commas
+    /// The psABI levels or features to clone for, separated by commas; `none` handles only the versions
+    /// that the source declares [default: x86-64-v3, or sve on AArch64]
     #[arg(long, value_name = "LIST")]
     targets: Option<String>,
+    /// Let clones fuse and reassociate floats as far as your flags allow, so that results may differ by CPU
+    #[arg(long)]
+    relaxed_float: bool,
     #[command(flatten)]
     call: CompilerCall,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    arguments.call.launch(&Job::Multiversion)
+    let call = arguments.call.parse()?;
+    let options = Options { targets: arguments.targets, relaxed_float: arguments.relaxed_float };
+    if call.may_generate_code() {
+        options.check(&call.compiler)?;
+    }
+    launch(&call, &Job::Multiversion(options))
 }

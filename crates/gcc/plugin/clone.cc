@@ -1,0 +1,200 @@
+// Makes the clones that primrose asks for.
+//
+// A function is copied just before the loop optimiser: after inlining and the passes that do not depend on
+// the CPU, which so run once. The copies wait until every default version is compiled, then skip to where
+// they were made. Primrose sees each version after the vectorisers, and may stop a clone there.
+#include "clone_facts.h"
+#include "export.h"
+#include "hooks.h"
+
+namespace primrose {
+namespace cloning {
+
+struct Version {
+  bool is_clone;
+  // Set while a clone skips the passes that its original had been through.
+  bool catching_up;
+  bool show_final_form;
+};
+
+// The functions that have clones, and the clones, by DECL_UID.
+std::map<unsigned, Version> versions;
+bool warnings_were_off;
+
+Version *version_of(tree decl) {
+  auto found = decl ? versions.find(DECL_UID(decl)) : versions.end();
+  return found == versions.end() ? nullptr : &found->second;
+}
+
+// The member's name depends on GCC's version.
+template <typename Context> auto warnings_off(Context *context) -> decltype((context->m_inhibit_warnings)) {
+  return context->m_inhibit_warnings;
+}
+template <typename Context> auto warnings_off(Context *context) -> decltype((context->dc_inhibit_warnings)) {
+  return context->dc_inhibit_warnings;
+}
+
+// The current function's optimisation options, with the numeric ones in the reply changed.
+tree read_optimization(Reply &reply) {
+  cl_optimization saved;
+  cl_optimization_save(&saved, &global_options, &global_options_set);
+  for (uint64_t left = reply.number(); left > 0; left--) {
+    size_t option = find_opt(reply.text().c_str(), CL_COMMON);
+    gcc_assert(option < cl_options_count);
+    *static_cast<int *>(option_flag_var(option, &global_options)) = reply.number();
+  }
+  tree changed = build_optimization_node(&global_options, &global_options_set);
+  cl_optimization_restore(&global_options, &global_options_set, &saved);
+  return changed;
+}
+
+// Adds features to the function's own target options, which at link time are not the command line's.
+void add_features(tree decl, const std::string &features) {
+  tree own = DECL_FUNCTION_SPECIFIC_TARGET(decl);
+  tree command_line = target_option_default_node;
+  target_option_default_node = own ? own : command_line;
+  tree arguments = build_tree_list(NULL_TREE, build_string(features.size() + 1, features.c_str()));
+  targetm.target_option.valid_attribute_p(decl, get_identifier("target"), arguments, 0);
+  target_option_default_node = command_line;
+}
+
+cgraph_node *copy_with_body(cgraph_node *node) {
+  // `noipa` implies `noclone`, but is about callers, who never see a clone.
+  tree attributes = DECL_ATTRIBUTES(node->decl);
+  DECL_ATTRIBUTES(node->decl) = remove_attribute("noclone", copy_list(attributes));
+  cgraph_node *clone = node->create_version_clone_with_body(vNULL, nullptr, nullptr, nullptr, nullptr, "clone");
+  DECL_ATTRIBUTES(node->decl) = attributes;
+  return clone;
+}
+
+void make_clone(cgraph_node *node, Reply &reply) {
+  cgraph_node *clone = copy_with_body(node);
+  symtab->change_decl_assembler_name(clone->decl, get_identifier(reply.text().c_str()));
+  add_features(clone->decl, reply.text());
+  DECL_FUNCTION_SPECIFIC_OPTIMIZATION(clone->decl) = read_optimization(reply);
+  clone->local = false;
+  clone->force_output = true;
+  if (node->get_comdat_group())
+    clone->add_to_same_comdat_group(node);
+  cgraph_new_nodes.safe_push(clone);
+  versions[DECL_UID(clone->decl)] = {true, true, false};
+}
+
+// A vector's mode depends on the target, and variables remember the original's.
+void update_vector_modes(function *fn) {
+  unsigned i;
+  tree variable;
+  FOR_EACH_LOCAL_DECL(fn, i, variable)
+    if (VAR_P(variable) && !is_global_var(variable) && VECTOR_TYPE_P(TREE_TYPE(variable)))
+      SET_DECL_MODE(variable, TYPE_MODE(TREE_TYPE(variable)));
+}
+
+unsigned fork_versions(function *fn) {
+  if (Version *clone = version_of(fn->decl)) {
+    clone->catching_up = false;
+    update_vector_modes(fn);
+    return 0;
+  }
+  Request facts("clone.consider");
+  write_facts(facts, fn);
+  if (!facts.ask().flag())
+    return 0;
+  Request body("clone.nominate");
+  write_function(body);
+  Reply reply = body.ask();
+  uint64_t clones = reply.number();
+  if (clones == 0)
+    return 0;
+  // Copying needs the call graph's edges, which GCC has dropped by now.
+  cgraph_node *node = cgraph_node::get(fn->decl);
+  cgraph_edge::rebuild_edges();
+  for (; clones > 0; clones--)
+    make_clone(node, reply);
+  node->remove_callees();
+  node->remove_all_references();
+  versions[DECL_UID(fn->decl)] = {false, false, false};
+  return 0;
+}
+
+Reply show(const char *topic) {
+  Request request(topic);
+  write_function(request);
+  return request.ask();
+}
+
+unsigned discard(function *fn) {
+  TREE_ASM_WRITTEN(fn->decl) = 1;
+  return TODO_discard_function;
+}
+
+unsigned after_vectorisers(function *fn) {
+  Version *version = version_of(fn->decl);
+  if (!version)
+    return 0;
+  // A clone would only repeat its original's errors.
+  if (version->is_clone && seen_error())
+    return discard(fn);
+  Reply reply = show("clone.vectorised");
+  if (reply.flag())
+    return discard(fn);
+  version->show_final_form = reply.flag();
+  return 0;
+}
+
+unsigned before_expansion(function *fn) {
+  Version *version = version_of(fn->decl);
+  return version && version->show_final_form && show("clone.optimised").flag() ? discard(fn) : 0;
+}
+
+// Stands in for both passes above where GCC runs no loop optimiser.
+unsigned without_loop_optimiser(function *fn) {
+  if (optimize > 0 && !optimize_debug)
+    return 0;
+  fork_versions(fn);
+  return after_vectorisers(fn);
+}
+
+void override_gate(void *gate, void *) {
+  Version *version = version_of(current_function_decl);
+  if (!version || !version->catching_up)
+    return;
+  // A copy has no points-to sets, and has call graph edges again.
+  for (const char *needed : {"*all_optimizations", "*remove_cgraph_callee_edges", "alias", "primrose_fork",
+                             "primrose_fork_unoptimised"})
+    if (strcmp(current_pass->name, needed) == 0)
+      return;
+  *static_cast<bool *>(gate) = false;
+}
+
+unsigned compiling;
+
+void function_starts(void *, void *) {
+  compiling = DECL_UID(current_function_decl);
+  Version *version = version_of(current_function_decl);
+  warnings_were_off = warnings_off(global_dc);
+  warnings_off(global_dc) |= version && version->is_clone;
+}
+
+void function_ends(void *, void *) {
+  warnings_off(global_dc) = warnings_were_off;
+  // Callers may not rely on the registers or the stack alignment that one version happens to use.
+  cgraph_node *node = versions.count(compiling) && cfun ? cgraph_node::get(cfun->decl) : nullptr;
+  if (node && node->rtl) {
+    SET_HARD_REG_SET(node->rtl->function_used_regs);
+    node->rtl->preferred_incoming_stack_boundary = 0;
+  }
+}
+
+void install() {
+  insert_pass(new GimplePass("primrose_fork", fork_versions), PASS_POS_INSERT_BEFORE, "fix_loops");
+  insert_pass(new GimplePass("primrose_fork_unoptimised", without_loop_optimiser), PASS_POS_INSERT_AFTER,
+              "adjust_alignment");
+  insert_pass(new GimplePass("primrose_vectorised", after_vectorisers), PASS_POS_INSERT_AFTER, "no_loop");
+  insert_pass(new GimplePass("primrose_optimised", before_expansion), PASS_POS_INSERT_AFTER, "optimized");
+  on_event(PLUGIN_OVERRIDE_GATE, override_gate);
+  on_event(PLUGIN_ALL_PASSES_START, function_starts);
+  on_event(PLUGIN_ALL_PASSES_END, function_ends);
+}
+
+} // namespace cloning
+} // namespace primrose

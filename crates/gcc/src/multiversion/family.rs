@@ -1,0 +1,105 @@
+//! What we know about one function's versions, as it builds up.
+
+use std::ops::Range;
+
+use bstr::BString;
+use primrose_ir::Signature;
+use primrose_versions::classes::Origin;
+use primrose_versions::record::{self, Verdict};
+use primrose_versions::target::{Architecture, FeatureSet, Target};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use crate::wire::Location;
+
+/// A function that is in the assembly, as `plugin/emitted.cc` describes it.
+#[derive(Debug, Deserialize)]
+pub struct Emitted {
+    pub span: Range<usize>,
+    /// Its comdat group, or empty.
+    pub group: BString,
+    /// Those of its names, aliases included, that are sure to mean this definition.
+    pub local_names: Vec<BString>,
+}
+
+pub struct Family {
+    /// The function's own, which is also the default body's.
+    pub symbol: BString,
+    pub location: Location,
+    /// What the default body may use.
+    pub baseline: FeatureSet,
+    /// Why it was not cloned at all.
+    pub skipped: Option<String>,
+    /// The default first.
+    pub versions: Vec<Version>,
+}
+
+pub struct Version {
+    pub target: Target,
+    pub symbol: BString,
+    pub origin: Origin,
+    /// Why it lost before its machine code was judged. It may have none.
+    pub ruled_out: Option<String>,
+    /// Whether a fused multiply-add in its machine code would break the promise on float bits.
+    pub must_not_fuse: bool,
+    pub signature: Option<Signature>,
+    /// What its machine code was judged to be.
+    pub judged: Option<record::Version>,
+}
+
+impl Family {
+    pub fn new(
+        architecture: Architecture,
+        symbol: BString,
+        location: Location,
+        baseline: FeatureSet,
+    ) -> Self {
+        let default = Version::new(Target::default_for(architecture), symbol.clone(), Origin::Compiler);
+        Self { symbol, location, baseline, skipped: None, versions: vec![default] }
+    }
+
+    /// The versions besides the default that stay in the program.
+    pub fn kept(&self) -> impl Iterator<Item = &Version> {
+        self.versions[1..].iter().filter(|version| version.is_kept())
+    }
+
+    pub fn record(&self, emitted: &FxHashMap<BString, Emitted>) -> record::Function {
+        record::Function {
+            symbol: self.symbol.to_string(),
+            shared: !emitted[&self.symbol].group.is_empty(),
+            skipped: self.skipped.clone(),
+            versions: self.versions.iter().map(Version::record).collect(),
+        }
+    }
+}
+
+impl Version {
+    pub fn new(target: Target, symbol: BString, origin: Origin) -> Self {
+        Self { target, symbol, origin, ruled_out: None, must_not_fuse: false, signature: None, judged: None }
+    }
+
+    /// Without a judgement, as when the unit does not assemble, hand-written versions stay.
+    pub fn is_kept(&self) -> bool {
+        self.ruled_out.is_none() && self.judged.as_ref().is_none_or(|judged| judged.verdict == Verdict::Keep)
+    }
+
+    fn record(&self) -> record::Version {
+        let unjudged = || record::Version {
+            target: self.target.spelling().to_owned(),
+            symbol: self.symbol.to_string(),
+            verdict: match self.ruled_out {
+                Some(_) => Verdict::Prune,
+                None if self.target.is_default() => Verdict::Default,
+                None => Verdict::Keep,
+            },
+            same_as: None,
+            reason: self.ruled_out.clone().unwrap_or_default(),
+            bytes: 0,
+            signature: None,
+        };
+        let signature = self.signature.map(|Signature { blocks, edges, instructions, hash }| {
+            format!("{blocks} blocks, {edges} edges, {instructions} operations, shape {hash:016x}")
+        });
+        record::Version { signature, ..self.judged.clone().unwrap_or_else(unjudged) }
+    }
+}

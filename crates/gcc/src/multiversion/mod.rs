@@ -1,0 +1,114 @@
+//! Multiversioning one unit. While GCC compiles, `cloner` picks the clones to make, and to finish.
+//! When the assembly is complete, `verdicts` judges their machine code, and `binder` edits the text to match.
+
+mod binder;
+mod cloner;
+mod facts;
+mod family;
+mod line;
+mod listing;
+mod verdicts;
+
+use anyhow::{Context, Result, bail};
+use bstr::BString;
+use primrose_versions::record;
+use primrose_versions::target::{Architecture, Target};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use self::cloner::Cloner;
+use self::family::{Emitted, Family};
+use crate::Unit;
+use crate::compiler::Compiler;
+use crate::wire::{Answer, Question};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Options {
+    /// As the user wrote the list. `None` is the architecture's usual target.
+    pub targets: Option<String>,
+    pub relaxed_float: bool,
+}
+
+impl Options {
+    /// Refuses at once what every compile with this compiler would.
+    pub fn check(&self, compiler: &Compiler) -> Result<()> {
+        let machine = compiler.installation()?.machine;
+        let architecture = Architecture::from_triple(&machine).with_context(|| {
+            format!(
+                "`{}` compiles for {machine}, and multiversioning is for x86-64 and AArch64",
+                compiler.path.display()
+            )
+        })?;
+        self.targets_for(architecture).map(drop)
+    }
+
+    fn targets_for(&self, architecture: Architecture) -> Result<Vec<Target>> {
+        let list = self.targets.as_deref().unwrap_or(architecture.usual_target());
+        Target::parse_list(architecture, list).context("in --targets")
+    }
+}
+
+pub struct Service {
+    /// Present if the user asked for multiversioning. Hand-written versions are dispatched under every command.
+    cloner: Option<Cloner>,
+    families: Vec<Family>,
+    emitted: FxHashMap<BString, Emitted>,
+}
+
+impl Service {
+    pub fn new(unit: &Unit, options: Option<&Options>) -> Result<Self> {
+        let cloner = options.zip(unit.target_architecture()).map(|(options, architecture)| {
+            anyhow::Ok(Cloner::new(architecture, options.targets_for(architecture)?, options.relaxed_float))
+        });
+        Ok(Self { cloner: cloner.transpose()?, families: Vec::new(), emitted: FxHashMap::default() })
+    }
+
+    pub fn answer(&mut self, unit: &Unit, question: &Question, answer: &mut Answer) -> Result<()> {
+        let families = &mut self.families;
+        match (question.topic, &mut self.cloner) {
+            ("clone.emitted", _) => {
+                let (symbol, emitted) = question.read()?;
+                self.emitted.insert(symbol, emitted);
+                Ok(())
+            }
+            // There are no targets for this machine or ABI.
+            ("clone.consider", None) => answer.write(&false),
+            ("clone.consider", Some(cloner)) => {
+                answer.write(&cloner.consider(unit, families, &question.read()?))
+            }
+            ("clone.nominate", Some(cloner)) => {
+                let orders = cloner.nominate(unit, families, &question.read()?, answer);
+                answer.write(&orders)
+            }
+            ("clone.vectorised", Some(cloner)) => {
+                let next = cloner.vectorised(families, &question.read()?, answer);
+                answer.write(&next)
+            }
+            ("clone.optimised", Some(cloner)) => {
+                let discard = cloner.optimised(families, &question.read()?, answer);
+                answer.write(&discard)
+            }
+            (topic, _) => bail!("the plugin asked about `{topic}` out of turn"),
+        }
+    }
+
+    /// The unit's assembly with its losing versions gone, its stubs in place and its verdicts recorded.
+    pub fn finish(&mut self, unit: &Unit, assembly: BString, answer: &mut Answer) -> Result<BString> {
+        let mut families = std::mem::take(&mut self.families);
+        families.retain(|family| self.emitted.contains_key(&family.symbol));
+        if families.is_empty() {
+            return Ok(assembly);
+        }
+        let architecture = unit.target_architecture().context("there are no versions for this machine")?;
+        verdicts::decide(unit, &mut families, &self.emitted, &assembly, answer);
+        let mut text = binder::bind(architecture, &families, &self.emitted, &assembly)?;
+        let kept_any = families.iter().any(|family| family.kept().next().is_some());
+        let record = record::Unit {
+            source: unit.source.to_string(),
+            hint: self.cloner.as_ref().and_then(Cloner::hint).filter(|_| !kept_any),
+            functions: families.iter().map(|family| family.record(&self.emitted)).collect(),
+        };
+        text.extend(record.assembly().as_bytes());
+        Ok(text.into())
+    }
+}

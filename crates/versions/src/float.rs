@@ -1,0 +1,194 @@
+//! The promise that a clone computes its default version's bits, NaN payloads aside.
+//!
+//! Under IEEE rules vectorising changes no result. What does is a freedom that the compiler uses differently
+//! for each target: fusing, regrouping, estimating, or calling a vector maths routine. Where a function has
+//! such a freedom, its clone stays only if the code leaves no room to use it in two ways.
+
+use std::fmt;
+
+use primrose_ir::{BinaryOp, Function, Op, Semantics, Type, UnaryOp, User, Uses, Value};
+
+/// What one of the host's opaque operations does with floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Loads, stores, shuffles or converts them.
+    Moves,
+    Adds,
+    Multiplies,
+    Fuses,
+    /// Fuses neighbouring lanes as a complex product, which hosts do whatever the flags say.
+    FusesPairs,
+    /// Gives each lane of a loop its own partial result.
+    SplitsByLane,
+    Unknown,
+}
+
+/// Why two versions might not compute the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hazard {
+    ExcessPrecision,
+    Reassociation,
+    LaneReduction,
+    VectorRoutine,
+    Fusion,
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = match self {
+            Self::ExcessPrecision => "its floats have excess precision, so it could round differently",
+            Self::Reassociation => "the fast-math flags let it reassociate floats differently",
+            Self::LaneReduction => "its SIMD loop would reassociate floats differently, by vector width",
+            Self::VectorRoutine => "it would call vector maths routines, which round differently",
+            Self::Fusion => "it would fuse multiply and add differently",
+        };
+        write!(f, "{cause} (--relaxed-float allows that)")
+    }
+}
+
+/// How one version uses floats.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FloatUse {
+    semantics: Semantics,
+    touches: bool,
+    adds: bool,
+    multiplies: bool,
+    fuses: bool,
+    fuses_pairs: bool,
+    /// A fused operation adds a product, so the other product could have been the fused one.
+    chose_what_to_fuse: bool,
+    /// It does more than `a * b + c` on values that come straight from memory or the caller.
+    is_regroupable: bool,
+    splits_by_lane: bool,
+    calls_vector_routine: bool,
+}
+
+impl FloatUse {
+    pub fn of(function: &Function, role_of: impl Fn(&str) -> Role) -> Self {
+        let role = |value: Value| match &function[value].op {
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub, ..) => Role::Adds,
+            Op::Binary(BinaryOp::Mul, ..) => Role::Multiplies,
+            Op::Fma(..) => Role::Fuses,
+            Op::Opaque { args, .. } if args.is_empty() => Role::Moves,
+            Op::Opaque { name, .. } => role_of(&function[*name]),
+            Op::Unary(
+                UnaryOp::Copy | UnaryOp::Convert | UnaryOp::Bitcast | UnaryOp::Neg | UnaryOp::Abs,
+                _,
+            ) => Role::Moves,
+            Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..) => Role::Unknown,
+            _ => Role::Moves,
+        };
+        let is_float = |value: Value| function[value].ty.lane().is_float();
+        let origins = Origins::new(function, &role, &is_float);
+        let mut found = Self { semantics: function.semantics, ..Self::default() };
+        for value in function.blocks.values().flat_map(|block| block.insts.iter().copied()) {
+            let (role, operands) = (role(value), function[value].op.operands());
+            found.splits_by_lane |= role == Role::SplitsByLane;
+            if !is_float(value) && !operands.iter().any(|&operand| is_float(operand)) {
+                continue;
+            }
+            let from = operands.iter().fold(0, |all, &operand| all | origins.of(operand));
+            found.touches = true;
+            found.adds |= role == Role::Adds;
+            found.multiplies |= role == Role::Multiplies;
+            found.fuses |= role == Role::Fuses;
+            found.fuses_pairs |= role == Role::FusesPairs;
+            let addends =
+                if let Op::Fma(_, _, addend) = function[value].op { origins.of(addend) } else { from };
+            found.chose_what_to_fuse |= role == Role::Fuses && addends & Origins::PRODUCT != 0;
+            found.is_regroupable |= match role {
+                Role::Moves => false,
+                Role::Adds => {
+                    from & Origins::SUM != 0 || operands.iter().all(|&operand| origins.of(operand) != 0)
+                }
+                Role::Multiplies | Role::Fuses => from != 0,
+                Role::FusesPairs | Role::SplitsByLane | Role::Unknown => true,
+            };
+            let is_vector = |value: Value| matches!(function[value].ty, Type::Vector(_));
+            found.calls_vector_routine |= matches!(function[value].op, Op::Call { .. }) && is_vector(value);
+        }
+        found
+    }
+
+    /// Whether the function has a float in it at all. If not, no version of it can gain one.
+    pub fn touches_floats(&self) -> bool {
+        self.touches
+    }
+
+    /// Before the compiler fuses anything, whether the source asks for `fma`.
+    pub fn fuses(&self) -> bool {
+        self.fuses
+    }
+
+    /// What shows in one version alone, at any stage.
+    pub fn hazard(&self) -> Option<Hazard> {
+        let Semantics { excess_precision, reassociate, finite_math, no_signed_zeros, .. } = self.semantics;
+        let computes = self.adds || self.multiplies || self.fuses || self.is_regroupable;
+        if excess_precision && self.touches {
+            Some(Hazard::ExcessPrecision)
+        } else if self.is_regroupable && (reassociate || finite_math || no_signed_zeros) {
+            Some(Hazard::Reassociation)
+        } else if computes && self.splits_by_lane {
+            Some(Hazard::LaneReduction)
+        } else {
+            None
+        }
+    }
+
+    /// Compares two fully optimised versions. `both_contract` is whether both were free to fuse.
+    pub fn hazard_against(&self, default: &Self, both_contract: bool) -> Option<Hazard> {
+        let either = |fact: fn(&Self) -> bool| fact(self) || fact(default);
+        let kinds = |version: &Self| (version.adds, version.multiplies, version.fuses);
+        // With no lone addition left, or no lone product, every pair that could be fused was.
+        let may_fuse_differently = either(|version| version.fuses)
+            && (kinds(self) != kinds(default)
+                || either(|version| version.chose_what_to_fuse || version.adds && version.multiplies));
+        if either(|version| version.fuses_pairs) || both_contract && may_fuse_differently {
+            Some(Hazard::Fusion)
+        } else if either(|version| version.calls_vector_routine) {
+            Some(Hazard::VectorRoutine)
+        } else {
+            self.hazard().or(default.hazard())
+        }
+    }
+}
+
+/// For each float, the kinds of arithmetic whose result it may be, looking through phis and moves.
+struct Origins(Vec<u8>);
+
+impl Origins {
+    const SUM: u8 = 1;
+    const PRODUCT: u8 = 2;
+
+    fn new(function: &Function, role: &impl Fn(Value) -> Role, is_float: &impl Fn(Value) -> bool) -> Self {
+        let uses = Uses::new(function);
+        let users = |value| {
+            uses.of(value)
+                .iter()
+                .filter_map(|user| if let User::Inst(user) = *user { Some(user) } else { None })
+        };
+        let mut origins = vec![0; function.values.len()];
+        let mut pending: Vec<(Value, u8)> = (function.values.keys().filter(|&value| is_float(value)))
+            .filter_map(|value| match role(value) {
+                Role::Multiplies => Some((value, Self::PRODUCT)),
+                Role::Adds | Role::Fuses => Some((value, Self::SUM)),
+                _ => None,
+            })
+            .collect();
+        while let Some((value, kind)) = pending.pop() {
+            let known = &mut origins[value.as_u32() as usize];
+            if *known & kind == 0 {
+                *known |= kind;
+                let passes_on = |&user: &Value| {
+                    role(user) == Role::Moves && !matches!(function[user].op, Op::Call { .. })
+                };
+                pending.extend(users(value).filter(passes_on).map(|user| (user, kind)));
+            }
+        }
+        Self(origins)
+    }
+
+    fn of(&self, value: Value) -> u8 {
+        self.0[value.as_u32() as usize]
+    }
+}

@@ -1,0 +1,171 @@
+//! Whether a function could gain from more CPU features, judged on the IR to save compiling hopeless clones.
+//!
+//! Both tests lean towards yes: machine code has the last word on every clone that they let through.
+
+use primrose_ir::graph::{Dominators, Loop, Loops};
+use primrose_ir::{Access, Base, BinaryOp, Block, Function, Op, Terminator, Type, UnaryOp, Value};
+use rustc_hash::FxHashMap;
+
+/// The share of a function's time that new scalar instructions must stand to save.
+const LEAST_SCALAR_SAVING: f32 = 0.02;
+/// The share of the instructions outside loops that must be vector work, or be able to become it.
+const LEAST_VECTOR_SHARE: f32 = 0.15;
+/// Fewer like operations than this in one block do not fill a wide vector.
+const LEAST_LANES: usize = 4;
+/// The width that every CPU of either architecture has.
+const BASELINE_VECTOR_BITS: u32 = 128;
+
+pub struct Prospect<'a> {
+    function: &'a Function,
+    loops: Loops,
+}
+
+impl<'a> Prospect<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        Self { function, loops: Loops::new(function, &Dominators::new(function)) }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        !self.loops.loops.is_empty()
+    }
+
+    /// For code that has not been vectorised yet. `is_long_enough` is asked about each promising loop,
+    /// by its header.
+    pub fn is_worth_cloning(&self, is_long_enough: impl FnMut(Block) -> bool) -> bool {
+        self.gains_from_scalar_instructions()
+            || self.has_vector_work()
+            || self.has_like_operations()
+            || self.vectorisable_loops().map(|found| self.loops.loops[found].header).any(is_long_enough)
+    }
+
+    /// For a clone that has been through the vectorisers.
+    pub fn is_worth_finishing(&self) -> bool {
+        self.has_vector_work() || self.gains_from_scalar_instructions()
+    }
+
+    /// Whether vectors do more than copy what the baseline copies as well, in a loop or in much of the code.
+    fn has_vector_work(&self) -> bool {
+        let is_work = |value: Value| {
+            let (op, ty) = (&self.function[value].op, self.worked_on(value));
+            let only_moves = matches!(op, Op::Load(_) | Op::Store(..) | Op::Phi(_))
+                || matches!(op, Op::Opaque { args, .. } if args.iter().all(|&arg| !self.function[arg].ty.is_vector()));
+            ty.is_vector() && (is_wide(ty) || !only_moves)
+        };
+        self.instructions().any(|(block, value)| self.loops.depth(block) > 0 && is_work(value))
+            || self.share(|value| f32::from(is_work(value))) >= LEAST_VECTOR_SHARE
+    }
+
+    /// Whether much of the time goes to blocks that do one thing to many values, as unrolled kernels do.
+    fn has_like_operations(&self) -> bool {
+        let mut counts: FxHashMap<_, usize> = FxHashMap::default();
+        let kind = |value: Value| match &self.function[value].op {
+            Op::Store(..) => Some((self.function[value].block, None, self.worked_on(value))),
+            Op::Binary(op, ..) if *op != BinaryOp::PtrAdd => {
+                Some((self.function[value].block, Some(*op), self.function[value].ty))
+            }
+            _ => None,
+        };
+        self.instructions()
+            .filter_map(|(_, value)| kind(value))
+            .for_each(|kind| *counts.entry(kind).or_default() += 1);
+        let is_common = |value| kind(value).is_some_and(|kind| counts[&kind] >= LEAST_LANES);
+        self.share(|value| f32::from(is_common(value))) >= LEAST_VECTOR_SHARE
+    }
+
+    /// The innermost loops with nothing in them that stops a vectoriser.
+    fn vectorisable_loops(&self) -> impl Iterator<Item = Loop> {
+        let mut blocked: Vec<Loop> = self.loops.loops.values().filter_map(|inner| inner.parent).collect();
+        for (block, data) in self.function.blocks.iter() {
+            let Some(around) = self.loops.innermost(block) else { continue };
+            let odd_exit = matches!(data.terminator, Terminator::Opaque);
+            if odd_exit || data.insts.iter().any(|&value| self.stops_vectorising(value, around)) {
+                blocked.push(around);
+            }
+        }
+        blocked.sort_unstable();
+        self.loops.loops.keys().filter(move |found| blocked.binary_search(found).is_err())
+    }
+
+    fn stops_vectorising(&self, value: Value, around: Loop) -> bool {
+        let data = &self.function[value];
+        match &data.op {
+            // A call with a float result may be to a maths routine that has a vector form.
+            Op::Call { .. } => !data.ty.is_float(),
+            Op::Asm { .. } | Op::Fence => true,
+            Op::Load(place) | Op::Store(place, _) => place.access != Access::Plain,
+            // Following a chain of pointers takes one step at a time.
+            Op::Phi(inputs) if data.block == Some(self.loops.loops[around].header) => inputs.iter().any(|&input| {
+                matches!(&self.function[input].op, Op::Load(place) if place.base == Base::Pointer(value))
+            }),
+            _ => false,
+        }
+    }
+
+    fn gains_from_scalar_instructions(&self) -> bool {
+        self.share(|value| self.scalar_saving(value)) >= LEAST_SCALAR_SAVING
+    }
+
+    /// Roughly how many simple instructions a newer CPU saves on this one.
+    fn scalar_saving(&self, value: Value) -> f32 {
+        let function = self.function;
+        let is_half = |value: Value| matches!(function[value].ty, Type::Float(float) if float.bits() == 16);
+        let is = |value: Value, wanted: fn(&Op) -> bool| wanted(&function[value].op);
+        match function[value].op {
+            Op::Fma(..) | Op::Unary(UnaryOp::Popcount, _) => 20.0,
+            Op::Unary(
+                UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc | UnaryOp::Rint | UnaryOp::Round,
+                _,
+            ) => 12.0,
+            Op::Unary(UnaryOp::Convert, from) if is_half(from) || is_half(value) => 20.0,
+            Op::Unary(UnaryOp::Clz | UnaryOp::Ctz, _) => 4.0,
+            Op::Unary(UnaryOp::Bswap, _) => 1.0,
+            Op::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count) if function.constant(count).is_none() => 1.0,
+            Op::Binary(BinaryOp::Rotl | BinaryOp::Rotr, ..) => 0.5,
+            // `x & (x - 1)` is one new instruction, and a loop over it may become a count of bits.
+            Op::Binary(BinaryOp::And, a, b)
+                if [(a, b), (b, a)].iter().any(|&(x, y)| function[x].op.operands().contains(&y)) =>
+            {
+                2.0
+            }
+            Op::Binary(BinaryOp::And, a, b)
+                if [a, b].iter().any(|&x| is(x, |op| matches!(op, Op::Unary(UnaryOp::Not, _)))) =>
+            {
+                1.0
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// The sum of `measure` over the instructions run, as a share of their number.
+    fn share(&self, measure: impl Fn(Value) -> f32) -> f32 {
+        let (mut measured, mut all) = (0.0, f32::MIN_POSITIVE);
+        for (block, value) in self.instructions() {
+            let frequency =
+                self.function[block].frequency.unwrap_or(8f32.powi(self.loops.depth(block).min(8) as i32));
+            measured += frequency * measure(value);
+            all += frequency * f32::from(!matches!(self.function[value].op, Op::Phi(_) | Op::Address(_)));
+        }
+        measured / all
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = (Block, Value)> {
+        self.function
+            .blocks
+            .iter()
+            .flat_map(|(block, data)| data.insts.iter().map(move |&value| (block, value)))
+    }
+
+    /// The type of the result, or of what is stored.
+    fn worked_on(&self, value: Value) -> Type {
+        self.function[if let Op::Store(_, stored) = self.function[value].op { stored } else { value }].ty
+    }
+}
+
+fn is_wide(ty: Type) -> bool {
+    let Type::Vector(vector) = ty else { return false };
+    let lane_bits = match ty.lane() {
+        Type::Float(float) => float.bits(),
+        lane => lane.as_int().map_or(0, |int| int.bits.into()),
+    };
+    vector.scalable || lane_bits * u32::from(vector.lanes) > BASELINE_VECTOR_BITS
+}
