@@ -99,7 +99,7 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
                 }
             }
             if let Some(own) = graph.loop_of(block).filter(|&own| !graph.contains(own, successor)) {
-                exit_tests.extend(analysis.compared.map(|compared| (own, compared)));
+                exit_tests.extend(analysis.compared.map(|compared| (own, successor, compared)));
             }
         }
     }
@@ -108,10 +108,11 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
             analysis.step(address, own, MAX_DEPTH).map(i64::unsigned_abs).filter(|&stride| stride > 0);
         paces[own].stride = paces[own].stride.into_iter().chain(stride).min();
     }
-    for (own, (first, second)) in exit_tests {
+    for (own, exit, (first, second)) in exit_tests {
         let trips = analysis.trips(own, first, second).or_else(|| analysis.trips(own, second, first));
-        paces[own].resumes_inner |=
-            analysis.is_inner_counter(own, first) || analysis.is_inner_counter(own, second);
+        if let Some(outer) = graph.parent(own).filter(|&outer| !graph.contains(outer, exit)) {
+            paces[outer].resumes_inner |= [first, second].iter().any(|&value| analysis.runs_on(own, outer, value));
+        }
         paces[own].trips = paces[own].trips.into_iter().chain(trips).min();
     }
     paces
@@ -215,10 +216,10 @@ impl Analysis<'_> {
     }
 
     /// Whether a value counts the iterations of an inner loop, from where the loop around it left off.
-    fn is_inner_counter(&self, outer: Loop, value: Value) -> bool {
+    fn runs_on(&self, inner: Loop, outer: Loop, value: Value) -> bool {
         let origin = |value: Value| value.unknown.map(|unknown| &self.origins[unknown]);
-        let Some(&Origin::Carried { own: inner, start, step: Some(_) }) = origin(value) else { return false };
-        self.graph.parent(inner) == Some(outer)
+        let Some(&Origin::Carried { own, start, step: Some(_) }) = origin(value) else { return false };
+        own == inner
             && matches!(origin(start), Some(&Origin::Carried { own, step: None, .. }) if own == outer)
     }
 
