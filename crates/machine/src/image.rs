@@ -86,6 +86,8 @@ pub struct Symbol<'data> {
     pub size: u64,
     pub kind: SymbolKind,
     pub binding: Binding,
+    /// Tells apart the local symbols of the units that a file was linked from. It is 0 for other symbols.
+    pub unit: u32,
 }
 
 pub(crate) struct Section<'data> {
@@ -238,12 +240,15 @@ impl<'data> Image<'data> {
     ) -> Result<(), FileError> {
         let symbols = table.symbols(LE, data, section_type)?;
         self.symbols.reserve(symbols.len());
+        let mut unit = 0;
         for (index, symbol) in symbols.iter().enumerate() {
             let section = symbols.symbol_section(LE, symbol, SymbolIndex(index))?;
             let base = section.and_then(|section| *bases.get(section.0)?);
             let address =
                 base.map(|base| symbol.st_value(LE).saturating_add(if self.is_linked() { 0 } else { base }));
+            unit += u32::from(symbol.st_type() == elf::STT_FILE);
             self.symbols.push(Symbol {
+                unit: if symbol.is_local() { unit } else { 0 },
                 name: symbols.symbol_name(LE, symbol)?,
                 address: address.filter(|&address| address < ADDRESS_LIMIT),
                 size: symbol.st_size(LE).min(ADDRESS_LIMIT),

@@ -111,7 +111,8 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
     for (own, exit, (first, second)) in exit_tests {
         let trips = analysis.trips(own, first, second).or_else(|| analysis.trips(own, second, first));
         if let Some(outer) = graph.parent(own).filter(|&outer| !graph.contains(outer, exit)) {
-            paces[outer].resumes_inner |= [first, second].iter().any(|&value| analysis.runs_on(own, outer, value));
+            paces[outer].resumes_inner |=
+                [first, second].iter().any(|&value| analysis.runs_on(own, outer, value));
         }
         paces[own].trips = paces[own].trips.into_iter().chain(trips).min();
     }

@@ -12,6 +12,7 @@ mod image;
 mod induction;
 mod instruction;
 mod listing;
+mod resolver;
 mod step;
 mod tables;
 mod unwind;
@@ -24,3 +25,4 @@ pub use image::{Architecture, Binding, FileError, Image, Member, Place, Symbol, 
 pub use induction::{Pace, paces};
 pub use instruction::{Flow, Instruction, Position, Work};
 pub use listing::{Line, listing};
+pub use resolver::{Choice, Test, choices};

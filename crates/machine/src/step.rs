@@ -160,12 +160,24 @@ impl Condition {
     }
 }
 
+/// Truth tables. Bit `2 * first + second` is the result for those two input bits.
+pub(crate) const AND: u8 = 0b1000;
+pub(crate) const OR: u8 = 0b1110;
+pub(crate) const XOR: u8 = 0b0110;
+pub(crate) const ONLY_FIRST: u8 = 0b0100;
+pub(crate) const ONLY_SECOND: u8 = 0b0010;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     /// Between registers of one kind, part by part.
     Copy,
     /// A logical operation on vectors, part by part, named by its truth table.
     Bitwise(u8),
+    /// A logical operation on integers, named by its truth table, and the flags that its result sets.
+    Logic {
+        table: u8,
+        bytes: u8,
+    },
     /// `first + second * scale + third`.
     Sum {
         bytes: u8,

@@ -20,6 +20,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Multiversion(commands::multiversion::Arguments),
+    Clones(commands::clones::Arguments),
     Ir(commands::ir::Arguments),
     Doctor(commands::doctor::Arguments),
     /// The analysis process, which the plugin starts.
@@ -32,6 +33,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Multiversion(arguments) => commands::multiversion::run(arguments),
+        Command::Clones(arguments) => commands::clones::run(&arguments),
         Command::Ir(arguments) => commands::ir::run(arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Serve { job } => primrose_gcc::serve(&job).map(|()| ExitCode::SUCCESS),

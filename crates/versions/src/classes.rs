@@ -51,6 +51,8 @@ pub(crate) struct Candidate {
     pub target: String,
     pub entry: Option<u64>,
     pub origin: Origin,
+    /// Nothing in the file says whether the compiler made it.
+    pub is_origin_presumed: bool,
     pub ruled_out: Option<String>,
 }
 
@@ -72,6 +74,7 @@ impl Lineup {
             target: version.target.spelling().to_owned(),
             entry: image.symbol_named(version.symbol.as_bytes()).and_then(|symbol| symbol.address),
             origin: version.origin,
+            is_origin_presumed: false,
             ruled_out: version.ruled_out.clone(),
         });
         Self::by_targets(
@@ -233,6 +236,15 @@ impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
             (Err(error), _) => Decision::new(Verdict::Keep, format!("{}: {error}", name(stand_ins[0]))),
             (Ok(_), Origin::HandWritten) => {
                 Decision::new(Verdict::Keep, "hand-written, and its code is different")
+            }
+            // With no new instruction to use, a compiler would have made the same code again.
+            (Ok(fallback), Origin::Compiler)
+                if own.is_origin_presumed && code.facts().features.is_subset(&fallback.facts().features) =>
+            {
+                Decision::new(
+                    Verdict::Keep,
+                    "different code with no new instructions, so it may be hand-written",
+                )
             }
             (Ok(fallback), Origin::Compiler) => {
                 let worth = benefit::weigh(&code, fallback, name(stand_ins[0]));

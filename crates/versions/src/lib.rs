@@ -1,5 +1,6 @@
 //! Versions of a function: what each needs, which are worth keeping, and which one runs.
 
+pub mod audit;
 pub mod benefit;
 pub mod classes;
 pub mod dispatch;

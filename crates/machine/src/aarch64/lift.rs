@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::work::SCALABLE_BYTES;
 use super::{SP, access_bytes, bits, literal_bytes, signed_bits, word_of};
 use crate::instruction::{Field, Flow, Instruction, Target};
-use crate::step::{Condition, Input, Op, Output, Register, Steps};
+use crate::step::{AND, Condition, Input, ONLY_FIRST, ONLY_SECOND, OR, Op, Output, Register, Steps, XOR};
 
 const ZERO: Input = Input::Number(0);
 /// The fields that name the destination, the first source and the second source.
@@ -131,6 +131,11 @@ impl Lifter<'_> {
             Class::LOG_SHIFT if name == "orr" && self.base(RN) == SP && self.bits(10, 6) == 0 => {
                 self.steps.copy(self.source(RM, bytes), self.destination(RD, bytes));
             }
+            Class::LOG_IMM | Class::LOG_SHIFT
+                if self.definition.class == Class::LOG_IMM || self.bits(10, 6) == 0 =>
+            {
+                self.lift_logic()?;
+            }
             Class::BITFIELD
                 if name != "bfm" && self.bits(16, 6) == 0 && matches!(self.bits(10, 6), 7 | 15 | 31) =>
             {
@@ -189,6 +194,35 @@ impl Lifter<'_> {
         };
         self.steps.push(op, &[Register::CONDITION.read(), chosen, other], &[output]);
         Some(())
+    }
+
+    fn lift_logic(&mut self) -> Option<()> {
+        let (bytes, sets_flags) = (self.bytes(), self.bits(29, 2) == 3);
+        let (second, output) = match self.definition.class {
+            Class::LOG_IMM if sets_flags => (Input::Number(self.bit_pattern()?), self.destination(RD, bytes)),
+            Class::LOG_IMM => (Input::Number(self.bit_pattern()?), self.base(RD).write_low(bytes)),
+            _ => (self.source(RM, bytes), self.destination(RD, bytes)),
+        };
+        let table = match self.definition.mnemonic {
+            "and" | "ands" => AND,
+            "bic" | "bics" => ONLY_FIRST,
+            "orr" => OR,
+            "orn" => !ONLY_SECOND & 0b1111,
+            "eor" => XOR,
+            _ => !XOR & 0b1111,
+        };
+        let outputs = [output, Register::FLAGS.write()];
+        let op = Op::Logic { table, bytes: bytes as u8 };
+        self.steps.push(op, &[self.source(RN, bytes), second], &outputs[..1 + usize::from(sets_flags)]);
+        Some(())
+    }
+
+    /// A logical instruction's immediate: a run of ones, rotated within an element that is then repeated.
+    fn bit_pattern(&self) -> Option<u64> {
+        let size = 1 << (self.bits(22, 1) << 6 | !self.bits(10, 6) & 63).checked_ilog2()?;
+        let run = u64::MAX >> (63 - self.bits(10, 6) % size);
+        let repeated = (0..64).step_by(size as usize).fold(0, |pattern, shift| pattern | run << shift);
+        Some(repeated.rotate_right(self.bits(16, 6)) & u64::MAX >> (64 - 8 * self.bytes()))
     }
 
     /// Extends the second source as the three bits at 13 say.
@@ -444,7 +478,6 @@ impl Lifter<'_> {
                 | Class::DP_2SRC
                 | Class::DP_3SRC
                 | Class::EXTRACT
-                | Class::LOG_IMM
                 | Class::LOG_SHIFT
                 | Class::MOVEWIDE
         );
@@ -512,7 +545,6 @@ impl Lifter<'_> {
             outputs.push(Register::FLAGS.write());
         }
         let commutes = match class {
-            Class::LOG_SHIFT => matches!(name, "and" | "ands" | "orr" | "eor") && self.bits(10, 6) == 0,
             Class::DP_3SRC => true,
             Class::FLOATDP2 | Class::FLOATDP3 | Class::ASIMDSAME => {
                 class == Class::FLOATDP3

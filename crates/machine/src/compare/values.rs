@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::instruction::{Form, Instruction, Target};
-use crate::step::{ALL, Condition, Input, Op, Output, Parts, Register, Step};
+use crate::step::{ALL, AND, Condition, Input, OR, Op, Output, Parts, Register, Step, XOR};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Value(u32);
@@ -141,7 +141,11 @@ impl<'data> Values<'data> {
             },
             op => {
                 match op {
-                    Op::Sum { scale: 1, .. } | Op::Native { commutes: true, .. } if operands.len() > 1 => {
+                    Op::Sum { scale: 1, .. }
+                    | Op::Logic { table: AND | OR | XOR, .. }
+                    | Op::Native { commutes: true, .. }
+                        if operands.len() > 1 =>
+                    {
                         operands[..2].sort_unstable();
                     }
                     Op::Load { .. } | Op::Store { .. } => operands.push(state.slots[MEMORY]),
@@ -186,8 +190,7 @@ impl<'data> Values<'data> {
                     _ => self.input(state, instruction, input),
                 });
             }
-            // Only `andn` tells its operands apart.
-            if step.op != Op::Bitwise(0b0010) {
+            if matches!(step.op, Op::Bitwise(AND | OR | XOR)) {
                 operands.sort_unstable();
             }
             if step.op == Op::Copy { operands[0] } else { self.of(Node::Step(step.op), &operands) }

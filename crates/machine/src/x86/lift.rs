@@ -12,7 +12,9 @@ use smallvec::SmallVec;
 use super::mnemonics::{Shape, Traits, traits};
 use super::{RAX, RBP, RDX, RSP, has_memory_operand};
 use crate::instruction::{Field, Flow, Instruction, Target};
-use crate::step::{ALL, CARRY, Condition, Input, OVERFLOW, Op, Output, Parts, Register, SIGN, Steps, ZERO};
+use crate::step::{
+    ALL, AND, CARRY, Condition, Input, OR, OVERFLOW, Op, Output, Parts, Register, SIGN, Steps, XOR, ZERO,
+};
 
 /// Marks, in an operation's variant, the step that gives only its flags.
 const ONLY_FLAGS: u32 = 1 << 31;
@@ -248,14 +250,19 @@ impl Lifter<'_> {
             }
             // With a register for the bit's number, these reach beyond their memory operand.
             M::Bt | M::Bts | M::Btr | M::Btc if has_memory_operand(raw) => None,
-            M::And
-            | M::Or
-            | M::Xor
-            | M::Test
-            | M::Adc
+            M::And | M::Test | M::Or | M::Xor | M::Not if is_legacy => {
+                let table = match mnemonic {
+                    M::And | M::Test => AND,
+                    M::Or => OR,
+                    _ => XOR,
+                };
+                let inputs =
+                    [self.read(0)?, if mnemonic == M::Not { number(u64::MAX) } else { self.read(1)? }];
+                self.compute(Op::Logic { table, bytes: bytes as u8 }, &inputs, &self.flags_written())
+            }
+            M::Adc
             | M::Sbb
             | M::Neg
-            | M::Not
             | M::Imul
             | M::Bswap
             | M::Movbe
@@ -323,7 +330,7 @@ impl Lifter<'_> {
                 self.merge_lane(lane, raw.op1_register() == raw.op2_register())
             }
             Shape::Bitwise(table) if is_plain => {
-                if table == 0b0110 && raw.op_register(last) == raw.op_register(last - 1) {
+                if table == XOR && raw.op_register(last) == raw.op_register(last - 1) {
                     return self.assign(Input::Number(0));
                 }
                 let inputs = [self.read(last - 1)?, self.read(last)?];

@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 use iced_x86::Mnemonic;
 
+use crate::step::{AND, ONLY_SECOND, OR, XOR};
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
     /// A function of its explicit operands.
@@ -69,10 +71,10 @@ fn classify(name: &str) -> Traits {
         ("movups" | "movupd", ..) => Shape::Move { aligned: false },
         _ if name.starts_with("movdqu") => Shape::Move { aligned: false },
         ("movss" | "movsd", ..) => Shape::MoveLane,
-        ("pand" | "pandd" | "pandq" | "andps" | "andpd", ..) => Shape::Bitwise(0b1000),
-        ("por" | "pord" | "porq" | "orps" | "orpd", ..) => Shape::Bitwise(0b1110),
-        ("pxor" | "pxord" | "pxorq" | "xorps" | "xorpd", ..) => Shape::Bitwise(0b0110),
-        ("pandn" | "pandnd" | "pandnq" | "andnps" | "andnpd", ..) => Shape::Bitwise(0b0010),
+        ("pand" | "pandd" | "pandq" | "andps" | "andpd", ..) => Shape::Bitwise(AND),
+        ("por" | "pord" | "porq" | "orps" | "orpd", ..) => Shape::Bitwise(OR),
+        ("pxor" | "pxord" | "pxorq" | "xorps" | "xorpd", ..) => Shape::Bitwise(XOR),
+        ("pandn" | "pandnd" | "pandnq" | "andnps" | "andnpd", ..) => Shape::Bitwise(ONLY_SECOND),
         (_, "add" | "sub" | "mul" | "div" | "min" | "max" | "cmp", "ss" | "sd") => {
             Shape::Scalar { reads: lane, writes: lane, binary: true }
         }
@@ -124,7 +126,7 @@ fn classify(name: &str) -> Traits {
         code: code(name),
         shape,
         commutes: is_typed && matches!(stem, "add" | "mul")
-            || matches!(name, "add" | "and" | "or" | "xor" | "test" | "imul" | "adc" | "pmaddwd" | "psadbw")
+            || matches!(name, "add" | "imul" | "adc" | "pmaddwd" | "psadbw")
             || starts(&["padd", "pmul", "pcmpeq", "pmin", "pmax", "pavg"]) && name != "pmultishiftqb",
         float,
         fused,

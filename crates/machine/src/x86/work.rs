@@ -8,6 +8,7 @@ use iced_x86::{CpuidFeature as Cpuid, EncodingKind, Instruction, Mnemonic as M, 
 use super::has_memory_operand;
 use super::mnemonics::{Shape, traits};
 use crate::instruction::Work;
+use crate::step::XOR;
 
 /// A copy between registers is done by renaming, and takes only room in the front end.
 const RENAME: f32 = 0.3;
@@ -31,7 +32,7 @@ pub(super) fn of(raw: &Instruction) -> Work {
         return work;
     };
     let traits = traits(raw.mnemonic());
-    let zeroes = matches!(traits.shape, Shape::Bitwise(0b0110))
+    let zeroes = matches!(traits.shape, Shape::Bitwise(XOR))
         && raw.op_register(raw.op_count() - 1) == raw.op_register(raw.op_count() - 2);
     let moves = matches!(traits.shape, Shape::Move { .. } | Shape::MoveLane) || zeroes;
     work.cost = match () {

@@ -1,3 +1,4 @@
+pub mod clones;
 pub mod doctor;
 pub mod ir;
 pub mod launcher;
