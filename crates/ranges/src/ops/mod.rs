@@ -1,0 +1,248 @@
+//! The operators: each folds ranges forwards, and solves backwards for each operand.
+//!
+//! An integer operator first finds its *hazards*: the kinds of undefined behaviour that its operands' ranges
+//! leave possible. It then computes as if none happened, and the answer assumes exactly those. If they may not
+//! be assumed, the answer is "unknown".
+
+mod arithmetic;
+mod bitwise;
+mod compare;
+mod convert;
+mod float;
+mod integer;
+mod relational;
+
+use primrose_ir::{Base, BinaryOp, Cmp, FloatType, Function, Op, Semantics, Type, UnaryOp, Value};
+use smallvec::{SmallVec, smallvec};
+
+use self::compare::{outcomes, related};
+pub(crate) use self::convert::{convert, keeps_value};
+pub(crate) use self::relational::{Step, carry};
+use crate::domain::{Assumptions, FloatRange, IntRange, Range, Relation, Values};
+
+/// A function of its operands alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    /// Of one operand.
+    Unary(UnaryOp),
+    /// Of two operands.
+    Binary(BinaryOp),
+    /// A comparison of two operands.
+    Compare(Cmp),
+    /// The second operand if the first is true, and otherwise the third.
+    Select,
+    /// The product of the first two operands, plus the third.
+    Fma,
+}
+
+/// An operator at the types of its result and its first operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operation {
+    /// What it computes.
+    pub operator: Operator,
+    /// The type of the result, which says what overflow does.
+    pub ty: Type,
+    /// The type of the first operand.
+    pub from: Type,
+}
+
+pub(crate) type Operands = SmallVec<[Value; 3]>;
+
+impl Operation {
+    /// The operation that computes `value`, and its operands, if it is one on scalars.
+    pub(crate) fn of(function: &Function, value: Value) -> Option<(Self, Operands)> {
+        let data = &function[value];
+        let (operator, operands): (_, Operands) = match data.op {
+            Op::Unary(op, a) => (Operator::Unary(op), smallvec![a]),
+            Op::Binary(op, a, b) => (Operator::Binary(op), smallvec![a, b]),
+            Op::Compare(cmp, a, b) => (Operator::Compare(cmp), smallvec![a, b]),
+            Op::Select(a, b, c) => (Operator::Select, smallvec![a, b, c]),
+            Op::Fma(a, b, c) => (Operator::Fma, smallvec![a, b, c]),
+            Op::Address(place) if place.offset == 0 && place.index.is_none() => match place.base {
+                Base::Pointer(pointer) => (Operator::Unary(UnaryOp::Copy), smallvec![pointer]),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let operation = Self { operator, ty: data.ty, from: function[operands[0]].ty };
+        (is_scalar(operation.ty) && is_scalar(operation.from)).then_some((operation, operands))
+    }
+
+    /// Whether the same operands always give the same result. The compiler may round floats differently in two
+    /// places, and some operators may give anything for some operands.
+    pub(crate) fn is_repeatable(self) -> bool {
+        match self.operator {
+            Operator::Unary(UnaryOp::Copy) | Operator::Select => true,
+            Operator::Unary(UnaryOp::Clz | UnaryOp::Ctz) => false,
+            _ => !self.ty.is_float() && !self.from.is_float(),
+        }
+    }
+
+    /// Whether the result is the operand, bit for bit and in the same order among its fellows.
+    pub(crate) fn is_copy(self) -> bool {
+        let shape = |ty: Type| ty.as_int().map(|int| (int.bits, int.signed));
+        match self.operator {
+            Operator::Unary(UnaryOp::Copy) => true,
+            Operator::Unary(UnaryOp::Convert | UnaryOp::Bitcast) => {
+                shape(self.ty).is_some() && shape(self.ty) == shape(self.from)
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(crate) fn is_scalar(ty: Type) -> bool {
+    ty.as_int().is_some() || ty.is_float()
+}
+
+/// What operators may rely on: the user's flags, and the undefined behaviour that may be assumed away.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// The function's flags.
+    pub semantics: Semantics,
+    /// What an answer may assume.
+    pub allowed: Assumptions,
+}
+
+impl Rules {
+    /// The range of the result, for operands in these ranges.
+    ///
+    /// # Panics
+    /// If the operands do not suit the operation in number.
+    pub fn fold(&self, operation: Operation, operands: &[&Range]) -> Range {
+        let Operation { operator, ty, from } = operation;
+        if let Some(dead) = operands.iter().find(|operand| operand.is_empty())
+            && operator != Operator::Select
+        {
+            return Range::empty(ty).assuming(dead.assumes());
+        }
+        let result = match operator {
+            _ if (ty.is_float() || from.is_float()) && self.floats_are_loose() => Range::full(ty),
+            Operator::Compare(cmp) => decide(cmp, outcomes(operands[0], operands[1])),
+            Operator::Select => {
+                let mut either = Range::empty(ty);
+                for (choice, arm) in [(1, operands[1]), (0, operands[2])] {
+                    if operands[0].as_int().is_none_or(|test| test.contains(choice)) {
+                        either.widen(arm);
+                    }
+                }
+                either
+            }
+            _ => match (ty, operands[0].values()) {
+                (Type::Float(format), _) => fold_float(operator, format, operands).into(),
+                (_, Values::Int(_)) => self.fold_int(operation, operands),
+                (Type::Int(to), Values::Float(a)) if operator == Operator::Unary(UnaryOp::Convert) => {
+                    float::to_int(*a, to).into()
+                }
+                _ => Range::full(ty),
+            },
+        };
+        result.assuming(assumed_by(operands))
+    }
+
+    /// A range for operand number `which` that holds whenever the result is in `result`. It is not
+    /// intersected with what `operands` already says of it.
+    pub fn solve(&self, operation: Operation, result: &Range, operands: &[&Range], which: usize) -> Range {
+        let Operation { operator, ty, from } = operation;
+        let solved = match operator {
+            _ if from.is_float() && self.floats_are_loose() => None,
+            Operator::Compare(cmp) => result.as_bool().map(|holds| {
+                let relation = Relation::of(cmp, holds);
+                let relation = if which == 0 { relation } else { relation.swapped() };
+                self.related(from, relation, operands[1 - which]).assuming(result.assumes())
+            }),
+            Operator::Select => solve_select(result, operands, which),
+            _ => match (ty, result.as_float()) {
+                (Type::Float(format), Some(floats)) => solve_float(operator, format, floats, operands, which)
+                    .map(|range| Range::from(range).assuming(result.assumes() | assumed_by(operands))),
+                _ => self.solve_int(operation, result, operands, which),
+            },
+        };
+        solved.unwrap_or_else(|| match operands[which].values() {
+            Values::Int(int) => IntRange::full(int.ty()).into(),
+            Values::Float(_) => FloatRange::FULL.into(),
+            Values::Unknown => Range::UNKNOWN,
+        })
+    }
+
+    /// The values of type `ty` that stand in `relation` to a member of `other`.
+    pub(crate) fn related(&self, ty: Type, relation: Relation, other: &Range) -> Range {
+        let mut range = related(relation, other);
+        let is_discrete = matches!(ty, Type::Float(FloatType::F32 | FloatType::F64));
+        if let Some(floats) = range.as_float()
+            && let Some((lo, hi)) = floats.bounds()
+            && is_discrete
+            && !relation.contains(Relation::EQUAL)
+            && !(relation.contains(Relation::UNORDERED)
+                && other.as_float().is_some_and(FloatRange::may_be_nan))
+        {
+            let lo = if relation.contains(Relation::LESS) { lo } else { lo.next_up() };
+            let hi = if relation.contains(Relation::GREATER) { hi } else { hi.next_down() };
+            range = FloatRange::between(lo, hi).with_nan(floats.may_be_nan()).into();
+        }
+        range.assuming(other.assumes())
+    }
+
+    /// Whether the compiler may change what float arithmetic and comparisons give.
+    pub(crate) fn floats_are_loose(&self) -> bool {
+        self.semantics.finite_math || self.semantics.reassociate || self.semantics.excess_precision
+    }
+
+    /// `range`, if what it needs may be assumed.
+    pub(crate) fn given(&self, needs: Assumptions, range: impl Into<Range>) -> Option<Range> {
+        self.allowed.contains(needs).then(|| range.into().assuming(needs))
+    }
+}
+
+fn assumed_by(operands: &[&Range]) -> Assumptions {
+    operands.iter().fold(Assumptions::empty(), |all, operand| all | operand.assumes())
+}
+
+/// The result of a comparison whose operands can only have the outcomes `possible`.
+pub(crate) fn decide(cmp: Cmp, possible: Relation) -> Range {
+    match [false, true].map(|result| possible.intersects(Relation::of(cmp, result))) {
+        [true, true] => Range::full(Type::Bool),
+        [false, false] => Range::empty(Type::Bool),
+        [_, result] => Range::boolean(result),
+    }
+}
+
+fn solve_select(result: &Range, operands: &[&Range], which: usize) -> Option<Range> {
+    let solved = if which == 0 {
+        let misses = |arm: &Range| arm.narrowed(result).is_some_and(|both| both.is_empty());
+        Range::boolean([false, true].into_iter().find(|&test| misses(operands[1 + usize::from(test)]))?)
+    } else {
+        (operands[0].as_bool()? == (which == 1)).then(|| result.clone())?
+    };
+    Some(solved.assuming(result.assumes() | assumed_by(operands)))
+}
+
+fn fold_float(operator: Operator, format: FloatType, operands: &[&Range]) -> FloatRange {
+    let float = |index: usize| operands[index].as_float().unwrap_or(FloatRange::FULL);
+    match (operator, operands[0].as_int()) {
+        (Operator::Unary(UnaryOp::Convert), Some(int)) => float::from_int(int, format),
+        (Operator::Unary(op), _) => float::unary(op, float(0), format),
+        (Operator::Binary(op), _) => float::binary(op, float(0), float(1), format),
+        _ => {
+            let product = float::binary(BinaryOp::Mul, float(0), float(1), FloatType::F64);
+            float::binary(BinaryOp::Add, product, float(2), format)
+        }
+    }
+}
+
+fn solve_float(
+    operator: Operator,
+    format: FloatType,
+    result: FloatRange,
+    operands: &[&Range],
+    which: usize,
+) -> Option<FloatRange> {
+    operands[which].as_float()?;
+    match operator {
+        Operator::Unary(op) => Some(float::unary_operand(op, result, format)),
+        Operator::Binary(op) => {
+            Some(float::binary_operand(op, result, operands[1 - which].as_float()?, which == 0, format))
+        }
+        _ => Some(FloatRange::FULL.with_nan(result.may_be_nan())),
+    }
+}

@@ -1,0 +1,153 @@
+//! What is known of a callee from its body: what it returns and what it writes.
+//!
+//! A summary is made when first needed, and assumes nothing about the callers. Calls within a cycle of the call
+//! graph count as unknown, so that no summary depends on which was asked for first. Callees wait on an explicit
+//! stack, so a long chain of calls costs no native stack.
+
+mod effects;
+
+use std::sync::OnceLock;
+
+use primrose_ir::graph::{Graph, Sccs};
+use primrose_ir::{Block, Callee, EntityRef, Facts, Func, Module, Op, PrimaryMap};
+
+pub(crate) use self::effects::Behaviour;
+use crate::{Oracles, Range, Unit};
+
+#[derive(Default)]
+struct Summary {
+    returns: OnceLock<Range>,
+    behaviour: OnceLock<Behaviour>,
+}
+
+pub(crate) struct Summaries {
+    functions: PrimaryMap<Func, Summary>,
+    calls: OnceLock<(CallGraph, Sccs)>,
+}
+
+impl Summaries {
+    pub fn new(module: &Module) -> Self {
+        Self {
+            functions: module.functions.keys().map(|_| Summary::default()).collect(),
+            calls: OnceLock::new(),
+        }
+    }
+}
+
+/// The calls that are sure to run a body in the module.
+struct CallGraph {
+    callees: Vec<Vec<Func>>,
+    callers: Vec<Vec<Func>>,
+}
+
+impl CallGraph {
+    fn new(module: &Module) -> Self {
+        let mut callers = vec![Vec::new(); module.functions.len()];
+        let callees_of = |(func, function): (Func, &primrose_ir::Function)| {
+            let called = function.values.values().filter_map(|data| match data.op {
+                Op::Call { callee: Callee::Direct(symbol), .. } => module.exact_body(symbol),
+                _ => None,
+            });
+            let mut callees: Vec<_> = called.collect();
+            callees.sort_unstable();
+            callees.dedup();
+            callees.iter().for_each(|callee| callers[callee.index()].push(func));
+            callees
+        };
+        let callees = module.functions.iter().map(callees_of).collect();
+        Self { callees, callers }
+    }
+}
+
+fn vertex(func: &Func) -> Block {
+    Block::new(func.index())
+}
+
+impl Graph for CallGraph {
+    fn block_count(&self) -> usize {
+        self.callees.len()
+    }
+
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.callees[block.index()].iter().map(vertex)
+    }
+
+    fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.callers[block.index()].iter().map(vertex)
+    }
+}
+
+impl Unit<'_> {
+    /// What the callee's declaration promises.
+    pub(crate) fn facts(&self, callee: Callee) -> Option<&Facts> {
+        let Callee::Direct(symbol) = callee else { return None };
+        self.module[symbol].facts()
+    }
+
+    /// The body that the call is sure to run, if callees are to be looked into.
+    pub(crate) fn body(&self, callee: Callee) -> Option<Func> {
+        let Callee::Direct(symbol) = callee else { return None };
+        self.module.exact_body(symbol).filter(|_| self.options.active().contains(Oracles::CALLS))
+    }
+
+    fn calls(&self) -> &(CallGraph, Sccs) {
+        self.summaries.calls.get_or_init(|| {
+            let graph = CallGraph::new(self.module);
+            let cycles = Sccs::new(&graph);
+            (graph, cycles)
+        })
+    }
+
+    /// Whether each of the two can lead to a call of the other, or they are one.
+    pub(crate) fn in_one_cycle(&self, a: Func, b: Func) -> bool {
+        let cycles = &self.calls().1;
+        cycles.component_of(vertex(&a)) == cycles.component_of(vertex(&b))
+    }
+
+    pub(crate) fn known_return(&self, func: Func) -> Option<&Range> {
+        self.summaries.functions[func].returns.get()
+    }
+
+    /// The range of what `func` returns, whoever calls it.
+    pub(crate) fn return_range(&self, func: Func) -> &Range {
+        fill(func, |func| &self.summaries.functions[func].returns, |func| self.query(func).summarise())
+    }
+
+    /// What `func` writes, and whether it returns.
+    pub(crate) fn behaviour(&self, func: Func) -> &Behaviour {
+        let slot = |func: Func| &self.summaries.functions[func].behaviour;
+        fill(func, slot, |func| {
+            let callees = self.calls().0.callees[func.index()].iter().copied();
+            let missing: Vec<_> = callees
+                .filter(|&callee| slot(callee).get().is_none() && !self.in_one_cycle(func, callee))
+                .collect();
+            if !missing.is_empty() {
+                return Err(missing);
+            }
+            let known =
+                |callee| slot(self.body(callee).filter(|&body| !self.in_one_cycle(func, body))?).get();
+            Ok(Behaviour::of(self, &self.module[func], known))
+        })
+    }
+}
+
+/// Fills the slot of `root`. An `attempt` that fails names the functions whose slots it needs first.
+fn fill<'s, T>(
+    root: Func,
+    slot: impl Fn(Func) -> &'s OnceLock<T>,
+    attempt: impl Fn(Func) -> Result<T, Vec<Func>>,
+) -> &'s T {
+    let mut waiting = Vec::new();
+    loop {
+        if let Some(done) = slot(root).get() {
+            return done;
+        }
+        let func = waiting.pop().unwrap_or(root);
+        if slot(func).get().is_none() {
+            match attempt(func) {
+                Ok(summary) => _ = slot(func).set(summary),
+                Err(missing) => waiting.extend([func].into_iter().chain(missing)),
+            }
+        }
+    }
+}
