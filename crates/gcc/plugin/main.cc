@@ -8,6 +8,7 @@
 #include "assembly.cc"
 #include "clone.cc"
 #include "emitted.cc"
+#include "cover.cc"
 #include "export.cc"
 #include "survey.cc"
 #include "wire.cc"
@@ -53,6 +54,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   emitted::install();
   if (mode == "multiversion")
     cloning::install();
+  cover::install(mode);
   survey::install(mode);
   return 0;
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
     Multiversion(crate::multiversion::Options),
+    Cover(crate::cover::Options),
     Survey { folder: std::path::PathBuf, stage: crate::survey::Stage },
 }
 
@@ -14,6 +15,8 @@ impl Job {
     pub(crate) fn mode(&self) -> &'static str {
         match self {
             Self::Multiversion(_) => "multiversion",
+            Self::Cover(options) if options.system_headers => "cover-system-headers",
+            Self::Cover(_) => "cover",
             Self::Survey { stage, .. } => stage.mode(),
         }
     }

@@ -4,6 +4,7 @@
 pub mod cache;
 pub mod command_line;
 pub mod compiler;
+pub mod cover;
 pub mod export;
 mod features;
 mod job;

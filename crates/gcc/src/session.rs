@@ -46,19 +46,22 @@ pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 struct Session {
     unit: Unit,
     versions: crate::multiversion::Service,
+    cover: Option<crate::cover::Service>,
     survey: Option<crate::survey::Service>,
 }
 
 impl Session {
     fn new(job: Job, unit: Unit) -> Result<Self> {
         let mut cloning = None;
+        let mut cover = None;
         let mut survey = None;
         match job {
             Job::Multiversion(options) => cloning = Some(options),
+            Job::Cover(options) => cover = Some(crate::cover::Service::new(options, &unit)),
             Job::Survey { folder, .. } => survey = Some(crate::survey::Service::new(folder)),
         }
         let versions = crate::multiversion::Service::new(&unit, cloning.as_ref())?;
-        Ok(Self { unit, versions, survey })
+        Ok(Self { unit, versions, cover, survey })
     }
 
     fn answer(&mut self, question: &Question, answer: &mut Answer) -> Result<()> {
@@ -68,6 +71,9 @@ impl Session {
                 answer.write(&assembly)
             }
             Some(("clone", _)) => self.versions.answer(&self.unit, question, answer),
+            Some(("cover", _)) if let Some(cover) = &mut self.cover => {
+                cover.answer(&self.unit, question, answer)
+            }
             Some(("survey", _)) if let Some(survey) = &mut self.survey => survey.answer(question),
             _ => bail!(
                 "the plugin asked about `{}` in {}, which nothing answers",
@@ -78,7 +84,10 @@ impl Session {
     }
 
     /// Lets each service rewrite the unit's assembly.
-    fn finish(&mut self, assembly: BString, answer: &mut Answer) -> Result<BString> {
+    fn finish(&mut self, mut assembly: BString, answer: &mut Answer) -> Result<BString> {
+        if let Some(cover) = &self.cover {
+            assembly = cover.finish(&self.unit, assembly, answer)?;
+        }
         self.versions.finish(&self.unit, assembly, answer)
     }
 }

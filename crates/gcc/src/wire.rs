@@ -35,7 +35,7 @@ pub struct Question<'a> {
     /// `service.question`
     pub topic: &'a str,
     pub wants_answer: bool,
-    payload: &'a [u8],
+    pub payload: &'a [u8],
 }
 
 impl<'a> Question<'a> {

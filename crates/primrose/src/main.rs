@@ -21,6 +21,8 @@ struct Arguments {
 enum Command {
     Multiversion(commands::multiversion::Arguments),
     Clones(commands::clones::Arguments),
+    Cover(commands::cover::Arguments),
+    Paths(commands::paths::Arguments),
     Ir(commands::ir::Arguments),
     Doctor(commands::doctor::Arguments),
     /// The analysis process, which the plugin starts.
@@ -34,6 +36,8 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Multiversion(arguments) => commands::multiversion::run(arguments),
         Command::Clones(arguments) => commands::clones::run(&arguments),
+        Command::Cover(arguments) => commands::cover::run(arguments),
+        Command::Paths(arguments) => commands::paths::run(arguments),
         Command::Ir(arguments) => commands::ir::run(arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Serve { job } => primrose_gcc::serve(&job).map(|()| ExitCode::SUCCESS),

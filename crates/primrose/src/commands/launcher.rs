@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use primrose_gcc::Job;
@@ -23,6 +23,9 @@ impl CompilerCall {
 
 /// Becomes the compiler, so that its output, exit status and signals are the user's to see.
 pub fn launch(call: &CommandLine, job: &Job) -> Result<ExitCode> {
-    let mut command = call.command(job)?;
+    become_compiler(&mut call.command(job)?)
+}
+
+pub fn become_compiler(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| format!("cannot run `{}`", command.get_program().display()))
 }

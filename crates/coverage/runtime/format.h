@@ -1,0 +1,57 @@
+/* What the compiler puts in an object, and what the runtime puts in a file. `src/layout.rs` says the same. */
+
+enum { FORMAT_VERSION = 1, FOLDER_SIZE = 1024 };
+
+/* The linker lays all the units of a program or library end to end. After each come its words, then its
+   automata. A word has a bit set for each fact that this process has not yet recorded. */
+struct unit {
+  u64 id[2];
+  u32 size, word_count, automaton_count;
+  /* These are offsets from the unit. */
+  i32 record, tables, lost;
+  u32 record_size, lost_size;
+  u32 spare[4];
+  u64 words[];
+};
+
+struct automaton {
+  /* The state after the function's entry. */
+  u64 entered;
+  struct state *root;
+  /* An index into the unit's tables. There, the number of steps, and then for each step twice the first step
+     that can follow it (0 for none), plus 1 if it is the last way out of its piece. */
+  u32 table, spare;
+};
+
+/* A run file is this header, a copy of the units' layout, and then the nodes. */
+struct run_header {
+  u64 magic;
+  u32 version, units_size;
+  u64 module;
+  u32 capacity, used;
+  u64 spare[4];
+};
+
+/* What stands in an automaton's place in a run file. A word there has a bit set for each recorded fact. */
+struct run_automaton {
+  u32 children, capped;
+};
+
+/* A node of the trie of windows. Nodes are numbered from 1. */
+struct run_node {
+  u32 children, sibling, step;
+};
+
+/* "PRIMRUN" and a newline. */
+#define RUN_MAGIC 0x0a4e55524d495250
+/* Where a unit file says when it was written. */
+enum { UNIT_TIME_OFFSET = 16 };
+
+#define HIDDEN __attribute__((visibility("hidden")))
+extern HIDDEN char __start_primrose_units_1[], __stop_primrose_units_1[], primrose_default_folder[];
+
+#define UNITS ((struct unit *)__start_primrose_units_1)
+#define UNITS_SIZE ((u64)(__stop_primrose_units_1 - __start_primrose_units_1))
+#define FOR_EACH_UNIT(unit) \
+  for (struct unit *unit = UNITS; (char *)unit < __stop_primrose_units_1; unit = AT(unit, unit->size))
+#define AT(base, offset) ((void *)((char *)(base) + (offset)))

@@ -1,0 +1,59 @@
+/* The constructor. It opens the run file before the program can change its folder, user or environment. */
+
+extern char **__environ __attribute__((weak));
+extern unsigned long getauxval(unsigned long) __attribute__((weak));
+
+static int primrose_is_privileged(void) {
+  if (getauxval)
+    return getauxval(AT_SECURE) != 0;
+  return SYSCALL(getuid) != SYSCALL(geteuid) || SYSCALL(getgid) != SYSCALL(getegid) ||
+         SYSCALL(prctl, PR_GET_DUMPABLE) != 1;
+}
+
+/* `prefix` ends with its equals sign. An empty variable is as none. */
+static const char *primrose_variable(const char *prefix) {
+  if (!&__environ || !__environ || primrose_is_privileged())
+    return 0;
+  for (char **entry = __environ; *entry; entry++) {
+    const char *text = *entry, *rest = prefix;
+    while (*rest && *text == *rest)
+      text++, rest++;
+    if (!*rest && *text)
+      return text;
+  }
+  return 0;
+}
+
+/* Bytes, with K, M or G after them or not. */
+static u64 primrose_memory_cap(const char *text) {
+  const u64 most = (u64)16 << 30;
+  u64 size = 0;
+  for (; text && *text >= '0' && *text <= '9' && size <= most; text++)
+    size = 10 * size + (*text - '0');
+  if (size == 0)
+    return DEFAULT_MEMORY;
+  const char unit = *text | ' ';
+  size = size < most ? size << (unit == 'k' ? 10 : unit == 'm' ? 20 : unit == 'g' ? 30 : 0) : most;
+  return size - 1 < most ? size : most;
+}
+
+__attribute__((used)) static void primrose_construct(void) {
+  /* The linker may have dropped every covered function. */
+  if (UNITS_SIZE == 0)
+    return;
+  const u64 cap = primrose_memory_cap(primrose_variable("PRIMROSE_MEMORY="));
+  if (!primrose_memory.base || cap < primrose_memory.size)
+    primrose_memory.size = cap;
+  const char *folder = primrose_variable("PRIMROSE_DATA=");
+  primrose_open_run(folder ? folder : primrose_default_folder, cap / MEMORY_PER_NODE);
+  primrose_memory.started = 1;
+
+  struct fact *oldest = 0;
+  for (struct fact *fact = primrose_memory.early, *next; fact; fact = next) {
+    next = fact->next;
+    fact->next = oldest;
+    oldest = fact;
+  }
+  for (; oldest && primrose_run.header; oldest = oldest->next)
+    primrose_store(oldest);
+}

@@ -1,0 +1,127 @@
+/* Linux without a C library. Raw system calls leave errno alone, and work before relocation. */
+
+typedef __UINT8_TYPE__ u8;
+typedef __UINT16_TYPE__ u16;
+typedef __UINT32_TYPE__ u32;
+typedef __UINT64_TYPE__ u64;
+typedef __INT32_TYPE__ i32;
+
+#if defined(__x86_64__)
+enum {
+  SYS_write = 1, SYS_close = 3, SYS_mmap = 9, SYS_munmap = 11, SYS_madvise = 28, SYS_getpid = 39,
+  SYS_uname = 63, SYS_ftruncate = 77, SYS_getrlimit = 97, SYS_getuid = 102, SYS_getgid = 104,
+  SYS_geteuid = 107, SYS_getegid = 108, SYS_prctl = 157, SYS_futex = 202, SYS_clock_gettime = 228,
+  SYS_openat = 257, SYS_mkdirat = 258, SYS_unlinkat = 263, SYS_linkat = 265, SYS_renameat2 = 316,
+  SYS_statx = 332,
+  O_DIRECTORY = 0200000, O_NOFOLLOW = 0400000,
+};
+
+static inline long primrose_syscall(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+  __asm__ volatile("syscall"
+                   : "+a"(number)
+                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                   : "rcx", "r11", "memory");
+  return number;
+}
+#elif defined(__aarch64__)
+enum {
+  SYS_mkdirat = 34, SYS_unlinkat = 35, SYS_linkat = 37, SYS_ftruncate = 46, SYS_openat = 56, SYS_close = 57,
+  SYS_write = 64, SYS_futex = 98, SYS_clock_gettime = 113, SYS_uname = 160, SYS_getrlimit = 163,
+  SYS_prctl = 167, SYS_getpid = 172, SYS_getuid = 174, SYS_geteuid = 175, SYS_getgid = 176,
+  SYS_getegid = 177, SYS_munmap = 215, SYS_mmap = 222, SYS_madvise = 233, SYS_renameat2 = 276,
+  SYS_statx = 291,
+  O_DIRECTORY = 040000, O_NOFOLLOW = 0100000,
+};
+
+static inline long primrose_syscall(long number, long a, long b, long c, long d, long e, long f) {
+  register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c,
+                   x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
+  __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+  return x0;
+}
+#endif
+
+/* Gives the result, or the error's number negated. */
+#define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYSCALL_PADDED(name, a, b, c, d, e, f, ...) \
+  primrose_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+enum {
+  EPERM = 1, ENOENT = 2, EINTR = 4, ENOMEM = 12, EACCES = 13, EFAULT = 14, EEXIST = 17, ENOTDIR = 20,
+  EINVAL = 22, EFBIG = 27, ENOSPC = 28, EROFS = 30, ENAMETOOLONG = 36, ENOSYS = 38, ELOOP = 40, EDQUOT = 122,
+
+  O_RDWR = 2, O_CREAT = 0100, O_EXCL = 0200, O_NOCTTY = 0400, O_NONBLOCK = 04000, O_CLOEXEC = 02000000,
+  O_PATH = 010000000,
+  AT_FDCWD = -100, AT_SYMLINK_NOFOLLOW = 0x100, AT_EMPTY_PATH = 0x1000, RENAME_NOREPLACE = 1,
+  S_IFMT = 0170000, S_IFREG = 0100000, S_IFLNK = 0120000, STATX_BASIC_AND_BIRTH = 0xfff,
+
+  PROT_READ_WRITE = 3, MAP_SHARED = 1, MAP_PRIVATE = 2, MAP_ANONYMOUS = 0x20, MAP_NORESERVE = 0x4000,
+  MADV_RANDOM = 1, MADV_NOHUGEPAGE = 15, SMALLEST_PAGE = 4096,
+
+  FUTEX_WAKE_OP_PRIVATE = 133, FUTEX_OP_ADD_ZERO = 1 << 28,
+  AT_SECURE = 23, PR_GET_DUMPABLE = 3, RLIMIT_FSIZE = 1, CLOCK_REALTIME = 0,
+};
+
+struct statx {
+  u32 mask, block_size;
+  u64 attributes;
+  u32 links, uid, gid;
+  u16 mode;
+  u64 inode, size, blocks, attributes_mask, accessed[2], born[2], changed[2], modified[2], special, device;
+  u64 spare[14];
+};
+
+#define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+/* On failure, `*expected` becomes what is there. */
+#define SWAP_IF(place, expected, value) \
+  __atomic_compare_exchange_n(place, expected, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+
+/* Does not follow a link. An empty name means the descriptor itself. */
+static long primrose_stat(long folder, const char *name, struct statx *status) {
+  return SYSCALL(statx, folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_AND_BIRTH, status);
+}
+
+static long primrose_write(long file, const void *bytes, u64 size) {
+  for (const char *next = bytes, *end = next + size; next < end;) {
+    long written = SYSCALL(write, file, next, end - next);
+    if (written < 0 && written != -EINTR)
+      return written;
+    next += written < 0 ? 0 : written;
+  }
+  return 0;
+}
+
+/* Growing a file past this kills the process. */
+static u64 primrose_file_size_limit(void) {
+  u64 limit[2] = {-1, -1};
+  SYSCALL(getrlimit, RLIMIT_FSIZE, limit);
+  return limit[0];
+}
+
+static u64 primrose_nanoseconds(void) {
+  u64 time[2] = {0, 0};
+  SYSCALL(clock_gettime, CLOCK_REALTIME, time);
+  return time[0] * 1000000000 + time[1];
+}
+
+/* Has the kernel add zero to a word. On a full disk that fails, where a store of ours would raise SIGBUS. */
+static int primrose_is_writable(void *word) {
+  return SYSCALL(futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP_ADD_ZERO) != -EFAULT;
+}
+
+/* Each of these gives the new end of the text, and writes a zero there. */
+static char *primrose_put(char *end, const char *text, u64 most) {
+  while (*text && most--)
+    *end++ = *text++;
+  *end = 0;
+  return end;
+}
+
+static char *primrose_put_number(char *end, u64 number, u32 base, int digits) {
+  for (int i = digits - 1; i >= 0; i--, number /= base)
+    end[i] = "0123456789abcdef"[number % base];
+  end[digits] = 0;
+  return end + digits;
+}

@@ -1,0 +1,148 @@
+//! Reading and merging data folders. Facts only ever add up, so neither the order nor a repeat matters.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::facts::Facts;
+use crate::folder::{self, RUN_EXTENSION, UNIT_EXTENSION};
+use crate::layout::UnitLayout;
+use crate::run_file::{self, RunFile};
+use crate::{Fault, Record, UnitFile, UnitId};
+
+/// One build of one translation unit, and all that its runs did.
+pub struct Unit {
+    pub file: UnitFile,
+    pub record: Record,
+    pub(crate) facts: Facts,
+    /// Each place where its file was found.
+    pub(crate) paths: Vec<PathBuf>,
+}
+
+/// A file that was left out, wholly or in part, and left untouched.
+#[derive(Debug)]
+pub struct Problem {
+    pub path: PathBuf,
+    pub fault: Fault,
+}
+
+#[derive(Default)]
+pub struct Data {
+    pub units: BTreeMap<UnitId, Unit>,
+    pub problems: Vec<Problem>,
+    /// The run files that are ours and whole.
+    runs: Vec<PathBuf>,
+}
+
+impl Data {
+    /// Reads the folders and those within them. Only a folder that is not there is an error.
+    pub fn read(folders: &[PathBuf]) -> Result<Self> {
+        let mut data = Self::default();
+        let mut files = Vec::new();
+        for folder in folders {
+            folder::refuse_planted_links(folder)
+                .and_then(|()| folder.read_dir())
+                .with_context(|| format!("cannot read coverage data from {}", folder.display()))?;
+            for entry in WalkDir::new(folder).sort_by_file_name() {
+                match entry {
+                    Ok(entry) => files.extend((!entry.file_type().is_dir()).then(|| entry.into_path())),
+                    Err(error) => {
+                        let path = error.path().unwrap_or(folder).to_owned();
+                        data.problems.push(Problem { path, fault: io::Error::from(error).into() });
+                    }
+                }
+            }
+        }
+        let named = |extension| {
+            files.iter().filter(move |path| path.extension() == Some(std::ffi::OsStr::new(extension)))
+        };
+        let unit_paths: Vec<&PathBuf> = named(UNIT_EXTENSION).collect();
+        let units: Vec<_> = unit_paths.par_iter().map(|path| read_unit(path)).collect();
+        for (path, unit) in unit_paths.into_iter().zip(units) {
+            match unit {
+                Ok(unit) => data.add_unit(unit),
+                Err(fault) => data.problems.push(Problem { path: path.clone(), fault }),
+            }
+        }
+        for path in named(RUN_EXTENSION) {
+            if let Err(fault) = data.add_run(path) {
+                data.problems.push(Problem { path: path.clone(), fault });
+            }
+        }
+        Ok(data)
+    }
+
+    fn add_unit(&mut self, unit: Unit) {
+        match self.units.entry(unit.file.id()) {
+            Entry::Vacant(entry) => drop(entry.insert(unit)),
+            Entry::Occupied(entry) => {
+                let known = entry.into_mut();
+                known.file.set_time(known.file.time().max(unit.file.time()));
+                known.paths.extend(unit.paths);
+            }
+        }
+    }
+
+    fn add_run(&mut self, path: &Path) -> Result<(), Fault> {
+        let mut run = RunFile::open(folder::open(path)?)?;
+        let mut unknown = None;
+        for (id, offset) in run.units()? {
+            match self.units.get_mut(&id) {
+                Some(unit) => run.add_to(offset, &mut unit.facts)?,
+                None => unknown = Some(Fault::UnknownUnit(id)),
+            }
+        }
+        self.runs.push(path.to_owned());
+        unknown.map_or(Ok(()), Err)
+    }
+
+    /// Adds all this to `folder`, in files with no spare room that are named by their content.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let write_unit = |(&id, unit): (&UnitId, &Unit)| -> io::Result<()> {
+            let there = read_unit(&folder.join(format!("{id}.{UNIT_EXTENSION}")));
+            let is_wanted = match there {
+                Ok(there) => there.file.time() < unit.file.time(),
+                Err(fault) => matches!(fault, Fault::Unreadable(_)),
+            };
+            if is_wanted {
+                folder::store_unit(folder, &unit.file)?;
+            }
+            if !unit.facts.is_empty() {
+                let run = run_file::encode(id, &unit.facts);
+                folder::store(folder, &format!("{:032x}.{RUN_EXTENSION}", xxh3_128(&run)), &run)?;
+            }
+            Ok(())
+        };
+        self.units
+            .iter()
+            .try_for_each(write_unit)
+            .with_context(|| format!("cannot write to {}", folder.display()))
+    }
+
+    /// Deletes what runs recorded, and the units that later builds replaced. Gives the number of run files.
+    pub fn reset(&self) -> Result<usize> {
+        let editions = crate::report::Editions::new(self);
+        let replaced = self.units.values().filter(|unit| editions.is_replaced(unit));
+        for path in self.runs.iter().chain(replaced.flat_map(|unit| &unit.paths)) {
+            match std::fs::remove_file(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                result => result.with_context(|| format!("cannot delete {}", path.display()))?,
+            }
+        }
+        Ok(self.runs.len())
+    }
+}
+
+fn read_unit(path: &Path) -> Result<Unit, Fault> {
+    let mut bytes = Vec::new();
+    folder::open(path)?.read_to_end(&mut bytes)?;
+    let file = UnitFile::parse(bytes)?;
+    let record = file.record()?;
+    Ok(Unit { facts: Facts::new(UnitLayout::of(&record)), file, record, paths: vec![path.to_owned()] })
+}

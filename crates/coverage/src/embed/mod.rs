@@ -1,0 +1,229 @@
+//! What goes into a covered object, as GNU assembly: the code of each site, the unit's data, and the runtime.
+//!
+//! The compiler sees a site only as an opaque one-line statement. That keeps its branch and its slow call out
+//! of the control-flow graph, where they would double the compile time. [`Embedder::finish`] expands the lines.
+
+mod aarch64;
+pub mod object;
+pub mod runtime;
+mod x86_64;
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use primrose_paths::track::{Action, Plan, Step, Steps};
+
+use crate::UnitFile;
+use crate::layout::{ALIGNMENT, Slot, UnitLayout};
+
+/// The word that begins a site's line, before its number and its register.
+pub const SITE: &str = "primrose_site";
+const UNIT: &str = ".Lprimrose_unit";
+
+/// The low bits of a state that is an automaton's unknown start, and those of the events. See `runtime/track.c`.
+const UNKNOWN_START: u64 = 3;
+const EVENT_RECORD: usize = 1;
+const EVENT_MARK: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Architecture {
+    X86_64,
+    Aarch64,
+}
+
+impl Architecture {
+    /// The most instructions that a site has, where the compiler must know that to lay out its branches.
+    pub fn site_length(self) -> usize {
+        match self {
+            Self::X86_64 => 1,
+            Self::Aarch64 => aarch64::SITE_LENGTH,
+        }
+    }
+
+    /// What a site changes, besides its own register. On x86-64 it also writes below the stack pointer.
+    pub fn clobbers(self) -> &'static [&'static str] {
+        match self {
+            Self::X86_64 => &["cc"],
+            Self::Aarch64 => &["cc", "x16", "x17", "x30"],
+        }
+    }
+}
+
+/// An action that may have to call the runtime, with its function's place in the unit filled in.
+#[derive(Clone, Copy, Debug)]
+enum Site {
+    Begin { automaton: usize, step: Step },
+    Advance(usize),
+    Mark(usize),
+    Record(usize),
+}
+
+/// The same, with everything a number.
+#[derive(Clone, Copy, Debug)]
+enum Code {
+    /// Loads the state at this offset in the unit.
+    Enter(usize),
+    /// Has the runtime resolve this start.
+    Start(u64),
+    /// Loads the state at this offset from the current one.
+    Advance(usize),
+    Mark {
+        offset: usize,
+        bit: usize,
+        event: usize,
+    },
+    Record {
+        offset: usize,
+        event: usize,
+    },
+}
+
+pub struct Embedder {
+    architecture: Architecture,
+    layout: UnitLayout,
+    sites: Vec<Site>,
+    words: Vec<u64>,
+    /// Where each automaton's part of `tables` begins.
+    table_starts: Vec<usize>,
+    tables: Vec<u32>,
+    widest_branch: usize,
+}
+
+impl Embedder {
+    pub fn new(architecture: Architecture) -> Self {
+        Self {
+            architecture,
+            layout: UnitLayout::default(),
+            sites: Vec::new(),
+            words: Vec::new(),
+            table_starts: Vec::new(),
+            tables: Vec::new(),
+            widest_branch: 1,
+        }
+    }
+
+    /// Adds the record's next function. For each of the plan's actions, gives its site's number if it has one.
+    pub fn add_function(&mut self, plan: &Plan, steps: &Steps) -> Vec<Option<usize>> {
+        let first = match self.layout.add(&plan.layout) {
+            Slot::Words(range) => range.start,
+            Slot::Automaton(index) => {
+                self.add_table(steps);
+                index
+            }
+        };
+        self.words.extend(&plan.words);
+        let site = |&(_, action): &(_, Action)| {
+            self.sites.push(match action {
+                Action::Begin(step) => Site::Begin { automaton: first, step },
+                Action::Advance(index) => Site::Advance(index),
+                Action::Mark(bit) => Site::Mark(64 * first + bit as usize),
+                Action::Record(_, word) => Site::Record(first + word as usize),
+                Action::Assign(..) | Action::And(..) | Action::Or(..) => return None,
+            });
+            Some(self.sites.len() - 1)
+        };
+        plan.actions.iter().map(site).collect()
+    }
+
+    fn add_table(&mut self, steps: &Steps) {
+        let start = self.tables.len();
+        self.table_starts.push(start);
+        self.tables.push(steps.all().len() as u32);
+        let following = || steps.all().map(|step| steps.after(step));
+        self.tables.extend(following().map(|next| if next.is_empty() { 0 } else { 2 * next.start }));
+        for next in following().filter(|next| !next.is_empty()) {
+            self.tables[start + next.end as usize] |= 1;
+            self.widest_branch = self.widest_branch.max(next.len());
+        }
+    }
+
+    fn unknown_start(&self, automaton: usize, step: u32) -> u64 {
+        u64::from(step) << 32 | self.layout.automaton_offset(automaton) as u64 | UNKNOWN_START
+    }
+
+    fn code(&self, site: Site) -> Code {
+        match site {
+            Site::Begin { automaton, step } => match step.as_u32() {
+                0 => Code::Enter(self.layout.automaton_offset(automaton)),
+                step => Code::Start(self.unknown_start(automaton, step)),
+            },
+            Site::Advance(index) => Code::Advance(8 * index),
+            Site::Mark(bit) => Code::Mark {
+                offset: UnitLayout::word_offset(0) + bit / 8,
+                bit: bit % 8,
+                event: 4 * bit + EVENT_MARK,
+            },
+            Site::Record(word) => {
+                Code::Record { offset: UnitLayout::word_offset(word), event: 4 * word + EVENT_RECORD }
+            }
+        }
+    }
+
+    /// Completes a unit's assembly. `runtime` is from [`runtime::package`], and `folder` is where the program
+    /// puts its data unless it is told otherwise.
+    pub fn finish(&self, assembly: &[u8], unit: &UnitFile, runtime: &[u8], folder: &Path) -> Result<Vec<u8>> {
+        let mut text = Vec::with_capacity(2 * assembly.len());
+        let intel = assembly.contains_str("\n\t.intel_syntax noprefix\n");
+        let (marker, mut copied) = (format!("\n\t{SITE} "), 0);
+        for (start, serial) in memchr::memmem::find_iter(assembly, &marker).zip(0..) {
+            text.extend(&assembly[copied..start + 1]);
+            let line = assembly[start + marker.len()..].lines().next().unwrap_or_default();
+            copied = (start + marker.len() + line.len() + 1).min(assembly.len());
+            let mut fields = line.to_str().unwrap_or_default().split_whitespace();
+            let site = fields.next().and_then(|number| self.sites.get(number.parse::<usize>().ok()?));
+            let code = self.code(*site.with_context(|| format!("`{SITE} {}` is not ours", line.as_bstr()))?);
+            let register = fields.next().unwrap_or_default();
+            match self.architecture {
+                Architecture::X86_64 => x86_64::site(&mut text, code, register, serial, intel)?,
+                Architecture::Aarch64 => aarch64::site(&mut text, code, register, serial)?,
+            }
+        }
+        text.extend(&assembly[copied..]);
+        match self.architecture {
+            Architecture::X86_64 => x86_64::glue(&mut text)?,
+            Architecture::Aarch64 => aarch64::glue(&mut text)?,
+        }
+        self.write_data(&mut text, unit)?;
+        text.extend(runtime);
+        runtime::write_folder(&mut text, folder)?;
+        Ok(text)
+    }
+
+    fn write_data(&self, text: &mut Vec<u8>, unit: &UnitFile) -> std::io::Result<()> {
+        let (layout, id) = (&self.layout, unit.id().0);
+        writeln!(text, ".section primrose_units_1,\"aw\",%progbits\n.balign {ALIGNMENT}\n{UNIT}:")?;
+        writeln!(text, ".quad {}, {}", id as u64, (id >> 64) as u64)?;
+        writeln!(text, ".long {}, {}, {}", layout.size(), layout.words, layout.automata)?;
+        writeln!(text, ".long .Lprimrose_record-{UNIT}, .Lprimrose_tables-{UNIT}, .Lprimrose_lost-{UNIT}")?;
+        writeln!(text, ".long {}, {}, 0, 0, 0, 0", unit.bytes().len(), self.widest_branch)?;
+        let automaton = |(index, &table): (usize, &usize)| [self.unknown_start(index, 0), 0, table as u64];
+        let automata = self.table_starts.iter().enumerate().flat_map(automaton);
+        write_bytes(
+            text,
+            &self.words.iter().copied().chain(automata).flat_map(u64::to_le_bytes).collect::<Vec<_>>(),
+        );
+        writeln!(text, ".balign {ALIGNMENT}, 0")?;
+        writeln!(text, ".section .bss.primrose_lost,\"aw\",%nobits\n.balign {ALIGNMENT}\n.Lprimrose_lost:")?;
+        writeln!(text, ".zero {}", (8 * self.widest_branch).next_multiple_of(ALIGNMENT))?;
+        writeln!(text, ".section .rodata.primrose_tables,\"a\",%progbits\n.balign 4\n.Lprimrose_tables:")?;
+        write_bytes(text, &self.tables.iter().flat_map(|entry| entry.to_le_bytes()).collect::<Vec<_>>());
+        writeln!(text, ".section {},\"a\",%progbits\n.Lprimrose_record:", object::RECORD_SECTION)?;
+        write_bytes(text, unit.bytes());
+        Ok(())
+    }
+}
+
+fn write_bytes(text: &mut Vec<u8>, bytes: &[u8]) {
+    for line in bytes.chunks(512) {
+        text.extend(b".ascii \"");
+        for &byte in line {
+            match byte {
+                b' '..=b'~' if byte != b'"' && byte != b'\\' => text.push(byte),
+                _ => text.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
+            }
+        }
+        text.extend(b"\"\n");
+    }
+}

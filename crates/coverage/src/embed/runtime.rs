@@ -1,0 +1,95 @@
+//! The C runtime, as a group of sections that every covered object has and the linker keeps once.
+//! Its symbols are hidden, so each program and each shared library has its own.
+
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
+
+use super::{Architecture, aarch64, object, write_bytes, x86_64};
+
+pub const SOURCE: &str = concat!(
+    include_str!("../../runtime/system.h"),
+    include_str!("../../runtime/format.h"),
+    include_str!("../../runtime/files.c"),
+    include_str!("../../runtime/facts.c"),
+    include_str!("../../runtime/track.c"),
+    include_str!("../../runtime/start.c"),
+);
+
+/// The runtime's one global symbol, and the name of its group. It has the format's version.
+pub(super) const ENTRY: &str = "__primrose_cover_1";
+
+/// The room for the default folder's path, with its final zero.
+const FOLDER_SIZE: usize = 1024;
+
+/// How to compile [`SOURCE`] to assembly. It may call nothing, and may touch no vector register.
+pub fn options(architecture: Architecture) -> impl Iterator<Item = &'static str> {
+    let common = "-O2 -std=gnu11 -ffreestanding -nostdinc -fPIC -fno-plt -fno-stack-protector -mgeneral-regs-only \
+                  -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-jump-tables -fno-tree-switch-conversion \
+                  -fno-tree-loop-distribute-patterns -fno-section-anchors -fdata-sections -fno-ident -g0 -Wall -Wextra";
+    let own = match architecture {
+        Architecture::X86_64 => x86_64::RUNTIME_OPTIONS,
+        Architecture::Aarch64 => aarch64::RUNTIME_OPTIONS,
+    };
+    common.split_whitespace().chain(own.iter().copied())
+}
+
+fn section(name: &str, flags: &str, kind: &str) -> String {
+    format!(".section {name},\"{flags}G\",%{kind},{ENTRY},comdat")
+}
+
+/// Makes the compiled [`SOURCE`] fit to follow any unit's assembly.
+pub fn package(compiled: &[u8], architecture: Architecture) -> Result<Vec<u8>> {
+    let code = section(".text.primrose_runtime", "ax", "progbits");
+    let mut text = Vec::new();
+    for line in compiled.replace(".L", ".Lprimrose_runtime").lines() {
+        let mut words = line.to_str()?.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+        match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
+            (".file" | ".ident", _) | (".section", ".note.GNU-stack") => Ok(()),
+            (".text", _) => writeln!(text, "{code}"),
+            (".section", name) if name.starts_with(".text") => writeln!(text, "{code}"),
+            (".section", name) if name.starts_with(".rodata") => {
+                writeln!(text, "{}", section(".rodata.primrose_runtime", "a", "progbits"))
+            }
+            (".section", name) if name.starts_with(".bss") => {
+                writeln!(text, "{}", section(".bss.primrose_runtime", "aw", "nobits"))
+            }
+            (".section" | ".data" | ".bss" | ".comm", _) => {
+                anyhow::bail!("the compiler made the coverage runtime with `{}`", line.trim_ascii().as_bstr())
+            }
+            _ => writeln!(text, "{}", line.as_bstr()),
+        }?;
+    }
+    let (entry, constructor) = match architecture {
+        Architecture::X86_64 => (x86_64::RUNTIME_ENTRY, x86_64::CONSTRUCTOR),
+        Architecture::Aarch64 => (aarch64::RUNTIME_ENTRY, aarch64::CONSTRUCTOR),
+    };
+    writeln!(text, "{code}\n.balign 4\n.globl {ENTRY}\n.hidden {ENTRY}\n.type {ENTRY},%function")?;
+    writeln!(text, "{ENTRY}:\n{entry}.size {ENTRY},.-{ENTRY}\n.Lprimrose_constructor:\n{constructor}")?;
+    writeln!(
+        text,
+        "{}\n.balign 8\n.quad .Lprimrose_constructor",
+        section(".init_array.00000", "aw", "init_array")
+    )?;
+    Ok(text)
+}
+
+/// The default folder has a field of fixed size, so that an object from a compiler cache can be given another.
+pub(super) fn folder_field(folder: &Path) -> Result<Vec<u8>> {
+    let mut field = folder.as_os_str().as_bytes().to_vec();
+    ensure!(
+        field.len() < FOLDER_SIZE,
+        "the path of the coverage data's folder has {FOLDER_SIZE} bytes or more; set PRIMROSE_DATA to a shorter one"
+    );
+    field.resize(FOLDER_SIZE, 0);
+    Ok(field)
+}
+
+pub(super) fn write_folder(text: &mut Vec<u8>, folder: &Path) -> Result<()> {
+    writeln!(text, "{}\nprimrose_default_folder:", section(object::FOLDER_SECTION, "a", "progbits"))?;
+    write_bytes(text, &folder_field(folder)?);
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Coverage data, from the compiler to the report.
+//!
+//! | When | What | Where |
+//! |---|---|---|
+//! | Compiling | A [`Record`] of the unit's functions goes into the object and the data folder | [`embed`], [`folder`] |
+//! | Running | The C runtime adds facts to a run file | `runtime/` |
+//! | Reporting | [`Data`] reads and merges folders; a [`Report`] has each function once | [`data`], [`report`] |
+//!
+//! Nothing here prints. `docs/coverage-data.md` specifies the files.
+
+pub mod data;
+pub mod embed;
+mod facts;
+pub mod folder;
+mod layout;
+pub mod record;
+pub mod report;
+mod run_file;
+mod unit_file;
+
+pub use data::{Data, Problem, Unit};
+pub use record::Record;
+pub use report::Report;
+pub use unit_file::{UnitFile, UnitId};
+
+/// The version of both kinds of file, and of the runtime's interface with covered code.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Why a file could not be used.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("it cannot be read: {0}")]
+    Unreadable(#[from] std::io::Error),
+    #[error("it is not primrose's data")]
+    Foreign,
+    #[error("it is truncated")]
+    Truncated,
+    #[error("it is damaged")]
+    Damaged,
+    #[error("it has format version {0}, and this primrose reads version {FORMAT_VERSION}; upgrade primrose")]
+    Version(u32),
+    #[error("it has data for the unit in {0}.unit, which is missing or unusable; compile that unit again")]
+    UnknownUnit(UnitId),
+    #[error("a run's data for `{0}` does not fit this unit; one of the two is damaged")]
+    Misfit(String),
+    #[error("it is a link or a device, and data is read only from plain files")]
+    NotAFile,
+}

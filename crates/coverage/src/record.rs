@@ -1,0 +1,140 @@
+//! What the compiler knew about a translation unit. These types are the stored format, in postcard encoding:
+//! any change to them, or to [`Flow`] or [`Layout`], needs a new [`crate::FORMAT_VERSION`].
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::BString;
+use primrose_paths::track::Layout;
+use primrose_paths::{Flow, Piece};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// The main file first, then the headers that are not the system's, and any other file with covered code.
+    pub sources: Vec<Source>,
+    pub functions: Vec<FunctionRecord>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    /// Absolute, with links resolved.
+    pub path: BString,
+    /// Of the text that was compiled, if it could be read.
+    pub hash: Option<u64>,
+}
+
+impl Source {
+    pub fn path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.path))
+    }
+
+    /// The hash of what is at `path` now.
+    pub fn hash_of(path: &Path) -> Option<u64> {
+        read_plain_file(path).map(|text| xxh3_64(&text))
+    }
+
+    /// The file's text, if it is still what was compiled.
+    pub fn text(&self) -> Option<Vec<u8>> {
+        read_plain_file(self.path()).filter(|text| Some(xxh3_64(text)) == self.hash)
+    }
+}
+
+/// A source may be named as a pipe or a terminal, which would not end.
+fn read_plain_file(path: &Path) -> Option<Vec<u8>> {
+    path.is_file().then(|| std::fs::read(path).ok()).flatten()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Line {
+    /// An index into [`Record::sources`].
+    pub source: u32,
+    pub number: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FunctionRecord {
+    /// The name that the linker sees.
+    pub symbol: BString,
+    /// The name in the source, demangled.
+    pub name: String,
+    pub line: Line,
+    pub last_line: u32,
+    /// A hash of the statements, without their positions.
+    pub code: u64,
+    pub flow: Flow,
+    /// One for each piece of the flow.
+    pub pieces: Vec<PieceRecord>,
+    pub layout: Layout,
+}
+
+impl FunctionRecord {
+    pub fn piece(&self, piece: Piece) -> &PieceRecord {
+        &self.pieces[piece.as_u32() as usize]
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PieceRecord {
+    /// The compiler's number for the block that this is part of. An exit to a piece that begins a block is the
+    /// compiler's edge between the two blocks.
+    pub host_block: u32,
+    /// False for the rest of a block, after a call.
+    pub begins_block: bool,
+    /// In the order that they run. A branch is on the last one.
+    pub lines: Vec<Line>,
+    /// The branch's column, or 0.
+    pub column: u32,
+    /// One for each exit.
+    pub choices: Vec<Choice>,
+}
+
+/// What makes control take an exit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Choice {
+    /// No decision: the next statement, or a return from a call that could have thrown.
+    Next,
+    True,
+    False,
+    /// The labels of a `switch`, such as `case 1, 4..7` or `default`.
+    Case(String),
+    /// A computed `goto` or an `asm goto`, to this label.
+    Goto(String),
+    Throw,
+    /// A handler takes the exception.
+    Catch,
+    /// No handler here takes it.
+    Unwind,
+}
+
+impl std::fmt::Display for Choice {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Next => Ok(()),
+            Self::True => formatter.write_str("true"),
+            Self::False => formatter.write_str("false"),
+            Self::Case(labels) => formatter.write_str(labels),
+            Self::Goto(label) => write!(formatter, "goto {label}"),
+            Self::Throw => formatter.write_str("throws"),
+            Self::Catch => formatter.write_str("caught"),
+            Self::Unwind => formatter.write_str("not caught"),
+        }
+    }
+}
+
+impl Record {
+    /// Whether every index leads somewhere.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let known = |line: &Line| (line.source as usize) < self.sources.len();
+        let fits = |function: &FunctionRecord| {
+            known(&function.line)
+                && function.pieces.len() == function.flow.piece_count()
+                && function.flow.pieces().zip(&function.pieces).all(|(piece, record)| {
+                    record.choices.len() == function.flow.exits(piece).len() && record.lines.iter().all(known)
+                })
+        };
+        !self.sources.is_empty() && self.functions.iter().all(fits)
+    }
+}

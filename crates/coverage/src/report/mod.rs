@@ -1,0 +1,241 @@
+//! Each function once, with its paths and all that its copies did. Every kind of report is printed from this.
+
+mod editions;
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::path::Path;
+
+pub(crate) use editions::Editions;
+use primrose_paths::track::Coverage;
+use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, Piece, PrimePaths, Vertex};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::record::{Choice, FunctionRecord, Line, Source};
+use crate::{Data, Fault, Problem, Unit};
+
+/// A function as one unit has it.
+#[derive(Clone, Copy)]
+pub struct Instance<'a> {
+    pub unit: &'a Unit,
+    /// Its place among the unit's functions.
+    pub index: usize,
+}
+
+impl<'a> Instance<'a> {
+    pub fn record(self) -> &'a FunctionRecord {
+        &self.unit.record.functions[self.index]
+    }
+
+    pub fn source(self, line: Line) -> &'a Source {
+        &self.unit.record.sources[line.source as usize]
+    }
+
+    /// The file that defines it.
+    pub fn file(self) -> &'a Path {
+        self.source(self.record().line).path()
+    }
+
+    fn recency(self, editions: &Editions) -> Option<(bool, u64)> {
+        editions.recency(self.source(self.record().line))
+    }
+
+    /// A hash of its graph.
+    fn shape(self) -> u64 {
+        let (flow, mut hasher) = (&self.record().flow, Xxh3Default::new());
+        flow.pieces().for_each(|piece| flow.exits(piece).hash(&mut hasher));
+        hasher.finish()
+    }
+
+    /// A hash of where its pieces are.
+    fn position(self) -> u64 {
+        let mut hasher = Xxh3Default::new();
+        for piece in &self.record().pieces {
+            piece.lines.iter().for_each(|line| line.number.hash(&mut hasher));
+            hasher.write_u8(0);
+        }
+        hasher.finish()
+    }
+}
+
+pub struct Function<'a> {
+    /// Its copies in the builds that are up to date. They have one graph, on the same lines, but macros may have
+    /// given them different statements.
+    pub instances: Vec<Instance<'a>>,
+    pub model: Model,
+    pub paths: PerFamily<PrimePaths>,
+    pub coverage: Coverage,
+    /// A run had no room for all its states, so more may be covered than is known.
+    pub capped: bool,
+}
+
+/// One line of a path, and what is decided at its end.
+#[derive(Clone, Copy, Debug)]
+pub struct Stop<'a> {
+    pub source: &'a Source,
+    pub line: u32,
+    /// The branch's column, or 0, and the way that the path leaves it.
+    pub decision: Option<(u32, &'a Choice)>,
+}
+
+impl<'a> Function<'a> {
+    pub fn record(&self) -> &'a FunctionRecord {
+        self.instances[0].record()
+    }
+
+    pub fn file(&self) -> &'a Path {
+        self.instances[0].file()
+    }
+
+    pub fn covered(&self, family: Family) -> usize {
+        self.coverage.paths[family].len()
+    }
+
+    /// A lower bound, unless the family's count is exact.
+    pub fn total(&self, family: Family) -> BigUint {
+        let paths = &self.paths[family];
+        if paths.is_exact() {
+            return paths.total().clone();
+        }
+        paths.total() + self.coverage.paths[family].iter().filter(|path| paths.rank(path).is_none()).count()
+    }
+
+    /// The uncovered paths with their numbers, in order, leaving out the first `skip`.
+    pub fn uncovered(&self, family: Family, skip: BigUint) -> impl Iterator<Item = (BigUint, Vec<Vertex>)> {
+        let paths = &self.paths[family];
+        let mut covered = self.coverage.paths[family].iter().filter_map(|path| paths.rank(path)).peekable();
+        let mut next = skip;
+        std::iter::from_fn(move || {
+            while covered.next_if(|rank| *rank <= next).is_some() {
+                next += 1_u32;
+            }
+            let found = (next.clone(), paths.nth(&next)?);
+            next += 1_u32;
+            Some(found)
+        })
+    }
+
+    /// A path as source lines, with the decision at each branch.
+    pub fn stops(&self, family: Family, path: &[Vertex]) -> Vec<Stop<'a>> {
+        let (record, blocks) = (self.record(), &self.model.blocks[family]);
+        let pieces: Vec<Piece> = path.iter().flat_map(|&vertex| blocks.pieces(vertex)).copied().collect();
+        let mut stops = Vec::<Stop>::new();
+        for (position, &piece) in pieces.iter().enumerate() {
+            let described = record.piece(piece);
+            let exit = pieces.get(position + 1).and_then(|&next| self.model.flow.exit_to(piece, next));
+            let choice = exit.map(|exit| &described.choices[exit]).filter(|&choice| *choice != Choice::Next);
+            for &line in &described.lines {
+                let source = self.instances[0].source(line);
+                let continues = |last: &Stop| {
+                    last.decision.is_none() && last.line == line.number && std::ptr::eq(last.source, source)
+                };
+                if !stops.last().is_some_and(continues) {
+                    stops.push(Stop { source, line: line.number, decision: None });
+                }
+            }
+            let Some(choice) = choice else { continue };
+            // A branch that the compiler made has no line, and goes with the one before.
+            let own = Stop {
+                source: self.instances[0].source(record.line),
+                line: record.line.number,
+                decision: None,
+            };
+            let last = stops.pop_if(|last| last.decision.is_none()).or(stops.last().copied()).unwrap_or(own);
+            stops.push(Stop { decision: Some((described.column, choice)), ..last });
+        }
+        stops
+    }
+}
+
+pub struct Report<'a> {
+    /// By file and line.
+    pub functions: Vec<Function<'a>>,
+    /// Functions that ran in an older build and have changed since. Their data is left out.
+    pub stale: Vec<Instance<'a>>,
+    /// Beyond those of [`Data`].
+    pub problems: Vec<Problem>,
+}
+
+/// The copies that count as one function, and older copies with the same code.
+#[derive(Default)]
+struct Group<'a> {
+    current: Vec<Instance<'a>>,
+    unchanged: Vec<Instance<'a>>,
+}
+
+impl<'a> Report<'a> {
+    /// Measures the functions that are `wanted`.
+    pub fn new(data: &'a Data, wanted: impl Fn(Instance) -> bool) -> Self {
+        let editions = Editions::new(data);
+        let mut namesakes = BTreeMap::<_, Vec<(Instance, bool)>>::new();
+        for unit in data.units.values() {
+            let replaced = editions.is_replaced(unit);
+            let instances = (0..unit.record.functions.len()).map(|index| Instance { unit, index });
+            for instance in instances.filter(|&instance| wanted(instance)) {
+                let key = (&instance.source(instance.record().line).path, &instance.record().symbol);
+                namesakes.entry(key).or_default().push((instance, replaced));
+            }
+        }
+        let (mut groups, mut stale) = (Vec::new(), Vec::new());
+        for instances in namesakes.into_values() {
+            let (found, changed) = group(instances, &editions);
+            groups.extend(found);
+            stale.extend(changed);
+        }
+        let (mut functions, problems): (Vec<_>, Vec<_>) = groups.into_par_iter().map(measure).unzip();
+        functions.sort_by_key(|function| (function.file(), function.record().line.number));
+        Self { functions, stale, problems: problems.into_iter().flatten().collect() }
+    }
+}
+
+/// Sorts out the copies that share a file and a symbol. Also gives one whose data is stale, if any is.
+fn group<'a>(
+    instances: Vec<(Instance<'a>, bool)>,
+    editions: &Editions,
+) -> (Vec<Group<'a>>, Option<Instance<'a>>) {
+    let kept = instances.iter().filter(|(_, replaced)| !replaced);
+    let latest = kept.map(|(instance, _)| instance.recency(editions)).max();
+    let (current, older): (Vec<_>, Vec<_>) = instances
+        .into_iter()
+        .partition(|(instance, replaced)| !replaced && Some(instance.recency(editions)) == latest);
+    let mut groups = BTreeMap::<_, Group>::new();
+    for (instance, _) in current {
+        groups.entry((instance.shape(), instance.position())).or_default().current.push(instance);
+    }
+    let mut stale = None;
+    for (old, _) in older.into_iter().filter(|(old, _)| old.unit.facts.ran(old.index)) {
+        let mut same_shape =
+            groups.range_mut((old.shape(), 0)..=(old.shape(), u64::MAX)).map(|(_, group)| group);
+        match same_shape.find(|group| group.current.iter().any(|new| new.record().code == old.record().code))
+        {
+            Some(group) => group.unchanged.push(old),
+            None => stale = Some(old),
+        }
+    }
+    (groups.into_values().collect(), stale)
+}
+
+fn measure(Group { current, unchanged }: Group) -> (Function, Option<Problem>) {
+    let model = Model::new(current[0].record().flow.clone());
+    let (mut coverage, mut capped, mut problem) = (Coverage::default(), false, None);
+    for &instance in current.iter().chain(&unchanged) {
+        let (facts, record) = (&instance.unit.facts, instance.record());
+        capped |= facts.is_capped(instance.index);
+        if facts.ran(instance.index) {
+            // Copies have one graph, but may differ in where they can stop, and so in their steps.
+            let own = Model { flow: record.flow.clone(), blocks: model.blocks.clone() };
+            match facts.coverage(instance.index, &record.layout, &own) {
+                Ok(found) => coverage.merge(found),
+                Err(_) => {
+                    problem = Some(Problem {
+                        path: instance.unit.paths[0].clone(),
+                        fault: Fault::Misfit(record.name.clone()),
+                    });
+                }
+            }
+        }
+    }
+    let paths = PerFamily::from_fn(|family| model.blocks[family].paths(Budget::DEFAULT));
+    (Function { instances: current, model, paths, coverage, capped }, problem)
+}

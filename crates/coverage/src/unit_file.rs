@@ -1,0 +1,94 @@
+//! A unit file: a header, the compressed [`Record`], and the compressed bodies of the unit's functions.
+//! The same bytes are in the object, with no time, so a program can register itself wherever it runs.
+
+use std::fmt;
+
+use miniz_oxide::deflate::compress_to_vec;
+use miniz_oxide::inflate::decompress_to_vec_with_limit;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::layout::{check_header, read, read_u32, write};
+use crate::{FORMAT_VERSION, Fault, Record};
+
+const MAGIC: &[u8; 8] = b"PRIMUNI\n";
+const TIME: usize = 16;
+const ID: usize = 24;
+const SIZES: usize = 40;
+const HEADER: usize = 48;
+
+const COMPRESSION_LEVEL: u8 = 3;
+/// The most that either part may unpack to.
+const LARGEST_PART: usize = 1 << 30;
+
+/// The hash of a unit file's content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct UnitId(pub(crate) u128);
+
+impl fmt::Display for UnitId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:032x}", self.0)
+    }
+}
+
+/// Bytes that are known to be a whole unit file.
+#[derive(Clone)]
+pub struct UnitFile(Vec<u8>);
+
+impl UnitFile {
+    /// `bodies` is the host compiler's own encoding of the functions, for proofs at report time.
+    pub fn new(record: &Record, bodies: &[u8]) -> Self {
+        let record = postcard::to_stdvec(record).expect("a record is plain data");
+        let parts = [&record, bodies].map(|part| compress_to_vec(part, COMPRESSION_LEVEL));
+        let mut bytes = [&[0; HEADER], &parts[0][..], &parts[1][..]].concat();
+        write(&mut bytes, 0, MAGIC);
+        write(&mut bytes, 8, &FORMAT_VERSION.to_le_bytes());
+        write(&mut bytes, SIZES, parts.map(|part| (part.len() as u32).to_le_bytes()).as_flattened());
+        let id = xxh3_128(&bytes[SIZES..]);
+        write(&mut bytes, ID, &id.to_le_bytes());
+        Self(bytes)
+    }
+
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, Fault> {
+        check_header(&bytes, MAGIC, HEADER)?;
+        let file = Self(bytes);
+        if file.0.len() < HEADER + file.part_size(0) + file.part_size(1) {
+            return Err(Fault::Truncated);
+        }
+        if xxh3_128(&file.0[SIZES..]) == file.id().0 { Ok(file) } else { Err(Fault::Damaged) }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn id(&self) -> UnitId {
+        UnitId(u128::from_le_bytes(read(&self.0, ID)))
+    }
+
+    /// When it was registered, in nanoseconds since 1970.
+    pub fn time(&self) -> u64 {
+        u64::from_le_bytes(read(&self.0, TIME))
+    }
+
+    pub(crate) fn set_time(&mut self, time: u64) {
+        write(&mut self.0, TIME, &time.to_le_bytes());
+    }
+
+    pub fn record(&self) -> Result<Record, Fault> {
+        postcard::from_bytes(&self.unpack(0)?).ok().filter(Record::is_consistent).ok_or(Fault::Damaged)
+    }
+
+    pub fn bodies(&self) -> Result<Vec<u8>, Fault> {
+        self.unpack(1)
+    }
+
+    fn part_size(&self, part: usize) -> usize {
+        read_u32(&self.0, SIZES + 4 * part) as usize
+    }
+
+    fn unpack(&self, part: usize) -> Result<Vec<u8>, Fault> {
+        let start = HEADER + (0..part).map(|earlier| self.part_size(earlier)).sum::<usize>();
+        decompress_to_vec_with_limit(&self.0[start..][..self.part_size(part)], LARGEST_PART)
+            .map_err(|_| Fault::Damaged)
+    }
+}

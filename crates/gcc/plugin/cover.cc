@@ -1,0 +1,82 @@
+// Functions are instrumented together, when all have a graph and OpenMP has outlined its regions, and before
+// anything is inlined or optimised.
+#include "cover.h"
+#include "export.h"
+#include "hooks.h"
+
+#include "cover_describe.cc"
+#include "cover_edit.cc"
+#include "cover_level.cc"
+
+namespace primrose {
+namespace cover {
+
+bool with_system_headers;
+
+bool is_in_scope(tree decl) {
+  // The place of expansion counts, since a library's macro may define a function with the user's body.
+  return with_system_headers || !expand_location(DECL_SOURCE_LOCATION(decl)).sysp;
+}
+
+bool can_instrument(cgraph_node *node) {
+  tree attributes = DECL_ATTRIBUTES(node->decl);
+  return node->get_fun() && node->get_fun()->cfg && !(node->offloadable && g->have_offload) &&
+         !lookup_attribute("naked", attributes) &&
+         !lookup_attribute("no_profile_instrument_function", attributes);
+}
+
+void send_included_files() {
+  std::set<std::string> files;
+  for (unsigned i = 0; i < LINEMAPS_ORDINARY_USED(line_table); i++) {
+    const line_map_ordinary *map = LINEMAPS_ORDINARY_MAP_AT(line_table, i);
+    if (!LINEMAP_SYSP(map) && LINEMAP_FILE(map))
+      files.insert(LINEMAP_FILE(map));
+  }
+  Request request("cover.files");
+  request.number(files.size());
+  for (const std::string &file : files)
+    request.text(file);
+  request.tell();
+}
+
+void instrument_unit(void *, void *) {
+  cgraph_node *node;
+  bool any = false;
+  FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node) {
+    if (!is_in_scope(node->decl) || !can_instrument(node))
+      continue;
+    push_cfun(node->get_fun());
+    Request request("cover.function");
+    const std::vector<Described> blocks = describe(request);
+    Reply reply = request.ask();
+    if (reply.flag()) {
+      Request body("cover.body");
+      write_function(body);
+      body.tell();
+      apply(reply, blocks);
+      any = true;
+    }
+    pop_cfun();
+  }
+  if (any)
+    send_included_files();
+}
+
+void install(const std::string &mode) {
+  if (!startswith(mode.c_str(), "cover") || strcmp(lang_hooks.name, "GNU GIMPLE") == 0)
+    return;
+  with_system_headers = mode == "cover-system-headers";
+  // An object must hold its own code and runtime, to link with the plain compiler.
+  flag_lto = nullptr;
+  flag_generate_lto = false;
+#ifdef MASK_NO_RED_ZONE
+  // GCC does not know that a site may call.
+  target_flags |= MASK_NO_RED_ZONE;
+  global_options_set.x_target_flags |= MASK_NO_RED_ZONE;
+#endif
+  fix_front_end_level();
+  on_event(PLUGIN_ALL_IPA_PASSES_START, instrument_unit);
+}
+
+} // namespace cover
+} // namespace primrose

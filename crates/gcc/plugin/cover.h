@@ -1,0 +1,29 @@
+// Coverage: each function's blocks go to primrose, and the edits that come back are applied.
+#pragma once
+
+#include "wire.h"
+
+namespace primrose {
+namespace cover {
+
+// The things in one block that an edit can name, in the order that they were described.
+struct Described {
+  basic_block block;
+  std::vector<gimple *> statements;
+  std::vector<edge> exits;
+};
+
+// Appends the current function as a `cover::blocks::Function`.
+std::vector<Described> describe(Request &request);
+
+// Applies a `cover::edits::Edits` to the current function.
+void apply(Reply &reply, const std::vector<Described> &blocks);
+
+// Whether the function is of the files that are being covered.
+bool is_in_scope(tree decl);
+
+// Has GCC read and lower those functions as at -O0, so that their paths do not move with the level.
+void fix_front_end_level();
+
+} // namespace cover
+} // namespace primrose

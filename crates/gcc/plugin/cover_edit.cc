@@ -1,0 +1,186 @@
+// Puts primrose's code into a function.
+#include "cover.h"
+
+#include <cfgloop.h>
+#include <gimple-expr.h>
+#include <tree-cfg.h>
+
+namespace primrose {
+namespace cover {
+namespace editing {
+
+// `cover::edits::Position` and `cover::edits::Operation`.
+enum Position { head, before, after, on_exit, on_arrival };
+enum Operation { site, assign, bit_and, bit_or, save, restore };
+
+tree asm_operand(const char *constraint, tree value) {
+  return build_tree_list(build_tree_list(NULL_TREE, build_string(strlen(constraint) + 1, constraint)), value);
+}
+
+tree new_variable(tree type) {
+  tree variable = create_tmp_var(type, "primrose");
+  // A register is saved at `setjmp` even where nothing has set it, and nothing will read it.
+  suppress_warning(variable, OPT_Wuninitialized);
+  return variable;
+}
+
+// Code cannot go on an abnormal edge. So its target's labels get a block that the other edges go round.
+void insert_on_abnormal_edge(edge way, gimple_seq code) {
+  basic_block labels = way->dest;
+  edge onward = split_block_after_labels(labels);
+  std::vector<edge> others;
+  for (edge other : labels->preds)
+    if (!(other->flags & EDGE_ABNORMAL))
+      others.push_back(other);
+  for (edge other : others)
+    redirect_edge_and_branch_force(other, onward->dest);
+  gimple_stmt_iterator end = gsi_last_bb(labels);
+  gsi_insert_seq_after(&end, code, GSI_NEW_STMT);
+}
+
+// A call that returns twice must begin the block that the abnormal edges lead to.
+void lead_block_with(gimple *call) {
+  basic_block block = gimple_bb(call);
+  gimple_stmt_iterator previous = gsi_for_stmt(call);
+  gsi_prev(&previous);
+  std::vector<edge> returns;
+  for (edge way : block->preds)
+    if (way->flags & EDGE_ABNORMAL && !description::is_computed_jump(way))
+      returns.push_back(way);
+  basic_block rest = split_block(block, gsi_stmt(previous))->dest;
+  for (edge way : returns)
+    redirect_edge_succ(way, rest);
+}
+
+class Editor {
+public:
+  explicit Editor(Reply &reply) : reply_(reply) {
+    registers_.resize(reply.number());
+    const bool outside_ssa = reply.flag();
+    for (tree &variable : registers_) {
+      variable = new_variable(uint64_type_node);
+      DECL_NOT_GIMPLE_REG_P(variable) = outside_ssa;
+    }
+    for (uint64_t left = reply.number(); left > 0; left--)
+      clobbers_.push_back(reply.text());
+  }
+
+  void apply(const std::vector<Described> &blocks) {
+    std::vector<std::pair<edge, gimple_seq>> abnormal;
+    std::vector<gimple *> returning_twice;
+    for (uint64_t left = reply_.number(); left > 0; left--) {
+      const Described &described = blocks[reply_.number()];
+      const uint64_t position = reply_.number();
+      const uint64_t index = position == head || position == on_arrival ? 0 : reply_.number();
+      gimple_seq code = read_code();
+      edge way = nullptr;
+      if (position == head) {
+        gimple_stmt_iterator at = gsi_after_labels(described.block);
+        gsi_insert_seq_before(&at, code, GSI_SAME_STMT);
+      } else if (position == before) {
+        gimple_stmt_iterator at = gsi_for_stmt(described.statements[index]);
+        gsi_insert_seq_before(&at, code, GSI_SAME_STMT);
+        returning_twice.push_back(described.statements[index]);
+      } else if (position == after && !stmt_ends_bb_p(described.statements[index])) {
+        gimple_stmt_iterator at = gsi_for_stmt(described.statements[index]);
+        gsi_insert_seq_after(&at, code, GSI_SAME_STMT);
+      } else if (position == after) {
+        way = find_fallthru_edge(described.block->succs);
+      } else if (position == on_exit) {
+        way = described.exits[index];
+      } else {
+        for (edge arrival : described.block->preds)
+          way = arrival->flags & EDGE_ABNORMAL ? arrival : way;
+      }
+      if (way && way->flags & EDGE_ABNORMAL)
+        abnormal.emplace_back(way, code);
+      else if (way)
+        gsi_insert_seq_on_edge(way, code);
+    }
+    // Without the record of case labels, splitting a switch's edges takes quadratic time.
+    start_recording_case_labels();
+    gsi_commit_edge_inserts();
+    for (const auto &insertion : abnormal)
+      insert_on_abnormal_edge(insertion.first, insertion.second);
+    end_recording_case_labels();
+    for (gimple *call : returning_twice)
+      lead_block_with(call);
+    if (current_loops)
+      loops_state_set(LOOPS_NEED_FIXUP);
+  }
+
+private:
+  gimple_seq read_code() {
+    gimple_seq code = nullptr;
+    for (uint64_t left = reply_.number(); left > 0; left--) {
+      const uint64_t operation = reply_.number();
+      if (operation == site) {
+        gimple_seq_add_stmt(&code, read_site());
+        continue;
+      }
+      const uint64_t which = reply_.number(), operand = reply_.number();
+      tree variable = registers_[which], bits = build_int_cstu(uint64_type_node, operand);
+      if (operation == save)
+        copy(&code, saved(which, operand), variable);
+      else if (operation == restore)
+        copy(&code, variable, saved(which, operand));
+      else if (operation == assign)
+        gimple_seq_add_stmt(&code, gimple_build_assign(variable, bits));
+      else
+        gimple_seq_add_stmt(
+            &code, gimple_build_assign(variable, operation == bit_and ? BIT_AND_EXPR : BIT_IOR_EXPR, variable, bits));
+    }
+    return code;
+  }
+
+  gimple *read_site() {
+    const std::string text = reply_.text();
+    vec<tree, va_gc> *inputs = nullptr, *outputs = nullptr, *clobbers = nullptr;
+    if (reply_.flag())
+      vec_safe_push(outputs, asm_operand("=r", registers_[reply_.number()]));
+    if (reply_.flag())
+      vec_safe_push(inputs, asm_operand(outputs ? "0" : "r", registers_[reply_.number()]));
+    for (const std::string &name : clobbers_)
+      vec_safe_push(clobbers, build_tree_list(NULL_TREE, build_string(name.size() + 1, name.c_str())));
+    gasm *statement = gimple_build_asm_vec(text.c_str(), inputs, outputs, clobbers, nullptr);
+    gimple_asm_set_volatile(statement, true);
+    gimple_asm_set_inline(statement, true);
+    vec_free(inputs);
+    vec_free(outputs);
+    vec_free(clobbers);
+    return statement;
+  }
+
+  // Only memory keeps its value across `longjmp`.
+  tree saved(uint64_t which, uint64_t slot) {
+    tree &variable = saved_[{which, slot}];
+    if (!variable) {
+      variable = new_variable(build_qualified_type(uint64_type_node, TYPE_QUAL_VOLATILE));
+      TREE_THIS_VOLATILE(variable) = TREE_SIDE_EFFECTS(variable) = true;
+    }
+    return variable;
+  }
+
+  static void copy(gimple_seq *code, tree to, tree from) {
+    tree value = new_variable(uint64_type_node);
+    for (gimple *statement : {gimple_build_assign(value, from), gimple_build_assign(to, value)}) {
+      suppress_warning(statement, OPT_Wuninitialized);
+      gimple_seq_add_stmt(code, statement);
+    }
+  }
+
+  Reply &reply_;
+  std::vector<tree> registers_;
+  std::vector<std::string> clobbers_;
+  std::map<std::pair<uint64_t, uint64_t>, tree> saved_;
+};
+
+} // namespace editing
+
+void apply(Reply &reply, const std::vector<Described> &blocks) {
+  free_dominance_info(CDI_DOMINATORS);
+  editing::Editor(reply).apply(blocks);
+}
+
+} // namespace cover
+} // namespace primrose

@@ -1,0 +1,78 @@
+//! A function as `plugin/cover_describe.cc` sends it.
+
+use bstr::BString;
+use primrose_coverage::record::Choice;
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+pub struct Function {
+    pub symbol: BString,
+    identifier: BString,
+    /// GCC made it, and it is no lambda.
+    artificial: bool,
+    pub optimised: bool,
+    pub line: Line,
+    pub end: Line,
+    /// The entry first.
+    pub blocks: Vec<Block>,
+    pub code: u64,
+    pub files: Vec<BString>,
+}
+
+/// Number 0 is no line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct Line {
+    pub file: usize,
+    pub number: u32,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Block {
+    pub index: u32,
+    /// Another function can jump here.
+    pub entered_from_outside: bool,
+    /// Of the last statement.
+    pub column: u32,
+    pub statements: Vec<(Line, Kind)>,
+    /// Of the `goto`, `break` or `return` that ends it.
+    pub jump: Line,
+    pub exits: Vec<Exit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Kind {
+    Plain,
+    MayFault,
+    Call,
+    ReturnsTwice,
+    /// A `musttail` call, which nothing may follow.
+    TailCall,
+    Return,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Exit {
+    pub to: usize,
+    pub exceptional: bool,
+    pub choice: Choice,
+}
+
+impl Function {
+    /// False for functions that hold none of the user's statements, such as implicit constructors.
+    pub fn has_users_code(&self) -> bool {
+        use bstr::ByteSlice;
+        // The body of a coroutine, an OpenMP region, and a Fortran procedure with `entry` statements.
+        let outlined = self.symbol.ends_with(b".actor")
+            || self.symbol.contains_str("._omp_fn.")
+            || self.identifier.starts_with(b"master.");
+        let deleting_destructor = self.identifier.starts_with(b"__dt_del");
+        self.line.number != 0 && (outlined || !self.artificial && !deleting_destructor)
+    }
+
+    pub fn name(&self) -> String {
+        let mangled =
+            self.symbol.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(&self.symbol[..]).ok());
+        let demangled = mangled.flatten().and_then(|symbol| symbol.demangle(&Default::default()).ok());
+        demangled.unwrap_or_else(|| self.identifier.to_string())
+    }
+}

@@ -1,0 +1,176 @@
+//! Coverage. The plugin describes each function; we plan its code, record it, and complete the unit's assembly.
+
+mod blocks;
+mod edits;
+pub mod launch;
+mod pieces;
+
+use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStringExt;
+
+use anyhow::{Context, Result, bail, ensure};
+use bstr::{BStr, BString, ByteSlice};
+use primrose_coverage::embed::{Architecture, Embedder, runtime};
+use primrose_coverage::record::{FunctionRecord, Line, PieceRecord, Source};
+use primrose_coverage::{Record, UnitFile, folder};
+use primrose_paths::Model;
+use primrose_paths::track::{Method, Steps, choose};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use self::blocks::Function;
+use self::edits::Edits;
+use self::pieces::{Part, Pieces};
+use crate::cache::Entry;
+use crate::memory_file::MemoryFile;
+use crate::wire::{Answer, Location, Question, Severity};
+use crate::{Unit, export};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Options {
+    pub method: Method,
+    pub system_headers: bool,
+    /// A hash of the working folder. Records have absolute paths, so a compiler cache must miss in another.
+    pub working_folder: u64,
+}
+
+/// The bodies of a unit's functions, as GCC had them before they were instrumented, in the record's order.
+pub fn bodies(unit: &UnitFile) -> Result<Vec<export::Function>> {
+    let bytes = unit.bodies()?;
+    let (version, rest) = postcard::take_from_bytes::<u32>(&bytes)?;
+    ensure!(version == export::VERSION, "another version of primrose built this unit; compile it again");
+    Ok(postcard::from_bytes(rest)?)
+}
+
+pub(crate) struct Service {
+    method: Method,
+    /// From the first covered function on.
+    embedder: Option<Embedder>,
+    record: Record,
+    /// For each name and each path of a file, its place in the record.
+    sources: FxHashMap<BString, u32>,
+    bodies: Vec<u8>,
+}
+
+impl Service {
+    pub fn new(options: Options, unit: &Unit) -> Self {
+        let (record, sources) = (Record::default(), FxHashMap::default());
+        let mut service =
+            Self { method: options.method, embedder: None, record, sources, bodies: Vec::new() };
+        service.source(unit.source.as_ref());
+        service
+    }
+
+    pub fn answer(&mut self, unit: &Unit, question: &Question, answer: &mut Answer) -> Result<()> {
+        match question.topic {
+            "cover.function" => {
+                let function: Function = question.read()?;
+                let edits =
+                    function.has_users_code().then(|| self.instrument(&function, architecture(unit)?));
+                answer.write(&edits.transpose()?)?;
+            }
+            "cover.body" => self.bodies.extend(question.payload),
+            _ => question.read::<Vec<&BStr>>()?.into_iter().for_each(|file| {
+                if file.to_path_lossy().is_file() {
+                    self.source(file);
+                }
+            }),
+        }
+        Ok(())
+    }
+
+    fn source(&mut self, name: &BStr) -> u32 {
+        if let Some(&known) = self.sources.get(name) {
+            return known;
+        }
+        let named = name.to_path_lossy();
+        let path =
+            named.canonicalize().or_else(|_| std::path::absolute(&named)).unwrap_or_else(|_| named.into());
+        let spelled = BString::from(path.clone().into_os_string().into_vec());
+        let index = *self.sources.entry(spelled.clone()).or_insert_with(|| {
+            self.record.sources.push(Source { path: spelled, hash: Source::hash_of(&path) });
+            self.record.sources.len() as u32 - 1
+        });
+        self.sources.insert(name.into(), index);
+        index
+    }
+
+    fn instrument(&mut self, function: &Function, target: Architecture) -> Result<Edits> {
+        let pieces = Pieces::new(function)?;
+        let (model, steps) = (Model::new(pieces.flow.clone()), Steps::new(&pieces.flow));
+        let plan = choose(&model, &steps, self.method, function.optimised);
+        let sites = self.embedder.get_or_insert_with(|| Embedder::new(target)).add_function(&plan, &steps);
+        let edits = Edits::new(function, &pieces, &plan, &sites, target);
+
+        let mut sources = vec![None; function.files.len()];
+        let mut line = |line: blocks::Line| Line {
+            source: *sources[line.file]
+                .get_or_insert_with(|| self.source(function.files[line.file].as_ref())),
+            number: line.number,
+        };
+        let first_line = line(function.line);
+        let piece = |part: Part| PieceRecord {
+            host_block: function.blocks[part.block].index,
+            begins_block: part.begins_block(),
+            column: if part.ways.len() > 1 { function.blocks[part.block].column } else { 0 },
+            lines: part.lines.into_iter().map(&mut line).collect(),
+            choices: part.ways.into_iter().map(|way| way.choice).collect(),
+        };
+        let pieces = pieces.parts.into_iter().map(piece).collect();
+        self.record.functions.push(FunctionRecord {
+            symbol: function.symbol.clone(),
+            name: function.name(),
+            line: first_line,
+            last_line: function.end.number.max(function.line.number),
+            code: function.code,
+            flow: model.flow,
+            pieces,
+            layout: plan.layout,
+        });
+        Ok(edits)
+    }
+
+    /// Registers the unit, and adds its data and the runtime to its assembly.
+    pub fn finish(&self, unit: &Unit, assembly: BString, answer: &mut Answer) -> Result<BString> {
+        let Some(embedder) = &self.embedder else { return Ok(assembly) };
+        let mut bodies = postcard::to_stdvec(&(export::VERSION, self.record.functions.len()))?;
+        bodies.extend(&self.bodies);
+        let file = UnitFile::new(&self.record, &bodies);
+        let folder = folder::for_build().context("cannot find the working folder")?;
+        let finished = embedder.finish(&assembly, &file, &compiled_runtime(unit)?, &folder)?;
+        if let Err(error) = folder::register(&folder, file) {
+            answer.diagnose(
+                Severity::Note,
+                Location::default(),
+                launch::not_registered(&folder, &error.into()),
+            );
+        }
+        Ok(finished.into())
+    }
+}
+
+fn architecture(unit: &Unit) -> Result<Architecture> {
+    match unit.architecture.as_str() {
+        "x86_64" => Ok(Architecture::X86_64),
+        "aarch64" => Ok(Architecture::Aarch64),
+        _ => bail!(
+            "coverage needs 64-bit x86-64 or little-endian AArch64 code; compile this file without `primrose cover`"
+        ),
+    }
+}
+
+fn compiled_runtime(unit: &Unit) -> Result<Vec<u8>> {
+    let target = architecture(unit)?;
+    let mut command = unit.driver()?;
+    // Tests hold the runtime to its warnings; a user's newer compiler must not fail on new ones.
+    command.args(runtime::options(target)).args(cfg!(debug_assertions).then_some("-Werror"));
+    let inputs = (runtime::SOURCE, format!("{command:?}"), target, unit.compiler_version);
+    let compiled = Entry::new("runtimes", &inputs, "cover.s")?.read_or_build(|_| {
+        let mut source = MemoryFile::new()?;
+        source.file.write_all(runtime::SOURCE.as_bytes())?;
+        source.file.rewind()?;
+        MemoryFile::output_of(command.args(["-S", "-x", "c"]).arg(source.path()))
+            .context("cannot compile the coverage runtime")
+    })?;
+    runtime::package(&compiled, target)
+}

@@ -1,0 +1,75 @@
+//! `primrose cover`
+
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use primrose_coverage::embed::object;
+use primrose_coverage::folder;
+use primrose_gcc::Job;
+use primrose_gcc::cover::{Options, launch};
+use primrose_paths::track::Method;
+use rustix::process::{Signal, getpid, kill_process, set_parent_process_death_signal};
+
+use super::launcher::{CompilerCall, become_compiler};
+
+/// Compile or link, with prime path coverage
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  make CC=\"primrose cover gcc\" check && primrose paths")]
+pub struct Arguments {
+    /// How to track paths. All give the same coverage
+    #[arg(long, value_enum, default_value = "auto")]
+    method: Tracking,
+    /// Also cover the functions that system headers define
+    #[arg(long)]
+    system_headers: bool,
+    #[command(flatten)]
+    call: CompilerCall,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Tracking {
+    /// Whichever is cheaper for each function
+    Auto,
+    /// A bit for each path, in functions with up to 16,384
+    Bitset,
+    /// An automaton that grows as the program runs
+    Automaton,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let method = match arguments.method {
+        Tracking::Auto => Method::Cheapest,
+        Tracking::Bitset => Method::Bitsets,
+        Tracking::Automaton => Method::Automaton,
+    };
+    let call = arguments.call.parse()?;
+    if launch::is_probe(&call.arguments) {
+        return become_compiler(Command::new(&call.compiler.path).args(&call.arguments));
+    }
+    let mut command = call.command(&Job::Cover(Options::new(method, arguments.system_headers)?))?;
+    let objects = launch::cacheable_objects(&call);
+    if objects.is_empty() || !call.may_generate_code() {
+        return become_compiler(&mut command);
+    }
+    run_and_adopt(command, &objects)
+}
+
+/// Stays to register what a compiler cache delivers, and ends as the cache did.
+fn run_and_adopt(mut command: Command, objects: &[PathBuf]) -> Result<ExitCode> {
+    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
+    let status =
+        command.status().with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
+    if let Some(signal) = status.signal().and_then(Signal::from_named_raw) {
+        kill_process(getpid(), signal)?;
+    }
+    if status.success() {
+        let folder = folder::for_build()?;
+        if let Err(error) = objects.iter().try_for_each(|path| object::adopt(path, &folder)) {
+            eprintln!("{}", launch::not_registered(&folder, &error));
+        }
+    }
+    Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+}

@@ -1,0 +1,80 @@
+//! Sums of covered and total paths, and exact arithmetic on their ratio.
+
+use std::fmt;
+use std::str::FromStr;
+
+use primrose_coverage::report::Function;
+use primrose_paths::{BigUint, Family};
+
+pub struct Tally {
+    pub covered: usize,
+    pub total: BigUint,
+    /// Otherwise the total is a lower bound.
+    pub exact: bool,
+}
+
+impl Tally {
+    pub fn of(functions: &[Function], family: Family) -> Self {
+        Self {
+            covered: functions.iter().map(|function| function.covered(family)).sum(),
+            total: functions.iter().map(|function| function.total(family)).sum(),
+            exact: functions.iter().all(|function| function.paths[family].is_exact()),
+        }
+    }
+
+    /// Rounded down, so that only full coverage shows as 100%.
+    pub fn percentage(&self) -> String {
+        if self.total == BigUint::ZERO {
+            return "-".into();
+        }
+        let tenths = BigUint::from(self.covered) * 1000_u32 / &self.total;
+        match (self.exact, tenths == BigUint::ZERO && self.covered > 0) {
+            (_, true) => "<0.1%".into(),
+            (true, false) => format!("{}.{}%", &tenths / 10_u32, &tenths % 10_u32),
+            (false, false) => format!("<={}.{}%", &tenths / 10_u32, &tenths % 10_u32),
+        }
+    }
+
+    pub fn total_text(&self) -> String {
+        format!("{}{}", if self.exact { "" } else { ">=" }, self.total)
+    }
+
+    /// Why this does not pass `--fail-under`, if it does not.
+    pub fn shortfall(&self, least: &Percentage) -> Option<String> {
+        if !self.exact {
+            Some("a total is only a lower bound, so --fail-under cannot pass; leave that function out with a filter".into())
+        } else if self.total == BigUint::ZERO {
+            Some("there are no paths, so --fail-under cannot pass".into())
+        } else {
+            (&least.denominator * 100_u32 * self.covered < &least.numerator * &self.total)
+                .then(|| format!("{self} is under {}%", least.text))
+        }
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} of {} paths ({})", self.covered, self.total_text(), self.percentage())
+    }
+}
+
+#[derive(Clone)]
+pub struct Percentage {
+    numerator: BigUint,
+    denominator: BigUint,
+    text: String,
+}
+
+impl FromStr for Percentage {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim_end_matches('%');
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let denominator = BigUint::from(10_u32).pow(fraction.len() as u32);
+        let numerator =
+            format!("{whole}{fraction}").parse().ok().filter(|value| *value <= &denominator * 100_u32);
+        let numerator = numerator.ok_or("give a number from 0 to 100, such as 82.5")?;
+        Ok(Self { numerator, denominator, text: text.into() })
+    }
+}
