@@ -33,7 +33,7 @@ impl Relation {
 
     /// The relation of the second value to the first.
     pub fn swapped(self) -> Self {
-        self - Self::LESS - Self::GREATER
+        (self - Self::LESS - Self::GREATER)
             | Self::LESS.when(self.contains(Self::GREATER))
             | Self::GREATER.when(self.contains(Self::LESS))
     }

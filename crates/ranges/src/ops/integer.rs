@@ -38,6 +38,28 @@ fn hazards(operator: Operator, ty: IntType, a: &IntRange, b: &IntRange) -> Hazar
     Hazards { undefined: undefined | Assumptions::OVERFLOW.when(overflows && !wraps), wraps }
 }
 
+impl Operation {
+    /// The undefined behaviour that operands in these ranges leave possible. Were it to happen, the operation
+    /// could give one result here and another there.
+    pub(crate) fn hazards(self, operands: &[&Range]) -> Assumptions {
+        let found = || {
+            Some(hazards(self.operator, self.ty.as_int()?, operands[0].as_int()?, operands.last()?.as_int()?))
+        };
+        found().map_or(Assumptions::empty(), |found| found.undefined)
+    }
+
+    /// Whether it has hazards for some operands.
+    pub(crate) fn is_partial(self) -> bool {
+        use BinaryOp::{Add, Div, Mul, Rem, Shl, Shr, Sub};
+        self.ty.as_int().is_some_and(|ty| match self.operator {
+            Operator::Binary(Add | Sub | Mul) | Operator::Unary(UnaryOp::Neg | UnaryOp::Abs) => {
+                ty.overflow == Overflow::Undefined
+            }
+            operator => matches!(operator, Operator::Binary(Div | Rem | Shl | Shr)),
+        })
+    }
+}
+
 impl Rules {
     pub(super) fn fold_int(&self, operation: Operation, operands: &[&Range]) -> Range {
         let folded = || {
@@ -97,7 +119,10 @@ impl Rules {
     fn moved_pointer(&self, pointer: &IntRange, offset: &IntRange) -> Option<Range> {
         let offset = convert(offset, pointer.ty());
         let is_zero = |range: &IntRange| range.as_constant() == Some(Int::ZERO);
-        if is_zero(&offset) || pointer.as_constant().is_some() && offset.as_constant().is_some() {
+        let is_small_step =
+            offset.as_constant().is_some_and(|bytes| bytes.magnitude() <= pointer.ty().mask() >> 1)
+                && !sum_may_overflow(pointer, &offset, false);
+        if is_zero(&offset) || pointer.as_constant().is_some() && is_small_step {
             Some(sum(pointer, &offset, false, true).into())
         } else if self.pointers_avoid_null() && !(pointer.contains(0) && offset.contains(0)) {
             self.given(Assumptions::OVERFLOW, IntRange::nonzero(pointer.ty()))

@@ -194,7 +194,7 @@ impl Rules {
     }
 }
 
-fn assumed_by(operands: &[&Range]) -> Assumptions {
+pub(crate) fn assumed_by(operands: &[&Range]) -> Assumptions {
     operands.iter().fold(Assumptions::empty(), |all, operand| all | operand.assumes())
 }
 

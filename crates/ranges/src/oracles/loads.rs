@@ -8,10 +8,10 @@ use primrose_ir::{Access, Block, Op, Place, Type, Value, alike};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::engine::Task;
+use crate::engine::{Task, borrowed};
 use crate::memory::{Location, Write, keeps_whole, locate};
 use crate::ops::{Operation, is_scalar};
-use crate::{Assumptions, Oracles, Query};
+use crate::{Assumptions, IntRange, Oracles, Query, Range};
 
 /// How many blocks and instructions one load may look back over.
 const MAX_WALK: u32 = 200;
@@ -102,6 +102,16 @@ impl Query<'_> {
                 }
                 if operation.is_copy() {
                     return Some(Numbered { source: None, ..self.number(operands[0]) });
+                }
+                if operation.is_partial() {
+                    let widest = |&operand: &Value| match (
+                        self.function.constant(operand),
+                        self.function[operand].ty.as_int(),
+                    ) {
+                        (Some(pattern), Some(int)) => IntRange::constant(int, pattern).into(),
+                        _ => Range::full(self.function[operand].ty),
+                    };
+                    needs |= operation.hazards(&borrowed(&operands.iter().map(widest).collect()));
                 }
                 let numbers = operands.iter().map(|&operand| self.number_needing(operand, &mut needs));
                 Expression::Operation(operation, numbers.collect())

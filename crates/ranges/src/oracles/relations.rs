@@ -137,15 +137,17 @@ impl Query<'_> {
             return tests;
         };
         let position = outline.span(block).start;
-        if !self.notes.relations.tests.contains_key(&value) {
+        if let Some(scopes) = self.notes.relations.tests.get(&value) {
+            tests.extend(scopes.at(position).take(MAX_TESTS));
+        } else {
             let edges = outline.tests_of(value).into_iter().flat_map(|test| &function[test].succs);
             let dominating = edges.filter(|&&edge| outline.sole_entrance(function[edge].to) == Some(edge));
             let spans = dominating
                 .flat_map(|&edge| on_edge(edge).map(move |test| (outline.span(function[edge].to), test)));
             let scopes = Scopes::new(spans.collect());
+            tests.extend(scopes.at(position).take(MAX_TESTS));
             self.notes.relations.tests.insert(value, scopes);
         }
-        tests.extend(self.notes.relations.tests[&value].at(position).take(MAX_TESTS));
         tests
     }
 

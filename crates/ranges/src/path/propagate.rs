@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::reasons::Why;
 use super::terms::{Kind, Knowledge, Term, Terms};
 use crate::difference::{Link, Links, relate};
-use crate::ops::{Operation, Operator, carry};
+use crate::ops::{Operation, Operator, assumed_by, carry};
 use crate::{Assumptions, Oracles, Range, Relation};
 
 /// How many terms one new fact may touch. Ranges that shrink by one each time round would never settle.
@@ -34,10 +34,19 @@ impl Terms {
         terms.fold(why, |why, term| self.reasons.both(why, self[term].known.why))
     }
 
-    /// The term for an operation or a table entry that the path computes because of `born`.
-    pub fn compute(&mut self, module: &Module, kind: Kind, born: Why) -> Outcome<Term> {
-        if let Some(term) = self.find(&kind) {
-            return Ok(term);
+    /// The term for an operation or a table entry that the path computes because of `born`, and why it is that.
+    pub fn compute(&mut self, module: &Module, kind: Kind, born: Why) -> Outcome<(Term, Why)> {
+        match (self.find(&kind), kind) {
+            (Some(term), Kind::Operation(operation, _)) if operation.is_partial() => {
+                let ranges = self.ranges(kind);
+                let needs = operation.hazards(&ranges) | assumed_by(&ranges);
+                drop(ranges);
+                if self.rules.allowed.contains(needs) {
+                    return Ok((term, self.with_reasons_of(born, kind.operands()).assuming(needs)));
+                }
+            }
+            (Some(term), _) => return Ok((term, born)),
+            (None, _) => {}
         }
         let (range, why) = self.fold(module, kind, born);
         if range.is_empty() {
@@ -48,9 +57,9 @@ impl Terms {
             && range.assumes().is_empty()
             && kind.operands().all(|operand| self.is_constant(operand))
         {
-            return Ok(self.constant(int.ty(), only.pattern()));
+            return Ok((self.constant(int.ty(), only.pattern()), born));
         }
-        Ok(self.add(kind, range, why, born))
+        Ok((self.add(kind, range, why, born), born))
     }
 
     fn fold(&mut self, module: &Module, kind: Kind, born: Why) -> (Range, Why) {
@@ -200,10 +209,8 @@ impl Terms {
     }
 
     fn can_relate(&self, a: Term, b: Term) -> bool {
-        self.oracles.contains(Oracles::RELATIONS)
-            && !self.is_constant(a)
-            && !self.is_constant(b)
-            && !(self[a].known.range.as_float().is_some() && self.rules.floats_are_loose())
+        let is_loose = self[a].known.range.as_float().is_some() && self.rules.floats_are_loose();
+        self.oracles.contains(Oracles::RELATIONS) && !self.is_constant(a) && !self.is_constant(b) && !is_loose
     }
 
     /// How two terms may compare, by the path's tests and by arithmetic.

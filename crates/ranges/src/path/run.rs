@@ -348,8 +348,7 @@ impl<'r, 'u> Run<'r, 'u> {
                 *operand = self.term_because(value, &mut why)?;
             }
             let kind = Kind::Operation(operation, operands);
-            let term = self.state.terms.compute(self.query.unit.module, kind, why)?;
-            return Ok((term, why));
+            return self.state.terms.compute(self.query.unit.module, kind, why);
         }
         match &function[inst].op {
             Op::Address(place) if place.size.is_some() => self.address(inst, place),
@@ -414,7 +413,7 @@ impl<'r, 'u> Run<'r, 'u> {
         {
             let cause = self.cause(inst);
             let why = self.state.terms.reasons.both(why, cause);
-            return Ok((self.state.terms.compute(module, Kind::Entry(ty, at), why)?, why));
+            return self.state.terms.compute(module, Kind::Entry(ty, at), why);
         }
         let (allowed, is_on) = (self.state.terms.rules.allowed, self.query.oracles.contains(Oracles::MEMORY));
         if !is_on || at.root.is_shared(function) && !allowed.contains(Assumptions::RACE) {

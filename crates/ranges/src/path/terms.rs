@@ -71,6 +71,7 @@ pub(super) struct TermData {
     pub known: Knowledge,
     /// Why the path computes it, which matters where computing it could have been undefined.
     pub born: Why,
+    is_listed: bool,
     last_use: Option<u32>,
 }
 
@@ -135,7 +136,7 @@ impl Terms {
         for Use { operand, previous, .. } in self.uses.drain(mark.uses..).rev() {
             self.data[operand.index()].last_use = previous;
         }
-        for data in self.data.drain(mark.terms..).filter(|data| data.kind.is_shared()) {
+        for data in self.data.drain(mark.terms..).filter(|data| data.is_listed) {
             self.shared.remove(&data.kind);
         }
         self.links.truncate(mark.links);
@@ -147,14 +148,12 @@ impl Terms {
         self.shared.get(kind).copied()
     }
 
-    /// Adds a term that [`Self::find`] did not find.
+    /// Adds a term. [`Self::find`] goes on finding the first of its kind.
     pub fn add(&mut self, kind: Kind, range: Range, why: Why, born: Why) -> Term {
         let term = Term::new(self.data.len());
         let known = Knowledge { range, why, is_constrained: false };
-        self.data.push(TermData { kind, known, born, last_use: None });
-        if kind.is_shared() {
-            self.shared.insert(kind, term);
-        }
+        let is_listed = kind.is_shared() && *self.shared.entry(kind).or_insert(term) == term;
+        self.data.push(TermData { kind, known, born, is_listed, last_use: None });
         for operand in kind.operands() {
             if !self.is_constant(operand) {
                 let previous = self.data[operand.index()].last_use.replace(self.uses.len() as u32);

@@ -1,0 +1,8 @@
+//! The engine against independent judges: plain arithmetic, an interpreter, and answers written beside the code.
+
+mod concrete;
+mod floats;
+mod generate;
+mod integers;
+mod interpret;
+mod random;
