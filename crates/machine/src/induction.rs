@@ -210,8 +210,9 @@ impl Analysis<'_> {
             Origin::Sum { first, second, scale } => {
                 let depth = depth.checked_sub(1)?;
                 // A base that is loaded afresh in each iteration is nearly always the same one.
-                let first = first.and_then(|first| self.step(first, within, depth)).unwrap_or(0);
-                first.checked_add(self.step(second, within, depth)?.checked_mul(scale)?)
+                let [first, second] = [first, Some(second)].map(|term| self.step(term?, within, depth));
+                first.or(second)?;
+                first.unwrap_or(0).checked_add(second.unwrap_or(0).checked_mul(scale)?)
             }
         }
     }

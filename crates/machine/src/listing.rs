@@ -1,7 +1,6 @@
 //! A function as text that does not depend on where it lies, so that two listings can be set side by side.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use rustc_hash::FxHashSet;
 
 use crate::function::Function;
 use crate::image::{Architecture, Image, Place};
@@ -9,77 +8,65 @@ use crate::instruction::{Field, Flow, Instruction, Position, Target, Unwind};
 use crate::{aarch64, x86};
 
 pub struct Line {
-    /// The name that jumps to this line use.
-    pub label: Option<String>,
+    /// Its own position, if another line refers to it.
+    pub label: Option<Position>,
     pub text: String,
+    /// The line whose label completes the text.
+    pub target: Option<Position>,
 }
 
 /// One line for each instruction, and then one for each entry of each jump table.
 pub fn listing(image: &Image, function: &Function) -> Vec<Line> {
-    let references = function.instructions().iter().flat_map(|instruction| &instruction.references);
-    let jumped_to = references.filter_map(|reference| match reference.target {
-        Target::Label(label) => Some(label),
-        _ => None,
-    });
-    let cases = function.tables.iter().flat_map(|table| table.entries.iter().flatten().copied());
-    let pads = function.handlers.iter().map(|handler| handler.landing_pad);
-    let mut labels: BTreeMap<Position, String> =
-        jumped_to.chain(cases).chain(pads).map(|at| (at, String::new())).collect();
-    labels.values_mut().zip(1..).for_each(|(name, number)| *name = format!("L{number}"));
-
-    let real = function.instructions.iter().filter(|(_, instruction)| instruction.size > 0);
-    let mut lines: Vec<_> = real
-        .map(|(at, instruction)| Line {
-            label: labels.get(&at).cloned(),
-            text: text(image, function, instruction, &labels),
-        })
-        .collect();
+    let real = || function.instructions.iter().filter(|(_, instruction)| instruction.size > 0);
+    let mut lines: Vec<_> = real().map(|(_, instruction)| line(image, function, instruction)).collect();
     for (number, table) in function.tables.iter().enumerate() {
-        lines.extend(table.entries.iter().enumerate().map(|(case, entry)| Line {
-            label: (case == 0).then(|| format!("T{number}")),
-            text: format!("case {case}: {}", entry.map_or("never", |entry| &labels[&entry])),
+        lines.extend(table.entries.iter().enumerate().map(|(case, &target)| Line {
+            label: None,
+            text: format!("table{number}[{case}] = {}", if target.is_some() { "" } else { "never" }),
+            target,
         }));
+    }
+    let targets: FxHashSet<_> = lines.iter().filter_map(|line| line.target).collect();
+    for (line, (position, _)) in lines.iter_mut().zip(real()) {
+        line.label = targets.contains(&position).then_some(position);
     }
     lines
 }
 
-fn text(
-    image: &Image,
-    function: &Function,
-    instruction: &Instruction,
-    labels: &BTreeMap<Position, String>,
-) -> String {
+fn line(image: &Image, function: &Function, instruction: &Instruction) -> Line {
     let mut text = match image.architecture() {
         Architecture::X86_64 => x86::text(instruction),
         Architecture::AArch64 => aarch64::text(instruction),
     };
+    let mut target = None;
     for reference in &instruction.references {
-        let target = match reference.target {
+        let name = match reference.target {
             Target::Place(place) => name(image, place),
             Target::Constant(bytes) => {
                 bytes.iter().rev().fold("=0x".to_owned(), |text, byte| format!("{text}{byte:02x}"))
             }
-            Target::Label(label) => labels[&label].clone(),
-            Target::Table(table) => format!("T{table}"),
+            Target::Label(label) => {
+                target = Some(label);
+                String::new()
+            }
+            Target::Table(table) => format!("table{table}"),
             Target::Base => continue,
         };
         match (reference.field, reference.target, text.rfind(' ')) {
             (Field::Destination, Target::Place(_) | Target::Label(_), Some(last)) => {
-                text.replace_range(last + 1.., &target)
+                text.replace_range(last + 1.., &name)
             }
-            _ => _ = write!(text, " <{target}>"),
+            _ => text += &format!(" # {name}"),
         }
     }
-    match function.handler(instruction) {
-        Some(handler) if instruction.flow == Flow::Call => {
-            _ = write!(text, " <throws to {}>", labels[&handler.landing_pad]);
+    if instruction.flow == Flow::Call {
+        if let Some(handler) = function.handler(instruction) {
+            (text, target) = (text + " # throws to ", Some(handler.landing_pad));
+        } else if instruction.unwind == Unwind::Terminates {
+            text += " # must not throw";
         }
-        _ if instruction.unwind == Unwind::Terminates && instruction.flow == Flow::Call => {
-            text += " <no throw>"
-        }
-        _ => {}
     }
-    text
+    Line { label: None, text, target }
 }
 
 fn name(image: &Image, place: Place) -> String {

@@ -231,7 +231,12 @@ fn table_with(
             _ => break,
         }
     }
-    if count.is_some_and(|count| count != entries.len() as u64) || entries.iter().all(Option::is_none) {
+    let next = layout.address.wrapping_add(entries.len() as u64 * u64::from(layout.entry_bytes));
+    let is_cut_short = match count {
+        Some(count) => count != entries.len() as u64,
+        None => layout.origin.is_none() && points_to_a_function(image, next),
+    };
+    if is_cut_short || entries.iter().all(Option::is_none) {
         return Ok(None);
     }
     let table = Table { layout, entries };
@@ -253,6 +258,15 @@ fn destination(image: &Image, layout: Layout, slot: u64) -> Option<u64> {
             Some(origin.wrapping_add(address.wrapping_sub(slot)))
         }
         _ => None,
+    }
+}
+
+fn points_to_a_function(image: &Image, slot: u64) -> bool {
+    match image.pointer_at(slot) {
+        Some(Place::At(address)) => {
+            image.extent_around(address).is_some_and(|extent| extent.range.start == address)
+        }
+        other => other.is_some(),
     }
 }
 

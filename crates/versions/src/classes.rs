@@ -157,10 +157,8 @@ impl Decision {
 
 impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
     fn new(image: &'a Image<'data>, comparer: &'a mut Comparer<'rule, 'data>, lineup: &'a Lineup) -> Self {
-        let code = lineup
-            .candidates
-            .iter()
-            .map(|found| comparer.function(found.entry.ok_or(DecodeError::NoExtent)?));
+        let code =
+            lineup.candidates.iter().map(|found| comparer.body(found.entry.ok_or(DecodeError::NoExtent)?));
         let code = code.collect();
         Self { image, comparer, lineup, code, kept: Vec::new() }
     }
@@ -176,7 +174,8 @@ impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
             decided.push((index, decision));
         }
         decided.sort_by_key(|&(index, _)| index);
-        let candidates = &self.lineup.candidates;
+        let lineup = self.lineup;
+        let candidates = &lineup.candidates;
         let record = |(index, decision): (usize, Decision)| record::Version {
             target: candidates[index].target.clone(),
             symbol: candidates[index].symbol.clone(),
@@ -189,12 +188,11 @@ impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
         decided.into_iter().map(record).collect()
     }
 
-    fn bytes(&self, index: usize) -> u64 {
-        let symbols =
-            self.lineup.candidates[index].entry.into_iter().flat_map(|entry| self.image.symbols_at(entry));
-        match &self.code[index] {
+    fn bytes(&mut self, index: usize) -> u64 {
+        let Some(entry) = self.lineup.candidates[index].entry else { return 0 };
+        match self.comparer.function(entry) {
             Ok(function) => function.bytes(),
-            Err(_) => symbols.map(|symbol| symbol.size).max().unwrap_or(0),
+            Err(_) => self.image.symbols_at(entry).map(|symbol| symbol.size).max().unwrap_or(0),
         }
     }
 
@@ -216,8 +214,9 @@ impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
         let name = |other: usize| &lineup.candidates[other].target;
 
         if let Some((twin, sameness)) = twin {
-            let rival =
-                (own.origin == Origin::HandWritten).then(|| self.rival(rank, index, stand_ins[0])).flatten();
+            let rival = (own.origin == Origin::HandWritten || own.is_origin_presumed)
+                .then(|| self.rival(rank, index, stand_ins[0]))
+                .flatten();
             let reason = match sameness {
                 Sameness::Identical => format!("identical to {}", name(twin)),
                 Sameness::Equivalent => {

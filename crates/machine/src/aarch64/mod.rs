@@ -1,13 +1,15 @@
 //! Decodes AArch64, with SVE.
 
 mod lift;
+mod text;
 mod work;
 
-use disarm64::{InsnDisplay, InsnOpcode, decoder};
+use disarm64::{InsnOpcode, decoder};
 use disarm64_defn::InsnClass as Class;
 use object::elf;
 
 pub(crate) use lift::lift;
+pub(crate) use text::text;
 
 use crate::image::{Image, Place, sign_extend};
 use crate::instruction::{Field, Flow, Form, Instruction, Target};
@@ -197,10 +199,4 @@ pub(crate) fn slot_of_stub(stub: u64, code: &[u8]) -> Option<u64> {
     let offset = adr_offset(page) * PAGE as i64 + i64::from(bits(load, 10, 12) * 8);
     (page & 0x9f00_0000 == 0x9000_0000 && has_unsigned_offset(load))
         .then(|| (address / PAGE * PAGE).wrapping_add_signed(offset))
-}
-
-/// The instruction in the assembler's syntax, with 0 for the address that it refers to.
-pub(crate) fn text(instruction: &Instruction) -> String {
-    let text = decoder::decode(word_of(instruction)).map(|opcode| opcode.display_at(0).to_string());
-    text.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -247,15 +247,17 @@ impl<'a, 'data> Proof<'a, 'data> {
         self.same_callee(calls, &states)?;
         self.let_time_pass(&mut states);
         let call = states[0].slots[MEMORY];
+        // A compiler that sees the callee may keep a value in any register that the callee leaves alone, and some
+        // callees in other files promise to leave most alone.
+        let is_seen = matches!(calls[0].destination(), Some(Target::Place(Place::At(callee))) if self.image.slot_of_stub(callee).is_none());
         let changed = (0..Register::COUNT as u8)
             .map(Register)
             .filter(|&found| !self.convention.preserved.contains(found));
         for register in changed {
             let result = self.values.of(Node::Result(register.index()), &[call]);
             for state in &mut states {
-                // A compiler that sees the callee may keep a value in a register that the callee leaves alone. The
-                // result registers were compared as arguments.
-                let after = match self.convention.results.contains(register) || register == Register::FLAGS {
+                let is_result = self.convention.results.contains(register);
+                let after = match register == Register::FLAGS || is_result && !is_seen {
                     true => result,
                     false => {
                         let before = self.values.read(state, register, self.parts_of(register));

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::function::{DecodeError, Function};
 use crate::image::{Image, Place};
-use crate::instruction::{Field, Instruction, Reference, Target};
+use crate::instruction::{Field, Flow, Instruction, Reference, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
@@ -66,6 +66,19 @@ impl<'a, 'data> Comparer<'a, 'data> {
             .clone()
     }
 
+    /// The function that does the work of the one at `entry`. A compiler that finds two functions alike leaves of one
+    /// only a jump to the other.
+    pub fn body(&mut self, entry: u64) -> Result<Rc<Function<'data>>, DecodeError> {
+        let function = self.function(entry)?;
+        if let [only] = function.instructions()
+            && let (Flow::Jump, Some(Target::Place(Place::At(other)))) = (only.flow, only.destination())
+            && let Ok(other) = self.function(other)
+        {
+            return Ok(other);
+        }
+        Ok(function)
+    }
+
     /// Compares the functions at two addresses. One that cannot be decoded is different from every other.
     pub fn compare(&mut self, first: u64, second: u64, premise: Premise) -> Likeness {
         let root = (first, second, premise);
@@ -98,7 +111,13 @@ impl<'a, 'data> Comparer<'a, 'data> {
         if first == second {
             return Some((Likeness::Identical, Vec::new()));
         }
-        let functions = [&*self.function(first).ok()?, &*self.function(second).ok()?];
+        let mut functions = [self.function(first).ok()?, self.function(second).ok()?];
+        let bodies = [self.body(first).ok()?, self.body(second).ok()?];
+        // If both only jump, their callees are compared as any others are.
+        if (0..2).any(|side| Rc::ptr_eq(&functions[side], &bodies[side])) {
+            functions = bodies;
+        }
+        let functions = functions.each_ref().map(|function| &**function);
         if let [Some(one), Some(other)] = functions.map(|function| function.personality)
             && one != other
         {

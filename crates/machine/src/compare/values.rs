@@ -32,6 +32,11 @@ pub(super) enum Node<'data> {
     },
     /// A further result of the operand.
     Result(usize),
+    /// The operand plus a number, in this many bytes.
+    Offset {
+        bytes: u8,
+        amount: u64,
+    },
     Not,
     /// A condition of the comparison of two operands of this size.
     Holds(Condition, u8),
@@ -135,15 +140,14 @@ impl<'data> Values<'data> {
                 let any = self.of(Node::Step(Op::AnyBit { mask, negated: false }), &operands);
                 self.negate_if(negated, any)
             }
+            Op::Sum { bytes, scale } => self.sum(bytes, scale, [operands[0], operands[1], operands[2]]),
             Op::Select => match self.without_not(operands[0]) {
                 (condition, true) => self.of(Node::Step(step.op), &[condition, operands[2], operands[1]]),
                 _ => self.of(Node::Step(step.op), &operands),
             },
             op => {
                 match op {
-                    Op::Sum { scale: 1, .. }
-                    | Op::Logic { table: AND | OR | XOR, .. }
-                    | Op::Native { commutes: true, .. }
+                    Op::Logic { table: AND | OR | XOR, .. } | Op::Native { commutes: true, .. }
                         if operands.len() > 1 =>
                     {
                         operands[..2].sort_unstable();
@@ -164,6 +168,28 @@ impl<'data> Values<'data> {
             let value = if index == 0 { result } else { self.of(Node::Result(index), &[result]) };
             self.write(state, output, [value; PARTS]);
         }
+    }
+
+    /// A sum whose numbers are gathered in its last term, so that it does not matter when a scheduler adds them.
+    fn sum(&mut self, bytes: u8, scale: i64, terms: [Value; 3]) -> Value {
+        let zero = self.of(Node::Number(0), &[]);
+        let [(first, to_first), (second, to_second), (third, to_third)] =
+            terms.map(|term| match &self.nodes[term] {
+                (Node::Number(number), _) => (zero, *number),
+                (Node::Offset { bytes: own, amount }, operands) if *own >= bytes => (operands[0], *amount),
+                _ => (term, 0),
+            });
+        let amount = to_first.wrapping_add(to_second.wrapping_mul(scale as u64)).wrapping_add(to_third);
+        let amount = amount & u64::MAX >> (64 - 8 * u32::from(bytes));
+        let rest = match [first, second, third] {
+            [only, second, third] if [second, third] == [zero; 2] => only,
+            [first, only, third] if [first, third] == [zero; 2] && scale == 1 => only,
+            _ if scale == 1 => {
+                self.of(Node::Step(Op::Sum { bytes, scale }), &[first.min(second), first.max(second), third])
+            }
+            terms => self.of(Node::Step(Op::Sum { bytes, scale }), &terms),
+        };
+        if amount == 0 { rest } else { self.of(Node::Offset { bytes, amount }, &[rest]) }
     }
 
     fn negate_if(&mut self, negated: bool, value: Value) -> Value {

@@ -405,6 +405,7 @@ impl Lifter<'_> {
             | u32::from(raw.zeroing_masking()) << 20
             | u32::from(raw.suppress_all_exceptions()) << 21
             | u32::from(raw.op_mask() != Raw::None) << 22
+            | u32::from(raw.op_kinds().any(|kind| kind == OpKind::Immediate8)) << 23
     }
 
     fn holds_integer(&self, operand: u32) -> bool {

@@ -42,7 +42,8 @@ pub(super) fn family(image: &Image, architecture: Architecture, address: u64) ->
         Some(targets) => {
             let names =
                 choices.iter().zip(&targets).map(|(choice, target)| (choice, Some(target.spelling())));
-            let candidates = names.map(|(choice, target)| candidate(image, choice, target)).collect();
+            let candidates =
+                names.map(|(choice, target)| candidate(image, choice, target, Origin::Compiler)).collect();
             Lineup { order: (0..choices.len()).collect(), ..Lineup::by_targets(candidates, targets) }
         }
         None => by_features_used(image, choices),
@@ -51,7 +52,7 @@ pub(super) fn family(image: &Image, architecture: Architecture, address: u64) ->
     Some(Found { symbol, shared: false, resolver: Some(address), lineup })
 }
 
-fn candidate(image: &Image, choice: &Choice, target: Option<&str>) -> Candidate {
+fn candidate(image: &Image, choice: &Choice, target: Option<&str>, origin: Origin) -> Candidate {
     let name =
         image.symbols_at(choice.entry).next().map(|symbol| String::from_utf8_lossy(symbol.name).into_owned());
     let symbol = name.unwrap_or_else(|| format!("{:#x}", choice.entry));
@@ -59,23 +60,22 @@ fn candidate(image: &Image, choice: &Choice, target: Option<&str>) -> Candidate 
         target: target.map_or_else(|| symbol.clone(), str::to_owned),
         symbol,
         entry: Some(choice.entry),
-        origin: if choice.tests.is_some() { Origin::Compiler } else { Origin::HandWritten },
+        origin,
         is_origin_presumed: true,
         ruled_out: None,
     }
 }
 
-/// Where the targets are not known, a version is taken to need the features that its code uses.
+/// A resolver whose targets are not known was written by hand, and so were its versions. Each is taken to need the features that its code uses.
 fn by_features_used(image: &Image, choices: Vec<Choice>) -> Lineup {
     let uses = |choice: &Choice| Function::decode(image, choice.entry).ok().map(|code| code.facts().features);
     let mut versions: Vec<_> = choices.into_iter().map(|choice| (uses(&choice), choice)).collect();
     if versions[0].1.tests.is_none() {
         versions.sort_by_key(|(used, _)| used.as_ref().map_or(usize::MAX, BTreeSet::len));
     }
-    let named = versions
-        .iter()
-        .enumerate()
-        .map(|(index, (_, choice))| candidate(image, choice, (index == 0).then_some("default")));
+    let named = versions.iter().enumerate().map(|(index, (_, choice))| {
+        candidate(image, choice, (index == 0).then_some("default"), Origin::HandWritten)
+    });
     let candidates: Vec<_> = named.collect();
     let is_implied = move |version: usize, by: [usize; 2]| {
         let is_given = |feature| {

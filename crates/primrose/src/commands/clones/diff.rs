@@ -1,5 +1,6 @@
 //! Two versions side by side, marked as `diff -y` marks them.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ use super::{Entry, report};
 
 /// A longer instruction pushes its partner to the right.
 const WIDEST_COLUMN: usize = 64;
+const LABEL_COLUMN: usize = 6;
 /// After this long, the rest of two huge listings is matched more coarsely.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -57,36 +59,51 @@ pub(super) fn write(
     Ok(())
 }
 
+/// A line of each listing, or of only one.
+type Row<'a> = [Option<&'a Line>; 2];
+
+/// Matches lines by their operations, so that a change of register shows as one changed line.
+fn align<'a>(left: &'a [Line], right: &'a [Line]) -> Vec<Row<'a>> {
+    let [old, new] = [left, right].map(|lines| lines.iter().map(operation).collect::<Vec<_>>());
+    let changes =
+        similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + PATIENCE));
+    let rows = changes.into_iter().flat_map(|change| {
+        let (left, right) = (&left[change.old_range()], &right[change.new_range()]);
+        (0..left.len().max(right.len())).map(|row| [left.get(row), right.get(row)])
+    });
+    rows.collect()
+}
+
 fn side_by_side(out: &mut impl Write, targets: [&str; 2], left: &[Line], right: &[Line]) -> io::Result<()> {
-    let cell = |line: &Line| {
-        format!("{:6}{}", line.label.as_ref().map_or(String::new(), |label| format!("{label}:")), line.text)
+    let rows = align(left, right);
+    // Labels are numbered by row, so that two jumps to the same row read the same.
+    let mut labels = [HashMap::new(), HashMap::new()];
+    let labelled = rows.iter().filter(|row| row.iter().flatten().any(|line| line.label.is_some()));
+    for (row, number) in labelled.zip(1..) {
+        for (labels, line) in labels.iter_mut().zip(row) {
+            labels.extend(line.and_then(|line| line.label).map(|label| (label, format!("L{number}"))));
+        }
+    }
+    let cell = |side: usize, line: &Line| {
+        let label = line.label.map_or(String::new(), |label| format!("{}:", labels[side][&label]));
+        let target = line.target.and_then(|target| labels[side].get(&target));
+        (label, format!("{}{}", line.text, target.map_or("", String::as_str)))
     };
-    let width = left
-        .iter()
-        .map(|line| cell(line).len())
-        .max()
-        .unwrap_or(0)
-        .clamp(targets[0].len().min(WIDEST_COLUMN), WIDEST_COLUMN);
+    let widest = left.iter().map(|line| cell(0, line).1.len()).max().unwrap_or(0);
+    let width = LABEL_COLUMN + widest.min(WIDEST_COLUMN);
     let heading = Style::new().bold();
     writeln!(out, "{heading}{:width$}   {}{heading:#}", targets[0], targets[1])?;
-
-    // Lines are matched by operation, so that a change of register shows as one changed line.
-    let [old, new] = [left, right].map(|lines| lines.iter().map(operation).collect::<Vec<_>>());
-    for change in
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + PATIENCE))
-    {
-        let (_, old, new) = change.as_tag_tuple();
-        for row in 0..old.len().max(new.len()) {
-            let (first, second) = (left[old.clone()].get(row), right[new.clone()].get(row));
-            let (mark, style) = match (first, second) {
-                (Some(first), Some(second)) if first.text == second.text => (' ', Style::new()),
-                (Some(_), Some(_)) => ('|', AnsiColor::Yellow.on_default()),
-                (Some(_), None) => ('<', AnsiColor::Red.on_default()),
-                (None, _) => ('>', AnsiColor::Green.on_default()),
-            };
-            let [first, second] = [first, second].map(|line| line.map(cell).unwrap_or_default());
-            writeln!(out, "{style}{}{style:#}", format!("{first:width$} {mark} {second}").trim_end())?;
-        }
+    for row in rows {
+        let cells = [0, 1].map(|side| row[side].map(|line| cell(side, line)));
+        let (mark, style) = match &cells {
+            [Some((_, first)), Some((_, second))] if first == second => (' ', Style::new()),
+            [Some(_), Some(_)] => ('|', AnsiColor::Yellow.on_default()),
+            [Some(_), None] => ('<', AnsiColor::Red.on_default()),
+            [None, _] => ('>', AnsiColor::Green.on_default()),
+        };
+        let [first, second] =
+            cells.map(Option::unwrap_or_default).map(|(label, text)| format!("{label:LABEL_COLUMN$}{text}"));
+        writeln!(out, "{style}{}{style:#}", format!("{first:width$} {mark} {second}").trim_end())?;
     }
     Ok(())
 }
