@@ -47,7 +47,8 @@ pub struct ValueData {
     /// `None` for parameters, constants and other [invariant](Op::is_invariant) values.
     pub block: Option<Block>,
     pub loc: Option<Loc>,
-    /// The source variable that holds it, or for a load the source's spelling of the place.
+    /// The source variable that holds it. Failing that, a load or a store has the source's spelling of its
+    /// place, without the pointer that it is behind: `.next`, or `table[].size`.
     pub name: Option<Name>,
 }
 

@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use primrose_ir::Block;
 
 /// A vertex of a [`Graph`]. Paths are numbered in the lexicographic order of their vertices.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Vertex(u32);
 entity_impl!(Vertex, "v");
 

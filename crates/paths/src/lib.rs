@@ -17,6 +17,7 @@
 //! ```
 
 mod count;
+pub mod feasibility;
 mod flow;
 mod graph;
 mod model;

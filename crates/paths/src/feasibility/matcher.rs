@@ -1,0 +1,199 @@
+//! Tells which paths contain a proof, one at a time or all at once.
+//!
+//! The proofs make an Aho-Corasick automaton over vertices. Its product with the DAG of all paths, less the
+//! states where a proof ends, is the DAG of the paths that survive, which counts and numbers them.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::{Infeasible, Proof};
+use crate::{Node, PrimePaths, Vertex};
+
+/// The most nodes that a product may have.
+const LARGEST_PRODUCT: u64 = 1 << 23;
+
+/// A prefix of some proof, by its position. The empty one is 0.
+type State = u32;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct StateData {
+    /// Its longest proper suffix that is a state.
+    fallback: State,
+    /// The best proof that ends here.
+    proof: Option<u32>,
+}
+
+/// The proofs against the paths of one graph.
+#[derive(Clone, Debug)]
+pub struct Proofs {
+    /// The best first: outright ones, and among equals the shortest.
+    list: Vec<Proof>,
+    states: Vec<StateData>,
+    steps: FxHashMap<(State, Vertex), State>,
+}
+
+impl Default for Proofs {
+    fn default() -> Self {
+        Self::new(Vec::new())
+    }
+}
+
+impl Proofs {
+    pub fn new(mut list: Vec<Proof>) -> Self {
+        list.sort_by(|a, b| {
+            (!a.is_outright(), a.vertices.len(), &a.vertices).cmp(&(
+                !b.is_outright(),
+                b.vertices.len(),
+                &b.vertices,
+            ))
+        });
+        list.dedup_by(|a, b| a.vertices == b.vertices);
+        let mut proofs =
+            Self { list: Vec::new(), states: vec![StateData::default()], steps: FxHashMap::default() };
+        // All proofs grow a vertex at a time, so that each state's suffixes are there before it.
+        let mut growing: Vec<(u32, State)> = (0..list.len() as u32).map(|index| (index, 0)).collect();
+        let mut length = 0;
+        while !growing.is_empty() {
+            growing.retain_mut(|(index, state)| {
+                let vertices = &list[*index as usize].vertices;
+                let Some(&vertex) = vertices.get(length) else { return false };
+                *state = proofs.grow(*state, vertex);
+                if vertices.len() == length + 1 {
+                    let best = &mut proofs.states[*state as usize].proof;
+                    *best = Some(best.map_or(*index, |other| other.min(*index)));
+                }
+                true
+            });
+            length += 1;
+        }
+        Self { list, ..proofs }
+    }
+
+    fn grow(&mut self, state: State, vertex: Vertex) -> State {
+        if let Some(&known) = self.steps.get(&(state, vertex)) {
+            return known;
+        }
+        let fallback = if state == 0 { 0 } else { self.step(self.states[state as usize].fallback, vertex) };
+        self.states.push(StateData { fallback, proof: self.states[fallback as usize].proof });
+        self.steps.insert((state, vertex), self.states.len() as State - 1);
+        self.states.len() as State - 1
+    }
+
+    /// The proofs, less as many of the longest as would make counting against `paths` too dear.
+    pub(super) fn affordable(list: Vec<Proof>, paths: &PrimePaths) -> Self {
+        let mut proofs = Self::new(list);
+        loop {
+            let mut states_at = SecondaryMap::<Vertex, u64>::new();
+            proofs.steps.keys().for_each(|&(_, vertex)| states_at[vertex] += 1);
+            // The product is no larger than the tree of all paths, either.
+            let bound: u64 = paths.nodes().map(|node| states_at[paths.vertex(node)]).sum();
+            if bound <= LARGEST_PRODUCT || super::search::tree_size(paths) <= LARGEST_PRODUCT {
+                return proofs;
+            }
+            let longest = proofs.list.iter().map(|proof| proof.vertices.len()).max().unwrap_or(0);
+            proofs.list.retain(|proof| proof.vertices.len() <= longest * 3 / 4);
+            proofs = Self::new(proofs.list);
+        }
+    }
+
+    /// The proofs that hold for every one of several builds of a function, which share a graph.
+    pub fn common(builds: &[Self]) -> Self {
+        let everywhere = |proof: &Proof| {
+            let assumes = builds
+                .iter()
+                .map(|build| Some(build.against(&proof.vertices)?.assumes))
+                .collect::<Option<_>>()?;
+            Some(Proof { vertices: proof.vertices.clone(), assumes })
+        };
+        Self::new(builds.iter().flat_map(|build| &build.list).filter_map(everywhere).collect())
+    }
+
+    pub fn list(&self) -> &[Proof] {
+        &self.list
+    }
+
+    fn step(&self, mut state: State, vertex: Vertex) -> State {
+        loop {
+            match self.steps.get(&(state, vertex)) {
+                Some(&next) => return next,
+                None if state == 0 => return 0,
+                None => state = self.states[state as usize].fallback,
+            }
+        }
+    }
+
+    /// The best proof that `path` contains: an outright one if there is any, and then the shortest.
+    pub fn against(&self, path: &[Vertex]) -> Option<&Proof> {
+        let mut state = 0;
+        let ending = path.iter().filter_map(|&vertex| {
+            state = self.step(state, vertex);
+            self.states[state as usize].proof
+        });
+        ending.min().map(|index| &self.list[index as usize])
+    }
+
+    /// The proofs that none of these paths contains. A run that takes a path refutes every proof in it.
+    pub fn unrefuted(&self, taken: &[&[Vertex]]) -> Self {
+        let is_in = |proof: &Proof, path: &[Vertex]| {
+            path.windows(proof.vertices.len()).any(|part| part == proof.vertices)
+        };
+        Self::new(
+            self.list.iter().filter(|proof| !taken.iter().any(|path| is_in(proof, path))).cloned().collect(),
+        )
+    }
+
+    pub fn count(&self, paths: &PrimePaths) -> Infeasible {
+        let left = |assume_defined, needed: bool| {
+            needed.then(|| self.survivors(paths, assume_defined).total().clone())
+        };
+        let possible = left(false, self.list.first().is_some_and(Proof::is_outright))
+            .unwrap_or_else(|| paths.total().clone());
+        let defined = left(true, self.list.last().is_some_and(|proof| !proof.is_outright()));
+        Infeasible {
+            outright: paths.total() - &possible,
+            if_defined: defined.map(|defined| possible - defined).unwrap_or_default(),
+        }
+    }
+
+    /// The paths that contain no outright proof, or with `assume_defined` no proof at all.
+    pub fn survivors(&self, paths: &PrimePaths, assume_defined: bool) -> PrimePaths {
+        struct Frame {
+            key: (Node, State),
+            next_child: usize,
+            /// Where its surviving children start in `kept`.
+            base: usize,
+        }
+        let enter = |state, node| {
+            let state = self.step(state, paths.vertex(node));
+            let proof = self.states[state as usize].proof.map(|index| &self.list[index as usize]);
+            (!proof.is_some_and(|proof| assume_defined || proof.is_outright())).then_some((node, state))
+        };
+        let mut survivors = PrimePaths::empty();
+        survivors.exact = paths.is_exact();
+        let mut memo = FxHashMap::<(Node, State), Option<Node>>::default();
+        let (mut stack, mut kept) = (Vec::new(), Vec::new());
+        for &root in paths.roots() {
+            stack.extend(enter(0, root).map(|key| Frame { key, next_child: 0, base: 0 }));
+            while let Some(Frame { key: (node, state), next_child, base }) = stack.last_mut() {
+                let children = paths.children(*node);
+                if let Some(&child) = children.get(*next_child) {
+                    *next_child += 1;
+                    let Some(key) = enter(*state, child) else { continue };
+                    match memo.get(&key) {
+                        Some(&known) => kept.extend(known),
+                        None => stack.push(Frame { key, next_child: 0, base: kept.len() }),
+                    }
+                    continue;
+                }
+                let survives = children.is_empty() || kept.len() > *base;
+                let made = survives.then(|| survivors.add_node(paths.vertex(*node), &kept[*base..]));
+                memo.insert((*node, *state), made);
+                kept.truncate(*base);
+                kept.extend(made);
+                stack.pop();
+            }
+            kept.drain(..).for_each(|root| survivors.add_root(root));
+        }
+        survivors
+    }
+}
