@@ -31,6 +31,7 @@ public:
     tree decl = fn_->decl;
     out.number(tables_.symbol(decl));
     tables_.write_position(out, DECL_SOURCE_LOCATION(decl));
+    out.flag(DECL_IN_SYSTEM_HEADER(decl));
     write_semantics(out);
     out.number(list_length(DECL_ARGUMENTS(decl)));
     for (tree parameter = DECL_ARGUMENTS(decl); parameter; parameter = DECL_CHAIN(parameter))

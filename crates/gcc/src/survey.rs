@@ -41,12 +41,13 @@ pub struct Surveyed {
 }
 
 impl Surveyed {
-    pub fn lower(&self) -> Module {
+    pub fn lower(&self) -> Result<Module> {
         let mut module = Module::default();
         for function in &self.functions {
             function.lower(&mut module);
         }
-        module
+        primrose_ir::verify(&module).context("the IR is malformed, which is a fault in primrose")?;
+        Ok(module)
     }
 }
 

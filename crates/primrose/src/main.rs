@@ -23,6 +23,7 @@ enum Command {
     Clones(commands::clones::Arguments),
     Cover(commands::cover::Arguments),
     Paths(commands::paths::Arguments),
+    Ranges(commands::ranges::Arguments),
     Ir(commands::ir::Arguments),
     Doctor(commands::doctor::Arguments),
     /// The analysis process, which the plugin starts.
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         Command::Clones(arguments) => commands::clones::run(&arguments),
         Command::Cover(arguments) => commands::cover::run(arguments),
         Command::Paths(arguments) => commands::paths::run(arguments),
+        Command::Ranges(arguments) => commands::ranges::run(arguments),
         Command::Ir(arguments) => commands::ir::run(arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Serve { job } => primrose_gcc::serve(&job).map(|()| ExitCode::SUCCESS),

@@ -32,6 +32,7 @@ type Nodes = SmallVec<[NodeId; 4]>;
 pub struct Function {
     symbol: SymbolId,
     position: Position,
+    pub in_system_header: bool,
     semantics: Semantics,
     params: Nodes,
     variadic: bool,

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use primrose_gcc::survey::{self, Stage};
 
 use super::launcher::CompilerCall;
@@ -38,9 +38,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (status, units) = survey::run(&arguments.call.parse()?, stage)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     for unit in units {
-        let module = unit.lower();
-        write!(out, "{module}")?;
-        primrose_ir::verify(&module).context("the IR is malformed, which is a fault in primrose")?;
+        write!(out, "{}", unit.lower()?)?;
     }
     out.flush()?;
     Ok(exit_code(status))

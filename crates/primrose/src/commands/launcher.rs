@@ -12,7 +12,7 @@ use primrose_gcc::command_line::CommandLine;
 pub struct CompilerCall {
     /// The compiler and its arguments
     #[arg(value_name = "COMPILER ARGS", required = true, trailing_var_arg = true)]
-    words: Vec<OsString>,
+    pub words: Vec<OsString>,
 }
 
 impl CompilerCall {

@@ -5,3 +5,4 @@ pub mod ir;
 pub mod launcher;
 pub mod multiversion;
 pub mod paths;
+pub mod ranges;

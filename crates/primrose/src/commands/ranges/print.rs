@@ -1,0 +1,114 @@
+//! The findings as annotated source, or as JSON.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Write};
+
+use primrose_ranges::{Assumptions, Range};
+use serde_json::{Value, json};
+
+use super::findings::{Findings, Fixed, Line, Role};
+
+/// Such as ` (assumes no data race)`, or nothing.
+pub fn caveat(assumes: Assumptions) -> String {
+    let phrases: Vec<_> = assumes.phrases().collect();
+    if phrases.is_empty() { String::new() } else { format!(" (assumes {})", phrases.join(", ")) }
+}
+
+fn described(range: &Range) -> String {
+    let is_nonzero = |int: &primrose_ranges::IntRange| *int == primrose_ranges::IntRange::nonzero(int.ty());
+    let values = if range.as_int().is_some_and(|int| int.ty().bits > 1 && is_nonzero(int)) {
+        "not 0".to_owned()
+    } else {
+        range.to_string()
+    };
+    values + &caveat(range.assumes())
+}
+
+pub fn text(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
+    let mut sources = HashMap::<&str, Vec<String>>::new();
+    for function in functions {
+        let (file, number) = &function.line;
+        if *number > 0 {
+            write!(out, "{file}:{number}: ")?;
+        }
+        match &function.returns {
+            range if range.is_full() => writeln!(out, "{}", function.name),
+            range if range.is_empty() => {
+                writeln!(out, "{} never returns{}", function.name, caveat(range.assumes()))
+            }
+            range => writeln!(out, "{} returns {}", function.name, described(range)),
+        }?;
+        let mut notes = BTreeMap::<&Line, Vec<String>>::new();
+        for ((line, role, name), range) in &function.variables {
+            let verb = if *role == Role::Set { "becomes" } else { "is" };
+            notes.entry(line).or_default().push(format!("{name} {verb} {}", described(range)));
+        }
+        for Fixed { line, test, always, assumes, .. } in
+            function.conditions.iter().chain(&function.dead_cases)
+        {
+            notes.entry(line).or_default().push(format!("`{test}` is always {always}{}", caveat(*assumes)));
+        }
+        for ((own_file, number), notes) in notes {
+            let lines = sources.entry(own_file).or_insert_with(|| {
+                let bytes = std::fs::read(own_file).unwrap_or_default();
+                String::from_utf8_lossy(&bytes).lines().map(|line| line.trim().to_owned()).collect()
+            });
+            let excerpt = lines.get((*number as usize).wrapping_sub(1)).map_or("", String::as_str);
+            let elsewhere = if own_file == file { String::new() } else { format!("  ({own_file})") };
+            writeln!(out, "{number:>6} | {excerpt}{elsewhere}")?;
+            notes.iter().try_for_each(|note| writeln!(out, "       |     {note}"))?;
+        }
+    }
+    let fixed: usize = functions.iter().map(|function| function.conditions.len()).sum();
+    writeln!(out, "\nFunctions: {}. Conditions that cannot vary: {fixed}.", functions.len())
+}
+
+/// Null unless the range is an integer's, a boolean's or a pointer's.
+fn intervals(range: &Range) -> Value {
+    json!(range.as_int().map(|int| {
+        int.intervals().map(|(low, high)| [low.to_string(), high.to_string()]).collect::<Vec<_>>()
+    }))
+}
+
+/// Null unless the range is a float's.
+fn float(range: &Range) -> Value {
+    let bounds = |(low, high): (f64, f64)| [format!("{low:?}"), format!("{high:?}")];
+    json!(
+        range
+            .as_float()
+            .map(|float| json!({"bounds": float.bounds().map(bounds), "nan": float.may_be_nan()}))
+    )
+}
+
+fn phrases(assumes: Assumptions) -> Vec<&'static str> {
+    assumes.phrases().collect()
+}
+
+pub fn json(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
+    let tests = |tests: &[Fixed]| -> Vec<Value> {
+        let test = |fixed: &Fixed| json!({"line": fixed.line.1, "column": fixed.column, "always": fixed.always, "test": fixed.test, "assumes": phrases(fixed.assumes)});
+        tests.iter().map(test).collect()
+    };
+    let function = |function: &Findings| {
+        let variables = function.variables.iter().map(|((line, role, name), range)| {
+            json!({"name": name, "line": line.1, "role": role, "range": intervals(range), "float": float(range), "assumes": phrases(range.assumes())})
+        });
+        json!({
+            "name": function.name,
+            "symbol": function.symbol,
+            "file": function.line.0,
+            "line": function.line.1,
+            "returns": intervals(&function.returns),
+            "returns_float": float(&function.returns),
+            "returns_assumes": phrases(function.returns.assumes()),
+            "conditions": tests(&function.conditions),
+            "dead_cases": tests(&function.dead_cases),
+            "variables": variables.collect::<Vec<_>>(),
+        })
+    };
+    serde_json::to_writer(
+        &mut *out,
+        &json!({"functions": functions.iter().map(function).collect::<Vec<_>>()}),
+    )?;
+    writeln!(out)
+}
