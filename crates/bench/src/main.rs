@@ -5,6 +5,7 @@ mod catalogue;
 mod measure;
 mod multiversion;
 mod programs;
+mod ranger;
 mod table;
 
 use anyhow::Result;
@@ -14,10 +15,20 @@ use clap::Parser;
 #[command(name = "primrose-bench")]
 enum Command {
     Multiversion(multiversion::Arguments),
+    Ranges(ranger::ranges::Arguments),
+    Feasibility(ranger::feasibility::Arguments),
+    /// The analysis process of an export that this program asked for.
+    #[command(hide = true)]
+    Serve {
+        job: String,
+    },
 }
 
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Multiversion(arguments) => multiversion::run(arguments),
+        Command::Ranges(arguments) => ranger::ranges::run(arguments),
+        Command::Feasibility(arguments) => ranger::feasibility::run(arguments),
+        Command::Serve { job } => primrose_gcc::serve(&job),
     }
 }

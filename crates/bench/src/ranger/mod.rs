@@ -1,0 +1,123 @@
+//! The range engine and the path prover beside GCC 16's Ranger, on the same functions: those of a program at
+//! `-O0`, right after GCC's `ssa` pass. `peer/ranger.cc` asks GCC.
+
+pub mod feasibility;
+pub mod ranges;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use primrose_gcc::command_line::CommandLine;
+use primrose_gcc::export::{self, Lowered};
+use primrose_gcc::survey::{self, Stage};
+use primrose_ir::Module;
+use primrose_testkit::{Run, Toolchain};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::catalogue::{self, Program};
+
+/// One source file, as both sides see it.
+pub struct Subject {
+    /// The compiler's arguments.
+    arguments: Vec<OsString>,
+    pub module: Module,
+    pub functions: Vec<(export::Function, Lowered)>,
+    /// The time that lowering it to the IR took.
+    pub lowering: f64,
+}
+
+/// Exports a program's files.
+pub fn subjects(program: &str) -> Result<Vec<Subject>> {
+    let program: &Program = catalogue::program(program)?;
+    let subject = |source: PathBuf| {
+        let arguments = [program.flags()?, vec!["-w".into(), "-O0".into(), source.into()]].concat();
+        let words = [vec![Toolchain::Gcc16.cc().into()], arguments.clone()].concat();
+        let (status, units) = survey::run(&CommandLine::parse(words)?, Stage::Ssa)?;
+        ensure!(status.success(), "{} does not compile", program.name);
+        let (mut module, start) = (Module::default(), Instant::now());
+        let lower = |function: export::Function| {
+            let lowered = function.lower_with_names(&mut module);
+            (function, lowered)
+        };
+        let functions = units.into_iter().flat_map(|unit| unit.functions).map(lower).collect();
+        let lowering = start.elapsed().as_secs_f64();
+        primrose_ir::verify(&module)?;
+        Ok(Subject { arguments, module, functions, lowering })
+    };
+    program.sources()?.into_iter().map(subject).collect()
+}
+
+/// What `work` gives, and the CPU time that it takes on this thread.
+fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let now = || {
+        let time = clock_gettime(ClockId::ThreadCPUTime);
+        time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+    };
+    let start = now();
+    (work(), now() - start)
+}
+
+/// What the peer said of one function.
+struct PeerAnswer {
+    seconds: f64,
+    /// Each split into words.
+    lines: Vec<Vec<String>>,
+}
+
+struct Peer {
+    plugin: PathBuf,
+    folder: tempfile::TempDir,
+}
+
+impl Peer {
+    fn build() -> Result<Self> {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("peer/ranger.cc");
+        let headers = Command::new(Toolchain::Gcc16.cc()).arg("-print-file-name=plugin").succeeds();
+        let entry =
+            primrose_gcc::cache::Entry::new("peers", &(std::fs::read(&source)?, &headers), "ranger.so")?;
+        entry.read_or_build(|folder| {
+            let mut command = Command::new("g++");
+            command
+                .words("-O2 -shared -fPIC -fno-rtti -Wall -Wextra -Werror -isystem")
+                .arg(Path::new(headers.trim()).join("include"));
+            command.arg(&source).arg("-o").arg(folder.join("built")).succeeds();
+            Ok(std::fs::read(folder.join("built"))?)
+        })?;
+        Ok(Self { plugin: entry.path().to_owned(), folder: tempfile::tempdir()? })
+    }
+
+    /// Asks for ranges, or with `paths` about those. The answers are in the order of the subject's functions.
+    fn ask(&self, subject: &Subject, paths: Option<&str>) -> Result<Vec<PeerAnswer>> {
+        let option =
+            |name: &str, path: &Path| [name.as_ref(), path.as_os_str()].into_iter().collect::<OsString>();
+        let (answers, questions) = (self.folder.path().join("answers"), self.folder.path().join("paths"));
+        std::fs::write(&answers, "")?;
+        let mut command = Command::new(Toolchain::Gcc16.cc());
+        command.arg(option("-fplugin=", &self.plugin)).arg(option("-fplugin-arg-ranger-answers=", &answers));
+        if let Some(paths) = paths {
+            std::fs::write(&questions, paths)?;
+            command.arg(option("-fplugin-arg-ranger-paths=", &questions));
+        }
+        command.args(&subject.arguments).args(["-S", "-o", "-"]).succeeds();
+
+        let mut functions = Vec::<PeerAnswer>::new();
+        for line in std::fs::read_to_string(&answers)?.lines() {
+            let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+            if words[0] == "function" {
+                let ours = subject.functions.get(functions.len());
+                ensure!(
+                    ours.is_some_and(|(function, _)| *function.symbol() == words[1]),
+                    "the two sides differ at {line}"
+                );
+                functions.push(PeerAnswer { seconds: words[2].parse()?, lines: Vec::new() });
+            } else {
+                functions.last_mut().context("the peer's answers start with no function")?.lines.push(words);
+            }
+        }
+        ensure!(functions.len() == subject.functions.len(), "the peer left functions out");
+        Ok(functions)
+    }
+}
