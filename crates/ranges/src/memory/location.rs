@@ -60,7 +60,13 @@ impl<K: Copy + Eq> Location<K> {
         }
     }
 
-    /// The same location, with other names for its values.
+    /// The pointer and the index, where it has them.
+pub fn operands(&self) -> impl Iterator<Item = K> + use<K> {
+ let pointer = if let Root::Pointer(pointer) = self.root { Some(pointer) } else { None };
+ pointer.into_iter().chain(self.index.map(|index| index.value))
+}
+
+/// The same location, with other names for its values.
     pub fn map<N>(self, mut rename: impl FnMut(K) -> N) -> Location<N> {
         let root = match self.root {
             Root::Local(local) => Root::Local(local),

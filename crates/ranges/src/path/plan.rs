@@ -4,7 +4,7 @@
 use primrose_ir::{Block, EntitySet, Op, SecondaryMap, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use crate::memory::{Root, locate};
+use crate::memory::locate;
 use crate::ops::{Operation, is_scalar};
 use crate::oracles::inferred::inferences;
 use crate::{Oracles, Query};
@@ -87,8 +87,7 @@ fn slice(query: &Query) -> EntitySet<Value> {
         match &data.op {
             Op::Load(place) | Op::Store(place, _) => {
                 let at = locate(function, place);
-                pending.extend([stored].into_iter().chain(at.index.map(|index| index.value)));
-                pending.extend(if let Root::Pointer(pointer) = at.root { Some(pointer) } else { None });
+                pending.extend(at.operands().chain([stored]));
                 pending.extend(accesses.remove(&(at.offset, at.size)).into_iter().flatten());
             }
             Op::Phi(_) | Op::Address(_) => pending.extend(data.op.operands()),
