@@ -49,6 +49,24 @@ impl Range {
         }
     }
 
+    /// No value of the same type.
+    pub(crate) fn emptied(&self) -> Self {
+        match &self.values {
+            Values::Int(int) => IntRange::empty(int.ty()).into(),
+            Values::Float(_) => FloatRange::EMPTY.into(),
+            Values::Unknown => Self::UNKNOWN,
+        }
+    }
+
+    /// Every value of the same type.
+    pub(crate) fn filled(&self) -> Self {
+        match &self.values {
+            Values::Int(int) => IntRange::full(int.ty()).into(),
+            Values::Float(_) => FloatRange::FULL.into(),
+            Values::Unknown => Self::UNKNOWN,
+        }
+    }
+
     /// One boolean.
     pub fn boolean(value: bool) -> Self {
         IntRange::constant(IntType::unsigned(1), value.into()).into()
@@ -110,6 +128,11 @@ impl Range {
         let Some(both) = self.narrowed(other) else { return false };
         *self = both;
         true
+    }
+
+    /// The members of both.
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.narrowed(other).unwrap_or_else(|| self.clone())
     }
 
     /// The members of both, unless those are all of `self`.

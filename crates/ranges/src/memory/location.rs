@@ -61,12 +61,12 @@ impl<K: Copy + Eq> Location<K> {
     }
 
     /// The pointer and the index, where it has them.
-pub fn operands(&self) -> impl Iterator<Item = K> + use<K> {
- let pointer = if let Root::Pointer(pointer) = self.root { Some(pointer) } else { None };
- pointer.into_iter().chain(self.index.map(|index| index.value))
-}
+    pub fn operands(&self) -> impl Iterator<Item = K> + use<K> {
+        let pointer = if let Root::Pointer(pointer) = self.root { Some(pointer) } else { None };
+        pointer.into_iter().chain(self.index.map(|index| index.value))
+    }
 
-/// The same location, with other names for its values.
+    /// The same location, with other names for its values.
     pub fn map<N>(self, mut rename: impl FnMut(K) -> N) -> Location<N> {
         let root = match self.root {
             Root::Local(local) => Root::Local(local),
@@ -91,7 +91,7 @@ pub fn operands(&self) -> impl Iterator<Item = K> + use<K> {
             let Some(offset) = self.offset.checked_add(inner.offset) else { break };
             // An address may lawfully lie past the end of its array, so its count bounds nothing.
             let index = self.index.or(inner.index.map(|index| Scaled { count: None, ..index }));
-            self = Self { root: inner.root, index, offset, size: self.size.filter(|_| inner.size.is_some()) };
+            self = Self { root: inner.root, index, offset, size: self.size };
         }
         self
     }
@@ -171,7 +171,7 @@ impl From<&Place> for Location<Value> {
 pub(crate) fn shape_of(function: &Function, pointer: Value) -> Shape<Value> {
     match function[pointer].op {
         Op::Param(position) => Some(Location::at(Root::Argument(position))),
-        Op::Address(ref place) if place.size.is_some() => Some(place.into()),
+        Op::Address(ref place) => Some(place.into()),
         Op::Unary(UnaryOp::Copy | UnaryOp::Convert, from) if function[from].ty == function[pointer].ty => {
             Location::after(from, 0)
         }

@@ -108,9 +108,9 @@ impl Rules {
 
     /// The address of a place whose base pointer is in `base`.
     pub(crate) fn address_within(&self, base: &IntRange, place: &Place) -> Option<Range> {
-        let offset = match place.index.is_none() && place.size.is_some() {
-            true => IntRange::constant(base.ty(), (place.offset / 8) as u128),
-            false => IntRange::full(base.ty()),
+        let offset = match place.index {
+            None => IntRange::constant(base.ty(), (place.offset / 8) as u128),
+            Some(_) => IntRange::full(base.ty()),
         };
         self.moved_pointer(base, &offset)
     }

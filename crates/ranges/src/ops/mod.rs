@@ -18,7 +18,7 @@ use smallvec::{SmallVec, smallvec};
 use self::compare::{outcomes, related};
 pub(crate) use self::convert::{convert, keeps_value};
 pub(crate) use self::relational::{Step, carry};
-use crate::domain::{Assumptions, FloatRange, IntRange, Range, Relation, Values};
+use crate::domain::{Assumptions, FloatRange, Range, Relation, Values};
 
 /// A function of its operands alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -158,11 +158,7 @@ impl Rules {
                 _ => self.solve_int(operation, result, operands, which),
             },
         };
-        solved.unwrap_or_else(|| match operands[which].values() {
-            Values::Int(int) => IntRange::full(int.ty()).into(),
-            Values::Float(_) => FloatRange::FULL.into(),
-            Values::Unknown => Range::UNKNOWN,
-        })
+        solved.unwrap_or_else(|| operands[which].filled())
     }
 
     /// The values of type `ty` that stand in `relation` to a member of `other`.

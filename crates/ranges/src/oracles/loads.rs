@@ -131,7 +131,9 @@ impl Query<'_> {
     fn find_source(&mut self, load: Value, mut block: Block, place: &Place) -> Option<(Value, Assumptions)> {
         let function = self.function;
         let location = locate(function, place);
-if location.operands().any(|operand| function[operand].op == Op::Undef) { return None; }
+        if location.operands().any(|operand| function[operand].op == Op::Undef) {
+            return None;
+        }
         let mut needs = Assumptions::RACE.when(location.root.is_shared(function));
         let wanted = location.map(|value| self.number_needing(value, &mut needs));
         let mut walk = Walk { load, rank: self.outline().rank(block), wanted, needs, fuel: MAX_WALK };

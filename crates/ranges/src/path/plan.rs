@@ -90,6 +90,11 @@ fn slice(query: &Query) -> EntitySet<Value> {
                 pending.extend(at.operands().chain([stored]));
                 pending.extend(accesses.remove(&(at.offset, at.size)).into_iter().flatten());
             }
+            Op::Call { .. } => {
+                if let Some((callee, args)) = query.unit.call_of(function, value) {
+                    pending.extend(query.unit.exits(callee).deciding.iter().map(|&position| args[position]));
+                }
+            }
             Op::Phi(_) | Op::Address(_) => pending.extend(data.op.operands()),
             _ => {
                 pending.extend(Operation::of(function, value).into_iter().flat_map(|(_, operands)| operands))

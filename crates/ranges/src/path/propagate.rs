@@ -1,13 +1,13 @@
 //! Spreads each narrowed range to the term's operands and users, until nothing changes or a range is empty.
 
-use primrose_ir::{BinaryOp, Module};
+use primrose_ir::{BinaryOp, Func};
 use smallvec::SmallVec;
 
 use super::reasons::Why;
 use super::terms::{Kind, Knowledge, Term, Terms};
 use crate::difference::{Link, Links, relate};
 use crate::ops::{Operation, Operator, assumed_by, carry};
-use crate::{Assumptions, Oracles, Range, Relation};
+use crate::{Assumptions, Oracles, Range, Relation, Unit};
 
 /// How many terms one new fact may touch. Ranges that shrink by one each time round would never settle.
 const MAX_VISITS: u32 = 96;
@@ -24,6 +24,11 @@ enum Basis {
     Definition(Term, Assumptions),
 }
 
+/// Whether a range found through a term holds only because the path computes that term.
+fn needs_running(kind: Kind, range: &Range) -> bool {
+    !range.assumes().is_empty() || matches!(kind, Kind::Call(..))
+}
+
 impl Terms {
     fn ranges(&self, kind: Kind) -> SmallVec<[&Range; 3]> {
         kind.operands().map(|operand| &self[operand].known.range).collect()
@@ -35,7 +40,7 @@ impl Terms {
     }
 
     /// The term for an operation or a table entry that the path computes because of `born`, and why it is that.
-    pub fn compute(&mut self, module: &Module, kind: Kind, born: Why) -> Outcome<(Term, Why)> {
+    pub fn compute(&mut self, unit: &Unit, kind: Kind, born: Why) -> Outcome<(Term, Why)> {
         match (self.find(&kind), kind) {
             (Some(term), Kind::Operation(operation, _)) if operation.is_partial() => {
                 let ranges = self.ranges(kind);
@@ -48,7 +53,7 @@ impl Terms {
             (Some(term), _) => return Ok((term, born)),
             (None, _) => {}
         }
-        let (range, why) = self.fold(module, kind, born);
+        let (range, why) = self.fold(unit, kind, born);
         if range.is_empty() {
             return Err(self.reasons.both(why, born).assuming(range.assumes()));
         }
@@ -62,7 +67,7 @@ impl Terms {
         Ok((self.add(kind, range, why, born), born))
     }
 
-    fn fold(&mut self, module: &Module, kind: Kind, born: Why) -> (Range, Why) {
+    fn fold(&mut self, unit: &Unit, kind: Kind, born: Why) -> (Range, Why) {
         let mut why = Why::NONE;
         let range = match kind {
             Kind::Operation(operation, [a, b, _]) => {
@@ -82,20 +87,28 @@ impl Terms {
                 }
                 range
             }
-            Kind::Entry(ty, at) => self.entry_range(module, ty, &at).unwrap_or_else(|| Range::full(ty)),
+            Kind::Entry(ty, at) => self.entry_range(unit.module, ty, &at).unwrap_or_else(|| Range::full(ty)),
+            Kind::Call(callee, _) => {
+                self.through_call(unit, callee, &Range::full(unit.module[callee].returns), kind, 0)
+            }
             _ => Range::UNKNOWN,
         };
         if range.is_full() {
             return (range, Why::NONE);
         }
-        let why = if range.assumes().is_empty() { why } else { self.reasons.both(why, born) };
+        let why = if needs_running(kind, &range) { self.reasons.both(why, born) } else { why };
         (range, self.with_reasons_of(why, kind.operands()))
+    }
+
+    fn through_call(&self, unit: &Unit, callee: Func, result: &Range, kind: Kind, which: usize) -> Range {
+        let known: SmallVec<[_; 4]> = [result].into_iter().chain(self.ranges(kind)).collect();
+        unit.exits(callee).narrow(which, &known, self.rules.allowed)
     }
 
     /// Learns that `term` is in `range`, and all that follows.
     pub fn assume(
         &mut self,
-        module: &Module,
+        unit: &Unit,
         term: Term,
         range: &Range,
         why: impl FnOnce(&mut Self) -> Why,
@@ -106,16 +119,16 @@ impl Terms {
         while let Some(&(term, is_constrained)) = self.news.get(next).filter(|_| visits < MAX_VISITS) {
             next += 1;
             if is_constrained {
-                self.solve_operands(term, Term::NAMELESS)?;
+                self.solve_operands(unit, term, Term::NAMELESS)?;
                 self.relate_operands(term)?;
             }
             let mut cursor = self.first_use(term);
             while let Some(user) = self.next_user(&mut cursor).filter(|_| visits < MAX_VISITS) {
                 visits += 1;
-                let (range, why) = self.fold(module, self[user].kind, self[user].born);
+                let (range, why) = self.fold(unit, self[user].kind, self[user].born);
                 self.narrow(user, &range, false, |_| why)?;
                 if self[user].known.is_constrained {
-                    self.solve_operands(user, term)?;
+                    self.solve_operands(unit, user, term)?;
                 }
             }
         }
@@ -144,17 +157,25 @@ impl Terms {
     }
 
     /// Narrows the operands of `term`, other than `except`, to what its range allows.
-    fn solve_operands(&mut self, term: Term, except: Term) -> Outcome {
-        let kind @ Kind::Operation(operation, _) = self[term].kind else { return Ok(()) };
+    fn solve_operands(&mut self, unit: &Unit, term: Term, except: Term) -> Outcome {
+        let kind = self[term].kind;
         // A comparison solves for one operand from the other alone.
-        let is_comparison = matches!(operation.operator, Operator::Compare(_));
+        let is_comparison =
+            matches!(kind, Kind::Operation(Operation { operator: Operator::Compare(_), .. }, _));
         for (which, operand) in kind.operands().enumerate() {
             if operand == except || self.is_constant(operand) {
                 continue;
             }
-            let solved = self.rules.solve(operation, &self[term].known.range, &self.ranges(kind), which);
+            let result = &self[term].known.range;
+            let solved = match kind {
+                Kind::Operation(operation, _) => {
+                    self.rules.solve(operation, result, &self.ranges(kind), which)
+                }
+                Kind::Call(callee, _) => self.through_call(unit, callee, result, kind, which + 1),
+                _ => return Ok(()),
+            };
             self.narrow(operand, &solved, true, |terms| {
-                let born = if solved.assumes().is_empty() { Why::NONE } else { terms[term].born };
+                let born = if needs_running(kind, &solved) { terms[term].born } else { Why::NONE };
                 let used = kind.operands().enumerate().filter(|&(other, _)| !is_comparison || other != which);
                 terms.with_reasons_of(born, used.map(|(_, other)| other).chain([term]))
             })?;

@@ -228,7 +228,7 @@ impl<'r, 'u> Run<'r, 'u> {
         let terms = &mut self.state.terms;
         let mut why = terms.reasons.both(why, binding);
         if terms.oracles.contains(Oracles::EDGES) {
-            return terms.assume(self.query.unit.module, term, &chosen, |_| why);
+            return terms.assume(self.query.unit, term, &chosen, |_| why);
         }
         let known = terms[term].known.clone();
         why = terms.reasons.both(why, known.why).assuming(known.range.assumes());
@@ -272,7 +272,7 @@ impl<'r, 'u> Run<'r, 'u> {
         if let (true, Some(start), Some(_)) = (is_inherited, self.state.start, self.state.step) {
             self.state.bind(value, (term, why));
             if let Some(range) = self.ask(|query| query.on_entry(value, start)) {
-                self.state.terms.assume(self.query.unit.module, term, &range, |terms| {
+                self.state.terms.assume(self.query.unit, term, &range, |terms| {
                     let cause = terms.reasons.add(Cause::Inst(value, None));
                     terms.reasons.both(why, cause)
                 })?;
@@ -323,15 +323,18 @@ impl<'r, 'u> Run<'r, 'u> {
             let binding = self.compute(inst)?;
             self.state.bind(inst, binding);
         }
-        for (value, inference) in if infers { inferences(unit, function, inst) } else { SmallVec::new() } {
-            if self.plan.relevant.contains(value)
-                && let Some(range) = inference.range(&self.state.terms.rules, function[value].ty)
-            {
-                let ((term, why), step) = (self.term(value)?, self.state.step);
-                self.state.terms.assume(unit.module, term, &range, |terms| {
-                    let cause = terms.reasons.add(Cause::Inst(inst, step));
-                    terms.reasons.both(why, cause)
-                })?;
+        if infers {
+            for (value, inference) in inferences(unit, function, inst) {
+                if let Some(range) = inference.range(&self.state.terms.rules, function[value].ty) {
+                    self.infer(inst, value, &range)?;
+                }
+            }
+        }
+        if let Some((callee, args)) = unit.call_of(function, inst)
+            && args.iter().any(|&arg| self.plan.relevant.contains(arg))
+        {
+            for (position, range) in &unit.exits(callee).afterwards {
+                self.infer(inst, args[*position], range)?;
             }
         }
         Ok(())
@@ -348,10 +351,10 @@ impl<'r, 'u> Run<'r, 'u> {
                 *operand = self.term_because(value, &mut why)?;
             }
             let kind = Kind::Operation(operation, operands);
-            return self.state.terms.compute(self.query.unit.module, kind, why);
+            return self.state.terms.compute(self.query.unit, kind, why);
         }
         match &function[inst].op {
-            Op::Address(place) if place.size.is_some() => self.address(inst, place),
+            Op::Address(place) => self.address(inst, place),
             Op::Load(place) if place.access == Access::Plain => self.load(inst, place),
             Op::Store(place, value)
                 if place.access == Access::Plain && keeps_whole(place, function[*value].ty) =>
@@ -362,8 +365,38 @@ impl<'r, 'u> Run<'r, 'u> {
                 self.state.log.events.push(Event::Holds { at, ty, term, why, inst, step });
                 Ok((Term::NAMELESS, Why::NONE))
             }
+            Op::Call { .. } => self.call(inst),
             _ => Ok(self.opaque(inst)),
         }
+    }
+
+    fn call(&mut self, inst: Value) -> Outcome<(Term, Why)> {
+        let unit = self.query.unit;
+        let call = unit.call_of(self.query.function, inst);
+        let Some((callee, args)) = call.filter(|&(callee, _)| !unit.exits(callee).deciding.is_empty()) else {
+            return Ok(self.opaque(inst));
+        };
+        let (mut operands, mut why) = ([Term::NAMELESS; 3], self.cause(inst));
+        for (operand, &position) in operands.iter_mut().zip(&unit.exits(callee).deciding) {
+            *operand = self.term_because(args[position], &mut why)?;
+        }
+        let (term, why) = self.state.terms.compute(unit, Kind::Call(callee, operands), why)?;
+        if let Some(range) = self.ask(|query| query.of(inst)) {
+            self.state.terms.assume(unit, term, &range, |_| why)?;
+        }
+        Ok((term, why))
+    }
+
+    /// Learns that `value` is in `range`, because `inst` has finished.
+    fn infer(&mut self, inst: Value, value: Value, range: &Range) -> Outcome {
+        if !self.plan.relevant.contains(value) || !self.state.terms.rules.allowed.contains(range.assumes()) {
+            return Ok(());
+        }
+        let ((term, why), step) = (self.term(value)?, self.state.step);
+        self.state.terms.assume(self.query.unit, term, range, |terms| {
+            let cause = terms.reasons.add(Cause::Inst(inst, step));
+            terms.reasons.both(why, cause)
+        })
     }
 
     fn term_because(&mut self, value: Value, why: &mut Why) -> Outcome<Term> {
@@ -413,7 +446,7 @@ impl<'r, 'u> Run<'r, 'u> {
         {
             let cause = self.cause(inst);
             let why = self.state.terms.reasons.both(why, cause);
-            return self.state.terms.compute(module, Kind::Entry(ty, at), why);
+            return self.state.terms.compute(self.query.unit, Kind::Entry(ty, at), why);
         }
         let (allowed, is_on) = (self.state.terms.rules.allowed, self.query.oracles.contains(Oracles::MEMORY));
         if !is_on || at.root.is_shared(function) && !allowed.contains(Assumptions::RACE) {

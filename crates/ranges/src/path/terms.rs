@@ -1,7 +1,7 @@
 //! Terms: the run-time values of one path. Equal computations share a term, and all changes can be undone.
 
 use cranelift_entity::{EntityRef, entity_impl};
-use primrose_ir::{BinaryOp, IntType, Module, Type};
+use primrose_ir::{BinaryOp, Func, IntType, Module, Type};
 use rustc_hash::FxHashMap;
 
 use super::reasons::{Reasons, Why};
@@ -33,13 +33,15 @@ pub(super) enum Kind {
     Address(Type, Location<Term>),
     /// A load from a constant table.
     Entry(Type, Location<Term>),
+    /// The result of one call, with the arguments that decide how the callee returns.
+    Call(Func, [Term; 3]),
 }
 
 impl Kind {
     /// Whether all terms of this kind are equal.
     fn is_shared(&self) -> bool {
         match self {
-            Self::Opaque => false,
+            Self::Opaque | Self::Call(..) => false,
             Self::Operation(operation, _) => operation.is_repeatable(),
             _ => true,
         }
@@ -49,7 +51,7 @@ impl Kind {
     pub fn operands(self) -> impl Iterator<Item = Term> + Clone {
         let mut operands = [Term::NAMELESS; 3];
         match self {
-            Self::Operation(_, all) => operands = all,
+            Self::Operation(_, all) | Self::Call(_, all) => operands = all,
             Self::Entry(_, Location { index: Some(index), .. }) => operands[0] = index.value,
             _ => {}
         }

@@ -5,19 +5,22 @@
 //! stack, so a long chain of calls costs no native stack.
 
 mod effects;
+mod exits;
 
 use std::sync::OnceLock;
 
 use primrose_ir::graph::{Graph, Sccs};
-use primrose_ir::{Block, Callee, EntityRef, Facts, Func, Module, Op, PrimaryMap};
+use primrose_ir::{Block, Callee, EntityRef, Facts, Func, Function, Module, Op, PrimaryMap, Value};
 
 pub(crate) use self::effects::Behaviour;
+pub(crate) use self::exits::Exits;
 use crate::{Oracles, Range, Unit};
 
 #[derive(Default)]
 struct Summary {
     returns: OnceLock<Range>,
     behaviour: OnceLock<Behaviour>,
+    exits: OnceLock<Exits>,
 }
 
 pub(crate) struct Summaries {
@@ -43,7 +46,7 @@ struct CallGraph {
 impl CallGraph {
     fn new(module: &Module) -> Self {
         let mut callers = vec![Vec::new(); module.functions.len()];
-        let callees_of = |(func, function): (Func, &primrose_ir::Function)| {
+        let callees_of = |(func, function): (Func, &Function)| {
             let called = function.values.values().filter_map(|data| match data.op {
                 Op::Call { callee: Callee::Direct(symbol), .. } => module.exact_body(symbol),
                 _ => None,
@@ -111,6 +114,18 @@ impl Unit<'_> {
     /// The range of what `func` returns, whoever calls it.
     pub(crate) fn return_range(&self, func: Func) -> &Range {
         fill(func, |func| &self.summaries.functions[func].returns, |func| self.query(func).summarise())
+    }
+
+    /// The ways in which `func` returns.
+    pub(crate) fn exits(&self, func: Func) -> &Exits {
+        self.summaries.functions[func].exits.get_or_init(|| Exits::of(self.query(func)))
+    }
+
+    /// If `inst` calls a body in the module with the types that it has: that body, and the arguments.
+    pub(crate) fn call_of<'f>(&self, function: &'f Function, inst: Value) -> Option<(Func, &'f [Value])> {
+        let Op::Call { callee, args } = &function[inst].op else { return None };
+        let body = self.body(*callee)?;
+        exits::fits(&self.module[body], function, args, function[inst].ty).then_some((body, &args[..]))
     }
 
     /// What `func` writes, and whether it returns.
