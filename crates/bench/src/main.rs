@@ -1,6 +1,7 @@
 //! Benchmarks and long campaigns. Each fetches what it needs into `.external/`, and prints its figures
 //! beside its peer's from the same run.
 
+mod audit;
 mod catalogue;
 mod measure;
 mod multiversion;
@@ -14,6 +15,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "primrose-bench")]
 enum Command {
+    Audit(audit::Arguments),
     Multiversion(multiversion::Arguments),
     Ranges(ranger::ranges::Arguments),
     Feasibility(ranger::feasibility::Arguments),
@@ -26,6 +28,7 @@ enum Command {
 
 fn main() -> Result<()> {
     match Command::parse() {
+        Command::Audit(arguments) => audit::run(arguments),
         Command::Multiversion(arguments) => multiversion::run(arguments),
         Command::Ranges(arguments) => ranger::ranges::run(arguments),
         Command::Feasibility(arguments) => ranger::feasibility::run(arguments),

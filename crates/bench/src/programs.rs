@@ -39,7 +39,7 @@ fn sqlite() -> Result<PathBuf> {
 }
 
 /// Runs `fetch` in a scratch folder unless an earlier run did, and keeps the folder that it names.
-fn fetched(name: &str, fetch: impl FnOnce(&Path) -> Result<PathBuf>) -> Result<PathBuf> {
+pub fn fetched(name: &str, fetch: impl FnOnce(&Path) -> Result<PathBuf>) -> Result<PathBuf> {
     let sources = external().join("sources");
     fs::create_dir_all(&sources)?;
     let folder = sources.join(name);

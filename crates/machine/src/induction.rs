@@ -168,6 +168,11 @@ impl Analysis<'_> {
             Op::Copy | Op::Extend { .. } if step.outputs[0].register.is_general() => result = Some(input(0)),
             Op::Scalable { typical, .. } => result = Some(number(typical)),
             Op::Compare { .. } => compared = Some((input(0), input(1))),
+            // SVE makes a loop's predicate from the counter and the limit.
+            Op::Native { .. } if step.outputs.first().is_some_and(|first| first.register.is_mask()) => {
+                let is_general = |index| matches!(step.inputs.get(index), Some(Input::Register(own, _)) if own.is_general());
+                compared = (is_general(1) && is_general(2)).then(|| (input(1), input(2)));
+            }
             Op::Sum { scale, .. } => {
                 let (first, second, third) = (input(0), input(1), input(2));
                 let offset =

@@ -57,6 +57,10 @@ impl Register {
         matches!(self.0, 36..70)
     }
 
+    pub fn is_mask(self) -> bool {
+        matches!(self.0, 70..86)
+    }
+
     pub fn is_scratch(self) -> bool {
         matches!(self.0, 32..36 | 68..70)
     }

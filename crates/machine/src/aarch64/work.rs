@@ -38,7 +38,7 @@ pub(super) fn of(word: u32, definition: &Insn) -> Work {
         vector_bytes == SCALABLE_BYTES && starts(&["ld", "st"]) && super::lift::has_vector_address(word);
     let cost = match () {
         () if moves_register || name == "movprfx" => 0.3,
-        () if is_gather => GATHERED_LANE * f32::from(SCALABLE_BYTES / 4),
+        () if is_gather => GATHERED_LANE * f32::from(SCALABLE_BYTES / gathered_lane_bytes(word)),
         () if divides || starts(&["sdiv", "udiv"]) => 10.0 * f32::from(vector_bytes.div_ceil(16).max(1)),
         // It adds its lanes one after another.
         () if name == "fadda" => 12.0,
@@ -86,4 +86,13 @@ fn feature(set: Set) -> Option<&'static str> {
         Set::SME2 => "sme2",
         _ => return None,
     })
+}
+
+fn gathered_lane_bytes(word: u32) -> u8 {
+    let is_wide = match (bits(word, 29, 1), bits(word, 13, 3)) {
+        (0, _) => bits(word, 30, 1) == 1,
+        (_, 0b101) => bits(word, 21, 2) != 0b11,
+        _ => bits(word, 22, 1) == 0,
+    };
+    if is_wide { 8 } else { 4 }
 }

@@ -60,7 +60,13 @@ pub(crate) fn decode<'data>(
             && has_memory_operand(&raw)
             && raw.memory_base() == iced_x86::Register::None
             && image.section_at(raw.memory_displacement64()).is_some();
-        if is_direct || is_absolute || raw.is_ip_rel_memory_operand() || !own.is_empty() {
+        let named_function = function_in_immediate(image, &raw).filter(|_| own.is_empty());
+        if is_direct
+            || is_absolute
+            || named_function.is_some()
+            || raw.is_ip_rel_memory_operand()
+            || !own.is_empty()
+        {
             let offsets = decoder.get_constant_offsets(&raw);
             let immediate = (offsets.immediate_offset(), offsets.immediate_size());
             let displacement = (offsets.displacement_offset(), offsets.displacement_size());
@@ -116,6 +122,9 @@ pub(crate) fn decode<'data>(
                     Place::At(raw.memory_displacement64()),
                 );
             }
+            if let Some(entry) = named_function {
+                refer(&mut instruction, Field::Immediate, Form::Address, Place::At(entry));
+            }
             if let Some(opcode) = short_opcode(&raw) {
                 instruction.bytes = [0; 16];
                 instruction.bytes[0] = opcode;
@@ -124,6 +133,13 @@ pub(crate) fn decode<'data>(
         instructions.push(instruction);
     }
     Ok(())
+}
+
+/// The function whose address a program at a fixed address moves as a plain number.
+fn function_in_immediate(image: &Image, raw: &iced_x86::Instruction) -> Option<u64> {
+    let moves = image.is_at_fixed_address() && raw.mnemonic() == Mnemonic::Mov;
+    let address = moves.then(|| raw.try_immediate(1).ok())??;
+    image.extent_around(address).filter(|extent| extent.range.start == address).map(|_| address)
 }
 
 fn flow(raw: &iced_x86::Instruction) -> Flow {

@@ -35,10 +35,11 @@ fn examine(data: &[u8]) -> usize {
     for resolver in image.resolvers() {
         choices(&image, resolver);
     }
-    let decoded = entries.iter().filter_map(|&entry| comparer.function(entry).ok());
-    decoded
-        .map(|function| (paces(&Graph::new(&function)), listing(&image, &function), function.facts()))
-        .count()
+    let decoded: Vec<_> = entries.iter().filter_map(|&entry| comparer.function(entry).ok()).collect();
+    for function in &decoded {
+        std::hint::black_box((paces(&Graph::new(function)), listing(&image, function), function.facts()));
+    }
+    decoded.len()
 }
 
 #[test]
