@@ -34,6 +34,8 @@ pub enum Flow {
 pub struct Work {
     /// Its share of a busy core's time, where an integer addition is 1. A call's callee is not counted.
     pub cost: f32,
+    /// The cost that a scalar instruction of a newer CPU saves over the baseline's way to do the same.
+    pub saves: f32,
     /// The width of a vector operation, and 0 for a scalar one. Scalable vectors count as 32 bytes.
     pub vector_bytes: u8,
     /// It is floating-point arithmetic, which rounds.

@@ -3,7 +3,10 @@
 //! Both tests lean towards yes: machine code has the last word on every clone that they let through.
 
 use primrose_ir::graph::{Dominators, Loop, Loops};
-use primrose_ir::{Access, Base, BinaryOp, Block, Function, Op, Terminator, Type, UnaryOp, Value};
+use primrose_ir::{
+    Access, Base, BinaryOp, Block, Func, Function, Module, Op, Terminator, Type, UnaryOp, Value,
+};
+use primrose_ranges::{Options, Unit};
 use rustc_hash::FxHashMap;
 
 /// The share of a function's time that new scalar instructions must stand to save.
@@ -14,28 +17,58 @@ const LEAST_VECTOR_SHARE: f32 = 0.15;
 const LEAST_LANES: usize = 4;
 /// The width that every CPU of either architecture has.
 const BASELINE_VECTOR_BITS: u32 = 128;
+const WIDE_VECTOR_BYTES: u128 = 32;
 
 pub struct Prospect<'a> {
+    module: &'a Module,
+    func: Func,
     function: &'a Function,
     loops: Loops,
 }
 
 impl<'a> Prospect<'a> {
-    pub fn new(function: &'a Function) -> Self {
-        Self { function, loops: Loops::new(function, &Dominators::new(function)) }
+    pub fn new(module: &'a Module, func: Func) -> Self {
+        let function = &module[func];
+        Self { module, func, function, loops: Loops::new(function, &Dominators::new(function)) }
     }
 
     pub fn has_loop(&self) -> bool {
         !self.loops.loops.is_empty()
     }
 
-    /// For code that has not been vectorised yet. `is_long_enough` is asked about each promising loop,
-    /// by its header.
-    pub fn is_worth_cloning(&self, is_long_enough: impl FnMut(Block) -> bool) -> bool {
-        self.gains_from_scalar_instructions()
-            || self.has_vector_work()
-            || self.has_like_operations()
-            || self.vectorisable_loops().map(|found| self.loops.loops[found].header).any(is_long_enough)
+    /// For code that has not been vectorised yet: why no clone could gain, if none could.
+    pub fn objection(&self) -> Option<&'static str> {
+        if self.gains_from_scalar_instructions() || self.has_vector_work() || self.has_like_operations() {
+            return None;
+        }
+        let mut loops = self.vectorisable_loops().peekable();
+        if loops.peek().is_none() {
+            return Some("it has no loop or operation that could gain");
+        }
+        let ranges = Unit::new(self.module, Options::default());
+        let mut query = ranges.query(self.func);
+        let is_short = |found: Loop| {
+            let repeats = query
+                .trip_bound(self.loops.loops[found].header)
+                .filter(|&repeats| repeats < WIDE_VECTOR_BYTES);
+            repeats.is_some_and(|repeats| (repeats + 1) * self.bytes_in_one_trip(found) < WIDE_VECTOR_BYTES)
+        };
+        loops.all(is_short).then_some("its loops are too short for wider vectors")
+    }
+
+    /// The most that one iteration can put into a vector: its widest number, for each store.
+    fn bytes_in_one_trip(&self, around: Loop) -> u128 {
+        let (mut widest, mut stores) = (1, 0);
+        for (_, value) in
+            self.instructions().filter(|&(block, _)| self.loops.innermost(block) == Some(around))
+        {
+            let op = &self.function[value].op;
+            stores += u128::from(matches!(op, Op::Store(..)));
+            if op.place().is_some() && !matches!(op, Op::Address(_)) || self.function[value].ty.is_float() {
+                widest = widest.max(lane_bits(self.worked_on(value)).div_ceil(8));
+            }
+        }
+        u128::from(widest) * stores.max(1)
     }
 
     /// For a clone that has been through the vectorisers.
@@ -162,10 +195,13 @@ impl<'a> Prospect<'a> {
 }
 
 fn is_wide(ty: Type) -> bool {
-    let Type::Vector(vector) = ty else { return false };
-    let lane_bits = match ty.lane() {
+    matches!(ty, Type::Vector(vector) if vector.scalable || lane_bits(ty) * u32::from(vector.lanes) > BASELINE_VECTOR_BITS)
+}
+
+/// What is not modelled counts as a whole vector.
+fn lane_bits(ty: Type) -> u32 {
+    match ty.lane() {
         Type::Float(float) => float.bits(),
-        lane => lane.as_int().map_or(0, |int| int.bits.into()),
-    };
-    vector.scalable || lane_bits * u32::from(vector.lanes) > BASELINE_VECTOR_BITS
+        lane => lane.as_int().map_or(BASELINE_VECTOR_BITS, |int| int.bits.into()),
+    }
 }

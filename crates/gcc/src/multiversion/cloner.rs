@@ -1,7 +1,7 @@
 //! Answers `plugin/clone.cc`: which clones to make, with which options, and which to stop early.
 
 use bstr::BString;
-use primrose_ir::{Function, Module, Signature};
+use primrose_ir::{Func, Module, Signature};
 use primrose_versions::classes::Origin;
 use primrose_versions::float::FloatUse;
 use primrose_versions::prospect::Prospect;
@@ -17,7 +17,7 @@ use crate::{Unit, export};
 
 /// Options that make a clone smaller at no cost in speed. The user's own choice of either stands.
 const SMALL_CLONE: [(&str, u32); 2] =
-    [("-param=vect-epilogues-nomask=", 0), ("-param=max-completely-peel-times=", 4)];
+    [("-param=vect-epilogues-nomask=", 0), ("-param=max-completely-peel-times=", 2)];
 /// The features that bring a fused multiply-add, and those that bring nothing else.
 const FUSING: [&str; 4] = ["fma", "fma4", "avx512f", "fp"];
 const ONLY_FUSING: [&str; 2] = ["fma", "fma4"];
@@ -132,9 +132,10 @@ impl Cloner {
         let (Some(considered), Some(index)) = (self.considered.take(), families.len().checked_sub(1)) else {
             return Vec::new();
         };
-        analyse(&mut families[index], body, answer, |family, module, function| {
+        analyse(&mut families[index], body, answer, |family, module, func| {
+            let function = &module[func];
             let is_declared = self.wishes.contains_key(&family.symbol);
-            let prospect = Prospect::new(function);
+            let prospect = Prospect::new(module, func);
             let floats = FloatUse::of(function, facts::float_role);
             if prospect.has_loop() {
                 self.hint = self.hint.take().or_else(|| considered.optimisation.hint(unit.compiler_version));
@@ -142,8 +143,8 @@ impl Cloner {
             family.versions[0].signature = Some(Signature::of(module, function));
             if let Some(reason) = facts::assembly_refusal(function) {
                 skip(family, reason);
-            } else if !is_declared && !prospect.is_worth_cloning(|_| true) {
-                rule_out(family, "it has no loop or operation that could gain");
+            } else if !is_declared && let Some(reason) = prospect.objection() {
+                rule_out(family, reason);
             } else if let Some(hazard) = floats.hazard().filter(|_| !self.relaxed_float) {
                 rule_out(family, &hazard.to_string());
             }
@@ -201,13 +202,14 @@ impl Cloner {
     ) -> Next {
         let Some(&member) = self.members.get(body.symbol()) else { return Next::default() };
         let family = &mut families[member.family];
-        analyse(family, body, answer, |family, module, function| {
+        analyse(family, body, answer, |family, module, func| {
+            let function = &module[func];
             let signature = Signature::of(module, function);
             let version = &mut family.versions[member.version];
             version.signature = Some(signature);
             let may_stop =
                 member.version > 0 && !member.is_declared && signature.instructions >= ALWAYS_FINISHED;
-            if may_stop && !Prospect::new(function).is_worth_finishing() {
+            if may_stop && !Prospect::new(module, func).is_worth_finishing() {
                 version.ruled_out = Some("it got no vector work and too few new instructions".to_owned());
             }
         });
@@ -226,8 +228,8 @@ impl Cloner {
     ) -> bool {
         let Some(&member) = self.members.get(body.symbol()) else { return false };
         let family = &mut families[member.family];
-        analyse(family, body, answer, |family, _, function| {
-            let floats = FloatUse::of(function, facts::float_role);
+        analyse(family, body, answer, |family, module, func| {
+            let floats = FloatUse::of(&module[func], facts::float_role);
             if member.version == 0 {
                 self.default_floats.insert(member.family, floats);
             } else if let Some(hazard) =
@@ -245,12 +247,12 @@ fn analyse<T>(
     family: &mut Family,
     body: &export::Function,
     answer: &mut Answer,
-    work: impl FnOnce(&mut Family, &Module, &Function) -> T,
+    work: impl FnOnce(&mut Family, &Module, Func) -> T,
 ) -> Option<T> {
     let outcome = contain(|| {
         let mut module = Module::default();
-        let function = body.lower(&mut module);
-        Ok(work(family, &module, &module[function]))
+        let func = body.lower(&mut module);
+        Ok(work(family, &module, func))
     });
     outcome.map_err(|error| give_up(family, &error.to_string(), answer)).ok()
 }

@@ -49,7 +49,7 @@ pub(super) fn of(word: u32, definition: &Insn) -> Work {
         () if float || is_pair || starts(&["mul", "mla", "mls", "mad", "smul", "umul", "sml", "uml"]) => 1.5,
         () => 1.0,
     };
-    Work { cost, vector_bytes, float, fused, feature: feature(definition.feature_set) }
+    Work { cost, saves: 0.0, vector_bytes, float, fused, feature: feature(definition.feature_set) }
 }
 
 fn feature(set: Set) -> Option<&'static str> {

@@ -14,6 +14,8 @@ use crate::step::XOR;
 const RENAME: f32 = 0.3;
 /// What a memory operand adds to an operation.
 const MEMORY_OPERAND: f32 = 0.7;
+/// AMD cores run `bsr` from microcode.
+const BIT_SCAN: f32 = 8.0;
 const GATHERED_LANE: f32 = 2.0;
 
 pub(super) fn of(raw: &Instruction) -> Work {
@@ -21,7 +23,7 @@ pub(super) fn of(raw: &Instruction) -> Work {
     let width = registers().filter(|register| register.is_vector_register()).map(Register::size).max();
     let in_memory = has_memory_operand(raw) && raw.mnemonic() != M::Lea;
     let operand_cost = if in_memory { MEMORY_OPERAND } else { 0.0 };
-    let mut work = Work { feature: feature(raw), ..Work::default() };
+    let mut work = Work { feature: feature(raw), saves: saving(raw), ..Work::default() };
     let Some(width) = width else {
         work.float = is_x87_arithmetic(raw.mnemonic());
         work.cost = match raw.mnemonic() {
@@ -61,7 +63,7 @@ fn scalar_cost(raw: &Instruction) -> f32 {
         M::Div | M::Idiv | M::Fdiv | M::Fdivp | M::Fdivr | M::Fdivrp | M::Fsqrt => 16.0,
         M::Mul | M::Mulx => 2.5,
         M::Imul | M::Crc32 | M::Pdep | M::Pext => 2.0,
-        M::Bsr | M::Bsf => 4.0,
+        M::Bsr | M::Bsf => BIT_SCAN,
         M::Shld | M::Shrd => 3.0,
         M::Shl | M::Shr | M::Sar | M::Rol | M::Ror if raw.op1_register() == Register::CL => 2.0,
         M::Popcnt | M::Lzcnt | M::Tzcnt | M::Bextr | M::Movbe => 1.3,
@@ -69,6 +71,17 @@ fn scalar_cost(raw: &Instruction) -> f32 {
         _ if raw.has_lock_prefix() || raw.has_rep_prefix() && raw.is_string_instruction() => 20.0,
         _ if is_x87_arithmetic(raw.mnemonic()) => 3.0,
         _ => 1.0,
+    }
+}
+
+fn saving(raw: &Instruction) -> f32 {
+    match raw.mnemonic() {
+        M::Popcnt => 16.0,
+        M::Roundss | M::Roundsd | M::Vroundss | M::Vroundsd => 10.0,
+        M::Lzcnt => BIT_SCAN,
+        M::Shlx | M::Shrx | M::Sarx | M::Andn | M::Blsr | M::Blsi | M::Blsmsk => 1.0 + RENAME,
+        M::Bzhi | M::Bextr => 2.0,
+        _ => 0.0,
     }
 }
 

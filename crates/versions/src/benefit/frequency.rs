@@ -7,14 +7,19 @@
 use cranelift_entity::SecondaryMap;
 use primrose_machine::{Block, Flow, Graph, Loop, Pace, paces};
 
-/// The bytes that an innermost loop is taken to walk through.
-const BYTES_WALKED: f64 = 512.0;
+/// A guess at how long loops run, where the code does not say.
+#[derive(Clone, Copy)]
+pub(super) struct Guess {
+    /// The bytes that an innermost loop walks through.
+    pub bytes_walked: f64,
+    /// The iterations of a loop that holds other loops, or walks through no memory.
+    pub other_trips: f64,
+}
+
 /// The stride of a scalar loop whose own is not known.
 const USUAL_STRIDE: u64 = 8;
 /// A longer stride steps over rows or records, and says nothing of the elements that an iteration handles.
 const LONGEST_STRIDE: u64 = 256;
-/// The iterations of a loop that holds other loops.
-const OUTER_TRIPS: f64 = 8.0;
 /// The odds of a branch's side against a plain one, by what lies there.
 const ODDS_OF_COLD: f64 = 0.001;
 const ODDS_OF_LOOP: f64 = 4.0;
@@ -45,9 +50,9 @@ impl Body {
 
 type Bodies = SecondaryMap<Loop, Body>;
 
-pub(super) fn estimate(graph: &Graph) -> SecondaryMap<Block, f64> {
+pub(super) fn estimate(graph: &Graph, guess: Guess) -> SecondaryMap<Block, f64> {
     let bodies = bodies(graph);
-    let trips = trips(graph, &bodies);
+    let trips = trips(graph, &bodies, guess);
     let mut iterations = SecondaryMap::<Loop, f64>::new();
     for own in graph.loops().rev() {
         iterations[own] = trips[own] * graph.parent(own).map_or(1.0, |outer| iterations[outer]);
@@ -79,7 +84,7 @@ fn bodies(graph: &Graph) -> Bodies {
 }
 
 /// The iterations of each loop, each time that it is entered.
-fn trips(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Loop, f64> {
+fn trips(graph: &Graph, bodies: &Bodies, guess: Guess) -> SecondaryMap<Loop, f64> {
     let mut trips = SecondaryMap::new();
     // The stride of the vector loop that control has come from, and the most branches that it has passed since.
     let mut after_vector = SecondaryMap::<Block, Option<(u32, u64)>>::new();
@@ -95,13 +100,14 @@ fn trips(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Loop, f64> {
                     && body.is_vector()
                     && body.pace.stride >= Some(body.vector_bytes) =>
                 {
-                    OUTER_TRIPS * (16.0 / body.vector_bytes as f64).min(1.0)
+                    guess.other_trips * (16.0 / body.vector_bytes as f64).min(1.0)
                 }
-                _ if innermost.is_none() => OUTER_TRIPS,
+                _ if innermost.is_none() => guess.other_trips,
                 (_, Some((..=BRANCHES_BEFORE_REMAINDER, wider))) if wider as f64 > stride => {
                     wider as f64 / stride / 2.0
                 }
-                (most, _) => (BYTES_WALKED / stride).min(most.map_or(f64::MAX, |most| most as f64)),
+                _ if body.pace.stride.is_none() && !body.is_vector() => guess.other_trips,
+                (most, _) => (guess.bytes_walked / stride).min(most.map_or(f64::MAX, |most| most as f64)),
             };
         }
         let calls = graph.instructions(block).iter().any(|instruction| instruction.flow == Flow::Call);

@@ -1,23 +1,46 @@
 //! Whether a clone is worth its bytes, judged from machine code alone, so that a build and an audit agree.
 //!
-//! Each version's time for one call is estimated as its instructions' costs times their frequencies. The clone must
-//! win by more than the dispatch stub costs, and by a share that grows with its size. The bar is low, because a slow
-//! program is a worse mistake than a large one.
+//! A version's time for one call is estimated as its instructions' costs times their frequencies. Nobody knows which
+//! part of a function is hot, and a slow program is a worse mistake than a large one, so any of three signs keeps a
+//! clone. Each must be stronger for a larger clone.
+//!
+//! 1. It takes less time than the version it would replace, stub included.
+//! 2. Enough of its time is work that the other must do in narrower vectors or more instructions. This does not
+//!    depend on weighing two differently shaped graphs alike, which is where the first sign errs.
+//! 3. New scalar instructions save much of one loop, however cold that loop looks.
 
 mod frequency;
 
-use primrose_machine::{Facts, Flow, Function, Graph};
+use primrose_machine::{Block, Facts, Flow, Function, Graph};
+
+use self::frequency::Guess;
 
 /// A compare and a jump, in the units of instruction costs.
 const STUB: f64 = 2.5;
 /// What a callee is taken to cost. It is the same for every version, so a clone earns nothing by calling another.
 const CALLEE: f64 = 20.0;
-/// The least share of the time that a clone must save.
-const LEAST_GAIN: f64 = 0.04;
-/// The further share that it must save for each kilobyte of its code.
-const GAIN_PER_KILOBYTE: f64 = 0.01;
-/// A clone that saves this share is kept whatever its size.
-const DECISIVE_GAIN: f64 = 0.15;
+/// A function's deepest loops may be where its time goes, or its shallow ones may.
+const GUESSES: [Guess; 2] =
+    [Guess { bytes_walked: 512.0, other_trips: 8.0 }, Guess { bytes_walked: 512.0, other_trips: 2.0 }];
+
+const TIME_SAVED: Bar = Bar { least: 0.04, per_kilobyte: 0.01, most: 0.15 };
+const NEW_WORK: Bar = Bar { least: 0.08, per_kilobyte: 0.01, most: 0.25 };
+const SAVED_IN_A_LOOP: Bar = Bar { least: 0.2, per_kilobyte: 0.06, most: f64::INFINITY };
+/// With this share in wide vectors, one loop is the whole function, and the estimate of time can be trusted alone.
+const ONE_KERNEL: f64 = 0.6;
+
+/// The share that a sign must reach.
+struct Bar {
+    least: f64,
+    per_kilobyte: f64,
+    most: f64,
+}
+
+impl Bar {
+    fn for_size(&self, bytes: u64) -> f64 {
+        (self.least + self.per_kilobyte * bytes as f64 / 1024.0).min(self.most)
+    }
+}
 
 pub struct Worth {
     pub pays: bool,
@@ -26,35 +49,100 @@ pub struct Worth {
 
 /// Weighs a clone against the version named `fallback_name`, which would run in its place.
 pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Worth {
-    let (own_time, other_time) = (time(clone), time(fallback));
-    let gain = (other_time - own_time - STUB) / other_time;
-    let needed = (LEAST_GAIN + GAIN_PER_KILOBYTE * clone.bytes() as f64 / 1024.0).min(DECISIVE_GAIN);
-    let pays = gain >= needed;
-    let reason = match () {
-        () if pays => {
-            let means = means(&clone.facts(), &fallback.facts());
-            format!("an estimated {:.2}x as fast as {fallback_name}{means}", 1.0 / (1.0 - gain))
+    let (own_facts, other_facts, bytes) = (clone.facts(), fallback.facts(), clone.bytes());
+    let (own_graph, other_graph) = (Graph::new(clone), Graph::new(fallback));
+    let (mut gain, mut new_work, mut loop_saving) = (f64::MIN, 0.0_f64, 0.0_f64);
+    for guess in GUESSES {
+        let own = Estimate::new(&own_graph, guess, &other_facts);
+        let other_time = Estimate::new(&other_graph, guess, &other_facts).whole.time.max(1.0);
+        let saved = (other_time - own.whole.time - STUB) / other_time;
+        // With next to no vector work or new instructions to explain it, a saving in loops is an error of the guess.
+        let is_explained = own.loops.is_empty()
+            || own.whole.share(own.whole.vector + own.whole.saves) >= TIME_SAVED.for_size(bytes) / 2.0;
+        gain = gain.max(if is_explained { saved } else { saved.min(0.0) });
+        if !own.loops.is_empty() && own.whole.share(own.whole.wider) < ONE_KERNEL {
+            new_work = new_work.max(own.whole.share(own.whole.wider + own.whole.saves));
         }
-        () if gain >= 0.01 => {
-            format!("an estimated {:.0}% faster than {fallback_name}, too little for its size", 100.0 * gain)
-        }
-        () if other_time > own_time * 1.01 => "gains less than its dispatch costs".to_owned(),
-        () => format!("different code, but no faster than {fallback_name}"),
+        loop_saving = own.loops.iter().map(|body| body.share(body.saves)).fold(loop_saving, f64::max);
+    }
+    let means = means(&own_facts, &other_facts);
+    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+    let sign = if gain >= TIME_SAVED.for_size(bytes) {
+        Some(format!("an estimated {:.2}x as fast as {fallback_name}{means}", 1.0 / (1.0 - gain)))
+    } else if new_work >= NEW_WORK.for_size(bytes) {
+        Some(format!(
+            "does an estimated {} of its work better than {fallback_name}{means}",
+            percent(new_work)
+        ))
+    } else if loop_saving >= SAVED_IN_A_LOOP.for_size(bytes) {
+        Some(format!(
+            "has a loop an estimated {:.2}x as fast as in {fallback_name}{means}",
+            1.0 + loop_saving
+        ))
+    } else {
+        None
     };
+    let pays = sign.is_some();
+    let reason = sign.unwrap_or_else(|| match gain >= 0.01 {
+        true => {
+            format!("an estimated {} faster than {fallback_name}, too little for its size", percent(gain))
+        }
+        false => format!("different code, but with its stub no faster than {fallback_name}"),
+    });
     Worth { pays, reason }
 }
 
-/// The estimated cost of one call.
-pub fn time(function: &Function) -> f64 {
-    let graph = Graph::new(function);
-    let frequencies = frequency::estimate(&graph);
-    let cost = |block| -> f64 {
-        let instructions = graph.instructions(block).iter();
-        instructions
-            .map(|found| f64::from(found.work.cost) + if found.flow == Flow::Call { CALLEE } else { 0.0 })
-            .sum()
-    };
-    graph.blocks().map(|block| frequencies[block] * cost(block)).sum::<f64>().max(1.0)
+/// Where the time of one call goes.
+struct Estimate {
+    whole: Tally,
+    /// Each loop's own blocks, without those of its inner loops.
+    loops: Vec<Tally>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    time: f64,
+    /// The part of `time` in vector instructions.
+    vector: f64,
+    /// The part of `time` in vectors wider than any that the other version has.
+    wider: f64,
+    /// What the other version spends on top, for want of scalar instructions.
+    saves: f64,
+}
+
+impl Estimate {
+    fn new(graph: &Graph, guess: Guess, other: &Facts) -> Self {
+        let frequencies = frequency::estimate(graph, guess);
+        let mut whole = Tally::default();
+        let mut loops = vec![Tally::default(); graph.loops().count()];
+        for block in graph.blocks() {
+            whole.add(graph, block, frequencies[block], other);
+            if let Some(own) = graph.loop_of(block) {
+                loops[own.as_u32() as usize].add(graph, block, frequencies[block], other);
+            }
+        }
+        Self { whole, loops }
+    }
+}
+
+impl Tally {
+    fn add(&mut self, graph: &Graph, block: Block, frequency: f64, other: &Facts) {
+        let widest_other = other.vector_widths.last().copied().unwrap_or(0).max(16);
+        for instruction in graph.instructions(block) {
+            let work = instruction.work;
+            let time = frequency * f64::from(work.cost);
+            self.time += time + if instruction.flow == Flow::Call { frequency * CALLEE } else { 0.0 };
+            self.vector += if work.vector_bytes > 0 { time } else { 0.0 };
+            self.wider += if work.vector_bytes > widest_other { time } else { 0.0 };
+            if work.feature.is_some_and(|feature| !other.features.contains(feature)) {
+                self.saves += frequency * f64::from(work.saves);
+            }
+        }
+    }
+
+    fn share(&self, part: f64) -> f64 {
+        part / self.time.max(f64::MIN_POSITIVE)
+    }
 }
 
 /// What the clone uses and the other does not.
