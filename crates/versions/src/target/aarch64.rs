@@ -39,7 +39,7 @@ pub(super) const FEATURES: &[Row] = &[
     row("fp16fml", "__ARM_FEATURE_FP16_FML", &[23], "simd fp16"),
     switched_by("", row("dit", "", &[24], "")),
     switched_by("", row("dpb", "", &[16], "")),
-    switched_by("", row("dpb2", "", &[SECOND + 0], "dpb")),
+    switched_by("", row("dpb2", "", &[SECOND], "dpb")),
     row("jscvt", "__ARM_FEATURE_JCVT", &[13], "fp"),
     row("fcma", "__ARM_FEATURE_COMPLEX", &[14], "simd"),
     row("rcpc", "__ARM_FEATURE_RCPC", &[15], ""),
