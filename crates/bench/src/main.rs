@@ -1,6 +1,7 @@
 //! Benchmarks and long campaigns. Each fetches what it needs into `.external/`, and prints its figures
 //! beside its peer's from the same run.
 
+mod aarch64;
 mod audit;
 mod catalogue;
 mod measure;
@@ -15,6 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "primrose-bench")]
 enum Command {
+    Aarch64(aarch64::Arguments),
     Audit(audit::Arguments),
     Multiversion(multiversion::Arguments),
     Ranges(ranger::ranges::Arguments),
@@ -28,6 +30,7 @@ enum Command {
 
 fn main() -> Result<()> {
     match Command::parse() {
+        Command::Aarch64(arguments) => aarch64::run(arguments),
         Command::Audit(arguments) => audit::run(arguments),
         Command::Multiversion(arguments) => multiversion::run(arguments),
         Command::Ranges(arguments) => ranger::ranges::run(arguments),

@@ -17,6 +17,10 @@
 #include <target.h>
 #include <rtl.h>
 #include <tree.h>
+// This one refuses to follow the headers for diagnostics.
+#include <cp/cp-tree.h>
+// It would send this to a function that only the C++ compiler has.
+#undef seen_error
 #include <gimple.h>
 #include <tree-pass.h>
 #include <memmodel.h>

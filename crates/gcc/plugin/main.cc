@@ -7,6 +7,7 @@
 
 #include "assembly.cc"
 #include "clone.cc"
+#include "declared.cc"
 #include "emitted.cc"
 #include "cover.cc"
 #include "export.cc"
@@ -56,5 +57,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
     cloning::install();
   cover::install(mode);
   survey::install(mode);
+  // GCC calls the last callback first, and all the others must see calls as they finally are.
+  declared::install();
   return 0;
 }

@@ -31,16 +31,6 @@ void receive(void *buffer, size_t length) {
   }
 }
 
-const char *architecture() {
-#if defined(TARGET_AVX2)
-  return TARGET_LP64 ? "x86_64" : "x86";
-#elif defined(TARGET_SVE)
-  return POINTER_SIZE == 64 && !BYTES_BIG_ENDIAN ? "aarch64" : "aarch64 variant";
-#else
-  return "other";
-#endif
-}
-
 void describe_unit() {
   Request request("unit.begin");
   request.text(main_input_filename).text(lang_hooks.name).text(architecture());
@@ -104,6 +94,16 @@ void show_diagnostics(Reply &reply) {
 }
 
 } // namespace
+
+const char *architecture() {
+#if defined(TARGET_AVX2)
+  return TARGET_LP64 ? "x86_64" : "x86";
+#elif defined(TARGET_SVE)
+  return POINTER_SIZE == 64 && !BYTES_BIG_ENDIAN ? "aarch64" : "aarch64 variant";
+#else
+  return "other";
+#endif
+}
 
 void configure_server(const char *program, const char *job) {
   server_program = program;

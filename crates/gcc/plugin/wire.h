@@ -15,6 +15,8 @@ namespace primrose {
 // Says how to start the process. It starts with the first request, so a unit with no work pays nothing.
 void configure_server(const char *program, const char *job);
 bool server_is_running();
+// `Unit::architecture`
+const char *architecture();
 
 class Reply {
 public:

@@ -70,7 +70,7 @@ impl Session {
                 let assembly = self.finish(question.read::<&BStr>()?.to_owned(), answer)?;
                 answer.write(&assembly)
             }
-            Some(("clone", _)) => self.versions.answer(&self.unit, question, answer),
+            Some(("clone" | "declared", _)) => self.versions.answer(&self.unit, question, answer),
             Some(("cover", _)) if let Some(cover) = &mut self.cover => {
                 cover.answer(&self.unit, question, answer)
             }
@@ -85,9 +85,11 @@ impl Session {
 
     /// Lets each service rewrite the unit's assembly.
     fn finish(&mut self, mut assembly: BString, answer: &mut Answer) -> Result<BString> {
+        // This comes first, because it finds functions by where the compiler put them.
+        assembly = self.versions.finish(&self.unit, assembly, answer)?;
         if let Some(cover) = &self.cover {
             assembly = cover.finish(&self.unit, assembly, answer)?;
         }
-        self.versions.finish(&self.unit, assembly, answer)
+        Ok(assembly)
     }
 }

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod benefit;
 pub mod classes;
+pub mod declared;
 pub mod dispatch;
 pub mod float;
 pub mod prospect;

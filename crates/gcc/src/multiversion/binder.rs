@@ -5,40 +5,52 @@ use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use primrose_versions::classes::Origin;
 use primrose_versions::dispatch::{Caller, Choice, Dispatcher, settled};
-use primrose_versions::target::Architecture;
+use primrose_versions::target::{Architecture, FeatureSet};
 use rustc_hash::FxHashMap;
 
 use super::family::{Emitted, Family, Version};
 use super::listing::Editor;
 
+/// What becomes of one function's text.
+enum Edit<'a> {
+    Stub(&'a Family),
+    Redirect(Caller<'a>),
+    Remove(&'a Family, &'a Version),
+}
+
+/// `callers` are other functions, each with the features that the CPU is sure to have there.
 pub fn bind(
     architecture: Architecture,
     families: &[Family],
+    callers: &[(BString, FeatureSet)],
     emitted: &FxHashMap<BString, Emitted>,
     assembly: &[u8],
 ) -> Result<Vec<u8>> {
     let dispatched = Dispatched::new(families, emitted);
-    let mut bodies: Vec<_> = (families.iter())
-        .flat_map(|family| family.versions.iter().map(move |version| (family, version)))
-        .filter_map(|(family, version)| Some((emitted.get(&version.symbol)?, family, version)))
+    let mut edits: FxHashMap<_, _> = callers
+        .iter()
+        .map(|(symbol, features)| (symbol, Edit::Redirect(Caller::with_features(*features))))
         .collect();
-    bodies.sort_by_key(|(body, ..)| body.span.start);
-    let mut dispatcher = Dispatcher::new(architecture, families[0].baseline, assembly);
+    edits.extend(families.iter().flat_map(edits_of));
+    let mut edits: Vec<_> =
+        edits.into_iter().filter_map(|(symbol, edit)| Some((emitted.get(symbol)?, edit))).collect();
+    edits.sort_by_key(|(body, _)| body.span.start);
+    // The detector must save whatever registers any of the functions takes its arguments in.
+    let baseline = families.iter().fold(FeatureSet::EMPTY, |all, family| all | family.baseline);
+    let mut dispatcher = Dispatcher::new(architecture, baseline, assembly);
     let mut editor = Editor::new(assembly);
-    for (body, family, version) in bodies {
+    for (body, edit) in edits {
         let span = body.span.clone();
-        if version.target.is_default() {
-            let choices: Vec<_> =
-                family.kept().map(|kept| Choice { target: &kept.target, symbol: &kept.symbol }).collect();
-            if !choices.is_empty() {
-                editor.add_stub(span, &family.symbol, |in_cfi| dispatcher.stub(&choices, in_cfi))?;
+        match edit {
+            Edit::Stub(family) => {
+                editor.add_stub(span, &family.symbol, |in_cfi| dispatcher.stub(&choices(family), in_cfi))?;
             }
-        } else if version.is_kept() {
-            let caller =
-                Caller::version(family.baseline, &version.target, family.kept().map(|rival| &rival.target));
-            editor.redirect_calls(span, |callee| dispatched.direct(callee, &caller, body));
-        } else {
-            editor.remove(span, &version.symbol, stand_in(family, version));
+            Edit::Redirect(caller) => {
+                editor.redirect_calls(span, |callee| dispatched.direct(callee, &caller, body))
+            }
+            Edit::Remove(family, version) => {
+                editor.remove(span, &version.symbol, stand_in(family, version, body))
+            }
         }
     }
     let mut text = editor.finish();
@@ -46,11 +58,38 @@ pub fn bind(
     Ok(text)
 }
 
+/// Where one hand-written body serves several targets, the last of its edits is the one that holds.
+fn edits_of(family: &Family) -> impl Iterator<Item = (&BString, Edit<'_>)> {
+    let others = || family.versions[1..].iter().filter(|version| version.symbol != family.symbol);
+    let removals = others()
+        .filter(|version| !version.is_kept())
+        .map(|version| (&version.symbol, Edit::Remove(family, version)));
+    let redirections = others().filter(|version| version.is_kept()).map(|version| {
+        let caller = match family.versions.iter().filter(|other| other.symbol == version.symbol).count() {
+            1 => Caller::version(family.baseline, &version.target, family.kept().map(|rival| &rival.target)),
+            _ => Caller::with_features(family.baseline),
+        };
+        (&version.symbol, Edit::Redirect(caller))
+    });
+    let stub = family.kept().next().map(|_| (&family.symbol, Edit::Stub(family)));
+    removals.chain(redirections).chain(stub)
+}
+
+fn choices(family: &Family) -> Vec<Choice<'_>> {
+    let choices = family.kept().map(|kept| Choice {
+        target: &kept.target,
+        symbol: if kept.symbol == family.symbol { Choice::BODY } else { &kept.symbol },
+    });
+    choices.collect()
+}
+
 /// Code may name a hand-written version, so the name of one that goes becomes its twin's.
-fn stand_in<'a>(family: &'a Family, version: &Version) -> Option<&'a [u8]> {
+fn stand_in<'a>(family: &'a Family, version: &Version, body: &Emitted) -> Option<&'a [u8]> {
     let (twin, _) =
         version.judged.as_ref().filter(|_| version.origin == Origin::HandWritten)?.same_as.as_ref()?;
-    family.versions.iter().find(|other| other.target.spelling() == twin).map(|other| other.symbol.as_slice())
+    // The linker may take a comdat twin from a unit that lacks this name, but never the function itself.
+    let twin = family.kept().find(|other| body.group.is_empty() && other.target.spelling() == twin);
+    Some(twin.map_or(&family.symbol, |twin| &twin.symbol))
 }
 
 /// The functions that have a stub, by each name that no other definition can take.

@@ -46,7 +46,7 @@ pub struct Cloner {
     targets: Vec<Target>,
     relaxed_float: bool,
     /// The targets that the source asks for, by function.
-    wishes: FxHashMap<BString, Vec<Target>>,
+    pub wishes: FxHashMap<BString, Vec<Target>>,
     /// The function between `consider` and `nominate`, which is the last of the families.
     considered: Option<Considered>,
     /// The versions that GCC is compiling, by symbol.

@@ -3,6 +3,7 @@
 
 mod binder;
 mod cloner;
+mod declared;
 mod facts;
 mod family;
 mod line;
@@ -17,6 +18,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use self::cloner::Cloner;
+use self::declared::Declared;
+use self::facts::Facts;
 use self::family::{Emitted, Family};
 use crate::Unit;
 use crate::compiler::Compiler;
@@ -51,6 +54,8 @@ impl Options {
 pub struct Service {
     /// Present if the user asked for multiversioning. Hand-written versions are dispatched under every command.
     cloner: Option<Cloner>,
+    /// Present if there are versions for this machine.
+    declared: Option<Declared>,
     families: Vec<Family>,
     emitted: FxHashMap<BString, Emitted>,
 }
@@ -60,12 +65,23 @@ impl Service {
         let cloner = options.zip(unit.target_architecture()).map(|(options, architecture)| {
             anyhow::Ok(Cloner::new(architecture, options.targets_for(architecture)?, options.relaxed_float))
         });
-        Ok(Self { cloner: cloner.transpose()?, families: Vec::new(), emitted: FxHashMap::default() })
+        Ok(Self {
+            cloner: cloner.transpose()?,
+            declared: unit.target_architecture().map(Declared::new),
+            families: Vec::new(),
+            emitted: FxHashMap::default(),
+        })
     }
 
     pub fn answer(&mut self, unit: &Unit, question: &Question, answer: &mut Answer) -> Result<()> {
         let families = &mut self.families;
         match (question.topic, &mut self.cloner) {
+            (topic, _)
+                if topic.starts_with("declared.")
+                    && let Some(declared) = &mut self.declared =>
+            {
+                declared.answer(question, answer)
+            }
             ("clone.emitted", _) => {
                 let (symbol, emitted) = question.read()?;
                 self.emitted.insert(symbol, emitted);
@@ -74,7 +90,12 @@ impl Service {
             // There are no targets for this machine or ABI.
             ("clone.consider", None) => answer.write(&false),
             ("clone.consider", Some(cloner)) => {
-                answer.write(&cloner.consider(unit, families, &question.read()?))
+                let facts: Facts = question.read()?;
+                let declared = self.declared.as_mut().context("there are no versions for this machine")?;
+                cloner.wishes.extend(declared.wishes.remove_entry(&facts.symbol));
+                answer.write(
+                    &(!declared.is_hand_written(&facts.symbol) && cloner.consider(unit, families, &facts)),
+                )
             }
             ("clone.nominate", Some(cloner)) => {
                 let orders = cloner.nominate(unit, families, &question.read()?, answer);
@@ -95,13 +116,15 @@ impl Service {
     /// The unit's assembly with its losing versions gone, its stubs in place and its verdicts recorded.
     pub fn finish(&mut self, unit: &Unit, assembly: BString, answer: &mut Answer) -> Result<BString> {
         let mut families = std::mem::take(&mut self.families);
+        families.extend(self.declared.iter_mut().flat_map(Declared::take_families));
         families.retain(|family| self.emitted.contains_key(&family.symbol));
         if families.is_empty() {
             return Ok(assembly);
         }
         let architecture = unit.target_architecture().context("there are no versions for this machine")?;
         verdicts::decide(unit, &mut families, &self.emitted, &assembly, answer);
-        let mut text = binder::bind(architecture, &families, &self.emitted, &assembly)?;
+        let callers = self.declared.as_ref().map_or(&[][..], |declared| &declared.callers);
+        let mut text = binder::bind(architecture, &families, callers, &self.emitted, &assembly)?;
         let kept_any = families.iter().any(|family| family.kept().next().is_some());
         let record = record::Unit {
             source: unit.source.to_string(),

@@ -33,7 +33,9 @@ pub fn decide(
 
 fn judge(families: &mut [Family], emitted: &FxHashMap<BString, Emitted>, object: &[u8]) -> Result<()> {
     let image = Image::parse(object)?;
-    let has_code = |version: &&mut Version| emitted.contains_key(&version.symbol);
+    // A hand-written version in another file is still a rival to those here.
+    let is_rival = |version: &Version| version.origin == Origin::HandWritten && !version.target.is_default();
+    let has_code = |version: &&mut Version| emitted.contains_key(&version.symbol) || is_rival(version);
     let mut contest = Vec::new();
     for family in families.iter_mut() {
         let entrant = |version: &mut Version| {
@@ -47,12 +49,13 @@ fn judge(families: &mut [Family], emitted: &FxHashMap<BString, Emitted>, object:
                 ruled_out: version.ruled_out.clone(),
             }
         };
+        // Of two with one priority, dispatch picks the first, and the judge takes the last for the better.
         contest.push(classes::Family {
-            versions: family.versions.iter_mut().filter(has_code).map(entrant).collect(),
+            versions: family.versions.iter_mut().rev().filter(has_code).map(entrant).collect(),
         });
     }
     for (family, verdicts) in families.iter_mut().zip(classes::judge(&image, &contest)) {
-        for (version, verdict) in family.versions.iter_mut().filter(has_code).zip(verdicts) {
+        for (version, verdict) in family.versions.iter_mut().rev().filter(has_code).zip(verdicts) {
             version.judged = Some(verdict);
         }
     }

@@ -28,6 +28,11 @@ pub struct Choice<'a> {
     pub symbol: &'a [u8],
 }
 
+impl Choice<'_> {
+    /// The symbol that stands for the default body, which follows the stub.
+    pub const BODY: &'static [u8] = b"";
+}
+
 /// Writes the stubs of one unit, and then the detectors that they call, for the GNU assembler.
 #[derive(Debug)]
 pub struct Dispatcher {
@@ -67,7 +72,19 @@ impl Dispatcher {
         let mut choices = choices.to_vec();
         choices.sort_by(|a, b| b.target.cmp_priority(a.target));
         let mut stub = Vec::new();
+        let body = format!(".Lprimrose_body{}", self.tests_written);
+        let reaches_body =
+            choices.iter().any(|choice| choice.symbol == Choice::BODY && !choice.target.is_default());
         for choice in choices {
+            if choice.target.is_default() {
+                // The default is defined elsewhere, and the body only holds the stub.
+                let jump = if self.architecture == Architecture::X86_64 { "\tjmp " } else { "\tb " };
+                if choice.symbol != Choice::BODY {
+                    stub.extend([jump.as_bytes(), choice.symbol, b"\n"].concat());
+                }
+                break;
+            }
+            let symbol = if choice.symbol == Choice::BODY { body.as_bytes() } else { choice.symbol };
             let detector = self.detector(choice.target);
             let label = format!(".Lprimrose_test{}", self.tests_written);
             self.tests_written += 1;
@@ -75,7 +92,10 @@ impl Dispatcher {
                 Architecture::X86_64 => x86::test(&label, &detector, self.intel_syntax),
                 Architecture::AArch64 => aarch64::test(&label, &detector, in_cfi),
             };
-            stub.extend([before.as_bytes(), choice.symbol, after.as_bytes()].concat());
+            stub.extend([before.as_bytes(), symbol, after.as_bytes()].concat());
+        }
+        if reaches_body {
+            stub.extend(format!("{body}:\n").bytes());
         }
         stub
     }

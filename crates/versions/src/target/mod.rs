@@ -47,6 +47,20 @@ impl Architecture {
         }
     }
 
+    /// The argument of a `target` attribute that turns on `options`.
+    pub(crate) fn attribute<S: AsRef<str>>(self, options: impl IntoIterator<Item = S>) -> String {
+        let mut attribute = String::new();
+        for option in options {
+            attribute += match self {
+                Architecture::X86_64 if attribute.is_empty() => "",
+                Architecture::X86_64 => ",",
+                Architecture::AArch64 => "+",
+            };
+            attribute += option.as_ref();
+        }
+        attribute
+    }
+
     fn other(self) -> Architecture {
         match self {
             Architecture::X86_64 => Architecture::AArch64,
@@ -71,6 +85,8 @@ pub struct Target {
     spelling: String,
     /// Canonical and sorted. The default has none.
     names: Vec<String>,
+    /// The same names as the user spelled them, sorted.
+    spelled: Vec<String>,
     features: FeatureSet,
     /// The part of `features` that dispatch tests: all but those that only `model` stands for.
     tested: FeatureSet,
@@ -94,6 +110,7 @@ impl Target {
             architecture,
             spelling: "default".to_owned(),
             names: Vec::new(),
+            spelled: Vec::new(),
             features: FeatureSet::EMPTY,
             tested: FeatureSet::EMPTY,
             model: None,
@@ -115,6 +132,11 @@ impl Target {
         &self.spelling
     }
 
+    /// The same text for all equal targets.
+    pub fn canonical(&self) -> String {
+        if self.is_default() { "default".to_owned() } else { self.names.join(",") }
+    }
+
     /// What the version may use beyond the compiler's own flags, with all that it implies.
     pub fn features(&self) -> FeatureSet {
         self.features
@@ -134,8 +156,8 @@ impl Target {
     pub fn suffix(&self) -> String {
         let suffix = match self.architecture {
             _ if self.is_default() => ".default".to_owned(),
-            Architecture::X86_64 => format!(".{}", self.names.join("_")),
-            Architecture::AArch64 => format!("._M{}", self.names.join("M")),
+            Architecture::X86_64 => format!(".{}", self.spelled.join("_")),
+            Architecture::AArch64 => format!("._M{}", self.spelled.join("M")),
         };
         suffix.replace(['=', '-'], "_")
     }
@@ -152,11 +174,7 @@ impl Target {
 
     /// [`Target::options`] as the argument of a `target` attribute: `avx,avx2` or `+fp16+sve`. It may be empty.
     pub fn attribute(&self, baseline: FeatureSet) -> String {
-        let options = self.options(baseline);
-        match self.architecture {
-            Architecture::X86_64 => options.join(","),
-            Architecture::AArch64 => options.iter().flat_map(|option| ["+", option]).collect(),
-        }
+        self.architecture.attribute(self.options(baseline))
     }
 
     /// Whether code for this target runs wherever `other` is chosen, and so may stand in for it.

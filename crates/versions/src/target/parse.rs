@@ -70,15 +70,34 @@ impl Target {
         if text == "default" {
             return Ok(target);
         }
-        for name in list.strip_prefix('+').unwrap_or(list).split([',', '+']).map(str::trim) {
+        for name in split(list) {
             target.add(dialect, name)?;
+            let is_feature = Feature::named(architecture, name).is_some();
+            target.spelled.push(if is_feature {
+                name.to_owned()
+            } else {
+                format!("arch={}", processor(name))
+            });
         }
+        target.spelled.sort();
+        target.spelled.dedup();
         target.names.sort();
         target.names.dedup();
         if target.names.iter().filter(|name| name.starts_with("arch=")).count() > 1 {
             return Err(TargetError::TwoProcessors(target.spelling));
         }
         Ok(target)
+    }
+
+    /// The user's own list as the argument of a `target` attribute, less what only dispatch understands. Unlike
+    /// [`Target::attribute`] it keeps `arch=`, which also tunes for that processor.
+    pub fn literal_attribute(&self) -> String {
+        let list = self.spelling.split(';').next().unwrap_or_default();
+        self.architecture.attribute(split(list).filter_map(|name| match meaning(self.architecture, name)? {
+            Meaning::Feature(feature) => feature.option().map(str::to_owned),
+            Meaning::Arch(_) => Some(format!("arch={}", processor(name))),
+            Meaning::Model(model) => (model.arch != "x86-64").then(|| format!("arch={}", model.arch)),
+        }))
     }
 
     fn with_specific_cpu(mut self) -> Result<Target, TargetError> {
@@ -90,6 +109,7 @@ impl Target {
         }
         if cpu.name() != "generic" {
             self.require(cpu.name().to_owned(), cpu.features(SPECIFIC));
+            self.spelled.push(self.spelling.clone());
         }
         Ok(self)
     }
@@ -143,6 +163,14 @@ impl Target {
     }
 }
 
+fn split(list: &str) -> impl Iterator<Item = &str> {
+    list.strip_prefix('+').unwrap_or(list).split([',', '+']).map(str::trim)
+}
+
+fn processor(name: &str) -> &str {
+    name.strip_prefix("arch=").unwrap_or(name).trim_start()
+}
+
 fn parse_priority(option: &str) -> Option<u32> {
     let number = option.trim().strip_prefix("priority")?.trim_start().strip_prefix('=')?;
     number.trim().parse().ok().filter(|&priority| priority > 0)
@@ -170,7 +198,7 @@ fn meaning(architecture: Architecture, name: &str) -> Option<Meaning> {
     if let Some(feature) = Feature::named(architecture, name) {
         return Some(Meaning::Feature(feature));
     }
-    let processor = name.strip_prefix("arch=").unwrap_or(name).trim_start();
+    let processor = processor(name);
     match architecture {
         Architecture::AArch64 => None,
         Architecture::X86_64 if PURE_MODELS.contains(&processor) => {
@@ -210,7 +238,7 @@ fn refusal(architecture: Architecture, name: &str) -> TargetError {
 
 fn unknown(architecture: Architecture, name: &str, valid: impl Iterator<Item = &'static str>) -> TargetError {
     // No valid name is this long, and the distance costs the product of the lengths.
-    let typed: String = name.strip_prefix("arch=").unwrap_or(name).to_lowercase().chars().take(64).collect();
+    let typed: String = processor(name).to_lowercase().chars().take(64).collect();
     let mut valid: Vec<_> = valid.collect();
     valid.sort_by_cached_key(|candidate| {
         let shared = typed.bytes().zip(candidate.bytes()).take_while(|(a, b)| a == b).count();

@@ -1,0 +1,218 @@
+//! Answers `plugin/declared*.cc`: what each version attribute means, what becomes of each hand-written body, and
+//! which calls need no dispatch.
+
+use anyhow::{Context, Result, bail};
+use bstr::{BStr, BString, ByteSlice};
+use primrose_versions::classes::Origin;
+use primrose_versions::declared::{Annotation, Declarations, Error, Member, Role, Syntax, assured_features};
+use primrose_versions::dispatch::{Caller, settled};
+use primrose_versions::target::{Architecture, Dialect, FeatureSet, Target, TargetError};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use super::family::{Family, Version};
+use crate::features::Switches;
+use crate::wire::{Answer, Location, Question, Severity};
+
+/// One function's versions, as the front end left them.
+#[derive(Deserialize)]
+struct Source<'a> {
+    #[serde(borrow)]
+    name: &'a BStr,
+    symbol: &'a BStr,
+    is_private: bool,
+    is_used: bool,
+    members: Vec<SourceMember<'a>>,
+}
+
+#[derive(Deserialize)]
+struct SourceMember<'a> {
+    syntax: Syntax,
+    #[serde(borrow)]
+    text: &'a BStr,
+    location: Location,
+    has_body: bool,
+    has_prototype: bool,
+    matches_first: bool,
+}
+
+/// A function with hand-written versions.
+struct Written {
+    /// The target of each choice that its stub has, and the member that it goes to.
+    choices: Vec<(Target, usize)>,
+    /// What the binder needs, if anything can reach a stub in this unit.
+    family: Option<Family>,
+}
+
+pub struct Declared {
+    architecture: Architecture,
+    /// What the unit's own flags turn on.
+    baseline: FeatureSet,
+    functions: Vec<Written>,
+    /// The declarations whose attribute has had its error.
+    faults: FxHashSet<Location>,
+    /// Each hand-written version's function and member number, by symbol.
+    members: FxHashMap<BString, (usize, usize)>,
+    /// The targets of `target_clones`, by symbol.
+    pub wishes: FxHashMap<BString, Vec<Target>>,
+    /// What the CPU is sure to have in each ordinary function that has a `target` attribute.
+    pub callers: Vec<(BString, FeatureSet)>,
+}
+
+impl Declared {
+    pub fn new(architecture: Architecture) -> Self {
+        Self {
+            architecture,
+            baseline: FeatureSet::EMPTY,
+            functions: Vec::new(),
+            faults: FxHashSet::default(),
+            members: FxHashMap::default(),
+            wishes: FxHashMap::default(),
+            callers: Vec::new(),
+        }
+    }
+
+    pub fn is_hand_written(&self, symbol: &BString) -> bool {
+        self.members.contains_key(symbol)
+    }
+
+    /// The families whose stubs are to go in this unit.
+    pub fn take_families(&mut self) -> impl Iterator<Item = Family> {
+        self.functions.iter_mut().filter_map(|function| function.family.take())
+    }
+
+    pub fn answer(&mut self, question: &Question, answer: &mut Answer) -> Result<()> {
+        match question.topic {
+            "declared.is_processor" => {
+                let name = question.read::<&BStr>()?.to_str_lossy();
+                return answer
+                    .write(&Target::parse_in(Dialect::CpuSpecific, Architecture::X86_64, &name).is_ok());
+            }
+            "declared.read" => {
+                let (syntax, text, location, must_be_valid) = question.read()?;
+                let meaning = self.meaning(syntax, text, location, must_be_valid, answer);
+                return answer.write(&meaning);
+            }
+            "declared.family" => {
+                let plan = self.add_function(&question.read()?, answer)?;
+                return answer.write(&plan);
+            }
+            "declared.call" => {
+                let (function, caller, attribute) = question.read()?;
+                return answer.write(&self.settle(function, caller, attribute));
+            }
+            "declared.baseline" => self.baseline = question.read::<Switches>()?.baseline(self.architecture),
+            "declared.unreachable" => {
+                self.functions.get_mut(question.read::<usize>()?).context("no such function")?.family = None;
+            }
+            "declared.clones" => {
+                let (symbol, text) = question.read()?;
+                self.wishes.insert(symbol, self.read(Syntax::Clones, text)?.targets().to_vec());
+            }
+            "declared.caller" => {
+                let (symbol, attribute) = question.read()?;
+                self.callers.push((symbol, self.assured(attribute)));
+            }
+            topic => bail!("the plugin asked about `{topic}`, which nothing answers"),
+        }
+        Ok(())
+    }
+
+    fn read(&self, syntax: Syntax, text: &BStr) -> Result<Annotation, Error> {
+        Annotation::read(self.architecture, syntax, &text.to_str_lossy())
+    }
+
+    /// An attribute's key and the options to compile with. Both are empty if it is for GCC alone to read.
+    fn meaning(
+        &mut self,
+        syntax: Syntax,
+        text: &BStr,
+        location: Location,
+        must_be_valid: bool,
+        answer: &mut Answer,
+    ) -> (String, String) {
+        match self.read(syntax, text) {
+            Ok(annotation) => (annotation.key(), annotation.attribute()),
+            // GCC may know a `target` that we do not, but not another architecture's.
+            Err(error) if must_be_valid || matches!(error, Error::Target(TargetError::Foreign { .. })) => {
+                if self.faults.insert(location) {
+                    answer.diagnose(Severity::Error, location, error.to_string());
+                }
+                // It counts as a version of its own, or else it would be a redefinition too.
+                (format!("?{text}"), String::new())
+            }
+            Err(_) => Default::default(),
+        }
+    }
+
+    fn assured(&self, attribute: &BStr) -> FeatureSet {
+        assured_features(self.architecture, self.baseline, &attribute.to_str_lossy())
+    }
+
+    /// Gives the function's number and its members' roles, or else reports what is wrong with it.
+    fn add_function(&mut self, source: &Source, answer: &mut Answer) -> Result<Option<(usize, Vec<Role>)>> {
+        let member = |found: &SourceMember| {
+            let &SourceMember { syntax, text, has_body, has_prototype, matches_first, .. } = found;
+            anyhow::Ok(Member {
+                annotation: self.read(syntax, text)?,
+                has_body,
+                has_prototype,
+                matches_first,
+            })
+        };
+        let declarations = Declarations {
+            name: source.name.to_string(),
+            members: source.members.iter().map(member).collect::<Result<_>>()?,
+            is_private: source.is_private,
+            is_used: source.is_used,
+        };
+        let plan = match declarations.plan() {
+            Ok(plan) => plan,
+            Err((member, error)) => {
+                answer.diagnose(Severity::Error, source.members[member].location, error.to_string());
+                if matches!(error, Error::Mismatch(_)) {
+                    answer.diagnose(Severity::Note, source.members[0].location, "it is first declared here");
+                }
+                return Ok(None);
+            }
+        };
+        let symbol = |member: usize| match &plan.roles[member] {
+            Role::Version(suffix) => BString::from([source.symbol, suffix.as_bytes()].concat()),
+            _ => source.symbol.to_owned(),
+        };
+        let number = self.functions.len();
+        let bodies = (0..plan.roles.len()).filter(|&member| plan.roles[member] != Role::Unused);
+        self.members.extend(bodies.map(|member| (symbol(member), (number, member))));
+        let mut family = Family::new(
+            self.architecture,
+            source.symbol.to_owned(),
+            source.members[0].location,
+            self.baseline,
+        );
+        for (target, member) in &plan.choices {
+            if !target.is_default() || plan.roles[*member] != Role::Entry {
+                family.versions.push(Version::new(target.clone(), symbol(*member), Origin::HandWritten));
+            }
+        }
+        let family = Some(family).filter(|_| !plan.choices.is_empty());
+        self.functions.push(Written { choices: plan.choices, family });
+        Ok(Some((number, plan.roles)))
+    }
+
+    /// The member of `function` that dispatch picks wherever `caller` runs.
+    fn settle(&self, function: usize, caller: &BStr, attribute: &BStr) -> Option<usize> {
+        let choices = &self.functions.get(function)?.choices;
+        let knowledge =
+            self.as_version(caller).unwrap_or_else(|| Caller::with_features(self.assured(attribute)));
+        settled(&knowledge, choices.iter().map(|(target, _)| target)).map(|index| choices[index].1)
+    }
+
+    /// What follows from the fact that this unit's stub chose `symbol`, if it has just one reason to.
+    fn as_version(&self, symbol: &BStr) -> Option<Caller<'_>> {
+        let &(function, member) = self.members.get(symbol)?;
+        let choices = &self.functions[function].choices;
+        let mut own = choices.iter().filter(|(_, chosen)| *chosen == member);
+        let (target, _) = own.next().filter(|_| own.next().is_none())?;
+        Some(Caller::version(self.baseline, target, choices.iter().map(|(rival, _)| rival)))
+    }
+}
