@@ -122,7 +122,8 @@ void Tables::add_node(tree operand) {
     const bool initial = SSA_NAME_IS_DEFAULT_DEF(operand);
     const unsigned variable = initial ? node(SSA_NAME_VAR(operand)) : 0;
     nodes_.add().number(name_tag).number(this->type(type)).number(source_name(SSA_NAME_VAR(operand)));
-    nodes_.items.number(SSA_NAME_VERSION(operand)).flag(initial);
+    nodes_.items.integer(int(SSA_NAME_VERSION(operand)) - last_version_).flag(initial);
+    last_version_ = SSA_NAME_VERSION(operand);
     if (initial)
       nodes_.items.number(variable);
     return;
@@ -286,7 +287,9 @@ void Tables::add_reference(tree reference, tree address_type) {
 void Tables::write_position(Request &out, location_t where) {
   const expanded_location place = expand_location(where);
   const bool known = place.file && place.line > 0;
-  out.number(known ? text(place.file) : 0).number(known ? place.line : 0).number(known ? place.column : 0);
+  const int line = known ? place.line : last_line_;
+  out.number(known ? text(place.file) : 0).integer(line - last_line_).number(known ? place.column : 0);
+  last_line_ = line;
 }
 
 void Tables::write_to(Request &out) {

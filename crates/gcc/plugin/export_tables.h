@@ -55,6 +55,7 @@ private:
   void add_operation(tree operation);
 
   List texts_, types_, nodes_;
+  int last_line_ = 0, last_version_ = 0;
   std::vector<tree> symbols_;
   hash_set<tree> accessed_;
   hash_map<const void *, unsigned> text_index_, type_index_, symbol_index_, node_index_;

@@ -39,8 +39,8 @@ pub struct Case {
     pub paths: PrimePaths,
 }
 
-pub fn host(piece: Piece) -> Block {
-    Block::new(piece.index())
+pub fn host(piece: Piece) -> Option<Block> {
+    Some(Block::new(piece.index()))
 }
 
 impl Case {

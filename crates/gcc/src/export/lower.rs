@@ -32,6 +32,7 @@ pub(super) struct Lowering<'a> {
     pub slots: Vec<Slot>,
     types: Vec<ir::Type>,
     names: Vec<Option<ir::Name>>,
+    line: u32,
     /// Whether a statement that we do not know may change variables, which then all count as volatile.
     pub untrusted: bool,
 }
@@ -54,14 +55,17 @@ impl Function {
             slots: vec![Slot::Empty; self.nodes.len()],
             types,
             names: vec![None; self.texts.len()],
+            line: 0,
             untrusted: statements.any(|(_, statement)| matches!(statement, Statement::Unknown(_))),
         };
         lowering.parameters();
         lowering.blocks();
         let (function, renumbered) = lowering.builder.finish_renumbered();
-        let names = self.nodes.iter().zip(lowering.slots).filter_map(|named| match named {
-            (Node::Name { version, .. }, Slot::Value(value)) => Some((*version, renumbered[value])),
-            _ => None,
+        let mut version = 0_u32;
+        let names = self.nodes.iter().zip(lowering.slots).filter_map(|(node, slot)| {
+            let &Node::Name { versions_on, .. } = node else { return None };
+            version = version.wrapping_add_signed(versions_on);
+            if let Slot::Value(value) = slot { Some((version, renumbered[value])) } else { None }
         });
         Lowered { names: names.collect(), func: module.define(function) }
     }
@@ -143,8 +147,9 @@ impl<'a> Lowering<'a> {
         (text != 0).then(|| self.name(text))
     }
 
-    pub fn move_to(&mut self, Position { file, line, column }: Position) {
-        self.builder.loc = (line != 0).then(|| ir::Loc { file: self.name(file), line, column });
+    pub fn move_to(&mut self, Position { file, lines_on, column }: Position) {
+        self.line = self.line.wrapping_add_signed(lines_on);
+        self.builder.loc = self.optional_name(file).map(|file| ir::Loc { file, line: self.line, column });
     }
 
     /// The bits of an integer constant, sign-extended if its type is signed.

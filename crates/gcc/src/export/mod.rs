@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 pub use lower::Lowered;
 
 /// Changes whenever the records below do.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 // Positions in the tables of a `Function`. Text 0 is empty, and stands for none.
 type TextId = u32;
@@ -63,11 +63,12 @@ impl Function {
     }
 }
 
-/// Line 0 is no position.
+/// With no file, it is no position. Differences are stored because they repeat, and so compress.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Position {
     file: TextId,
-    line: u32,
+    /// From the line of the position before.
+    lines_on: i32,
     column: u32,
 }
 
@@ -169,11 +170,12 @@ struct Symbol {
 /// An operand, or the right side of an assignment. It refers only to earlier nodes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Node {
-    /// An SSA name. `initial` is the variable whose value on entry it is.
+    /// An SSA name. Its version is `versions_on` from that of the name before. `initial` is the variable
+    /// whose value on entry it is.
     Name {
         ty: TypeId,
         name: TextId,
-        version: u32,
+        versions_on: i32,
         initial: Option<NodeId>,
     },
     /// A variable that is not in memory, and not yet in SSA form.

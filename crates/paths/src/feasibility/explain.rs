@@ -25,6 +25,7 @@ impl Prover<'_> {
         facts.extend(
             contradiction.insts.iter().filter_map(|&inst| self.event(inst, edges, contradiction.assumes)),
         );
+        facts.extend(needed.map(|edge| self.compared(edge)).unwrap_or_default());
         facts.extend(
             contradiction
                 .insts
@@ -137,6 +138,34 @@ impl Prover<'_> {
         let is_call = matches!(self.spelling.function[inst].op, Op::Call { .. });
         let subject = if is_call { self.spelling.definition(inst) } else { self.spelling.value(inst) };
         (is_call || needed).then(|| self.range(&subject, inst, &query.of(inst))).flatten()
+    }
+
+    /// Where the two variables that an edge's test compares were computed, since a range cannot say how they relate.
+    fn compared(&self, edge: Edge) -> Vec<String> {
+        let (spelling, function) = (self.spelling, self.spelling.function);
+        let test = function[function[edge].from]
+            .terminator
+            .operand()
+            .map(|test| spelling.innermost_test(test, true).0);
+        let Some(&Op::Compare(_, left, right)) = test.map(|test| &function[test].op) else {
+            return Vec::new();
+        };
+        let definition = |side: Value| {
+            let side = spelling.unwrapped(side);
+            let name = function[side]
+                .name
+                .filter(|_| matches!(function[side].op, Op::Binary(..) | Op::Unary(..)))?;
+            Some(format!(
+                "{} set `{} = {}`",
+                self.line(function[side].loc),
+                &function[name],
+                spelling.definition(side)
+            ))
+        };
+        if function[right].block.is_none() && !function.params.contains(&right) {
+            return Vec::new();
+        }
+        [left, right].into_iter().filter_map(definition).collect()
     }
 
     /// The range of the left side of an edge's test.

@@ -15,6 +15,9 @@ const LARGEST_PRODUCT: u64 = 1 << 23;
 /// A prefix of some proof, by its position. The empty one is 0.
 type State = u32;
 
+/// The state of a path that has been through a proof.
+const RULED_OUT: State = State::MAX;
+
 #[derive(Clone, Copy, Debug, Default)]
 struct StateData {
     /// Its longest proper suffix that is a state.
@@ -40,14 +43,9 @@ impl Default for Proofs {
 
 impl Proofs {
     pub fn new(mut list: Vec<Proof>) -> Self {
-        list.sort_by(|a, b| {
-            (!a.is_outright(), a.vertices.len(), &a.vertices).cmp(&(
-                !b.is_outright(),
-                b.vertices.len(),
-                &b.vertices,
-            ))
-        });
+        list.sort_by(|a, b| (&a.vertices, a.assumes.bits()).cmp(&(&b.vertices, b.assumes.bits())));
         list.dedup_by(|a, b| a.vertices == b.vertices);
+        list.sort_by_key(|proof| (!proof.is_outright(), proof.vertices.len()));
         let mut proofs =
             Self { list: Vec::new(), states: vec![StateData::default()], steps: FxHashMap::default() };
         // All proofs grow a vertex at a time, so that each state's suffixes are there before it.
@@ -133,13 +131,23 @@ impl Proofs {
     }
 
     /// The proofs that none of these paths contains. A run that takes a path refutes every proof in it.
-    pub fn unrefuted(&self, taken: &[&[Vertex]]) -> Self {
-        let is_in = |proof: &Proof, path: &[Vertex]| {
-            path.windows(proof.vertices.len()).any(|part| part == proof.vertices)
+    pub fn unrefuted<'p>(&self, taken: impl Iterator<Item = &'p [Vertex]>) -> Self {
+        // Whether each state is a part of some path.
+        let mut met = vec![false; self.states.len()];
+        for path in taken {
+            path.iter().fold(0, |state, &vertex| {
+                let next = self.step(state, vertex);
+                let mut suffix = next;
+                while !std::mem::replace(&mut met[suffix as usize], true) {
+                    suffix = self.states[suffix as usize].fallback;
+                }
+                next
+            });
+        }
+        let is_met = |proof: &Proof| {
+            met[proof.vertices.iter().fold(0, |state, &vertex| self.step(state, vertex)) as usize]
         };
-        Self::new(
-            self.list.iter().filter(|proof| !taken.iter().any(|path| is_in(proof, path))).cloned().collect(),
-        )
+        Self::new(self.list.iter().filter(|proof| !is_met(proof)).cloned().collect())
     }
 
     pub fn count(&self, paths: &PrimePaths) -> Infeasible {
@@ -157,6 +165,15 @@ impl Proofs {
 
     /// The paths that contain no outright proof, or with `assume_defined` no proof at all.
     pub fn survivors(&self, paths: &PrimePaths, assume_defined: bool) -> PrimePaths {
+        self.select(paths, assume_defined, false)
+    }
+
+    /// The paths that contain a proof of either kind.
+    pub fn casualties(&self, paths: &PrimePaths) -> PrimePaths {
+        self.select(paths, true, true)
+    }
+
+    fn select(&self, paths: &PrimePaths, assume_defined: bool, ruled_out: bool) -> PrimePaths {
         struct Frame {
             key: (Node, State),
             next_child: usize,
@@ -164,9 +181,13 @@ impl Proofs {
             base: usize,
         }
         let enter = |state, node| {
+            if state == RULED_OUT {
+                return Some((node, state));
+            }
             let state = self.step(state, paths.vertex(node));
             let proof = self.states[state as usize].proof.map(|index| &self.list[index as usize]);
-            (!proof.is_some_and(|proof| assume_defined || proof.is_outright())).then_some((node, state))
+            let ends_proof = proof.is_some_and(|proof| assume_defined || proof.is_outright());
+            if ends_proof { ruled_out.then_some((node, RULED_OUT)) } else { Some((node, state)) }
         };
         let mut survivors = PrimePaths::empty();
         survivors.exact = paths.is_exact();
@@ -185,7 +206,8 @@ impl Proofs {
                     }
                     continue;
                 }
-                let survives = children.is_empty() || kept.len() > *base;
+                let survives =
+                    if children.is_empty() { (*state == RULED_OUT) == ruled_out } else { kept.len() > *base };
                 let made = survives.then(|| survivors.add_node(paths.vertex(*node), &kept[*base..]));
                 memo.insert((*node, *state), made);
                 kept.truncate(*base);

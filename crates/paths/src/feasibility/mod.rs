@@ -34,7 +34,7 @@ impl Proof {
 }
 
 /// How many paths are ruled out. No path is in both counts.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Infeasible {
     pub outright: BigUint,
     /// Those that only undefined behaviour or a data race could take.

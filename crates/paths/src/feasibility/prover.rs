@@ -1,7 +1,7 @@
 //! Follows runs of a graph's vertices with the range engine, which knows only the IR's blocks and edges.
 
 use cranelift_entity::PrimaryMap;
-use primrose_ir::{Block, Edge, Func, Function, Module, Spelling};
+use primrose_ir::{Block, Edge, EdgeKind, Func, Module, Spelling, Value};
 use primrose_ranges::{Assumptions, Paths, Unit};
 use smallvec::SmallVec;
 
@@ -11,8 +11,8 @@ use crate::{Blocks, Graph, Piece, Vertex};
 struct Stretch {
     first: Block,
     last: Block,
-    /// The edges from `first` to `last`, or `None` if the IR lacks one.
-    inner: Option<SmallVec<[Edge; 2]>>,
+    /// The edges from `first` to `last`.
+    inner: SmallVec<[Edge; 2]>,
 }
 
 /// A contradiction, by positions in the run that was followed.
@@ -30,15 +30,28 @@ pub struct Prover<'a> {
     pub(super) spelling: Spelling<'a>,
     pub(super) graph: &'a Graph,
     pub(super) solver: Paths<'a>,
-    stretches: PrimaryMap<Vertex, Stretch>,
+    /// `None` where the IR does not match the graph, and nothing is proved.
+    stretches: PrimaryMap<Vertex, Option<Stretch>>,
     /// The run being followed.
     pub(super) run: Vec<Vertex>,
     /// For each of its vertices, the number of edges pushed before it.
     depths: Vec<usize>,
 }
 
-/// The only edge from one block to another.
-fn edge_between(function: &Function, from: Block, to: Block) -> Option<Edge> {
+/// The only edge from one block to another. A call like `setjmp` resumes a path with variables that have
+/// changed since, so no run may lead into one.
+fn edge_between(Spelling { module, function }: Spelling, from: Block, to: Block) -> Option<Edge> {
+    let returns_twice = |&inst: &Value| {
+        function[inst]
+            .op
+            .symbol()
+            .and_then(|symbol| module[symbol].facts())
+            .is_some_and(|facts| facts.returns_twice)
+    };
+    let is_abnormal = |&edge: &Edge| function[edge].kind == EdgeKind::Abnormal;
+    if function[to].succs.iter().any(is_abnormal) && function[to].insts.iter().any(returns_twice) {
+        return None;
+    }
     let (out, into) = (&function[from].succs, &function[to].preds);
     let shorter = if out.len() < into.len() { out } else { into };
     let mut edges =
@@ -47,27 +60,30 @@ fn edge_between(function: &Function, from: Block, to: Block) -> Option<Edge> {
 }
 
 impl<'a> Prover<'a> {
-    /// `unit` is the analysis of `module`. `host` gives the IR's block for each piece, and each vertex must
-    /// begin where such a block does.
+    /// `unit` is the analysis of `module`. `host` gives the IR's block for each piece that has one. Each
+    /// vertex must begin where such a block does.
     pub fn new(
         module: &'a Module,
         unit: &'a Unit<'a>,
         func: Func,
         blocks: &'a Blocks,
-        host: impl Fn(Piece) -> Block,
+        host: impl Fn(Piece) -> Option<Block>,
     ) -> Self {
-        let function = &module[func];
+        let spelling = Spelling { module, function: &module[func] };
         let stretch = |vertex| {
             let mut hosts: SmallVec<[Block; 4]> =
-                blocks.pieces(vertex).iter().map(|&piece| host(piece)).collect();
+                blocks.pieces(vertex).iter().map(|&piece| host(piece)).collect::<Option<_>>()?;
             hosts.dedup();
-            let inner = hosts.windows(2).map(|pair| edge_between(function, pair[0], pair[1])).collect();
-            Stretch { first: hosts[0], last: hosts[hosts.len() - 1], inner }
+            let inner = hosts
+                .windows(2)
+                .map(|pair| edge_between(spelling, pair[0], pair[1]))
+                .collect::<Option<_>>()?;
+            Some(Stretch { first: hosts[0], last: hosts[hosts.len() - 1], inner })
         };
         Self {
             unit,
             func,
-            spelling: Spelling { module, function },
+            spelling,
             graph: &blocks.graph,
             solver: unit.paths(func),
             stretches: blocks.graph.vertices().map(stretch).collect(),
@@ -77,7 +93,10 @@ impl<'a> Prover<'a> {
     }
 
     pub(super) fn start(&mut self, vertex: Vertex) {
-        self.solver.start(self.stretches[vertex].first);
+        // With no stretch there is no route from it either, so any block will do.
+        self.solver.start(
+            self.stretches[vertex].as_ref().map_or(self.spelling.function.entry(), |stretch| stretch.first),
+        );
         self.run.clear();
         self.depths.clear();
         self.run.push(vertex);
@@ -86,9 +105,9 @@ impl<'a> Prover<'a> {
 
     /// The edges that lead from the start of the run's last vertex to the start of `next`, if the IR has them.
     pub(super) fn route(&self, next: Vertex) -> Option<SmallVec<[Edge; 2]>> {
-        let from = &self.stretches[*self.run.last()?];
-        let mut edges = from.inner.clone()?;
-        edges.push(edge_between(self.spelling.function, from.last, self.stretches[next].first)?);
+        let from = self.stretches[*self.run.last()?].as_ref()?;
+        let mut edges = from.inner.clone();
+        edges.push(edge_between(self.spelling, from.last, self.stretches[next].as_ref()?.first)?);
         Some(edges)
     }
 

@@ -5,14 +5,15 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
+use primrose_coverage::Problem;
 use primrose_coverage::report::{Function, Stop};
-use primrose_coverage::{Problem, Report};
 use primrose_paths::Family;
 use serde::Serialize;
 
-use super::listing::Page;
+use super::listing::{ListedPath, Page};
 use super::shown;
 use super::tally::Tally;
+use super::verdicts::{Explainer, Findings, Judged};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -20,6 +21,7 @@ struct Document<'a> {
     files: Vec<FileEntry<'a>>,
     #[serde(flatten)]
     figures: Figures,
+    assume_defined: bool,
     stale: Vec<Named<'a>>,
     partial: bool,
     problems: Vec<ProblemEntry<'a>>,
@@ -30,6 +32,10 @@ struct Counts {
     total: String,
     exact: bool,
     covered: String,
+    infeasible: String,
+    infeasible_if_defined: String,
+    /// Covered paths that had been proved infeasible.
+    refuted: String,
 }
 
 #[derive(Serialize)]
@@ -56,6 +62,8 @@ struct FunctionEntry<'a> {
     figures: Figures,
     #[serde(flatten)]
     page: Option<PageEntry<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refuted_paths: Vec<PathEntry<'a>>,
 }
 
 #[derive(Serialize)]
@@ -75,6 +83,14 @@ struct PageEntry<'a> {
 struct PathEntry<'a> {
     number: Option<String>,
     lines: Vec<LineEntry<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<ProofEntry>,
+}
+
+#[derive(Serialize)]
+struct ProofEntry {
+    reason: String,
+    assumes: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -95,10 +111,21 @@ struct ProblemEntry<'a> {
     reason: String,
 }
 
-fn figures(functions: &[Function]) -> Figures {
+fn figures(functions: &[Judged]) -> Figures {
     let counts = |family| {
-        let Tally { covered, total, exact } = Tally::of(functions, family);
-        Counts { total: total.to_string(), exact, covered: covered.to_string() }
+        let tally = Tally::of(functions, family, false);
+        Counts {
+            total: tally.total.to_string(),
+            exact: tally.exact,
+            covered: tally.covered.to_string(),
+            infeasible: tally.infeasible.to_string(),
+            infeasible_if_defined: tally.infeasible_if_defined.to_string(),
+            refuted: functions
+                .iter()
+                .map(|function| function.verdicts[family].refuted.len())
+                .sum::<usize>()
+                .to_string(),
+        }
     };
     Figures {
         ordinary: counts(Family::Ordinary),
@@ -109,25 +136,25 @@ fn figures(functions: &[Function]) -> Figures {
 
 pub fn write(
     output: &mut impl Write,
-    report: &Report,
+    report: &Findings,
     problems: &[Problem],
     page: Option<&Page>,
     here: &Path,
 ) -> Result<()> {
     let name_of = |file| shown(file, here).to_string_lossy();
     let named = |instance| named(instance, here);
-    let page_of = |function, page: &Page| {
-        let line = |stop: &Stop<'_>| line_entry(stop, Function::file(function), here);
-        let paths = page.paths(function).into_iter().map(|path| PathEntry {
-            number: path.number.map(|number| number.to_string()),
-            lines: path.stops.iter().map(line).collect(),
-        });
-        PageEntry { pages: page.page_count(function).to_string(), paths: paths.collect() }
-    };
+    let mut explainer = Explainer::default();
     let functions = report.functions.iter().map(|function| FunctionEntry {
         named: named(function.instances[0]),
         figures: figures(std::slice::from_ref(function)),
-        page: page.map(|page| page_of(function, page)),
+        page: page.map(|page| {
+            let (paths, pages) = page.paths(function, &mut explainer);
+            PageEntry {
+                pages: pages.to_string(),
+                paths: paths.into_iter().map(|path| path_entry(path, function, here)).collect(),
+            }
+        }),
+        refuted_paths: refuted_paths(function, &mut explainer, here),
     });
     let files = report.functions.chunk_by(|one, next| one.file() == next.file());
     let files =
@@ -143,6 +170,7 @@ pub fn write(
         functions: functions.collect(),
         files: files.collect(),
         figures: figures(&report.functions),
+        assume_defined: report.assume_defined,
         stale: report.stale.iter().copied().map(named).collect(),
         partial: !problems.is_empty(),
         problems,
@@ -154,6 +182,29 @@ pub fn write(
 fn named<'a>(instance: primrose_coverage::report::Instance<'a>, here: &Path) -> Named<'a> {
     let (record, file) = (instance.record(), shown(instance.file(), here).to_string_lossy());
     Named { name: &record.name, file, line: record.line.number, symbol: record.symbol.to_string() }
+}
+
+fn path_entry(path: ListedPath, function: &Function, here: &Path) -> PathEntry<'static> {
+    PathEntry {
+        number: path.number.map(|number| number.to_string()),
+        lines: path.stops.iter().map(|stop| line_entry(stop, function.file(), here)).collect(),
+        proof: path
+            .proof
+            .map(|(reason, assumes)| ProofEntry { reason, assumes: assumes.phrases().collect() }),
+    }
+}
+
+fn refuted_paths(function: &Judged, explainer: &mut Explainer, here: &Path) -> Vec<PathEntry<'static>> {
+    let mut entries = Vec::new();
+    for family in Family::ALL {
+        let refuted = &function.verdicts[family].refuted;
+        let reasons = explainer.reasons(function, family, refuted.iter().map(|(_, proof)| proof));
+        entries.extend(refuted.iter().zip(reasons).map(|((path, proof), reason)| {
+            let (number, stops) = (function.paths[family].rank(path), function.stops(family, path));
+            path_entry(ListedPath { number, stops, proof: Some((reason, proof.assumes)) }, function, here)
+        }));
+    }
+    entries
 }
 
 fn line_entry(stop: &Stop, own_file: &Path, here: &Path) -> LineEntry<'static> {

@@ -6,18 +6,26 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use bstr::ByteSlice;
-use primrose_coverage::Report;
+
 use primrose_coverage::record::Source;
-use primrose_coverage::report::{Function, Stop};
-use primrose_paths::{BigUint, Family};
+use primrose_coverage::report::Stop;
+use primrose_paths::{BigUint, Family, PrimePaths, Vertex};
+use primrose_ranges::Assumptions;
 
 use super::tally::Tally;
+use super::verdicts::{Explainer, Findings, Judged};
 use super::{shown, summary};
+use crate::commands::ranges::caveat;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Which {
     Covered,
+    /// Every path that is not covered, infeasible or not
     Uncovered,
+    /// The uncovered paths that are not ruled out: those that need a test
+    Untested,
+    /// The paths that either kind of proof rules out
+    Infeasible,
 }
 
 pub struct Page {
@@ -25,54 +33,104 @@ pub struct Page {
     family: Family,
     number: BigUint,
     size: u32,
+    assume_defined: bool,
 }
 
 pub struct ListedPath<'a> {
     /// From 0, or `None` for a path that an inexact count did not reach.
     pub number: Option<BigUint>,
     pub stops: Vec<Stop<'a>>,
+    /// Why no run takes it, and what that assumes.
+    pub proof: Option<(String, Assumptions)>,
 }
 
 impl Page {
-    pub fn new(which: Which, family: Family, number: &BigUint, size: u32) -> Result<Self> {
+    pub fn new(
+        which: Which,
+        family: Family,
+        number: &BigUint,
+        size: u32,
+        assume_defined: bool,
+    ) -> Result<Self> {
         ensure!(*number != BigUint::ZERO, "pages are numbered from 1");
-        Ok(Self { which, family, number: number.clone(), size })
+        Ok(Self { which, family, number: number.clone(), size, assume_defined })
     }
 
-    pub fn paths<'a>(&self, function: &Function<'a>) -> Vec<ListedPath<'a>> {
-        let (family, skip) = (self.family, (&self.number - 1_u32) * self.size);
-        let listed = |number, path: &[_]| ListedPath { number, stops: function.stops(family, path) };
-        if self.which == Which::Uncovered {
-            let paths = function.uncovered(family, skip).take(self.size as usize);
-            return paths.map(|(number, path)| listed(Some(number), &path)).collect();
-        }
-        let paths = function.coverage.paths[family].iter().skip(skip.try_into().unwrap_or(usize::MAX));
-        paths.take(self.size as usize).map(|path| listed(function.paths[family].rank(path), path)).collect()
-    }
-
-    pub fn page_count(&self, function: &Function) -> BigUint {
-        let covered = function.covered(self.family);
-        let paths =
-            if self.which == Which::Covered { covered.into() } else { function.total(self.family) - covered };
-        (paths + self.size - 1_u32) / self.size
+    /// The paths on this page, and the number of pages.
+    pub fn paths<'a>(
+        &self,
+        function: &Judged<'a>,
+        explainer: &mut Explainer,
+    ) -> (Vec<ListedPath<'a>>, BigUint) {
+        let (family, skip, size) = (self.family, (&self.number - 1_u32) * self.size, self.size as usize);
+        let (all, covered, proofs) =
+            (&function.paths[family], &function.coverage.paths[family], &function.verdicts[family].proofs);
+        let (paths, count): (Vec<Vec<Vertex>>, BigUint) = if self.which == Which::Covered {
+            let paths = covered.iter().skip(skip.try_into().unwrap_or(usize::MAX));
+            (paths.take(size).map(|path| path.to_vec()).collect(), covered.len().into())
+        } else {
+            let among = match self.which {
+                Which::Untested => &proofs.survivors(all, self.assume_defined),
+                Which::Infeasible => &proofs.casualties(all),
+                _ => all,
+            };
+            let taken: Vec<_> = covered.iter().filter_map(|path| among.rank(path)).collect();
+            (except(among, &taken, skip).take(size).collect(), among.total() - taken.len())
+        };
+        let mut reasons = explainer
+            .reasons(function, family, paths.iter().filter_map(|path| proofs.against(path)))
+            .into_iter();
+        let listed = |path: &Vec<Vertex>| ListedPath {
+            number: all.rank(path),
+            stops: function.stops(family, path),
+            proof: proofs.against(path).and_then(|proof| Some((reasons.next()?, proof.assumes))),
+        };
+        (paths.iter().map(listed).collect(), (count + self.size - 1_u32) / self.size)
     }
 }
 
-pub fn write(output: &mut impl Write, report: &Report, page: &Page, here: &Path) -> Result<()> {
+/// The paths whose numbers are not in the sorted list `taken`, leaving out the first `skip`.
+fn except(paths: &PrimePaths, taken: &[BigUint], skip: BigUint) -> impl Iterator<Item = Vec<Vertex>> {
+    let (mut taken, mut next) = (taken.iter().peekable(), skip);
+    std::iter::from_fn(move || {
+        while taken.next_if(|&rank| *rank <= next).is_some() {
+            next += 1_u32;
+        }
+        let path = paths.nth(&next)?;
+        next += 1_u32;
+        Some(path)
+    })
+}
+
+pub fn write(output: &mut impl Write, report: &Findings, page: &Page, here: &Path) -> Result<()> {
     // Overloads and builds with other macros share a name, and each gets its page.
     const MOST_FUNCTIONS: usize = 20;
     if report.functions.len() > MOST_FUNCTIONS {
         bail!("{} functions match; name one with `--function NAME`", report.functions.len());
     }
     let mut excerpts = Excerpts::default();
-    let which = if page.which == Which::Covered { "covered" } else { "uncovered" };
+    let mut explainer = Explainer::default();
+    let which = match page.which {
+        Which::Covered => "covered",
+        Which::Uncovered => "uncovered",
+        Which::Untested => "untested",
+        Which::Infeasible => "infeasible",
+    };
     for function in &report.functions {
-        let (record, tally) = (function.record(), Tally::of(std::slice::from_ref(function), page.family));
+        let (record, tally) = (
+            function.record(),
+            Tally::of(std::slice::from_ref(function), page.family, report.assume_defined),
+        );
         let place = shown(function.file(), here).display();
         writeln!(output, "{} at {place}:{}: covered {tally}", record.name, record.line.number)?;
-        for path in page.paths(function) {
+        let (paths, pages) = page.paths(function, &mut explainer);
+        for path in paths {
             let number = path.number.map_or("with no number".into(), |number| number.to_string());
             writeln!(output, "\npath {number}, {which}:")?;
+            if let Some((reason, assumes)) = &path.proof {
+                let kind = if assumes.is_empty() { "infeasible" } else { "infeasible if defined" };
+                writeln!(output, "  {kind}: {reason}{}", caveat(*assumes))?;
+            }
             let describe = |stop: &Stop| {
                 let elsewhere =
                     (stop.source.path() != function.file()).then(|| shown(stop.source.path(), here));
@@ -90,7 +148,7 @@ pub fn write(output: &mut impl Write, report: &Report, page: &Page, here: &Path)
                 writeln!(output, "{}", row.trim_end())?;
             }
         }
-        match page.page_count(function) {
+        match pages {
             pages if pages == BigUint::ZERO => writeln!(output, "\nNo path is {which}.\n"),
             pages if pages < page.number => writeln!(output, "\nThe last page is {pages}.\n"),
             pages => writeln!(output, "\nPage {} of {pages}.\n", page.number),

@@ -2,8 +2,10 @@
 
 mod json;
 mod listing;
+mod proving;
 mod summary;
 mod tally;
+mod verdicts;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -13,10 +15,12 @@ use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
 use primrose_coverage::report::Instance;
 use primrose_coverage::{Data, Problem, Report, folder};
+use primrose_paths::feasibility::Effort;
 use primrose_paths::{BigUint, Family};
 
 use self::listing::{Page, Which};
 use self::tally::{Percentage, Tally};
+use self::verdicts::{Findings, Judged};
 
 const BELOW_THRESHOLD: u8 = 1;
 const PARTIAL: u8 = 3;
@@ -56,7 +60,13 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 10, requires = "list")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     page_size: u32,
-    /// Fail unless this percentage of the paths is covered, and every total is exact
+    /// Leave out the paths that only undefined behaviour or a data race could take, as the infeasible ones are
+    #[arg(long)]
+    assume_defined: bool,
+    /// How many steps to search each function for infeasible paths; 0 proves nothing
+    #[arg(long, value_name = "STEPS", default_value_t = Effort::DEFAULT.0)]
+    effort: u64,
+    /// Fail unless this percentage of the feasible paths is covered, and every total is exact
     #[arg(long, value_name = "PERCENT")]
     fail_under: Option<Percentage>,
     /// Add all the data to this folder in compact form, and print no report
@@ -88,11 +98,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         data.write(folder)?;
     } else {
         let report = Report::new(&data, selection(&arguments, &here));
+        let report = Findings::new(report, Effort(arguments.effort), arguments.assume_defined);
         partial |= warn_of(&report.problems);
         print(&arguments, &report, &data, &here)?;
-        let shortfall = arguments
-            .fail_under
-            .and_then(|least| Tally::of(&report.functions, Family::Ordinary).shortfall(&least));
+        if arguments.json && report.functions.iter().any(Judged::has_refuted_proof) {
+            eprintln!("primrose: warning: a run took a path that was proved infeasible; see `refuted_paths`");
+        }
+        let shortfall = arguments.fail_under.and_then(|least| {
+            Tally::of(&report.functions, Family::Ordinary, arguments.assume_defined).shortfall(&least)
+        });
         if let Some(shortfall) = shortfall {
             eprintln!("primrose: {shortfall}");
             return Ok(ExitCode::from(if partial { PARTIAL } else { BELOW_THRESHOLD }));
@@ -116,14 +130,16 @@ fn warn_of(problems: &[Problem]) -> bool {
     !problems.is_empty()
 }
 
-fn print(arguments: &Arguments, report: &Report, data: &Data, here: &Path) -> Result<()> {
+fn print(arguments: &Arguments, report: &Findings, data: &Data, here: &Path) -> Result<()> {
     let filtered = !arguments.file.is_empty() || !arguments.function.is_empty();
     ensure!(
         !filtered || !report.functions.is_empty() || !report.stale.is_empty() || !data.problems.is_empty(),
         "no covered function matches; `primrose paths` with no filter names them all"
     );
     let family = if arguments.exceptional { Family::Exceptional } else { Family::Ordinary };
-    let page = arguments.list.map(|which| Page::new(which, family, &arguments.page, arguments.page_size));
+    let page = arguments.list.map(|which| {
+        Page::new(which, family, &arguments.page, arguments.page_size, arguments.assume_defined)
+    });
     let page = page.transpose()?;
     let mut output = BufWriter::new(std::io::stdout().lock());
     match &page {

@@ -1,33 +1,47 @@
-//! Sums of covered and total paths, and exact arithmetic on their ratio.
+//! Sums of covered, infeasible and total paths, and exact arithmetic on their ratio.
 
 use std::fmt;
 use std::str::FromStr;
 
-use primrose_coverage::report::Function;
 use primrose_paths::{BigUint, Family};
+
+use super::verdicts::Judged;
 
 pub struct Tally {
     pub covered: usize,
     pub total: BigUint,
     /// Otherwise the total is a lower bound.
     pub exact: bool,
+    pub infeasible: BigUint,
+    pub infeasible_if_defined: BigUint,
+    /// The total, less the paths that are ruled out. It is the denominator.
+    pub feasible: BigUint,
 }
 
 impl Tally {
-    pub fn of(functions: &[Function], family: Family) -> Self {
+    pub fn of(functions: &[Judged], family: Family, assume_defined: bool) -> Self {
+        let ruled_out = || functions.iter().map(|function| &function.verdicts[family].infeasible);
+        let total: BigUint = functions.iter().map(|function| function.total(family)).sum();
+        let infeasible: BigUint = ruled_out().map(|paths| &paths.outright).sum();
+        let infeasible_if_defined: BigUint = ruled_out().map(|paths| &paths.if_defined).sum();
+        let possible = &total - &infeasible;
         Self {
+            feasible: if assume_defined { possible - &infeasible_if_defined } else { possible },
+            total,
+            infeasible,
+            infeasible_if_defined,
             covered: functions.iter().map(|function| function.covered(family)).sum(),
-            total: functions.iter().map(|function| function.total(family)).sum(),
+
             exact: functions.iter().all(|function| function.paths[family].is_exact()),
         }
     }
 
     /// Rounded down, so that only full coverage shows as 100%.
-    pub fn percentage(&self) -> String {
-        if self.total == BigUint::ZERO {
+    pub fn percentage(&self, of: &BigUint) -> String {
+        if *of == BigUint::ZERO {
             return "-".into();
         }
-        let tenths = BigUint::from(self.covered) * 1000_u32 / &self.total;
+        let tenths = BigUint::from(self.covered) * 1000_u32 / of;
         match (self.exact, tenths == BigUint::ZERO && self.covered > 0) {
             (_, true) => "<0.1%".into(),
             (true, false) => format!("{}.{}%", &tenths / 10_u32, &tenths % 10_u32),
@@ -43,10 +57,10 @@ impl Tally {
     pub fn shortfall(&self, least: &Percentage) -> Option<String> {
         if !self.exact {
             Some("a total is only a lower bound, so --fail-under cannot pass; leave that function out with a filter".into())
-        } else if self.total == BigUint::ZERO {
+        } else if self.feasible == BigUint::ZERO {
             Some("there are no paths, so --fail-under cannot pass".into())
         } else {
-            (&least.denominator * 100_u32 * self.covered < &least.numerator * &self.total)
+            (&least.denominator * 100_u32 * self.covered < &least.numerator * &self.feasible)
                 .then(|| format!("{self} is under {}%", least.text))
         }
     }
@@ -54,7 +68,22 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{} of {} paths ({})", self.covered, self.total_text(), self.percentage())
+        write!(
+            formatter,
+            "{} of {} paths ({})",
+            self.covered,
+            self.total_text(),
+            self.percentage(&self.total)
+        )?;
+        if self.feasible != self.total {
+            write!(
+                formatter,
+                ", or {} of the {} that may be feasible",
+                self.percentage(&self.feasible),
+                self.feasible
+            )?;
+        }
+        Ok(())
     }
 }
 

@@ -15,6 +15,7 @@ use primrose_ranges::{Assumptions, Options, Oracles, Strength, Unit};
 use rayon::prelude::*;
 
 use self::findings::Findings;
+pub use self::print::caveat;
 use super::ir::exit_code;
 use super::launcher::CompilerCall;
 

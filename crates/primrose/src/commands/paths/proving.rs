@@ -1,0 +1,129 @@
+//! Gets the proofs of one unit's functions: from the cache, or from the bodies that its build stored.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::Result;
+use primrose_coverage::Unit;
+use primrose_coverage::report::{Function, Instance};
+use primrose_gcc::cache::{Entry, Stamp};
+use primrose_ir::{Block, EntityRef, Func, Module, verify_function};
+use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover};
+use primrose_paths::{Family, Flow, Piece};
+use primrose_ranges::Options;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+/// The proofs against one family of one function's paths, and how many paths they rule out.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Proved {
+    pub proofs: Vec<Proof>,
+    pub infeasible: Infeasible,
+}
+
+/// By the function's place in its unit, and then by family.
+pub type UnitProofs = BTreeMap<usize, [Proved; 2]>;
+
+/// A unit's functions in the IR.
+pub struct Bodies {
+    module: Module,
+    /// For each function, the IR's block for each of the compiler's.
+    blocks: Vec<FxHashMap<u32, Block>>,
+}
+
+impl Bodies {
+    pub fn of(unit: &Unit) -> Result<Self> {
+        let (mut module, mut blocks) = (Module::default(), Vec::new());
+        for body in primrose_gcc::cover::bodies(&unit.file)? {
+            body.lower(&mut module);
+            blocks.push(
+                body.blocks
+                    .iter()
+                    .enumerate()
+                    .map(|(position, block)| (block.index, Block::new(position)))
+                    .collect(),
+            );
+        }
+        module
+            .functions
+            .values()
+            .as_slice()
+            .par_iter()
+            .try_for_each(|function| verify_function(&module, function))?;
+        Ok(Self { module, blocks })
+    }
+
+    pub fn analysis(&self) -> primrose_ranges::Unit<'_> {
+        primrose_ranges::Unit::new(&self.module, Options::default())
+    }
+
+    /// The prover of `function`, as `instance` has it in this unit.
+    pub fn prover<'a>(
+        &'a self,
+        analysis: &'a primrose_ranges::Unit<'a>,
+        function: &'a Function,
+        instance: Instance,
+        family: Family,
+    ) -> Prover<'a> {
+        let host = |piece: Piece| {
+            // A jump from another function arrives by no edge of the IR's.
+            let is_arrival = piece != Flow::ENTRY && function.model.flow.predecessors(piece).is_empty();
+            self.blocks[instance.index]
+                .get(&instance.record().piece(piece).host_block)
+                .copied()
+                .filter(|_| !is_arrival)
+        };
+        Prover::new(&self.module, analysis, Func::new(instance.index), &function.model.blocks[family], host)
+    }
+}
+
+/// The proofs of the `wanted` functions of a unit, and perhaps of others. `build` tells it from other builds of
+/// its file, so that a new build takes the place of the old one in the cache.
+pub fn prove(unit: &Unit, build: usize, wanted: &[(&Function, Instance)], effort: Effort) -> UnitProofs {
+    let source = &unit.record.sources[0].path;
+    let entry = Entry::new("proofs", &(source, build), "proofs").ok();
+    let own_stamp = std::env::current_exe().ok().and_then(|program| Stamp::of(&program));
+    let key = (unit.file.id().to_string(), own_stamp, effort.0);
+    let cached = entry.as_ref().and_then(Entry::read).and_then(|bytes| {
+        let (stored_key, rest) = postcard::take_from_bytes(&bytes).ok()?;
+        (key == stored_key).then(|| postcard::from_bytes(rest).ok())?
+    });
+    let mut proofs: UnitProofs = cached.unwrap_or_default();
+    let missing: Vec<_> =
+        wanted.iter().filter(|(_, instance)| !proofs.contains_key(&instance.index)).collect();
+    if missing.is_empty() {
+        return proofs;
+    }
+    let bodies = match Bodies::of(unit) {
+        Ok(bodies) => bodies,
+        Err(error) => {
+            eprintln!("primrose: warning: no path in {source} is proved infeasible: {error:#}");
+            return proofs;
+        }
+    };
+    let analysis = bodies.analysis();
+    proofs.par_extend(missing.into_par_iter().filter_map(|&(function, instance)| {
+        let search = |family| {
+            let paths = &function.paths[family];
+            if paths.roots().is_empty() {
+                return Proved::default();
+            }
+            let proofs = bodies.prover(&analysis, function, instance, family).search(paths, effort);
+            Proved { infeasible: proofs.count(paths), proofs: proofs.list().to_vec() }
+        };
+        // A fault in the prover must not cost the user the coverage figures.
+        let proved = catch_unwind(AssertUnwindSafe(|| Family::ALL.map(search))).inspect_err(|_| {
+            eprintln!(
+                "primrose: warning: no path of `{}` is proved infeasible, for the fault above",
+                function.record().name
+            );
+        });
+        Some((instance.index, proved.ok()?))
+    }));
+    // A cache that cannot be written costs only time.
+    if let (Some(entry), Ok(bytes)) = (entry, postcard::to_stdvec(&(&key, &proofs))) {
+        entry.replace(&bytes).ok();
+    }
+    proofs
+}

@@ -1,0 +1,134 @@
+//! Puts each function's proofs beside its coverage.
+//!
+//! A run outranks a proof. Each proof that a covered path contains is withdrawn, for all the paths that it ruled
+//! out, so no path is both covered and infeasible, and a false proof hides nothing once a test has shown it up.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use primrose_coverage::report::{Function, Instance};
+use primrose_coverage::{Problem, Report, UnitId};
+use primrose_paths::feasibility::{Effort, Infeasible, Proof, Proofs};
+use primrose_paths::{Family, PerFamily, Vertex};
+use rayon::prelude::*;
+
+use super::proving::{Bodies, Proved, UnitProofs, prove};
+
+#[derive(Default)]
+pub struct Verdict {
+    pub proofs: Proofs,
+    pub infeasible: Infeasible,
+    /// The covered paths that had been proved infeasible, each with its proof.
+    pub refuted: Vec<(Box<[Vertex]>, Proof)>,
+}
+
+/// A function, with what is proved of its paths.
+pub struct Judged<'a> {
+    function: Function<'a>,
+    pub verdicts: PerFamily<Verdict>,
+}
+
+impl Judged<'_> {
+    pub fn has_refuted_proof(&self) -> bool {
+        Family::ALL.iter().any(|&family| !self.verdicts[family].refuted.is_empty())
+    }
+}
+
+impl<'a> Deref for Judged<'a> {
+    type Target = Function<'a>;
+
+    fn deref(&self) -> &Function<'a> {
+        &self.function
+    }
+}
+
+/// A [`Report`] with proofs.
+pub struct Findings<'a> {
+    pub functions: Vec<Judged<'a>>,
+    pub stale: Vec<Instance<'a>>,
+    pub problems: Vec<Problem>,
+    /// Whether paths that only undefined behaviour could take leave the denominator.
+    pub assume_defined: bool,
+}
+
+impl<'a> Findings<'a> {
+    /// An effort of 0 proves nothing.
+    pub fn new(
+        Report { functions, stale, problems }: Report<'a>,
+        effort: Effort,
+        assume_defined: bool,
+    ) -> Self {
+        let mut units = BTreeMap::<_, Vec<_>>::new();
+        for function in functions.iter().filter(|_| effort.0 > 0) {
+            for &instance in &function.instances {
+                let key = (&instance.unit.record.sources[0].path, instance.unit.file.id());
+                units.entry(key).or_default().push((function, instance));
+            }
+        }
+        let units: Vec<_> = units.into_iter().collect();
+        let builds: Vec<_> = units
+            .chunk_by(|one, next| one.0.0 == next.0.0)
+            .flat_map(|builds| builds.iter().enumerate())
+            .collect();
+        let proofs: BTreeMap<UnitId, UnitProofs> = builds
+            .into_par_iter()
+            .map(|(build, ((_, id), wanted))| (*id, prove(wanted[0].1.unit, build, wanted, effort)))
+            .collect();
+        let judge = |function: Function<'a>| {
+            let verdicts = PerFamily::from_fn(|family| {
+                let of = |instance: &Instance| {
+                    Some(&proofs.get(&instance.unit.file.id())?.get(&instance.index)?[family as usize])
+                };
+                let builds: Option<Vec<_>> = function.instances.iter().map(of).collect();
+                builds.map(|builds| verdict(&function, family, builds)).unwrap_or_default()
+            });
+            Judged { function, verdicts }
+        };
+        Self { functions: functions.into_par_iter().map(judge).collect(), stale, problems, assume_defined }
+    }
+}
+
+fn verdict(function: &Function, family: Family, mut builds: Vec<&Proved>) -> Verdict {
+    builds.dedup_by(|one, next| one.proofs == next.proofs);
+    let each: Vec<_> = builds.iter().map(|build| Proofs::new(build.proofs.clone())).collect();
+    let mut proofs = <[_; 1]>::try_from(each).map_or_else(|each| Proofs::common(&each), |[only]| only);
+    let covered = function.coverage.paths[family].iter();
+    let refuted: Vec<_> =
+        covered.filter_map(|path| Some((path.clone(), proofs.against(path)?.clone()))).collect();
+    if let ([only], []) = (&builds[..], &refuted[..]) {
+        return Verdict { proofs, infeasible: only.infeasible.clone(), refuted };
+    }
+    proofs = proofs.unrefuted(refuted.iter().map(|(path, _)| &path[..]));
+    Verdict { infeasible: proofs.count(&function.paths[family]), proofs, refuted }
+}
+
+/// Words proofs. It keeps the last unit's bodies, since a report goes file by file.
+#[derive(Default)]
+pub struct Explainer(Option<(UnitId, Bodies)>);
+
+impl Explainer {
+    /// The shortest contradiction of each proof, in the source's terms.
+    pub fn reasons<'p>(
+        &mut self,
+        function: &Function,
+        family: Family,
+        proofs: impl IntoIterator<Item = &'p Proof>,
+    ) -> Vec<String> {
+        let proofs: Vec<_> = proofs.into_iter().collect();
+        let instance = function.instances[0];
+        let id = instance.unit.file.id();
+        if !proofs.is_empty() && self.0.as_ref().is_none_or(|(kept, _)| *kept != id) {
+            self.0 = Bodies::of(instance.unit).ok().map(|bodies| (id, bodies));
+        }
+        let bodies = self.0.as_ref().filter(|_| !proofs.is_empty()).map(|(_, bodies)| bodies);
+        let analysis = bodies.map(Bodies::analysis);
+        let mut prover = bodies
+            .zip(analysis.as_ref())
+            .map(|(bodies, analysis)| bodies.prover(analysis, function, instance, family));
+        let mut reason = |proof| prover.as_mut()?.explain(proof);
+        proofs
+            .into_iter()
+            .map(|proof| reason(proof).unwrap_or_else(|| "its tests contradict each other".to_owned()))
+            .collect()
+    }
+}

@@ -1,0 +1,186 @@
+//! Infeasible paths in `primrose paths`.
+
+use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
+use serde_json::Value;
+
+use crate::{case, function};
+
+/// A function's total, covered, infeasible and infeasible-if-defined paths.
+fn figures(report: &Value, name: &str) -> String {
+    ["total", "covered", "infeasible", "infeasible_if_defined"]
+        .map(|key| function(report, name)[key].as_str().unwrap())
+        .join(" ")
+}
+
+fn built(source: &str, arguments: &str) -> Sandbox {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", source).primrose("cover gcc a.c").words(arguments).succeeds();
+    sandbox
+}
+
+#[test]
+fn two_loads_are_one_value_unless_there_is_a_race() {
+    for toolchain in Toolchain::ALL {
+        for level in ["-O0", "-O2"] {
+            let sandbox = sandbox!();
+            sandbox
+                .primrose("cover")
+                .arg(toolchain.cc())
+                .args([level, "-c"])
+                .arg(case("oracles.c"))
+                .succeeds();
+            assert_eq!(figures(&sandbox.primrose("paths --json").json(), "twice"), "4 0 0 2");
+        }
+    }
+}
+
+#[test]
+fn each_proof_is_counted_and_explained() {
+    let source = std::fs::read_to_string(case("reasons.c")).unwrap();
+    for toolchain in Toolchain::NATIVE {
+        let sandbox = sandbox!();
+        sandbox.primrose("cover").arg(toolchain.cc()).arg("-c").arg(case("reasons.c")).succeeds();
+        let report = sandbox.primrose("paths --json --list infeasible").json();
+        for (head, expected) in source.lines().filter_map(|line| line.split_once(" // ")) {
+            let name = head.split([' ', '(']).nth(1).unwrap();
+            let (counts, reason) = expected.split_once(": ").unwrap_or((expected, ""));
+            assert_eq!(figures(&report, name), counts.replacen(' ', " 0 ", 1), "{name}");
+            let paths = function(&report, name)["paths"].as_array().unwrap();
+            let reasons: Vec<_> =
+                paths.iter().map(|path| path["proof"]["reason"].as_str().unwrap()).collect();
+            assert!(
+                if reason.is_empty() { reasons.is_empty() } else { reasons.contains(&reason) },
+                "{name}: {reasons:#?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_path_that_a_defined_run_takes_is_proved_infeasible() {
+    for (toolchain, level) in
+        [(Toolchain::Gcc12, "-O0"), (Toolchain::Gcc16, "-O2"), (Toolchain::Gcc15, "-O1")]
+    {
+        let sandbox = sandbox!();
+        sandbox.primrose("cover").arg(toolchain.cc()).arg(level).arg(case("escapes.c")).succeeds();
+        toolchain.program(sandbox.path("a.out")).succeeds();
+        let report = sandbox.primrose("paths --json").json();
+        let refuted: Vec<_> = report["functions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|function| function["refuted"] != "0")
+            .collect();
+        assert!(refuted.is_empty(), "{toolchain:?}: {refuted:#?}");
+        assert_eq!(figures(&report, "whole"), "4 1 2 0", "{toolchain:?}");
+    }
+}
+
+const RACY: &str = "
+int twice(int *p, int n) {
+  int sum = 0;
+  if (*p) sum += 1;
+  if (*p) sum += 2;
+  return sum;
+}
+int main(void) { int no = 0, yes = 1; return twice(&no, 0) + twice(&yes, 0) - 3; }
+";
+
+#[test]
+fn assumed_proofs_leave_the_denominator_only_when_asked() {
+    let sandbox = built(RACY, "");
+    sandbox.command("./a.out").succeeds();
+    let failure = sandbox.primrose("paths --function twice --fail-under 100").fails();
+    assert!(failure.contains("2 of 4 paths (50.0%) is under 100%"), "{failure}");
+    let summary =
+        sandbox.primrose("paths --function twice --fail-under 100 --assume-defined").succeeds_silently();
+    let row = summary.lines().find(|line| line.contains("twice")).unwrap();
+    assert_eq!(row.split_whitespace().take(6).collect::<Vec<_>>(), ["2", "4", "50.0%", "0", "2", "100.0%"]);
+    let listed = sandbox.primrose("paths --function twice --list untested").succeeds();
+    assert_eq!(listed.matches("(assumes no data race)").count(), 2, "{listed}");
+    let listed = sandbox.primrose("paths --function twice --list untested --assume-defined").succeeds();
+    assert!(listed.contains("No path is untested"), "{listed}");
+    assert_eq!(figures(&sandbox.primrose("paths --json --effort 0").json(), "twice"), "4 2 0 0");
+}
+
+#[test]
+fn a_run_that_refutes_a_proof_is_reported_and_withdraws_it() {
+    let source = "
+        int grows(int n, int other) { int next = n + 1, r = 0; if (next < n) r = 1; if (other) r += 2; return r; }
+        int main(int count, char **words) { return grows(2147483646 + count, 0) != 1; }";
+    let sandbox = built(source, "");
+    assert_eq!(figures(&sandbox.primrose("paths --json").json(), "grows"), "4 0 0 2");
+    sandbox.command("./a.out").succeeds();
+    let report = sandbox.primrose("paths --json").json();
+    assert_eq!(figures(&report, "grows"), "4 1 0 0");
+    assert_eq!(
+        function(&report, "grows")["refuted_paths"][0]["proof"]["assumes"][0],
+        "no signed or pointer overflow"
+    );
+    let summary = sandbox.primrose("paths").succeeds();
+    assert!(
+        summary.contains("WARNING: a run took a path that was proved infeasible")
+            && summary.contains("grows in a.c: line 2 needs `next < n`, but line 2 set `next = n + 1`"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_variable_may_have_changed_when_setjmp_returns_again() {
+    let source = "
+        #include <setjmp.h>
+        jmp_buf back;
+        int main(void) { int n = 0; if (setjmp(back)) { if (n) return 0; } else { n = 1; longjmp(back, 1); } return 1; }";
+    let sandbox = built(source, "-O0");
+    sandbox.command("./a.out").succeeds();
+    assert_eq!(sandbox.primrose("paths --json").json()["refuted"], "0");
+}
+
+#[test]
+fn huge_functions_are_counted_without_listing() {
+    let pairs: String = (0..35).map(|bit| format!("if (x{bit}) use(); if (x{bit}) use();\n")).collect();
+    let parameters: Vec<_> = (0..35).map(|bit| format!("int x{bit}")).collect();
+    let sandbox = built(&format!("void use(void); void f({}) {{\n{pairs}}}", parameters.join(", ")), "-c");
+    let (all, feasible) = (1_u128 << 70, 1_u128 << 35);
+    assert_eq!(
+        figures(&sandbox.primrose("paths --json").json(), "f"),
+        format!("{all} 0 {} 0", all - feasible)
+    );
+    let last =
+        sandbox.primrose(&format!("paths --json --list untested --page-size 1 --page {feasible}")).json();
+    assert_eq!(function(&last, "f")["paths"][0]["number"], (all - 1).to_string());
+}
+
+#[test]
+fn a_proof_must_hold_in_every_build_of_a_function() {
+    let sandbox =
+        built("void use(void); void f(int n) { if (n > 5) use(); if (n > LIMIT) use(); }", "-c -DLIMIT=5");
+    assert_eq!(figures(&sandbox.primrose("paths --json").json(), "f"), "4 0 2 0");
+    sandbox.primrose("cover gcc a.c -c -DLIMIT=9").succeeds();
+    assert_eq!(figures(&sandbox.primrose("paths --json").json(), "f"), "4 0 1 0");
+}
+
+#[test]
+fn a_callee_that_can_be_replaced_proves_nothing() {
+    let source = "int limit(void) { return 1; } int f(void) { if (limit()) return 3; return 4; }";
+    for (flags, expected) in [("-c", "2 0 1 0"), ("-c -fPIC", "2 0 0 0")] {
+        assert_eq!(figures(&built(source, flags).primrose("paths --json").json(), "f"), expected);
+    }
+}
+
+#[test]
+fn proofs_are_cached_and_the_cache_is_never_needed() {
+    let sandbox = built(RACY, "-c");
+    let report = |cache: &str| {
+        sandbox.primrose("paths --json").env("PRIMROSE_CACHE", sandbox.path(cache)).succeeds_silently()
+    };
+    let first = report("cache");
+    let entry =
+        sandbox.path("cache/proofs").read_dir().unwrap().next().unwrap().unwrap().path().join("proofs");
+    let written = || entry.metadata().unwrap().modified().unwrap();
+    let before = written();
+    assert_eq!((report("cache"), written()), (first.clone(), before));
+    std::fs::write(&entry, "damaged").unwrap();
+    assert_eq!(report("cache"), first);
+    assert_eq!(report("a.c/not a folder"), first);
+}
