@@ -157,6 +157,7 @@ impl Decision {
 
 impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
     fn new(image: &'a Image<'data>, comparer: &'a mut Comparer<'rule, 'data>, lineup: &'a Lineup) -> Self {
+        comparer.forget_code();
         let code =
             lineup.candidates.iter().map(|found| comparer.body(found.entry.ok_or(DecodeError::NoExtent)?));
         let code = code.collect();

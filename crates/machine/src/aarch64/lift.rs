@@ -103,6 +103,9 @@ impl Lifter<'_> {
         let negated = self.bits(24, 1) == 0;
         match self.definition.class {
             Class::BRANCH_IMM => {}
+            // The decoder lets these reserved encodings through.
+            Class::MOVEWIDE | Class::LOG_IMM if bytes == 4 && self.bits(22, 1) == 1 => return None,
+            Class::BITFIELD if self.bits(22, 1) != self.bits(31, 1) => return None,
             Class::BRANCH_REG if matches!(name, "br" | "blr" | "ret") => {
                 self.steps.copy(self.source(RN, 8), Register::ADDRESS.write());
             }
@@ -337,7 +340,8 @@ impl Lifter<'_> {
                 () => self.destination(field, size as usize),
             };
             match is_constant {
-                true => self.steps.copy(Input::Reference(Field::Displacement), output),
+                // The bytes are known, provided that the base holds their page.
+                true => self.steps.push(Op::native(0, size), &[terms[0], terms[2]], &[output]),
                 false => self.steps.push(Op::Load { bytes, variant: 0 }, &[address], &[output]),
             }
             if is_signed {

@@ -66,6 +66,11 @@ impl<'a, 'data> Comparer<'a, 'data> {
             .clone()
     }
 
+    /// Frees the decoded functions, which take far more room than their code. The comparisons stay known.
+    pub fn forget_code(&mut self) {
+        self.functions.clear();
+    }
+
     /// The function that does the work of the one at `entry`. A compiler that finds two functions alike leaves of one
     /// only a jump to the other.
     pub fn body(&mut self, entry: u64) -> Result<Rc<Function<'data>>, DecodeError> {
