@@ -250,7 +250,11 @@ pub(crate) struct Steps(Vec<Step>);
 
 impl Steps {
     pub fn push(&mut self, op: Op, inputs: &[Input], outputs: &[Output]) {
-        self.0.push(Step { op, inputs: inputs.into(), outputs: outputs.into() });
+        self.0.push(Step {
+            op,
+            inputs: SmallVec::from_slice(inputs),
+            outputs: SmallVec::from_slice(outputs),
+        });
     }
 
     pub fn copy(&mut self, from: Input, to: Output) {

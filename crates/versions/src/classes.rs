@@ -234,6 +234,9 @@ impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
         }
         match (&self.code[stand_ins[0]], own.origin) {
             (Err(error), _) => Decision::new(Verdict::Keep, format!("{}: {error}", name(stand_ins[0]))),
+            (Ok(_), Origin::HandWritten) if own.is_origin_presumed => {
+                Decision::new(Verdict::Keep, "different code, which may be hand-written")
+            }
             (Ok(_), Origin::HandWritten) => {
                 Decision::new(Verdict::Keep, "hand-written, and its code is different")
             }

@@ -64,6 +64,7 @@ pub(super) fn prove<'data>(
     let instructions = || functions.iter().flat_map(|function| function.instructions());
     let is_wide = instructions().any(|instruction| instruction.work.vector_bytes > 16);
     let cases: usize = functions[0].tables.iter().map(|table| table.entries.len()).sum();
+    let (values, entry) = Values::new();
     let mut proof = Proof {
         image,
         functions,
@@ -71,7 +72,7 @@ pub(super) fn prove<'data>(
         convention: image.architecture().convention(),
         vector_parts: if is_wide { ALL } else { 0b0111 },
         lifter: Lifter::new(image.architecture()),
-        values: Values::default(),
+        values,
         points: Vec::new(),
         point_at: FxHashMap::default(),
         pending: BTreeSet::new(),
@@ -79,7 +80,6 @@ pub(super) fn prove<'data>(
         fuel: RUNS_OF_EACH_INSTRUCTION * (instructions().count() + cases),
         callees: Callees::new(),
     };
-    let entry = proof.values.entry_state();
     proof.reach([Position::ENTRY; 2], &[entry.clone(), entry])?;
     while let Some((_, point)) = proof.pending.pop_first() {
         proof.run(point)?;

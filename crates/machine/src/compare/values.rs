@@ -19,7 +19,7 @@ pub(super) enum Node<'data> {
     Number(u64),
     Reference(Form, Target<'data>),
     /// What a register, or memory, holds on entry.
-    Entry(usize),
+    Entry,
     /// What this slot, and those that equal it, hold whenever control reaches this meeting point.
     Joined {
         point: usize,
@@ -66,21 +66,37 @@ pub(super) fn slots(register: Register, parts: Parts) -> impl Iterator<Item = us
     (0..PARTS).filter(move |part| parts >> part & 1 != 0).map(move |part| register.index() * PARTS + part)
 }
 
-#[derive(Default)]
 pub(super) struct Values<'data> {
     numbers: FxHashMap<(Node<'data>, Operands), Value>,
     nodes: PrimaryMap<Value, (Node<'data>, Operands)>,
 }
 
+/// The number 0, which is the first value of every table.
+const ZERO: Value = Value(0);
+/// Enough for the proof of a small function, or for most that fail.
+const USUAL_VALUES: usize = 400;
+
 impl<'data> Values<'data> {
-    pub fn of(&mut self, node: Node<'data>, operands: &[Value]) -> Value {
-        let entry = self.numbers.entry((node, operands.into()));
-        *entry.or_insert_with_key(|key| self.nodes.push(key.clone()))
+    /// A new table, and the state on entry to a function.
+    pub fn new() -> (Self, State) {
+        let mut nodes = PrimaryMap::with_capacity(USUAL_VALUES);
+        nodes.push((Node::Number(0), Operands::new()));
+        let entry: [_; Register::COUNT + 1] =
+            std::array::from_fn(|_| nodes.push((Node::Entry, Operands::new())));
+        let state =
+            State { slots: std::array::from_fn(|slot| entry[slot / PARTS]), unread: [0; Register::COUNT] };
+        (
+            Self { numbers: FxHashMap::with_capacity_and_hasher(USUAL_VALUES, Default::default()), nodes },
+            state,
+        )
     }
 
-    pub fn entry_state(&mut self) -> State {
-        let slots = std::array::from_fn(|slot| self.of(Node::Entry(slot / PARTS), &[]));
-        State { slots, unread: [0; Register::COUNT] }
+    pub fn of(&mut self, node: Node<'data>, operands: &[Value]) -> Value {
+        if node == Node::Number(0) {
+            return ZERO;
+        }
+        let entry = self.numbers.entry((node, Operands::from_slice(operands)));
+        *entry.or_insert_with(|| self.nodes.push((node, Operands::from_slice(operands))))
     }
 
     /// A condition without its negation, and whether it had one.
@@ -96,6 +112,10 @@ impl<'data> Values<'data> {
     }
 
     pub fn read(&mut self, state: &State, register: Register, parts: Parts) -> Value {
+        let all = &state.slots[register.index() * PARTS..][..PARTS];
+        if parts & 1 != 0 && all.iter().all(|&value| value == all[0]) {
+            return all[0];
+        }
         let held: Operands = slots(register, parts).map(|slot| state.slots[slot]).collect();
         let starts_at_bit_0 = parts & 1 != 0 || register == Register::FLAGS;
         match held.iter().all(|&value| value == held[0]) && starts_at_bit_0 {
@@ -166,24 +186,23 @@ impl<'data> Values<'data> {
         mark_read(state, step);
         for (index, output) in step.outputs.iter().enumerate() {
             let value = if index == 0 { result } else { self.of(Node::Result(index), &[result]) };
-            self.write(state, output, [value; PARTS]);
+            write(state, output, [value; PARTS]);
         }
     }
 
     /// A sum whose numbers are gathered in its last term, so that it does not matter when a scheduler adds them.
     fn sum(&mut self, bytes: u8, scale: i64, terms: [Value; 3]) -> Value {
-        let zero = self.of(Node::Number(0), &[]);
         let [(first, to_first), (second, to_second), (third, to_third)] =
             terms.map(|term| match &self.nodes[term] {
-                (Node::Number(number), _) => (zero, *number),
+                (Node::Number(number), _) => (ZERO, *number),
                 (Node::Offset { bytes: own, amount }, operands) if *own >= bytes => (operands[0], *amount),
                 _ => (term, 0),
             });
         let amount = to_first.wrapping_add(to_second.wrapping_mul(scale as u64)).wrapping_add(to_third);
         let amount = amount & u64::MAX >> (64 - 8 * u32::from(bytes));
         let rest = match [first, second, third] {
-            [only, second, third] if [second, third] == [zero; 2] => only,
-            [first, only, third] if [first, third] == [zero; 2] && scale == 1 => only,
+            [only, second, third] if [second, third] == [ZERO; 2] => only,
+            [first, only, third] if [first, third] == [ZERO; 2] && scale == 1 => only,
             _ if scale == 1 => {
                 self.of(Node::Step(Op::Sum { bytes, scale }), &[first.min(second), first.max(second), third])
             }
@@ -222,7 +241,7 @@ impl<'data> Values<'data> {
             if step.op == Op::Copy { operands[0] } else { self.of(Node::Step(step.op), &operands) }
         });
         mark_read(state, step);
-        self.write(state, &step.outputs[0], values);
+        write(state, &step.outputs[0], values);
     }
 
     fn run_opaque(&mut self, state: &mut State, instruction: &Instruction<'data>) {
@@ -240,19 +259,6 @@ impl<'data> Values<'data> {
         }
         state.slots[MEMORY] = result;
     }
-
-    fn write(&mut self, state: &mut State, output: &Output, values: [Value; PARTS]) {
-        slots(output.register, output.parts).for_each(|slot| state.slots[slot] = values[slot % PARTS]);
-        if output.zeroed != 0 {
-            let zero = self.of(Node::Number(0), &[]);
-            slots(output.register, output.zeroed).for_each(|slot| state.slots[slot] = zero);
-        }
-        let unread = &mut state.unread[output.register.index()];
-        match output.incidental {
-            true => *unread &= !(output.parts | output.zeroed),
-            false => *unread |= output.parts | output.zeroed,
-        }
-    }
 }
 
 fn mark_read(state: &mut State, step: &Step) {
@@ -260,5 +266,15 @@ fn mark_read(state: &mut State, step: &Step) {
         if let Input::Register(register, _) = input {
             state.unread[register.index()] = 0;
         }
+    }
+}
+
+fn write(state: &mut State, output: &Output, values: [Value; PARTS]) {
+    slots(output.register, output.parts).for_each(|slot| state.slots[slot] = values[slot % PARTS]);
+    slots(output.register, output.zeroed).for_each(|slot| state.slots[slot] = ZERO);
+    let unread = &mut state.unread[output.register.index()];
+    match output.incidental {
+        true => *unread &= !(output.parts | output.zeroed),
+        false => *unread |= output.parts | output.zeroed,
     }
 }

@@ -23,6 +23,9 @@ enum Suffix {
     Specific(&'static str),
 }
 
+/// A large file has few targets, and many versions of each.
+type Targets = FxHashMap<(Dialect, String), Option<Target>>;
+
 pub(super) fn families(image: &Image, architecture: Architecture) -> Vec<Found> {
     let mut suffixes = FxHashMap::default();
     let mut groups = FxHashMap::<(u32, &str), Vec<(&Symbol, Suffix)>>::default();
@@ -65,6 +68,7 @@ pub(super) fn families(image: &Image, architecture: Architecture) -> Vec<Found> 
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|((_, base), group)| (group.iter().map(|(symbol, _)| symbol.address).min(), *base));
+    let mut targets = Targets::default();
     let found = groups.into_iter().filter_map(|((unit, base), group)| {
         let resolver = resolvers.get(&(unit, base)).or(resolvers.get(&(0, base)));
         let resolver =
@@ -75,7 +79,7 @@ pub(super) fn families(image: &Image, architecture: Architecture) -> Vec<Found> 
             symbol: base.to_owned(),
             shared: own.is_some_and(|own| own.binding == Binding::Weak),
             resolver: resolver.or(indirect).and_then(|resolver| resolver.address),
-            lineup: lineup(architecture, group)?,
+            lineup: lineup(architecture, group, &mut targets)?,
         })
     });
     found.collect()
@@ -85,8 +89,12 @@ fn is_named_default(symbol: &Symbol) -> bool {
     symbol.name.split(|&byte| byte == b'.').skip(1).any(|word| word == b"default")
 }
 
-fn lineup(architecture: Architecture, group: Vec<(&Symbol, Suffix)>) -> Option<Lineup> {
-    // On AArch64 both kinds have a `.default`, and only a hand-written version can be called from another file.
+fn lineup(
+    architecture: Architecture,
+    group: Vec<(&Symbol, Suffix)>,
+    targets: &mut Targets,
+) -> Option<Lineup> {
+    // On AArch64 both kinds have a `.default`, and only local versions are sure not to be called from another file.
     let origin = match group.iter().find(|(symbol, _)| is_named_default(symbol)) {
         Some((default, _)) if architecture == Architecture::X86_64 || default.binding == Binding::Local => {
             Origin::Compiler
@@ -95,14 +103,15 @@ fn lineup(architecture: Architecture, group: Vec<(&Symbol, Suffix)>) -> Option<L
     };
     let mut versions = Vec::new();
     for (symbol, suffix) in group {
-        let target = match (suffix, origin, architecture) {
-            (Suffix::Specific(cpu), ..) => Target::parse_in(Dialect::CpuSpecific, architecture, cpu),
-            (Suffix::Listed(list), Origin::HandWritten, Architecture::X86_64) => {
-                Target::parse_in(Dialect::Overload, architecture, &list)
-            }
-            (Suffix::Listed(list), ..) => Target::parse(architecture, &list),
+        let key = match (suffix, origin, architecture) {
+            (Suffix::Specific(cpu), ..) => (Dialect::CpuSpecific, cpu.to_owned()),
+            (Suffix::Listed(list), Origin::HandWritten, Architecture::X86_64) => (Dialect::Overload, list),
+            (Suffix::Listed(list), ..) => (Dialect::Features, list),
         };
-        versions.push((symbol, target.ok()?));
+        let target = targets
+            .entry(key)
+            .or_insert_with_key(|(dialect, text)| Target::parse_in(*dialect, architecture, text).ok());
+        versions.push((symbol, target.clone()?));
     }
     versions.sort_by(|(_, first), (_, second)| first.cmp_priority(second));
     if versions.len() < 2 || !versions[0].1.is_default() {
@@ -113,7 +122,7 @@ fn lineup(architecture: Architecture, group: Vec<(&Symbol, Suffix)>) -> Option<L
         target: target.spelling().to_owned(),
         entry: symbol.address,
         origin,
-        is_origin_presumed: false,
+        is_origin_presumed: architecture == Architecture::AArch64 && origin == Origin::HandWritten,
         ruled_out: None,
     };
     let candidates = versions.iter().map(candidate).collect();

@@ -4,7 +4,7 @@ use super::cpu::{ARCHES, Cpu, Model, PURE_MODELS, SPECIFIC};
 use super::{Architecture, Feature, FeatureSet, Standing, Target};
 
 /// Where a target was written, which decides what its names mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// The command line, `target_clones` and `target_version`: `arch=` stands for a set of features.
     Features,
