@@ -8,6 +8,7 @@ mod measure;
 mod multiversion;
 mod programs;
 mod ranger;
+mod soundness;
 mod table;
 
 use anyhow::Result;
@@ -21,6 +22,8 @@ enum Command {
     Multiversion(multiversion::Arguments),
     Ranges(ranger::ranges::Arguments),
     Feasibility(ranger::feasibility::Arguments),
+    Soundness(soundness::runs::Arguments),
+    Z3(soundness::z3::Arguments),
     /// The analysis process of an export that this program asked for.
     #[command(hide = true)]
     Serve {
@@ -35,6 +38,8 @@ fn main() -> Result<()> {
         Command::Multiversion(arguments) => multiversion::run(arguments),
         Command::Ranges(arguments) => ranger::ranges::run(arguments),
         Command::Feasibility(arguments) => ranger::feasibility::run(arguments),
+        Command::Soundness(arguments) => soundness::runs::run(arguments),
+        Command::Z3(arguments) => soundness::z3::run(arguments),
         Command::Serve { job } => primrose_gcc::serve(&job),
     }
 }
