@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 
 use primrose_ir::IntType;
 
+use super::convert::convert;
 use crate::domain::bits::{KnownBits, low_mask};
 use crate::domain::int::{Builder, Piece};
 use crate::domain::number::Numbering;
@@ -84,7 +85,18 @@ pub fn for_each_pair(a: &IntRange, b: &IntRange, mut visit: impl FnMut(Piece, Pi
 
 /// `a * b`. The second operand may have any type.
 pub fn product(a: &IntRange, b: &IntRange, wraps: bool) -> IntRange {
-    let mut products = Builder::new(a.ty());
+    let direct = product_of_pieces(a, b, wraps).with_bits(a.known_bits().multiply(b.known_bits(), a.ty().mask()));
+    let is_huge = |range: &IntRange| range.key_bounds().is_some_and(|(_, hi)| hi > a.ty().mask() >> 1);
+    if !wraps || a.ty().signed || !(is_huge(a) || is_huge(b)) {
+        return direct;
+    }
+    // Huge unsigned numbers are often small negative ones, whose products are small too.
+    let signed = IntType::signed(a.ty().bits);
+    direct.intersection(&convert(&product_of_pieces(&convert(a, signed), &convert(b, signed), true), a.ty()))
+}
+
+fn product_of_pieces(a: &IntRange, b: &IntRange, wraps: bool) -> IntRange {
+let mut products = Builder::new(a.ty());
     for_each_pair(a, b, |x, y| {
         let negative = x.negative != y.negative;
         match (x.lo.checked_mul(y.lo), x.hi.checked_mul(y.hi)) {
@@ -96,7 +108,7 @@ pub fn product(a: &IntRange, b: &IntRange, wraps: bool) -> IntRange {
             (None, _) => {}
         }
     });
-    products.finish().with_bits(a.known_bits().multiply(b.known_bits(), a.ty().mask()))
+    products.finish()
 }
 
 /// Whether some `a * b` misses the type of `a`.
