@@ -54,6 +54,7 @@ mod ops;
 mod options;
 mod oracles;
 mod path;
+mod pool;
 mod summary;
 mod unit;
 

@@ -1,6 +1,7 @@
 //! Sets of floats: one closed interval, and whether a NaN is possible. The two zeros count as one value.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 /// A set of floating-point values. The bounds are `f64`s whatever the format, and enclose the members.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +60,15 @@ impl FloatRange {
     /// The members of either, and the numbers between them.
     pub fn union(self, other: Self) -> Self {
         Self::between(self.lo.min(other.lo), self.hi.max(other.hi)).with_nan(self.nan || other.nan)
+    }
+}
+
+/// No bound is a NaN or a negative zero.
+impl Eq for FloatRange {}
+
+impl Hash for FloatRange {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.lo.to_bits(), self.hi.to_bits(), self.nan).hash(state);
     }
 }
 

@@ -5,8 +5,9 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
-use primrose_ir::IntType;
+use primrose_ir::{IntType, Overflow};
 use smallvec::{SmallVec, smallvec};
 
 use super::bits::KnownBits;
@@ -28,6 +29,13 @@ pub struct IntRange {
 impl PartialEq for IntRange {
     fn eq(&self, other: &Self) -> bool {
         self.keys == other.keys && self.bits == other.bits && self.is_like(other.ty)
+    }
+}
+
+impl Hash for IntRange {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.keys.iter().for_each(|keys| keys.hash(state));
+        (self.bits.known(), self.ty.bits).hash(state);
     }
 }
 
@@ -197,6 +205,10 @@ impl IntRange {
     /// Whether the members have this type's width and sign. Overflow is a matter for operators.
     pub(crate) fn is_like(&self, ty: IntType) -> bool {
         (self.ty.bits, self.ty.signed) == (ty.bits, ty.signed)
+    }
+
+    pub(crate) fn forget_overflow(&mut self) {
+        self.ty.overflow = Overflow::Wraps;
     }
 
     pub(crate) fn keys(&self) -> &[(u128, u128)] {

@@ -10,7 +10,7 @@ use primrose_ir::{IntType, Type};
 use super::{Assumptions, FloatRange, IntRange};
 
 /// The values of a [`Range`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Values {
     /// Of an integer, a boolean or a pointer.
     Int(IntRange),
@@ -21,7 +21,7 @@ pub enum Values {
 }
 
 /// The values that something may have in any run that keeps the range's [assumptions](Self::assumes).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     values: Values,
     assumes: Assumptions,
@@ -105,6 +105,15 @@ impl Range {
         self
     }
 
+    /// The set alone, in one form whatever made it, and its assumptions.
+    pub(crate) fn into_bare(mut self) -> (Self, Assumptions) {
+        if let Values::Int(int) = &mut self.values {
+            int.forget_overflow();
+        }
+        let assumes = std::mem::take(&mut self.assumes);
+        (self, assumes)
+    }
+
     /// Whether there is no member, so that no run gets here.
     pub fn is_empty(&self) -> bool {
         match &self.values {
@@ -146,14 +155,19 @@ impl Range {
         (values != self.values).then_some(Self { values, assumes })
     }
 
-    /// Adds the members of `other`.
-    pub fn widen(&mut self, other: &Self) {
+    /// The members of either.
+    pub fn union(&self, other: &Self) -> Self {
         let values = match (&self.values, &other.values) {
             (Values::Int(a), Values::Int(b)) => Values::Int(a.union(b)),
             (Values::Float(a), Values::Float(b)) => Values::Float(a.union(*b)),
             _ => Values::Unknown,
         };
-        *self = Self::from(values).assuming(self.assumes | other.assumes);
+        Self::from(values).assuming(self.assumes | other.assumes)
+    }
+
+    /// Adds the members of `other`.
+    pub fn widen(&mut self, other: &Self) {
+        *self = self.union(other);
     }
 }
 

@@ -31,6 +31,11 @@ impl Relation {
         if result { holds } else { !holds }
     }
 
+    /// The comparison that holds for just these outcomes.
+    pub(crate) fn as_test(self) -> Option<Cmp> {
+        Cmp::ALL.iter().copied().find(|cmp| cmp.outcomes() == self.bits())
+    }
+
     /// The relation of the second value to the first.
     pub fn swapped(self) -> Self {
         (self - Self::LESS - Self::GREATER)

@@ -1,144 +1,134 @@
 //! The range of a value where it is defined: its operation, folded over its operands' ranges just before it.
 
 use primrose_ir::{Access, Base, Block, Callee, IntType, Op, Place, Type, Value, alike};
-use smallvec::SmallVec;
 
-use super::{At, Fact, Query};
-use crate::memory::{locate, table};
+use super::{At, Query, Spot, Task};
+use crate::memory::{Root, locate};
 use crate::ops::{Operation, is_scalar};
+use crate::pool::Known;
 use crate::{Assumptions, FloatRange, Int, IntRange, Oracles, Range, Relation};
 
-pub(crate) type Ranges = SmallVec<[Range; 3]>;
-
-pub(crate) fn borrowed(ranges: &Ranges) -> SmallVec<[&Range; 3]> {
-    ranges.iter().collect()
-}
-
 impl Query<'_> {
-    pub(crate) fn defined(&mut self, value: Value) -> Range {
+    pub(super) fn fold_definition(&mut self, value: Value) -> Known {
         let data = &self.function[value];
-        match (&data.op, data.ty.as_int()) {
-            (&Op::Const(pattern), Some(int)) => IntRange::constant(int, pattern).into(),
-            (&Op::Float(number), _) => FloatRange::constant(number).into(),
-            _ if is_scalar(data.ty) => self.read(Fact::Defined(value)),
-            _ => Range::UNKNOWN,
-        }
-    }
-
-    pub(super) fn fold_definition(&mut self, value: Value) -> Range {
-        let data = &self.function[value];
-        if data.block.is_some_and(|block| !self.outline().is_reachable(block)) {
-            return Range::empty(data.ty);
-        }
+        let Some(spot) = self.spot(At::Before(value)) else {
+            return self.pool.empty(data.ty, Assumptions::empty());
+        };
         self.collect_inferences(value);
-        let known = match (&data.op, Operation::of(self.function, value)) {
-            (_, Some((operation, operands))) => {
-                Some(self.fold_operation(operation, &operands, At::Before(value)))
-            }
-            (Op::Phi(args), _) => data.block.map(|block| self.fold_phi(value, block, args)),
-            (Op::Address(place), _) => self.fold_address(value, place),
-            (Op::Load(place), _) => self.fold_load(value, place),
-            (Op::Call { callee, .. }, _) => self.fold_call(*callee, data.ty),
-            (Op::Param(position), _) => {
+        if let Some(operation) = self.operation(value) {
+            return self.fold_operation(value, operation, spot);
+        }
+        let known = match &data.op {
+            _ if !is_scalar(data.ty) => None,
+            &Op::Const(pattern) => data.ty.as_int().map(|int| self.pool.constant(int, pattern)),
+            &Op::Float(number) => Some(self.pool.intern(FloatRange::constant(number))),
+            Op::Phi(args) => Some(self.fold_phi(value, spot.block, args)),
+            Op::Address(place) => self.fold_address(place, data.ty, spot),
+            Op::Load(place) => self.fold_load(value, place, spot),
+            Op::Call { callee, .. } => self.fold_call(*callee, data.ty),
+            Op::Param(position) => {
                 let facts = self.unit.facts(Callee::Direct(self.function.symbol));
-                self.promised_nonnull(
-                    facts.is_some_and(|facts| facts.nonnull_args.contains(position)),
-                    data.ty,
-                )
+                let promised = facts.is_some_and(|facts| facts.nonnull_args.contains(position));
+                self.promised_nonnull(promised, data.ty).map(|range| self.pool.intern(range))
             }
             _ => None,
         };
-        known.unwrap_or_else(|| Range::full(data.ty))
+        known.unwrap_or_else(|| self.pool.full(data.ty))
     }
 
-    fn fold_operation(&mut self, operation: Operation, operands: &[Value], at: At) -> Range {
-        let ranges: Ranges = operands.iter().map(|&operand| self.range_at(operand, at)).collect();
-        let ranges = borrowed(&ranges);
-        let mut result = self.rules.fold(operation, &ranges);
-        if operation.uses_relation() && result.as_bool().is_none() {
-            let (relation, needs) = self.relation_at(operands[0], operands[1], at);
-            if !relation.contains(Relation::ORDERED)
-                && let Some(related) = self.rules.fold_related(operation, &ranges, relation)
-            {
-                result.narrow(&related.assuming(needs));
-            }
+    fn fold_operation(&mut self, value: Value, operation: Operation, spot: Spot) -> Known {
+        let inputs = self.inputs(value, |query, operand| query.range_at(operand, spot));
+        let result = self.pool.fold(&self.rules, operation, &inputs);
+        if !operation.uses_relation() || result.is_single() {
+            return result;
+        }
+        let operands = &self.outline().values[value].operands;
+        let (relation, needs) = self.relation_at(operands[0], operands[1], spot);
+        if !relation.contains(Relation::ORDERED)
+            && let Some(related) = self.pool.fold_related(&self.rules, operation, &inputs, relation)
+        {
+            return self.pool.meet(result, related.assuming(needs));
         }
         result
     }
 
-    fn fold_phi(&mut self, phi: Value, block: Block, args: &[Value]) -> Range {
+    fn fold_phi(&mut self, phi: Value, block: Block, args: &[Value]) -> Known {
         let ty = self.function[phi].ty;
-        let mut all = self.phi_arguments(block, args, ty, false);
-        if self.outline().is_header(block) {
-            let carried = self.in_trial(block, |query| query.phi_arguments(block, args, ty, true));
-            let Some(carried) = carried else { return Range::full(ty) };
-            all.widen(&carried);
-            if let Some(group) = self.fold_group(phi, block) {
-                all.narrow(&group);
-            }
+        if !self.outline().is_header(block) {
+            return self.phi_arguments(block, args, ty, false);
         }
-        all
+        let Some(()) = self.in_trial(block, |_| ()) else { return self.pool.full(ty) };
+        let first = self.phi_arguments(block, args, ty, false);
+        if first.is_full() {
+            return first;
+        }
+        let carried = self.in_trial(block, |query| query.phi_arguments(block, args, ty, true));
+        let all = self.pool.join(first, carried.expect("there is a level below"));
+        self.fold_group(phi, block).map_or(all, |group| self.pool.meet(all, group))
     }
 
     /// What comes to a phi over its retreating edges, or over the others.
-    fn phi_arguments(&mut self, block: Block, args: &[Value], ty: Type, retreating: bool) -> Range {
-        let mut all = Range::empty(ty);
+    fn phi_arguments(&mut self, block: Block, args: &[Value], ty: Type, retreating: bool) -> Known {
+        let (outline, mut all) = (self.outline(), self.pool.empty(ty, Assumptions::empty()));
         for (&edge, &arg) in self.function[block].preds.iter().zip(args) {
-            if self.outline().retreats(edge) == retreating && !all.is_full() {
-                all.widen(&self.phi_argument(arg, edge));
+            if (outline.rank(self.function[edge].from) >= outline.rank(block)) == retreating && !all.is_full()
+            {
+                let known = self.phi_argument(arg, edge);
+                all = self.pool.join(all, known);
             }
         }
         all
     }
 
-    fn fold_address(&mut self, value: Value, place: &Place) -> Option<Range> {
-        let ty = self.function[value].ty.as_int()?;
-        let Base::Pointer(pointer) = place.base else {
-            return self.object_address(place, ty);
-        };
-        let base = self.range_at(pointer, At::Before(value));
-        Some(self.rules.address_within(base.as_int()?, place)?.assuming(base.assumes()))
-    }
-
-    /// The address of a place in a local or a global.
-    pub(crate) fn object_address(&self, place: &Place, ty: IntType) -> Option<Range> {
-        let may_be_null = matches!(place.base, Base::Global(symbol)
-            if self.unit.module[symbol].weak || self.rules.semantics.null_is_valid);
-        let needs = Assumptions::OVERFLOW.when(place.index.is_some());
-        self.rules.given(needs, IntRange::nonzero(ty)).filter(|_| !may_be_null)
-    }
-
-    fn fold_load(&mut self, load: Value, place: &Place) -> Option<Range> {
-        let (at, ty) = (At::Before(load), self.function[load].ty);
-        let mut range = self.source_of(load).map(|(source, needs)| self.range_at(source, at).assuming(needs));
-        if self.oracles.contains(Oracles::TABLES) && place.access == Access::Plain {
-            let location = locate(self.function, place);
-            if let Some(contents) = table::containing(self.unit.module, &location) {
-                let index = location.index.map(|index| self.range_at(index.value, at));
-                if let Some(entries) = table::load(&self.rules, contents, &location, index.as_ref(), ty) {
-                    range.get_or_insert_with(|| Range::full(ty)).narrow(&entries);
-                }
+    fn fold_address(&mut self, place: &Place, ty: Type, spot: Spot) -> Option<Known> {
+        let (range, needs) = match place.base {
+            Base::Pointer(pointer) => {
+                let base = self.range_at(pointer, spot);
+                (self.rules.address_within(self.pool[base].as_int()?, place)?, base.assumes)
             }
-        }
-        range
+            Base::Global(symbol) if self.unit.module[symbol].weak || self.rules.semantics.null_is_valid => {
+                return None;
+            }
+            _ => {
+                let needs = Assumptions::OVERFLOW.when(place.index.is_some());
+                (self.rules.given(needs, IntRange::nonzero(ty.as_int()?))?, needs)
+            }
+        };
+        Some(self.pool.intern(range).assuming(needs))
     }
 
-    fn fold_call(&mut self, callee: Callee, ty: Type) -> Option<Range> {
+    fn fold_load(&mut self, load: Value, place: &Place, spot: Spot) -> Option<Known> {
+        let repeated =
+            self.source_of(load).map(|(source, needs)| self.range_at(source, spot).assuming(needs));
+        let location = locate(self.function, place);
+        if !matches!(location.root, Root::Global(_))
+            || !self.oracles.contains(Oracles::TABLES)
+            || place.access != Access::Plain
+        {
+            return repeated;
+        }
+        let index = location.index.map(|index| self.range_at(index.value, spot)).unwrap_or_default();
+        let entry =
+            self.pool.table_entry((self.unit.module, &self.rules), location, index, self.function[load].ty);
+        repeated.into_iter().chain(entry).reduce(|a, b| self.pool.meet(a, b))
+    }
+
+    fn fold_call(&mut self, callee: Callee, ty: Type) -> Option<Known> {
         let unit = self.unit;
-        let mut range = Range::full(ty);
+        let mut returned = None;
         if let Some(body) = unit.body(callee).filter(|&body| alike(unit.module[body].returns, ty)) {
-            match (&mut self.missing, unit.known_return(body)) {
-                (None, _) => range = unit.return_range(body).clone(),
-                (Some(_), _) if unit.in_one_cycle(self.func, body) => {}
-                (Some(_), Some(known)) => range = known.clone(),
-                (Some(missing), None) => missing.push(body),
+            match unit.known_return(body) {
+                _ if self.is_summary && unit.in_one_cycle(self.func, body) => {}
+                Some(range) if range.is_full() => {}
+                Some(range) => returned = Some(self.pool.intern(range.clone())),
+                None => self.postpone(Task::Callee(body)),
             }
         }
         let promised = self.promised_nonnull(unit.facts(callee)?.returns_nonnull, ty);
-        if let Some(promised) = promised.or_else(|| self.library_result(callee, ty.as_int()?)) {
-            range.narrow(&promised);
-        }
-        Some(range)
+        let promised = promised
+            .or_else(|| self.library_result(callee, ty.as_int()?))
+            .map(|range| self.pool.intern(range));
+        returned.into_iter().chain(promised).reduce(|a, b| self.pool.meet(a, b))
     }
 
     /// What the C library's functions can return.

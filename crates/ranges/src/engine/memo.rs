@@ -9,19 +9,19 @@
 //! **Depth costs heap.** A question nested too deeply is put on a stack, everything above it is abandoned, and
 //! it is answered first.
 
-use primrose_ir::{Block, Type, Value};
+use primrose_ir::{Block, EntityRef, Func, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Query;
-use crate::Range;
+use crate::pool::Known;
 
 /// How deeply facts may wait on each other on the native stack.
-const MAX_DEPTH: u32 = 24;
+const MAX_DEPTH: u32 = 40;
 /// The level of the trial that a final answer uses.
-const TOP_LEVEL: u8 = 1;
+const TOP_LEVEL: u32 = 1;
 
 /// Something with a range.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(crate) enum Fact {
     /// A value where it is defined.
     Defined(Value),
@@ -32,14 +32,23 @@ pub(crate) enum Fact {
 }
 
 /// Either the final evaluation, or a trial of everything from the block of rank `anchor` onwards.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Round {
     anchor: u32,
-    level: u8,
+    level: u32,
 }
 
 impl Round {
-    const FINAL: Self = Self { anchor: u32::MAX, level: TOP_LEVEL + 1 };
+    const FINAL: Self = Self { anchor: u32::MAX - 1, level: TOP_LEVEL + 1 };
+
+    fn key(self, fact: Fact) -> u128 {
+        let (value, block) = match fact {
+            Fact::Defined(value) => (value.as_u32(), u32::MAX),
+            Fact::Entering(value, block) => (value.as_u32(), block.as_u32()),
+            Fact::Trips(header) => (u32::MAX, header.as_u32()),
+        };
+        [self.level, self.anchor, block, value].into_iter().fold(0, |key, part| key << 32 | u128::from(part))
+    }
 }
 
 /// Work that can be put off.
@@ -47,14 +56,23 @@ impl Round {
 pub(crate) enum Task {
     Range(Fact, Round),
     Number(Value),
+    /// Another function's summary, which this query cannot make.
+    Callee(Func),
+}
+
+#[derive(Clone, Copy)]
+struct Answer {
+    known: Known,
+    /// One more than the rank of the last header whose phis it has read.
+    reach: u32,
 }
 
 pub(super) struct Memo {
-    index: FxHashMap<(Fact, Round), u32>,
-    /// Each range, and its `reach`.
-    answers: Vec<(Range, u32)>,
+    /// The final range of each value. Where there is none yet, the reach is beyond every anchor.
+    defined: Vec<Answer>,
+    others: FxHashMap<u128, Answer>,
     round: Round,
-    /// One more than the rank of the last header whose phis the fact being evaluated has read.
+    /// That of the fact being evaluated.
     reach: u32,
     depth: u32,
     postponed: Option<Task>,
@@ -63,40 +81,75 @@ pub(super) struct Memo {
 
 impl Memo {
     pub fn new() -> Self {
-        let (index, answers) = Default::default();
-        Self { index, answers, round: Round::FINAL, reach: 0, depth: 0, postponed: None, work: 0 }
+        let (defined, others) = Default::default();
+        Self { defined, others, round: Round::FINAL, reach: 0, depth: 0, postponed: None, work: 0 }
+    }
+
+    fn get(&self, fact: Fact, round: Round) -> Option<Answer> {
+        match fact {
+            Fact::Defined(value) if round == Round::FINAL => self.defined.get(value.index()).copied(),
+            _ => self.others.get(&round.key(fact)).copied(),
+        }
+    }
+
+    fn set(&mut self, fact: Fact, round: Round, answer: Answer, values: usize) {
+        match fact {
+            Fact::Defined(value) if round == Round::FINAL => {
+                if self.defined.is_empty() {
+                    self.defined = vec![Answer { known: Known::default(), reach: u32::MAX }; values];
+                }
+                self.defined[value.index()] = answer;
+            }
+            _ => _ = self.others.insert(round.key(fact), answer),
+        }
     }
 }
 
 impl Query<'_> {
     /// Runs a question to its end, first answering whatever it has to put off.
     pub(crate) fn settle<T>(&mut self, question: impl Fn(&mut Self) -> T) -> T {
-        let mut waiting = Vec::new();
         loop {
-            match waiting.last() {
-                None => {
-                    let answer = question(self);
-                    if self.memo.postponed.is_none() {
-                        return answer;
-                    }
-                }
-                Some(&Task::Range(fact, round)) => _ = self.in_round(round, |query| query.read(fact)),
-                Some(&Task::Number(value)) => _ = self.number(value),
-            }
-            match self.memo.postponed.take() {
-                Some(task) => waiting.push(task),
-                None => _ = waiting.pop(),
+            match self.settle_alone(&question) {
+                Ok(answer) => return answer,
+                Err(callee) => _ = self.unit.return_range(callee),
             }
         }
     }
 
+    /// As [`Self::settle`], but stops at the first callee whose summary is missing.
+    pub(super) fn settle_alone<T>(&mut self, question: &impl Fn(&mut Self) -> T) -> Result<T, Func> {
+        loop {
+            match self.waiting.last() {
+                None => {
+                    let answer = question(self);
+                    if self.memo.postponed.is_none() {
+                        return Ok(answer);
+                    }
+                }
+                Some(&Task::Range(fact, round)) => _ = self.in_round(round, |query| query.read(fact)),
+                Some(&Task::Number(value)) => _ = self.number(value),
+                Some(&Task::Callee(callee)) => {
+                    self.waiting.pop();
+                    return Err(callee);
+                }
+            }
+            match self.memo.postponed.take() {
+                Some(task) => self.waiting.push(task),
+                None => _ = self.waiting.pop(),
+            }
+        }
+    }
+
+    pub(super) fn postpone(&mut self, task: Task) {
+        self.memo.postponed.get_or_insert(task);
+    }
+
     /// Works something out, unless it has to be put off or the budget is spent. Only a `Some` may be cached.
     pub(crate) fn attempt<T>(&mut self, task: Task, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.memo.postponed.is_some() || self.memo.work >= self.unit.options.budget {
-            return None;
-        }
         if self.memo.depth == MAX_DEPTH {
-            self.memo.postponed = Some(task);
+            self.postpone(task);
+        }
+        if self.memo.postponed.is_some() || self.memo.work >= self.unit.options.budget {
             return None;
         }
         self.memo.depth += 1;
@@ -108,23 +161,31 @@ impl Query<'_> {
         })
     }
 
-    pub(crate) fn read(&mut self, fact: Fact) -> Range {
-        let (block, ty) = match fact {
-            Fact::Defined(value) => (self.function[value].block, self.function[value].ty),
-            Fact::Entering(value, block) => (Some(block), self.function[value].ty),
-            Fact::Trips(header) => (Some(header), Type::U64),
-        };
-        let current = self.memo.round;
-        let in_trial =
-            current != Round::FINAL && block.is_some_and(|at| self.outline().rank(at) >= current.anchor);
-        let round = if in_trial { current } else { Round::FINAL };
-        let memo = &self.memo;
-        let stored = |round| memo.index.get(&(fact, round)).map(|&slot| &memo.answers[slot as usize]);
-        let shared = stored(Round::FINAL).filter(|(_, reach)| *reach <= round.anchor);
-        if let Some((range, reach)) = shared.or_else(|| in_trial.then(|| stored(round))?) {
-            let range = range.clone();
-            self.memo.reach = self.memo.reach.max(*reach);
-            return range;
+    #[inline]
+    pub(crate) fn read(&mut self, fact: Fact) -> Known {
+        match self.memo.get(fact, Round::FINAL).filter(|answer| answer.reach <= self.memo.round.anchor) {
+            Some(answer) => self.used(answer),
+            None => self.work_out(fact),
+        }
+    }
+
+    fn used(&mut self, answer: Answer) -> Known {
+        self.memo.reach = self.memo.reach.max(answer.reach);
+        answer.known
+    }
+
+    fn work_out(&mut self, fact: Fact) -> Known {
+        let mut round = self.memo.round;
+        if round != Round::FINAL {
+            let block = match fact {
+                Fact::Defined(value) => self.outline().values[value].home,
+                Fact::Entering(_, block) | Fact::Trips(block) => block,
+            };
+            if self.outline().rank(block) < round.anchor {
+                round = Round::FINAL;
+            } else if let Some(answer) = self.memo.get(fact, round) {
+                return self.used(answer);
+            }
         }
         let outer_reach = std::mem::take(&mut self.memo.reach);
         let found = self.attempt(Task::Range(fact, round), |query| {
@@ -136,11 +197,15 @@ impl Query<'_> {
         });
         let reach = self.memo.reach;
         self.memo.reach = reach.max(outer_reach);
-        let Some(range) = found else { return Range::full(ty) };
-        let key = (fact, if reach <= round.anchor { Round::FINAL } else { round });
-        self.memo.index.insert(key, self.memo.answers.len() as u32);
-        self.memo.answers.push((range.clone(), reach));
-        range
+        let Some(known) = found else {
+            return self.pool.full(match fact {
+                Fact::Defined(value) | Fact::Entering(value, _) => self.function[value].ty,
+                Fact::Trips(_) => Type::U64,
+            });
+        };
+        let round = if reach <= round.anchor { Round::FINAL } else { round };
+        self.memo.set(fact, round, Answer { known, reach }, self.function.values.len());
+        known
     }
 
     fn in_round<T>(&mut self, round: Round, work: impl FnOnce(&mut Self) -> T) -> T {

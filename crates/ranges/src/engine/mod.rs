@@ -8,15 +8,15 @@ mod scopes;
 
 use std::cell::OnceCell;
 
-use primrose_ir::{Block, Edge, Func, Function, Terminator, Value};
+use primrose_ir::{Block, Edge, Func, Function, Terminator, Type, Value};
 
-pub(crate) use self::definition::{Ranges, borrowed};
 use self::memo::Memo;
 pub(crate) use self::memo::{Fact, Task};
-pub(crate) use self::outline::{Outline, TEST_DEPTH};
-pub(crate) use self::scopes::{Position, Scopes};
+pub(crate) use self::outline::{Outline, Spot, TEST_DEPTH};
+pub(crate) use self::scopes::{Lists, Position, Scopes, Spans};
 use crate::ops::Rules;
 use crate::oracles::Notes;
+use crate::pool::{Known, Loan};
 use crate::{Assumptions, Oracles, Range, Strength, Unit};
 
 /// A place in a function.
@@ -41,11 +41,14 @@ pub struct Query<'u> {
     pub(crate) rules: Rules,
     pub(crate) oracles: Oracles,
     pub(crate) notes: Notes,
+    pub(crate) pool: Loan<'u>,
     func: Func,
-    outline: OnceCell<Outline<'u>>,
+    outline: OnceCell<&'u Outline>,
     memo: Memo,
-    /// While the function is being summarised: the callees whose summaries it needs and lacks.
-    missing: Option<Vec<Func>>,
+    /// The work that has been put off, most urgent last.
+    waiting: Vec<Task>,
+    /// Whether it is making the function's summary, in which calls that may lead back to it are unknown.
+    is_summary: bool,
 }
 
 impl<'u> Query<'u> {
@@ -60,18 +63,20 @@ impl<'u> Query<'u> {
             func,
             outline: OnceCell::new(),
             memo: Memo::new(),
-            missing: None,
+            pool: unit.pools.borrow(),
+            waiting: Vec::new(),
+            is_summary: false,
         }
     }
 
     /// The range of a value where it is defined, which holds everywhere.
     pub fn of(&mut self, value: Value) -> Range {
-        self.unless_off(value, |query| query.defined(value))
+        self.answer(self.function[value].ty, |query| Some(query.read(Fact::Defined(value))))
     }
 
     /// The range of a value at a place that its definition dominates.
     pub fn at(&mut self, value: Value, at: At) -> Range {
-        self.unless_off(value, |query| query.range_at(value, at))
+        self.answer(self.function[value].ty, |query| Some(query.known_at(value, at)))
     }
 
     /// The range of a value just before an instruction.
@@ -96,25 +101,22 @@ impl<'u> Query<'u> {
 
     /// The range of what the function returns.
     pub fn returns(&mut self) -> Range {
+        self.answer(self.function.returns, Self::returned)
+    }
+
+    fn returned(&mut self) -> Option<Known> {
         let function = self.function;
-        if self.is_off() {
-            return Range::full(function.returns);
-        }
-        let mut all = Range::empty(function.returns);
+        let mut all = self.pool.empty(function.returns, Assumptions::empty());
         for (block, data) in &function.blocks {
-            match data.terminator {
-                Terminator::Return(Some(value)) => {
-                    let entry = function.entry();
-                    match self.settle(|query| query.dead_end(block, entry)) {
-                        Some(needs) => all.widen(&Range::empty(function.returns).assuming(needs)),
-                        None => all.widen(&self.on_exit(value, block)),
-                    }
-                }
-                Terminator::Return(None) => return Range::full(function.returns),
-                _ => {}
+            if let Terminator::Return(value) = data.terminator {
+                let known = match self.dead_end(block, function.entry()) {
+                    Some(needs) => self.pool.empty(function.returns, needs),
+                    None => self.known_at(value?, At::Exit(block)),
+                };
+                all = self.pool.join(all, known);
             }
         }
-        all
+        Some(all)
     }
 
     /// If the test at the end of its block can never choose this edge, what that assumes.
@@ -132,32 +134,25 @@ impl<'u> Query<'u> {
         self.memo.work
     }
 
-    /// The range of what the function returns, or the callees whose ranges are needed first.
-    pub(crate) fn summarise(mut self) -> Result<Range, Vec<Func>> {
-        self.missing = Some(Vec::new());
-        let range = self.returns();
-        self.missing.filter(|missing| !missing.is_empty()).map_or(Ok(range), Err)
+    /// The range of what the function returns, or a callee whose range is needed first.
+    pub(crate) fn summarise(&mut self) -> Result<Range, Func> {
+        self.is_summary = true;
+        let known = self.settle_alone(&Self::returned)?;
+        Ok(known.map_or_else(|| Range::full(self.function.returns), |known| self.pool.range(known)))
     }
 
     pub(crate) fn is_off(&self) -> bool {
         self.unit.options.strength == Strength::Off
     }
 
-    fn unless_off(&mut self, value: Value, question: impl Fn(&mut Self) -> Range) -> Range {
-        if self.is_off() { Range::full(self.function[value].ty) } else { self.settle(question) }
+    /// The answer to a question about something of type `ty`. `None` is "unknown".
+    pub(crate) fn answer(&mut self, ty: Type, question: impl Fn(&mut Self) -> Option<Known>) -> Range {
+        let known = if self.is_off() { None } else { self.settle(question) };
+        known.map_or_else(|| Range::full(ty), |known| self.pool.range(known))
     }
 
-    pub(crate) fn outline(&self) -> &Outline<'u> {
-        self.outline.get_or_init(|| Outline::new(self.function))
-    }
-
-    /// The reachable block that a place is in. That of an edge is its source.
-    pub(crate) fn block_of(&self, at: At) -> Option<Block> {
-        let block = match at {
-            At::Entry(block) | At::Exit(block) => block,
-            At::Before(inst) => self.function[inst].block?,
-            At::Edge(edge) => self.function[edge].from,
-        };
-        self.outline().is_reachable(block).then_some(block)
+    #[inline]
+    pub(crate) fn outline(&self) -> &'u Outline {
+        self.outline.get_or_init(|| self.unit.outline(self.func))
     }
 }

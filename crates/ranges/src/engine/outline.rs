@@ -1,138 +1,190 @@
-//! The shape of a function: dominators, an order of the blocks, and use lists. It holds no range, and is made in
-//! one linear pass when the first question comes.
+//! The shape of a function: its dominators, an order of its blocks, and where each value stands. It holds no
+//! range, and is made in one linear pass when the first question comes. Each oracle adds an index on first use.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use primrose_ir::graph::{Dominators, reverse_postorder};
-use primrose_ir::{Block, Edge, Function, SecondaryMap, User, Uses, Value};
+use primrose_ir::graph::{Dominators, postorder};
+use primrose_ir::{Block, Edge, EntityRef, Function, Op, PrimaryMap, Value};
 use smallvec::SmallVec;
 
 use super::At;
-use super::scopes::Position;
-use crate::ops::Operation;
+use super::scopes::{Lists, Position};
+use crate::ops::{Operands, is_scalar};
+use crate::oracles::Indices;
 
 /// How many operations may lie between a value and a test that says something of it.
 pub(crate) const TEST_DEPTH: u32 = 6;
+/// How many values one test can say something of.
+const MAX_TESTED: usize = 24;
 const UNREACHED: u32 = u32::MAX;
 
-pub(crate) struct Outline<'f> {
-    function: &'f Function,
+pub(crate) struct Outline {
     pub dominators: Dominators,
-    pub uses: Uses,
-    rank: SecondaryMap<Block, u32>,
-    /// For each instruction, its place in its block; for each edge, its place among its target's.
-    place: SecondaryMap<Value, u32>,
-    pred_index: SecondaryMap<Edge, u32>,
-    entrances: SecondaryMap<Block, Entrances>,
+    pub values: PrimaryMap<Value, ValueFacts>,
+    blocks: PrimaryMap<Block, BlockFacts>,
+    /// For each edge, its place among its target's.
+    pred_index: Vec<u32>,
+    tests: OnceLock<Tests>,
+    pub indices: Indices,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Entrances {
-    sole: Option<Edge>,
+#[derive(Clone, Copy)]
+pub(crate) struct ValueFacts {
+    /// Its block, or for an invariant value the entry.
+    pub home: Block,
+    /// Its place in its block.
+    pub place: u32,
+    /// Whether its range can differ from place to place.
+    pub varies: bool,
+    /// None, unless it is an [`Operation`](crate::Operation).
+    pub operands: Operands,
+}
+
+#[derive(Clone, Copy)]
+struct BlockFacts {
+    rank: u32,
+    first: u32,
+    end: u32,
+    sole_entrance: Option<Edge>,
     is_header: bool,
 }
 
-impl<'f> Outline<'f> {
-    pub fn new(function: &'f Function) -> Self {
-        let mut outline = Self {
-            function,
-            dominators: Dominators::new(function),
-            uses: Uses::new(function),
-            rank: SecondaryMap::with_default(UNREACHED),
-            place: SecondaryMap::new(),
-            pred_index: SecondaryMap::new(),
-            entrances: SecondaryMap::new(),
+/// A reachable place, ready for looking facts up.
+#[derive(Clone, Copy)]
+pub(crate) struct Spot {
+    pub block: Block,
+    pub position: Position,
+    /// The edge that leaves the block, if the place is on one.
+    pub edge: Option<Edge>,
+}
+
+/// Which values the blocks' tests are computed from.
+pub(crate) struct Tests {
+    /// For each value, the blocks that end by testing it, or something computed from it.
+    pub blocks: Lists<Block>,
+    values: Vec<Value>,
+    starts: Vec<u32>,
+}
+
+impl Tests {
+    pub fn involves(&self, block: Block, value: Value) -> bool {
+        self.blocks.has(value)
+            && self.values[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+                .contains(&value)
+    }
+}
+
+impl Outline {
+    pub fn new(function: &Function) -> Self {
+        let dominators = Dominators::new(function);
+        let block_facts = |block| {
+            let Range { start: first, end } = dominators.subtree(block);
+            BlockFacts { rank: UNREACHED, first, end, sole_entrance: None, is_header: false }
         };
-        outline.rank.resize(function.blocks.len());
-        outline.entrances.resize(function.blocks.len());
-        outline.place.resize(function.values.len());
-        outline.pred_index.resize(function.edges.len());
-        for (rank, block) in (0..).zip(reverse_postorder(function)) {
-            outline.rank[block] = rank;
+        let value_facts = |data: &primrose_ir::ValueData| ValueFacts {
+            home: data.block.unwrap_or(function.entry()),
+            place: 0,
+            varies: is_scalar(data.ty) && !matches!(data.op, Op::Const(_) | Op::Float(_) | Op::Undef),
+            operands: Operands::of(function, data),
+        };
+        let mut outline = Self {
+            values: function.values.values().map(value_facts).collect(),
+            blocks: function.blocks.keys().map(block_facts).collect(),
+            dominators,
+            pred_index: vec![0; function.edges.len()],
+            tests: OnceLock::new(),
+            indices: Indices::default(),
+        };
+        for (rank, block) in (0..).zip(postorder(function).into_iter().rev()) {
+            outline.blocks[block].rank = rank;
         }
         for (block, data) in &function.blocks {
-            (0..).zip(&data.insts).for_each(|(index, &inst)| outline.place[inst] = index);
-            (0..).zip(&data.preds).for_each(|(index, &edge)| outline.pred_index[edge] = index);
-            let mut ways_in = outline.live_preds(block).filter(|&edge| !outline.is_back_edge(edge));
-            let sole = ways_in.next().filter(|_| ways_in.next().is_none());
-            drop(ways_in);
-            let is_header = outline.live_preds(block).any(|edge| outline.retreats(edge));
-            outline.entrances[block] = Entrances { sole, is_header };
+            (0..).zip(&data.insts).for_each(|(place, &inst)| outline.values[inst].place = place);
+            let (mut ways_in, mut last_way_in, mut is_header) = (0, None, false);
+            for (index, &edge) in (0..).zip(&data.preds) {
+                outline.pred_index[edge.index()] = index;
+                let from = function[edge].from;
+                if outline.is_reachable(from) {
+                    is_header |= outline.rank(from) >= outline.rank(block);
+                    if !outline.dominates(block, from) {
+                        (ways_in, last_way_in) = (ways_in + 1, Some(edge));
+                    }
+                }
+            }
+            let facts = &mut outline.blocks[block];
+            (facts.sole_entrance, facts.is_header) = (last_way_in.filter(|_| ways_in == 1), is_header);
         }
         outline
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.rank[block] != UNREACHED
+        self.rank(block) != UNREACHED
     }
 
-    /// The block's place in reverse postorder.
+    /// The block's place in reverse postorder. Some edge of every cycle *retreats* in that order.
     pub fn rank(&self, block: Block) -> u32 {
-        self.rank[block]
+        self.blocks[block].rank
     }
 
-    /// The instruction's place in its block.
-    pub fn place(&self, inst: Value) -> usize {
-        self.place[inst] as usize
+    pub fn dominates(&self, a: Block, b: Block) -> bool {
+        (self.blocks[a].first..self.blocks[a].end).contains(&self.blocks[b].first)
     }
 
     /// Which argument of its target's phis the edge carries.
     pub fn pred_index(&self, edge: Edge) -> usize {
-        self.pred_index[edge] as usize
-    }
-
-    /// The incoming edges from reachable blocks.
-    pub fn live_preds(&self, block: Block) -> impl Iterator<Item = Edge> {
-        self.function[block].preds.iter().copied().filter(|&edge| self.is_reachable(self.function[edge].from))
-    }
-
-    /// Whether the edge leads backwards in reverse postorder, as some edge of every cycle does.
-    pub fn retreats(&self, edge: Edge) -> bool {
-        self.rank[self.function[edge].from] >= self.rank[self.function[edge].to]
-    }
-
-    /// Whether the edge leads to a dominator of its source.
-    pub fn is_back_edge(&self, edge: Edge) -> bool {
-        self.dominators.dominates(self.function[edge].to, self.function[edge].from)
+        self.pred_index[edge.index()] as usize
     }
 
     /// Whether a retreating edge leads to the block.
     pub fn is_header(&self, block: Block) -> bool {
-        self.entrances[block].is_header
+        self.blocks[block].is_header
     }
 
     /// The only way into the part of the function that the block dominates.
     pub fn sole_entrance(&self, block: Block) -> Option<Edge> {
-        self.entrances[block].sole
+        self.blocks[block].sole_entrance
     }
 
     /// The positions that a reachable block dominates.
     pub fn span(&self, block: Block) -> Range<Position> {
-        let subtree = self.dominators.subtree(block);
-        Position::from(subtree.start) << 32..Position::from(subtree.end) << 32
+        Position::from(self.blocks[block].first) << 32..Position::from(self.blocks[block].end) << 32
     }
 
-    /// The position of a place in the reachable `block`.
-    pub fn position(&self, block: Block, at: At) -> Position {
-        let length = self.function[block].insts.len();
-        let done = match at {
-            At::Entry(_) => 0,
-            At::Before(inst) => self.place(inst),
-            At::Edge(edge) if !self.function[edge].kind.is_normal() => length.saturating_sub(1),
-            At::Exit(_) | At::Edge(_) => length,
+    /// A place, if it is reachable.
+    #[inline]
+    pub fn spot(&self, function: &Function, at: At) -> Option<Spot> {
+        let (block, done, edge) = match at {
+            At::Entry(block) => (block, 0, None),
+            At::Before(inst) => (self.values[inst].home, self.values[inst].place as usize, None),
+            At::Exit(block) => (block, function[block].insts.len(), None),
+            At::Edge(edge) => {
+                let (from, unfinished) = (function[edge].from, !function[edge].kind.is_normal());
+                (from, function[from].insts.len().saturating_sub(unfinished.into()), Some(edge))
+            }
         };
-        self.span(block).start + done as Position
+        self.is_reachable(block).then(|| Spot {
+            block,
+            position: self.span(block).start + done as Position,
+            edge,
+        })
     }
 
-    /// The blocks that may run between the last run of `above` and a start of `block`, which it dominates.
-    /// Each edge followed uses one unit of `fuel`.
-    pub fn between(&self, above: Block, block: Block, fuel: &mut u32) -> Option<SmallVec<[Block; 8]>> {
-        let mut found = SmallVec::<[Block; 8]>::new();
+    /// The blocks that may run between the last run of `above` and a start of `block`, which it dominates,
+    /// unless finding them takes more than `limit` edges.
+    pub fn between(
+        &self,
+        function: &Function,
+        above: Block,
+        block: Block,
+        mut limit: u32,
+    ) -> Option<SmallVec<[Block; 16]>> {
+        let mut found = SmallVec::<[Block; 16]>::new();
         let mut current = block;
         for next in 0.. {
-            for from in self.live_preds(current).map(|edge| self.function[edge].from) {
-                *fuel = fuel.checked_sub(1)?;
-                if from != above && !found.contains(&from) {
+            for from in function.predecessors(current) {
+                limit = limit.checked_sub(1)?;
+                if from != above && self.is_reachable(from) && !found.contains(&from) {
                     found.push(from);
                 }
             }
@@ -142,33 +194,40 @@ impl<'f> Outline<'f> {
         Some(found)
     }
 
-    /// The reachable blocks that end by testing `value`, or something computed from it.
-    pub fn tests_of(&self, value: Value) -> SmallVec<[Block; 4]> {
-        let mut tests = SmallVec::<[Block; 4]>::new();
-        let mut layer = SmallVec::<[Value; 8]>::from_slice(&[value]);
-        for depth in 0..=TEST_DEPTH {
-            let mut next = SmallVec::<[Value; 8]>::new();
-            for &user in layer.iter().flat_map(|&used| self.uses.of(used)) {
-                match user {
-                    User::Terminator(block) if self.function[block].succs.len() > 1 => tests.push(block),
-                    User::Inst(inst)
-                        if depth < TEST_DEPTH && Operation::of(self.function, inst).is_some() =>
-                    {
-                        next.push(inst);
-                    }
-                    _ => {}
+    pub fn tests(&self, function: &Function) -> &Tests {
+        self.tests.get_or_init(|| {
+            let (values, starts) = (
+                Vec::with_capacity(function.blocks.len() * 2),
+                Vec::with_capacity(function.blocks.len() + 1),
+            );
+            let mut tests = Tests { blocks: Lists::new(function.values.len()), values, starts };
+            for (block, data) in &function.blocks {
+                let start = tests.values.len();
+                tests.starts.push(start as u32);
+                if data.succs.len() > 1 && self.is_reachable(block) {
+                    tests.values.extend(data.terminator.operand().filter(|&test| self.values[test].varies));
+                    self.add_operands(&mut tests.values, start);
+                    tests.values[start..].iter().for_each(|&value| tests.blocks.push(value, block));
                 }
             }
-            if next.is_empty() {
-                break;
+            tests.starts.push(tests.values.len() as u32);
+            tests
+        })
+    }
+
+    /// Adds what the values from `start` onwards are computed from, nearest first.
+    fn add_operands(&self, values: &mut Vec<Value>, start: usize) {
+        let mut layer = start..values.len();
+        for _ in 0..TEST_DEPTH {
+            for index in layer.clone() {
+                for &operand in self.values[values[index]].operands.iter() {
+                    let known = &values[start..];
+                    if self.values[operand].varies && known.len() < MAX_TESTED && !known.contains(&operand) {
+                        values.push(operand);
+                    }
+                }
             }
-            next.sort_unstable();
-            next.dedup();
-            layer = next;
+            layer = layer.end..values.len();
         }
-        tests.retain(|block| self.is_reachable(*block));
-        tests.sort_unstable();
-        tests.dedup();
-        tests
     }
 }

@@ -2,10 +2,10 @@
 
 use primrose_ir::{Block, Edge, Op, Value};
 
-use super::definition::{Ranges, borrowed};
-use super::{At, Fact, Query};
-use crate::ops::{Operation, is_scalar};
-use crate::{Assumptions, Range, Strength};
+use super::{At, Fact, Query, Spot};
+use crate::ops::Operation;
+use crate::pool::{Inputs, Known};
+use crate::{Assumptions, Strength};
 
 /// How many operations are folded again because a test came after them.
 const REFOLD_DEPTH: u32 = 4;
@@ -13,117 +13,134 @@ const REFOLD_DEPTH: u32 = 4;
 const DEAD_END_DEPTH: usize = 4;
 
 impl Query<'_> {
-    /// Whether the range of `value` can differ from place to place.
-    pub(crate) fn varies(&self, value: Value) -> bool {
-        let data = &self.function[value];
-        is_scalar(data.ty) && !matches!(data.op, Op::Const(_) | Op::Float(_) | Op::Undef)
+    pub(crate) fn spot(&self, at: At) -> Option<Spot> {
+        self.outline().spot(self.function, at)
     }
 
-    pub(crate) fn range_at(&mut self, value: Value, at: At) -> Range {
-        let mut range = self.tested(value, at);
-        let home = self.function[value].block;
-        let Some(block) = self.block_of(at).filter(|_| self.varies(value)) else { return range };
-        if (home != Some(block) || matches!(at, At::Edge(_))) && self.unit.options.strength == Strength::Full
-        {
-            if let Some(refolded) = home.and_then(|home| self.refolded(value, at, home, REFOLD_DEPTH)) {
-                range.narrow(&refolded);
-            }
-            self.narrow_by_relations(value, at, &mut range);
+    #[inline]
+    pub(crate) fn operation(&self, value: Value) -> Option<Operation> {
+        Operation::at(self.function, value, &self.outline().values[value].operands)
+    }
+
+    /// The range at a place that may be unreachable.
+    pub(crate) fn known_at(&mut self, value: Value, at: At) -> Known {
+        match self.spot(at) {
+            Some(spot) => self.range_at(value, spot),
+            None => self.pool.empty(self.function[value].ty, Assumptions::empty()),
         }
-        range
+    }
+
+    pub(crate) fn range_at(&mut self, value: Value, spot: Spot) -> Known {
+        let facts = &self.outline().values[value];
+        let mut known = self.tested(value, spot);
+        let may_be_tested = facts.varies && (facts.home != spot.block || spot.edge.is_some());
+        if may_be_tested && self.unit.options.strength == Strength::Full {
+            if !known.is_single()
+                && let Some(refolded) = self.refolded(value, spot, facts.home, REFOLD_DEPTH)
+            {
+                known = self.pool.meet(known, refolded);
+            }
+            known = self.narrow_by_relations(value, spot, known);
+        }
+        known
     }
 
     /// The range that the definition, the tests on the way and the inferences give.
-    pub(crate) fn tested(&mut self, value: Value, at: At) -> Range {
-        if !self.varies(value) {
-            return self.defined(value);
+    pub(crate) fn tested(&mut self, value: Value, spot: Spot) -> Known {
+        if !self.outline().values[value].varies {
+            return self.read(Fact::Defined(value));
         }
-        let Some(block) = self.block_of(at) else {
-            let is_invariant = matches!(at, At::Before(inst) if self.function[inst].block.is_none());
-            return if is_invariant { self.defined(value) } else { Range::empty(self.function[value].ty) };
-        };
-        let mut range = match self.last_change(value, block) {
+        let known = match self.last_change(value, spot.block) {
             Some(change) => self.read(Fact::Entering(value, change)),
-            None => self.defined(value),
+            None => self.read(Fact::Defined(value)),
         };
-        self.narrow_by_inferences(value, block, at, &mut range);
-        if let At::Edge(edge) = at
-            && let Some(implied) = self.implied(value, edge)
-        {
-            range.narrow(&implied);
+        let known = self.narrow_by_inferences(value, spot.position, known);
+        match spot.edge.and_then(|edge| self.implied(value, edge)) {
+            Some(implied) => self.pool.meet(known, implied),
+            None => known,
         }
-        range
+    }
+
+    /// The ranges of the operands of `value`, by `range_of`.
+    pub(crate) fn inputs(
+        &mut self,
+        value: Value,
+        mut range_of: impl FnMut(&mut Self, Value) -> Known,
+    ) -> Inputs {
+        let mut inputs = Inputs::default();
+        for (input, &operand) in inputs.iter_mut().zip(self.outline().values[value].operands.iter()) {
+            *input = range_of(self, operand);
+        }
+        inputs
     }
 
     /// The union over the ways into a block. A back edge adds nothing, since the value only narrows on the way
     /// round; the second way into an irreducible cycle leaves what held in the dominator.
-    pub(super) fn fold_entrances(&mut self, value: Value, block: Block) -> Range {
-        let mut all = Range::empty(self.function[value].ty);
+    pub(super) fn fold_entrances(&mut self, value: Value, block: Block) -> Known {
+        let (outline, mut all) = (self.outline(), None);
         for &edge in &self.function[block].preds {
-            let outline = self.outline();
-            if !outline.is_reachable(self.function[edge].from) || outline.is_back_edge(edge) {
+            let Some(spot) = self.spot(At::Edge(edge)).filter(|spot| !outline.dominates(block, spot.block))
+            else {
                 continue;
+            };
+            if outline.rank(spot.block) >= outline.rank(block) {
+                let above = outline.dominators.idom(block).and_then(|above| self.spot(At::Entry(above)));
+                return self.tested(value, above.expect("no edge leads to the entry"));
             }
-            if outline.retreats(edge) {
-                let above = outline.dominators.idom(block).expect("no edge leads to the entry");
-                return self.tested(value, At::Entry(above));
-            }
-            all.widen(&self.tested(value, At::Edge(edge)));
+            let known = self.tested(value, spot);
+            all = Some(all.map_or(known, |all| self.pool.join(all, known)));
         }
-        all
+        all.expect("a reachable block has a way in")
     }
 
     /// The operation of `value` folded again, if an operand has been tested since the end of `since`.
-    fn refolded(&mut self, value: Value, at: At, since: Block, depth: u32) -> Option<Range> {
-        let (operation, operands) = Operation::of(self.function, value).filter(|_| depth > 0)?;
-        let block = self.block_of(at)?;
-        if !self.outline().dominators.dominates(since, block) {
+    fn refolded(&mut self, value: Value, spot: Spot, since: Block, depth: u32) -> Option<Known> {
+        let outline = self.outline();
+        let operands = &outline.values[value].operands;
+        if operands.is_empty() || depth == 0 || !outline.dominates(since, spot.block) {
             return None;
         }
-        let mut news = [None, None, None];
-        for (new, &operand) in news.iter_mut().zip(&operands) {
-            if !self.varies(operand) {
-                continue;
-            }
-            *new = self.refolded(operand, at, since, depth - 1);
-            let change = self.last_change(operand, block);
-            let is_tested = change.is_some_and(|change| !self.outline().dominators.dominates(change, since))
-                || matches!(at, At::Edge(edge) if self.is_tested_by(operand, edge));
-            if is_tested || new.is_some() {
-                let tested = self.tested(operand, at);
-                new.get_or_insert_with(|| tested.clone()).narrow(&tested);
+        let (mut deeper, mut is_news) = ([None; 3], false);
+        for (deeper, &operand) in deeper.iter_mut().zip(operands.iter()) {
+            if outline.values[operand].varies {
+                *deeper = self.refolded(operand, spot, since, depth - 1);
+                is_news = is_news
+                    || deeper.is_some()
+                    || self
+                        .last_change(operand, spot.block)
+                        .is_some_and(|change| !outline.dominates(change, since))
+                    || spot.edge.is_some() && self.is_tested_by(operand, spot.block);
             }
         }
-        if news.iter().all(Option::is_none) {
-            return None;
+        let operation = Operation::at(self.function, value, operands).filter(|_| is_news)?;
+        let mut inputs = self.inputs(value, |query, operand| query.tested(operand, spot));
+        for (input, deeper) in inputs.iter_mut().zip(deeper) {
+            *input = deeper.map_or(*input, |deeper| self.pool.meet(*input, deeper));
         }
-        let pairs = news.into_iter().zip(operands);
-        let ranges: Ranges =
-            pairs.map(|(new, operand)| new.unwrap_or_else(|| self.tested(operand, at))).collect();
-        Some(self.rules.fold(operation, &borrowed(&ranges)))
+        Some(self.pool.fold(&self.rules, operation, &inputs))
     }
 
     /// What a phi gets over one edge.
-    pub(crate) fn phi_argument(&mut self, arg: Value, edge: Edge) -> Range {
+    pub(crate) fn phi_argument(&mut self, arg: Value, edge: Edge) -> Known {
         let (function, ty) = (self.function, self.function[arg].ty);
-        let Some(from) = self.block_of(At::Edge(edge)) else { return Range::empty(ty) };
-        if function[arg].op == Op::Undef && self.rules.allowed.contains(Assumptions::UNINITIALISED) {
-            return Range::empty(ty).assuming(Assumptions::UNINITIALISED);
+        let Some(spot) = self.spot(At::Edge(edge)) else { return self.pool.empty(ty, Assumptions::empty()) };
+        if matches!(function[arg].op, Op::Undef) && self.rules.allowed.contains(Assumptions::UNINITIALISED) {
+            return self.pool.empty(ty, Assumptions::UNINITIALISED);
         }
         if self.unit.options.strength == Strength::Full {
-            let fork = self.outline().dominators.idom(function[edge].to).unwrap_or(from);
-            if let Some(needs) = self.never_chosen(edge).or_else(|| self.dead_end(from, fork)) {
-                return Range::empty(ty).assuming(needs);
+            let fork = self.outline().dominators.idom(function[edge].to).unwrap_or(spot.block);
+            if let Some(needs) = self.never_chosen(edge).or_else(|| self.dead_end(spot.block, fork)) {
+                return self.pool.empty(ty, needs);
             }
         }
-        self.range_at(arg, At::Edge(edge))
+        self.range_at(arg, spot)
     }
 
     pub(super) fn never_chosen(&mut self, edge: Edge) -> Option<Assumptions> {
         let (tested, chosen) = self.edge_test(edge)?;
-        let mut range = self.range_at(tested, At::Exit(self.function[edge].from));
-        range.narrow(&chosen);
-        range.is_empty().then(|| range.assumes())
+        let known = self.known_at(tested, At::Exit(self.function[edge].from));
+        let both = self.pool.meet(known, chosen);
+        both.is_empty().then_some(both.assumes)
     }
 
     /// If one of the last tests between `fork` and `block` never leads there, what that assumes.

@@ -1,52 +1,120 @@
-//! Facts that each hold in a part of the dominator tree, indexed so that those in force at one place are found
-//! without walking up the tree.
+//! Facts about values that each hold in a part of the dominator tree, indexed so that those in force at one place
+//! are found without walking up the tree.
 //!
 //! With blocks in dominator preorder, such a part is one span of positions, and any two spans nest or are apart.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use primrose_ir::{EntityRef, Value};
+use rustc_hash::FxHashMap;
+
 /// A block's place in dominator preorder in the high half, and how many of its instructions have run in the low.
 pub(crate) type Position = u64;
+pub(crate) type Spans<T> = Vec<(Range<Position>, T)>;
+
+const NONE: u32 = u32::MAX;
+
+/// A list for each value, all in one allocation.
+pub(crate) struct Lists<T> {
+    newest: Vec<u32>,
+    items: Vec<(T, u32)>,
+}
+
+impl<T: Copy> Lists<T> {
+    pub fn new(values: usize) -> Self {
+        Self { newest: vec![NONE; values], items: Vec::with_capacity(values / 2) }
+    }
+
+    pub fn push(&mut self, value: Value, item: T) {
+        let older = std::mem::replace(&mut self.newest[value.index()], self.items.len() as u32);
+        self.items.push((item, older));
+    }
+
+    pub fn has(&self, value: Value) -> bool {
+        self.newest[value.index()] != NONE
+    }
+
+    /// Newest first.
+    pub fn of(&self, value: Value) -> impl Iterator<Item = T> {
+        chain(&self.items, self.newest[value.index()])
+    }
+}
+
+fn chain<T: Copy>(items: &[(T, u32)], mut next: u32) -> impl Iterator<Item = T> {
+    std::iter::from_fn(move || {
+        let item;
+        (item, next) = *items.get(next as usize)?;
+        Some(item)
+    })
+}
 
 pub(crate) struct Scopes<T> {
+    /// Each value's stretch of `changes`.
+    stretches: FxHashMap<Value, (u32, u32)>,
     /// Each fact, and the innermost one around it.
-    facts: Vec<(T, Option<u32>)>,
+    facts: Vec<(T, u32)>,
     /// The positions at which the innermost fact changes.
-    changes: Vec<(Position, Option<u32>)>,
+    changes: Vec<(Position, u32)>,
+    spans: Spans<T>,
+    open: Vec<(Position, u32)>,
+}
+
+impl<T> Default for Scopes<T> {
+    fn default() -> Self {
+        let (stretches, facts, changes, spans, open) = Default::default();
+        Self { stretches, facts, changes, spans, open }
+    }
 }
 
 impl<T: Copy + PartialEq> Scopes<T> {
+    /// The facts about `value` in force at a position, innermost first. The first time, `list` gives them all.
+    pub fn at(
+        &mut self,
+        value: Value,
+        position: Position,
+        list: impl FnOnce(&mut Spans<T>),
+    ) -> impl Iterator<Item = T> {
+        let (start, end) = self.stretches.get(&value).copied().unwrap_or_else(|| {
+            list(&mut self.spans);
+            self.index(value)
+        });
+        let changes = &self.changes[start as usize..end as usize];
+        let passed = changes.partition_point(|&(from, _)| from <= position);
+        chain(&self.facts, passed.checked_sub(1).map_or(NONE, |last| changes[last].1))
+    }
+
+    /// Has the facts about `value` listed again.
+    pub fn forget(&mut self, value: Value) {
+        self.stretches.remove(&value);
+    }
+
     /// A fact directly inside an equal one is dropped.
-    pub fn new(mut spans: Vec<(Range<Position>, T)>) -> Self {
-        spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
-        let mut scopes = Self { facts: Vec::new(), changes: Vec::new() };
-        let mut open = Vec::new();
-        for (span, fact) in spans {
-            scopes.close(&mut open, span.start);
-            let around = open.last().map(|&(_, index)| index);
-            if around.is_none_or(|index| scopes.facts[index as usize].0 != fact) {
-                let index = scopes.facts.len() as u32;
-                scopes.facts.push((fact, around));
-                scopes.changes.push((span.start, Some(index)));
-                open.push((span.end, index));
+    fn index(&mut self, value: Value) -> (u32, u32) {
+        let (start, mut spans) = (self.changes.len() as u32, std::mem::take(&mut self.spans));
+        spans.sort_unstable_by_key(|(span, _)| (span.start, Reverse(span.end)));
+        for (span, fact) in spans.drain(..) {
+            self.close(span.start);
+            let around = self.innermost();
+            if self.facts.get(around as usize).is_none_or(|&(outer, _)| outer != fact) {
+                let index = self.facts.len() as u32;
+                self.facts.push((fact, around));
+                self.changes.push((span.start, index));
+                self.open.push((span.end, index));
             }
         }
-        scopes.close(&mut open, Position::MAX);
-        scopes
+        self.close(Position::MAX);
+        self.spans = spans;
+        *self.stretches.entry(value).or_insert((start, self.changes.len() as u32))
     }
 
-    fn close(&mut self, open: &mut Vec<(Position, u32)>, up_to: Position) {
-        while let Some((end, _)) = open.pop_if(|(end, _)| *end <= up_to) {
-            self.changes.push((end, open.last().map(|&(_, index)| index)));
+    fn innermost(&self) -> u32 {
+        self.open.last().map_or(NONE, |&(_, index)| index)
+    }
+
+    fn close(&mut self, up_to: Position) {
+        while let Some((end, _)) = self.open.pop_if(|(end, _)| *end <= up_to) {
+            self.changes.push((end, self.innermost()));
         }
-    }
-
-    /// The facts in force at a position, innermost first.
-    pub fn at(&self, position: Position) -> impl Iterator<Item = T> {
-        let passed = self.changes.partition_point(|&(from, _)| from <= position);
-        let innermost = passed.checked_sub(1).and_then(|last| self.changes[last].1);
-        std::iter::successors(innermost, |&index| self.facts[index as usize].1)
-            .map(|index| self.facts[index as usize].0)
     }
 }

@@ -74,6 +74,15 @@ impl Unit<'_> {
     }
 }
 
+/// Whether [`Unit::writes_of`] can list anything for an instruction.
+pub(crate) fn may_write(op: &Op) -> bool {
+    match op {
+        Op::Load(place) => place.access != Access::Plain,
+        Op::Opaque { effects, .. } => *effects == Effects::Writes,
+        _ => matches!(op, Op::Store(..) | Op::Call { .. } | Op::Asm { .. } | Op::Fence),
+    }
+}
+
 /// Whether storing a value of type `ty` at `place` loses none of its bits.
 pub(crate) fn keeps_whole(place: &Place, ty: Type) -> bool {
     ty.as_int().is_none_or(|int| place.size.is_some_and(|size| size >= int.bits.into()))

@@ -85,7 +85,8 @@ pub fn for_each_pair(a: &IntRange, b: &IntRange, mut visit: impl FnMut(Piece, Pi
 
 /// `a * b`. The second operand may have any type.
 pub fn product(a: &IntRange, b: &IntRange, wraps: bool) -> IntRange {
-    let direct = product_of_pieces(a, b, wraps).with_bits(a.known_bits().multiply(b.known_bits(), a.ty().mask()));
+    let direct =
+        product_of_pieces(a, b, wraps).with_bits(a.known_bits().multiply(b.known_bits(), a.ty().mask()));
     let is_huge = |range: &IntRange| range.key_bounds().is_some_and(|(_, hi)| hi > a.ty().mask() >> 1);
     if !wraps || a.ty().signed || !(is_huge(a) || is_huge(b)) {
         return direct;
@@ -96,7 +97,7 @@ pub fn product(a: &IntRange, b: &IntRange, wraps: bool) -> IntRange {
 }
 
 fn product_of_pieces(a: &IntRange, b: &IntRange, wraps: bool) -> IntRange {
-let mut products = Builder::new(a.ty());
+    let mut products = Builder::new(a.ty());
     for_each_pair(a, b, |x, y| {
         let negative = x.negative != y.negative;
         match (x.lo.checked_mul(y.lo), x.hi.checked_mul(y.hi)) {

@@ -120,10 +120,11 @@ pub fn shift_left(a: &IntRange, counts: &IntRange) -> IntRange {
     over_counts(a.ty(), counts, |least, most| {
         let shifted = product(a, &powers(least, most), true);
         let kept = a.known_bits();
-        let moved = |count: u32| KnownBits { zeros: kept.zeros << count | low_mask(count), ones: kept.ones << count };
-let possible = (least..=most).filter(|&count| counts.contains(count.into()));
-let shifted = shifted.with_bits(possible.map(moved).reduce(KnownBits::or).unwrap_or_default());
-if least != most && kept.ones & a.ty().mask() >> most != 0 {
+        let moved =
+            |count: u32| KnownBits { zeros: kept.zeros << count | low_mask(count), ones: kept.ones << count };
+        let possible = (least..=most).filter(|&count| counts.contains(count.into()));
+        let shifted = shifted.with_bits(possible.map(moved).reduce(KnownBits::or).unwrap_or_default());
+        if least != most && kept.ones & a.ty().mask() >> most != 0 {
             shifted.intersection(&IntRange::nonzero(a.ty()))
         } else {
             shifted

@@ -12,11 +12,16 @@ mod float;
 mod integer;
 mod relational;
 
-use primrose_ir::{Base, BinaryOp, Cmp, FloatType, Function, Op, Semantics, Type, UnaryOp, Value};
-use smallvec::{SmallVec, smallvec};
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
+use primrose_ir::{
+    Base, BinaryOp, Cmp, FloatType, Function, Op, Place, Semantics, Type, UnaryOp, Value, ValueData,
+};
 
 use self::compare::{outcomes, related};
-pub(crate) use self::convert::{convert, keeps_value};
+pub(crate) use self::convert::convert;
+use self::convert::keeps_value;
 pub(crate) use self::relational::{Step, carry};
 use crate::domain::{Assumptions, FloatRange, Range, Relation, Values};
 
@@ -36,7 +41,7 @@ pub enum Operator {
 }
 
 /// An operator at the types of its result and its first operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation {
     /// What it computes.
     pub operator: Operator,
@@ -46,26 +51,88 @@ pub struct Operation {
     pub from: Type,
 }
 
-pub(crate) type Operands = SmallVec<[Value; 3]>;
+impl Hash for Operation {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.code());
+    }
+}
+
+/// The operands of an operation on scalars. Any other value has none.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands {
+    values: [Value; 3],
+    count: u8,
+}
+
+impl Deref for Operands {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.values[..self.count.into()]
+    }
+}
+
+impl Operands {
+    pub fn of(function: &Function, data: &ValueData) -> Self {
+        let (values, count) = match data.op {
+            Op::Unary(_, a) | Op::Address(Place { base: Base::Pointer(a), index: None, offset: 0, .. }) => {
+                ([a; 3], 1)
+            }
+            Op::Binary(_, a, b) | Op::Compare(_, a, b) => ([a, b, b], 2),
+            Op::Select(a, b, c) | Op::Fma(a, b, c) => ([a, b, c], 3),
+            _ => return Self { values: [Value::from_u32(0); 3], count: 0 },
+        };
+        Self {
+            values,
+            count: if is_scalar(data.ty) && is_scalar(function[values[0]].ty) { count } else { 0 },
+        }
+    }
+}
 
 impl Operation {
-    /// The operation that computes `value`, and its operands, if it is one on scalars.
-    pub(crate) fn of(function: &Function, value: Value) -> Option<(Self, Operands)> {
-        let data = &function[value];
-        let (operator, operands): (_, Operands) = match data.op {
-            Op::Unary(op, a) => (Operator::Unary(op), smallvec![a]),
-            Op::Binary(op, a, b) => (Operator::Binary(op), smallvec![a, b]),
-            Op::Compare(cmp, a, b) => (Operator::Compare(cmp), smallvec![a, b]),
-            Op::Select(a, b, c) => (Operator::Select, smallvec![a, b, c]),
-            Op::Fma(a, b, c) => (Operator::Fma, smallvec![a, b, c]),
-            Op::Address(place) if place.offset == 0 && place.index.is_none() => match place.base {
-                Base::Pointer(pointer) => (Operator::Unary(UnaryOp::Copy), smallvec![pointer]),
-                _ => return None,
-            },
-            _ => return None,
+    /// Every [code](Self::code) is below this.
+    pub(crate) const CODES: u64 = 1 << 40;
+
+    /// The operation that computes `value` from its `operands`, if it has any.
+    #[inline]
+    pub(crate) fn at(function: &Function, value: Value, operands: &Operands) -> Option<Self> {
+        let (from, data) = (function[*operands.first()?].ty, &function[value]);
+        let operator = match data.op {
+            Op::Unary(op, _) => Operator::Unary(op),
+            Op::Binary(op, ..) => Operator::Binary(op),
+            Op::Compare(cmp, ..) => Operator::Compare(cmp),
+            Op::Select(..) => Operator::Select,
+            Op::Fma(..) => Operator::Fma,
+            _ => Operator::Unary(UnaryOp::Copy),
         };
-        let operation = Self { operator, ty: data.ty, from: function[operands[0]].ty };
-        (is_scalar(operation.ty) && is_scalar(operation.from)).then_some((operation, operands))
+        Some(Self { operator, ty: data.ty, from })
+    }
+
+    pub(crate) fn arity(self) -> usize {
+        match self.operator {
+            Operator::Unary(_) => 1,
+            Operator::Binary(_) | Operator::Compare(_) => 2,
+            Operator::Select | Operator::Fma => 3,
+        }
+    }
+
+    /// A number that no other operation on scalars has.
+    #[inline]
+    pub(crate) fn code(self) -> u64 {
+        let of_type = |ty| match ty {
+            Type::Int(int) => u64::from(int.bits) | u64::from(int.signed) << 8 | (int.overflow as u64) << 9,
+            Type::Ptr(bits) => 1 << 11 | u64::from(bits),
+            Type::Float(format) => 2 << 11 | format as u64,
+            _ => 3 << 11,
+        };
+        let operator = match self.operator {
+            Operator::Unary(op) => op as u64,
+            Operator::Binary(op) => 1 << 6 | op as u64,
+            Operator::Compare(cmp) => 2 << 6 | cmp as u64,
+            Operator::Select => 3 << 6,
+            Operator::Fma => 4 << 6,
+        };
+        operator << 28 | of_type(self.ty) << 14 | of_type(self.from)
     }
 
     /// Whether the same operands always give the same result. The compiler may round floats differently in two
@@ -162,7 +229,7 @@ impl Rules {
     }
 
     /// The values of type `ty` that stand in `relation` to a member of `other`.
-    pub(crate) fn related(&self, ty: Type, relation: Relation, other: &Range) -> Range {
+    fn related(&self, ty: Type, relation: Relation, other: &Range) -> Range {
         let mut range = related(relation, other);
         let is_discrete = matches!(ty, Type::Float(FloatType::F32 | FloatType::F64));
         if let Some(floats) = range.as_float()
@@ -184,13 +251,20 @@ impl Rules {
         self.semantics.finite_math || self.semantics.reassociate || self.semantics.excess_precision
     }
 
+    /// A number below 2^13 that differs between any two sets of rules that the operators tell apart.
+    #[inline]
+    pub(crate) fn code(&self) -> u64 {
+        let flags = [self.semantics.null_is_valid, self.semantics.pointers_wrap, self.floats_are_loose()];
+        flags.into_iter().fold(self.allowed.bits().into(), |code, flag| code << 1 | u64::from(flag))
+    }
+
     /// `range`, if what it needs may be assumed.
     pub(crate) fn given(&self, needs: Assumptions, range: impl Into<Range>) -> Option<Range> {
         self.allowed.contains(needs).then(|| range.into().assuming(needs))
     }
 }
 
-pub(crate) fn assumed_by(operands: &[&Range]) -> Assumptions {
+fn assumed_by(operands: &[&Range]) -> Assumptions {
     operands.iter().fold(Assumptions::empty(), |all, operand| all | operand.assumes())
 }
 

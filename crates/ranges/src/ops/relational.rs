@@ -12,9 +12,17 @@ use crate::domain::{Assumptions, Int, IntRange, Range, Relation};
 /// Bounds on a result minus one of its operands, as numbers. `None` is no bound.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Step {
-    pub least: Option<i128>,
-    pub most: Option<i128>,
+    pub least: Option<i64>,
+    pub most: Option<i64>,
     pub assumes: Assumptions,
+}
+
+impl Step {
+    /// A bound that is too large to hold is loosened.
+    fn new(least: Option<i128>, most: Option<i128>, assumes: Assumptions) -> Self {
+        let least = least.and_then(|least| least.min(i64::MAX.into()).try_into().ok());
+        Self { least, most: most.and_then(|most| most.max(i64::MIN.into()).try_into().ok()), assumes }
+    }
 }
 
 impl Rules {
@@ -71,7 +79,7 @@ impl Rules {
             }
             _ => return None,
         };
-        self.allowed.contains(needs).then(|| Step { least, most, assumes: needs | assumed_by(operands) })
+        self.allowed.contains(needs).then(|| Step::new(least, most, needs | assumed_by(operands)))
     }
 
     /// What the result's being in `result` says of the first operand against the second.
@@ -98,10 +106,7 @@ impl Rules {
             _ => None,
         };
         if let Some(needs) = exact {
-            return Some((
-                sign,
-                Step { least: lo.to_i128(), most: hi.to_i128(), assumes: step.assumes | needs },
-            ));
+            return Some((sign, Step::new(lo.to_i128(), hi.to_i128(), step.assumes | needs)));
         }
         // An overflow that is undefined could give anything, zero included.
         step.assumes |= Assumptions::OVERFLOW.when(op == BinaryOp::Sub && ty.overflow == Overflow::Undefined);
@@ -153,6 +158,17 @@ fn equal_or_not(relation: Relation) -> Relation {
 }
 
 impl Operation {
+    /// Whether [`Rules::step`] can say anything of operand number `which`.
+    pub(crate) fn may_step(self, which: usize) -> bool {
+        use BinaryOp::{Add, And, Div, Max, Min, Or, PtrAdd, Rem, Shr, Sub};
+        match self.operator {
+            _ if self.ty.is_float() => false,
+            Operator::Unary(UnaryOp::Copy | UnaryOp::Convert)
+            | Operator::Binary(Add | Min | Max | And | Or | Rem) => true,
+            operator => which == 0 && matches!(operator, Operator::Binary(Sub | PtrAdd | Div | Shr)),
+        }
+    }
+
     /// Of a sum or a difference: the operand that the other is added to or taken from, if `is_it` accepts one.
     pub(crate) fn carried_operand(self, is_it: impl Fn(usize) -> bool) -> Option<usize> {
         match self.operator {

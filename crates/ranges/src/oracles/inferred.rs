@@ -1,14 +1,11 @@
 //! The inference oracle: what a statement's having finished says of its operands.
 
-use std::ops::Range as Span;
+use primrose_ir::{Base, BinaryOp, Function, Op, Type, Value};
 
-use primrose_ir::{Base, BinaryOp, Block, Function, Op, Type, User, Value};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-use crate::engine::{Position, Scopes};
+use crate::engine::{Lists, Outline, Position, Scopes, Spans};
 use crate::memory::may_leave_early;
 use crate::ops::Rules;
+use crate::pool::{Known, Pool};
 use crate::{Assumptions, At, Int, IntRange, Oracles, Query, Range, Unit};
 
 /// How many inferences about one value are applied at one place, and how many are collected without a search.
@@ -25,20 +22,29 @@ pub(crate) struct Inference {
 }
 
 impl Inference {
-    pub fn range(self, rules: &Rules, ty: Type) -> Option<Range> {
-        let ty = ty.as_int()?;
-        let under = |limit: u32| IntRange::between(ty, Int::ZERO, (i128::from(limit) - 1).into());
-        rules.given(self.needs, self.below.map_or_else(|| IntRange::nonzero(ty), under))
+    /// What it says of an operand of type `ty`, if that may be assumed.
+    pub fn known(self, pool: &mut Pool, rules: &Rules, ty: Type) -> Option<Known> {
+        let ty = ty.as_int().filter(|_| rules.allowed.contains(self.needs))?;
+        let known = match self.below {
+            Some(limit) => pool.intern(IntRange::between(ty, Int::ZERO, (i128::from(limit) - 1).into())),
+            None => pool.nonzero(Type::Int(ty)),
+        };
+        Some(known.assuming(self.needs))
     }
 }
 
-/// What follows once `inst` has finished.
-pub(crate) fn inferences(unit: &Unit, function: &Function, inst: Value) -> SmallVec<[(Value, Inference); 2]> {
-    let semantics = function.semantics;
-    let nonzero = |value, needs| (value, Inference { below: None, needs });
-    let below = |value, limit, needs| (value, Inference { below: Some(limit), needs });
-    let mut all = SmallVec::new();
-    match (&function[inst].op, function[inst].ty.as_int()) {
+/// Lists what follows once `inst` has finished.
+#[inline]
+pub(crate) fn inferences(
+    unit: &Unit,
+    function: &Function,
+    inst: Value,
+    mut visit: impl FnMut(Value, Inference),
+) {
+    let (semantics, data) = (&function.semantics, &function[inst]);
+    let nonzero = |needs| Inference { below: None, needs };
+    let below = |limit, needs| Inference { below: Some(limit), needs };
+    match (&data.op, data.ty) {
         (Op::Load(place) | Op::Store(place, _), _) => {
             if let Base::Pointer(pointer) = place.base
                 && !semantics.null_is_valid
@@ -46,110 +52,122 @@ pub(crate) fn inferences(unit: &Unit, function: &Function, inst: Value) -> Small
                 && place.size.is_some_and(|size| size > 0)
                 && place.offset.unsigned_abs() < NULL_PAGE
             {
-                all.push(nonzero(pointer, Assumptions::NULL));
+                visit(pointer, nonzero(Assumptions::NULL));
             }
-            all.extend(
-                place.index.and_then(|index| Some(below(index.value, index.count?, Assumptions::BOUNDS))),
-            );
+            if let Some(index) = place.index
+                && let Some(count) = index.count
+            {
+                visit(index.value, below(count, Assumptions::BOUNDS));
+            }
         }
-        (&Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor), Some(_))
+        (&Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor), Type::Int(_))
             if !semantics.non_call_exceptions =>
         {
-            all.push(nonzero(divisor, Assumptions::DIVISION));
+            visit(divisor, nonzero(Assumptions::DIVISION));
         }
-        (&Op::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count), Some(ty)) => {
-            all.push(below(count, ty.bits.into(), Assumptions::SHIFT));
+        (&Op::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count), Type::Int(ty)) => {
+            visit(count, below(ty.bits.into(), Assumptions::SHIFT));
         }
         (Op::Call { callee, args }, _) if !semantics.null_is_valid => {
-            let positions = unit.facts(*callee).into_iter().flat_map(|facts| &facts.nonnull_args);
-            let promised = positions.filter_map(|&position| args.get(position as usize).copied());
-            let pointers = promised.filter(|&arg| function[arg].ty.is_pointer());
-            all.extend(pointers.map(|arg| nonzero(arg, Assumptions::DECLARATIONS)));
+            let positions = unit.facts(*callee).map_or(&[][..], |facts| &facts.nonnull_args);
+            for &arg in positions.iter().filter_map(|&position| args.get(position as usize)) {
+                if function[arg].ty.is_pointer() {
+                    visit(arg, nonzero(Assumptions::DECLARATIONS));
+                }
+            }
         }
         _ => {}
     }
-    all
 }
+
+/// For each value, the uses that imply something of it.
+pub(super) type Index = Lists<(Value, Inference)>;
 
 #[derive(Default)]
 pub(super) struct Notes {
-    scopes: FxHashMap<Value, Scopes<Inference>>,
-    /// Without a search: the statements seen so far that imply something of each value.
-    collected: FxHashMap<Value, Vec<Value>>,
+    scopes: Scopes<Inference>,
+    /// Without a search: the uses seen so far.
+    collected: Option<Index>,
 }
 
 impl Query<'_> {
     /// The inference oracle: the range that the statements which always run before `at` imply for `value`.
     pub fn inferred(&mut self, value: Value, at: At) -> Range {
-        let mut range = Range::full(self.function[value].ty);
-        if self.oracles.intersects(Oracles::INFERRED | Oracles::INFERRED_SEARCH)
-            && let Some(block) = self.block_of(at).filter(|_| self.varies(value))
-        {
-            self.narrow_by_inferences(value, block, at, &mut range);
-        }
-        range
+        self.answer(self.function[value].ty, |query| {
+            let (position, all) = (query.spot(at)?.position, query.pool.full(query.function[value].ty));
+            query.outline().values[value].varies.then(|| query.narrow_by_inferences(value, position, all))
+        })
     }
 
     /// Tells the inference oracle of a statement. Folding one does so too. With a search there is no need.
+    #[inline]
     pub fn collect_inferences(&mut self, inst: Value) {
         if self.oracles & (Oracles::INFERRED | Oracles::INFERRED_SEARCH) != Oracles::INFERRED {
             return;
         }
-        for (value, _) in inferences(self.unit, self.function, inst) {
-            let notes = &mut self.notes.inferred;
-            let seen = notes.collected.entry(value).or_default();
-            if seen.len() < MAX_COLLECTED && !seen.contains(&inst) {
-                seen.push(inst);
-                notes.scopes.remove(&value);
+        let Notes { scopes, collected } = &mut self.notes.inferred;
+        let collected = collected.get_or_insert_with(|| Index::new(self.function.values.len()));
+        inferences(self.unit, self.function, inst, |value, inference| {
+            if collected.of(value).count() < MAX_COLLECTED
+                && collected.of(value).all(|seen| seen != (inst, inference))
+            {
+                collected.push(value, (inst, inference));
+                scopes.forget(value);
             }
-        }
+        });
     }
 
-    pub(crate) fn narrow_by_inferences(&mut self, value: Value, block: Block, at: At, range: &mut Range) {
-        let outline = self.outline();
-        let users = outline.uses.of(value);
-        let only_use_is_here = matches!((users, at), ([User::Inst(user)], At::Before(here)) if *user == here);
-        if only_use_is_here || !self.oracles.intersects(Oracles::INFERRED | Oracles::INFERRED_SEARCH) {
-            return;
-        }
-        let position = outline.position(block, at);
-        if !self.notes.inferred.scopes.contains_key(&value) {
-            let mut spans = Vec::new();
-            if self.oracles.contains(Oracles::INFERRED_SEARCH) {
-                for user in users {
-                    if let User::Inst(inst) = *user {
-                        self.add_spans(value, inst, &mut spans);
-                    }
-                }
-            } else if let Some(seen) = self.notes.inferred.collected.get(&value) {
-                seen.iter().for_each(|&inst| self.add_spans(value, inst, &mut spans));
-            }
-            self.notes.inferred.scopes.insert(value, Scopes::new(spans));
-        }
-        for inference in self.notes.inferred.scopes[&value].at(position).take(MAX_APPLIED) {
-            if let Some(implied) = inference.range(&self.rules, self.function[value].ty) {
-                range.narrow(&implied);
+    #[inline]
+    pub(crate) fn narrow_by_inferences(
+        &mut self,
+        value: Value,
+        position: Position,
+        mut known: Known,
+    ) -> Known {
+        let (unit, function, outline) = (self.unit, self.function, self.outline());
+        let Notes { scopes, collected } = &mut self.notes.inferred;
+        let uses = match self.oracles.contains(Oracles::INFERRED_SEARCH) {
+            true => Some(outline.indices.inferred.get_or_init(|| search(unit, function))),
+            false => collected.as_ref(),
+        };
+        let Some(uses) = uses.filter(|uses| uses.has(value)) else { return known };
+        let list = |spans: &mut _| {
+            uses.of(value).for_each(|(inst, of)| add_spans(function, outline, inst, of, spans))
+        };
+        for inference in scopes.at(value, position, list).take(MAX_APPLIED) {
+            if let Some(implied) = inference.known(&mut self.pool, &self.rules, function[value].ty) {
+                known = self.pool.meet(known, implied);
             }
         }
+        known
     }
+}
 
-    /// Adds where each thing that `inst` implies of `value` holds.
-    fn add_spans(&self, value: Value, inst: Value, spans: &mut Vec<(Span<Position>, Inference)>) {
-        let (function, outline) = (self.function, self.outline());
-        for (_, inference) in inferences(self.unit, function, inst).into_iter().filter(|&(of, _)| of == value)
-        {
-            let Some(block) = self.block_of(At::Before(inst)) else { return };
-            let after = outline.position(block, At::Before(inst)) + 1;
-            if !may_leave_early(function, inst) {
-                spans.push((after..outline.span(block).end, inference));
-                continue;
-            }
-            spans.push((after..after + 1, inference));
-            for &edge in function[block].succs.iter().filter(|&&edge| function[edge].kind.is_normal()) {
-                if outline.sole_entrance(function[edge].to) == Some(edge) {
-                    spans.push((outline.span(function[edge].to), inference));
-                }
-            }
+fn search(unit: &Unit, function: &Function) -> Index {
+    let mut uses = Index::new(function.values.len());
+    for inst in function.values.keys() {
+        inferences(unit, function, inst, |value, inference| uses.push(value, (inst, inference)));
+    }
+    uses
+}
+
+/// Adds the places where `inst` is sure to have finished.
+fn add_spans(
+    function: &Function,
+    outline: &Outline,
+    inst: Value,
+    inference: Inference,
+    spans: &mut Spans<Inference>,
+) {
+    let Some(spot) = outline.spot(function, At::Before(inst)) else { return };
+    let after = spot.position + 1;
+    if !may_leave_early(function, inst) {
+        return spans.push((after..outline.span(spot.block).end, inference));
+    }
+    spans.push((after..after + 1, inference));
+    for &edge in function[spot.block].succs.iter().filter(|&&edge| function[edge].kind.is_normal()) {
+        if outline.sole_entrance(function[edge].to) == Some(edge) {
+            spans.push((outline.span(function[edge].to), inference));
         }
     }
 }

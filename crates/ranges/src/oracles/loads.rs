@@ -1,20 +1,71 @@
 //! The memory oracle: the earlier load or store whose value a load repeats.
 //!
-//! From the load it walks up the dominator tree, and at each join through every block that may run in between.
-//! Addresses are compared by value number, and the number of a load is that of its source, so `p->next->size`
-//! is recognised link by link.
+//! The candidates are the dominating accesses of the same offset and size. Addresses are compared by value number,
+//! and the number of a load is that of its source, so `p->next->size` is recognised link by link. The nearest
+//! match is the source, if nothing that may run in between can write there.
 
-use primrose_ir::{Access, Block, Op, Place, Type, Value, alike};
+use std::ops::Range as Span;
+
+use primrose_ir::{Access, Block, EntityRef, Function, Op, Place, Type, Value, alike};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use crate::engine::{Task, borrowed};
-use crate::memory::{Location, Write, keeps_whole, locate};
+use crate::engine::{Outline, Task};
+use crate::memory::{Location, Root, Write, keeps_whole, locate, may_leave_early, may_write};
 use crate::ops::{Operation, is_scalar};
 use crate::{Assumptions, IntRange, Oracles, Query, Range};
 
-/// How many blocks and instructions one load may look back over.
-const MAX_WALK: u32 = 200;
+/// How many candidates one load tries, and how many blocks and writes it looks back over.
+const MAX_CANDIDATES: usize = 8;
+const MAX_WALK: u32 = 64;
+
+pub(super) struct Index {
+    /// For each access, the nearest one above it that may be of the same place.
+    previous: Vec<Option<Value>>,
+    /// The instructions that may write, and each block's stretch of them.
+    writers: Vec<Value>,
+    stretches: Vec<Span<u32>>,
+}
+
+impl Index {
+    fn new(function: &Function, outline: &Outline) -> Self {
+        let mut index = Self {
+            previous: vec![None; function.values.len()],
+            writers: Vec::with_capacity(function.values.len() / 4),
+            stretches: vec![0..0; function.blocks.len()],
+        };
+        let mut latest =
+            FxHashMap::<_, Value>::with_capacity_and_hasher(function.blocks.len(), Default::default());
+        for &block in outline.dominators.preorder() {
+            let start = index.writers.len() as u32;
+            for &inst in &function[block].insts {
+                let op = &function[inst].op;
+                if may_write(op) {
+                    index.writers.push(inst);
+                }
+                if let Op::Load(place @ Place { access: Access::Plain, size: Some(size), .. })
+                | Op::Store(place @ Place { access: Access::Plain, size: Some(size), .. }, _) = op
+                {
+                    let at = locate(function, place);
+                    let root: Root<()> = at.map(|_| ()).root;
+                    let mut above = latest.insert((root, at.offset, *size), inst);
+                    while let Some(other) =
+                        above.filter(|&other| !outline.dominates(outline.values[other].home, block))
+                    {
+                        above = index.previous[other.index()];
+                    }
+                    index.previous[inst.index()] = above;
+                }
+            }
+            index.stretches[block.index()] = start..index.writers.len() as u32;
+        }
+        index
+    }
+
+    fn writers(&self, block: Block) -> &[Value] {
+        let Span { start, end } = self.stretches[block.index()];
+        &self.writers[start as usize..end as usize]
+    }
+}
 
 /// Values with one number are equal wherever both are defined.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,7 +74,7 @@ struct Number(u32);
 #[derive(PartialEq, Eq, Hash)]
 enum Expression {
     Constant(Type, u128),
-    Operation(Operation, SmallVec<[Number; 3]>),
+    Operation(Operation, [Number; 3]),
 }
 
 #[derive(Clone, Copy)]
@@ -37,13 +88,12 @@ pub(crate) struct Numbered {
 
 #[derive(Default)]
 pub(super) struct Notes {
-    numbers: FxHashMap<Value, Numbered>,
+    numbers: Vec<Option<Numbered>>,
     expressions: FxHashMap<Expression, Number>,
 }
 
-/// The search for one load's source.
+/// The way from a load back to its source.
 struct Walk {
-    load: Value,
     rank: u32,
     wanted: Location<Number>,
     needs: Assumptions,
@@ -54,7 +104,7 @@ fn unique(value: Value) -> Numbered {
     Numbered { number: Number(value.as_u32()), needs: Assumptions::empty(), source: None }
 }
 
-impl Query<'_> {
+impl<'u> Query<'u> {
     /// The memory oracle: an earlier value that `load` is sure to repeat, and what that assumes.
     pub fn source(&mut self, load: Value) -> Option<(Value, Assumptions)> {
         self.settle(|query| query.source_of(load))
@@ -64,29 +114,36 @@ impl Query<'_> {
         if !self.oracles.contains(Oracles::MEMORY) || !matches!(self.function[load].op, Op::Load(_)) {
             return None;
         }
+        self.accesses().previous[load.index()]?;
         let Numbered { needs, source, .. } = self.number(load);
         Some((source?, needs))
     }
 
+    fn accesses(&self) -> &'u Index {
+        let outline = self.outline();
+        outline.indices.loads.get_or_init(|| Index::new(self.function, outline))
+    }
+
     pub(crate) fn number(&mut self, value: Value) -> Numbered {
-        if let Some(&known) = self.notes.loads.numbers.get(&value) {
+        if let Some(&Some(known)) = self.notes.loads.numbers.get(value.index()) {
             return known;
         }
         let found =
             self.attempt(Task::Number(value), |query| query.find_number(value).unwrap_or(unique(value)));
-        found.map_or(unique(value), |found| *self.notes.loads.numbers.entry(value).or_insert(found))
+        self.notes.loads.numbers.resize(self.function.values.len(), None);
+        self.notes.loads.numbers[value.index()] = found;
+        found.unwrap_or(unique(value))
     }
 
     fn find_number(&mut self, value: Value) -> Option<Numbered> {
-        let data = &self.function[value];
-        if data.block.is_some_and(|block| !self.outline().is_reachable(block)) {
-            return None;
-        }
+        let (function, facts) = (self.function, &self.outline().values[value]);
+        let (data, operands) = (&function[value], &facts.operands);
         let mut needs = Assumptions::empty();
         let expression = match &data.op {
+            _ if !self.outline().is_reachable(facts.home) => return None,
             Op::Const(pattern) => Expression::Constant(data.ty, *pattern),
-            Op::Load(place) if place.access == Access::Plain && is_scalar(data.ty) => {
-                let (source, needs) = self.find_source(value, data.block?, place)?;
+            Op::Load(place) if is_scalar(data.ty) => {
+                let (source, needs) = self.find_source(value, place)?;
                 let origin = self.number(source);
                 return Some(Numbered {
                     number: origin.number,
@@ -95,8 +152,9 @@ impl Query<'_> {
                 });
             }
             _ => {
-                let (operation, operands) = Operation::of(self.function, value)?;
-                if !operation.is_repeatable() || operands.iter().any(|&of| self.function[of].op == Op::Undef)
+                let operation = Operation::at(function, value, operands)?;
+                if !operation.is_repeatable()
+                    || operands.iter().any(|&of| matches!(function[of].op, Op::Undef))
                 {
                     return None;
                 }
@@ -104,21 +162,23 @@ impl Query<'_> {
                     return Some(Numbered { source: None, ..self.number(operands[0]) });
                 }
                 if operation.is_partial() {
-                    let widest = |&operand: &Value| match (
-                        self.function.constant(operand),
-                        self.function[operand].ty.as_int(),
-                    ) {
-                        (Some(pattern), Some(int)) => IntRange::constant(int, pattern).into(),
-                        _ => Range::full(self.function[operand].ty),
-                    };
-                    needs |= operation.hazards(&borrowed(&operands.iter().map(widest).collect()));
+                    let widest = [operands[0], operands[operands.len() - 1]].map(|operand| {
+                        let constant = function.constant(operand).zip(function[operand].ty.as_int());
+                        constant.map_or(Range::full(function[operand].ty), |(bits, ty)| {
+                            IntRange::constant(ty, bits).into()
+                        })
+                    });
+                    needs |= operation.hazards(&widest.each_ref());
                 }
-                let numbers = operands.iter().map(|&operand| self.number_needing(operand, &mut needs));
-                Expression::Operation(operation, numbers.collect())
+                let mut numbers = [Number(0); 3];
+                for (number, &operand) in numbers.iter_mut().zip(operands.iter()) {
+                    *number = self.number_needing(operand, &mut needs);
+                }
+                Expression::Operation(operation, numbers)
             }
         };
         let expressions = &mut self.notes.loads.expressions;
-        let fresh = Number((self.function.values.len() + expressions.len()) as u32);
+        let fresh = Number((function.values.len() + expressions.len()) as u32);
         Some(Numbered { number: *expressions.entry(expression).or_insert(fresh), needs, source: None })
     }
 
@@ -128,66 +188,73 @@ impl Query<'_> {
         numbered.number
     }
 
-    fn find_source(&mut self, load: Value, mut block: Block, place: &Place) -> Option<(Value, Assumptions)> {
-        let function = self.function;
+    fn find_source(&mut self, load: Value, place: &Place) -> Option<(Value, Assumptions)> {
+        let (function, outline, index) = (self.function, self.outline(), self.accesses());
+        let previous = |access: &Value| index.previous[access.index()];
+        let candidates = std::iter::successors(Some(previous(&load)?), previous).take(MAX_CANDIDATES);
         let location = locate(function, place);
-        if location.operands().any(|operand| function[operand].op == Op::Undef) {
+        if location.operands().any(|operand| matches!(function[operand].op, Op::Undef)) {
             return None;
         }
-        let mut needs = Assumptions::RACE.when(location.root.is_shared(function));
-        let wanted = location.map(|value| self.number_needing(value, &mut needs));
-        let mut walk = Walk { load, rank: self.outline().rank(block), wanted, needs, fuel: MAX_WALK };
-        let mut insts = &function[block].insts[..self.outline().place(load)];
-        // Whether the last instruction of `block` is sure to have finished.
-        let mut finished = true;
-        loop {
-            for &inst in insts.iter().rev() {
-                if std::mem::replace(&mut finished, true)
-                    && let Some(source) = self.repeated(&mut walk, inst, &location)
-                {
-                    return self.rules.allowed.contains(walk.needs).then_some((source, walk.needs));
-                }
-                self.pass(&mut walk, inst, true)?;
-            }
-            let above = self.outline().dominators.idom(block)?;
-            self.pass_between(&mut walk, above, block)?;
-            finished = match function[block].preds[..] {
-                [edge] => function[edge].kind.is_normal(),
-                _ => function[above].succs.iter().all(|&edge| function[edge].kind.is_normal()),
+        let mut own_needs = Assumptions::RACE.when(location.root.is_shared(function));
+        let wanted = location.map(|value| self.number_needing(value, &mut own_needs));
+        for access in candidates {
+            let (place, value) = match &function[access].op {
+                Op::Store(place, value) => (place, *value),
+                op => (op.place()?, access),
             };
-            (block, insts) = (above, &function[above].insts);
-        }
-    }
-
-    /// The value that `inst` loads from or stores to the wanted location.
-    fn repeated(&mut self, walk: &mut Walk, inst: Value, wanted: &Location<Value>) -> Option<Value> {
-        let function = self.function;
-        let (place, value) = match &function[inst].op {
-            Op::Load(place) => (place, inst),
-            Op::Store(place, value)
-                if function[*value].op != Op::Undef && keeps_whole(place, function[*value].ty) =>
+            let mut needs = own_needs;
+            if alike(function[value].ty, function[load].ty)
+                && locate(function, place).map(|value| self.number_needing(value, &mut needs)).is(&wanted)
             {
-                (place, *value)
+                let is_whole = value == access || keeps_whole(place, function[value].ty);
+                if !is_whole || matches!(function[value].op, Op::Undef) || may_leave_early(function, access) {
+                    return None;
+                }
+                let mut walk =
+                    Walk { rank: outline.rank(outline.values[load].home), wanted, needs, fuel: MAX_WALK };
+                self.walk_back(&mut walk, load, access)?;
+                return self.rules.allowed.contains(walk.needs).then_some((value, walk.needs));
             }
-            _ => return None,
-        };
-        if place.size != wanted.size
-            || place.access != Access::Plain
-            || !alike(function[value].ty, function[walk.load].ty)
-        {
-            return None;
         }
-        let location = Some(locate(function, place)).filter(|location| location.offset == wanted.offset)?;
-        let mut needs = walk.needs;
-        let is_same = location.map(|value| self.number_needing(value, &mut needs)).is(&walk.wanted);
-        is_same.then(|| {
-            walk.needs = needs;
-            value
-        })
+        None
     }
 
-    /// Steps over an instruction, unless it may write the wanted location. Only one that comes before the load
-    /// has its address numbered, since the numbers of later ones may depend on this load's.
+    /// Steps over everything that may run between `access` and `load`, unless it may write the wanted location.
+    fn walk_back(&mut self, walk: &mut Walk, load: Value, access: Value) -> Option<()> {
+        let (function, outline, index) = (self.function, self.outline(), self.accesses());
+        let (first, last) = (&outline.values[access], &outline.values[load]);
+        let mut block = last.home;
+        loop {
+            let mut writers = index.writers(block);
+            if block == last.home {
+                writers =
+                    &writers[..writers.partition_point(|&inst| outline.values[inst].place < last.place)];
+            }
+            for &inst in writers.iter().rev() {
+                if block == first.home && outline.values[inst].place <= first.place {
+                    break;
+                }
+                self.pass(walk, inst, true)?;
+            }
+            if block == first.home {
+                return Some(());
+            }
+            let above = outline.dominators.idom(block)?;
+            walk.fuel = walk.fuel.checked_sub(1)?;
+            if function[block].preds.len() > 1 {
+                for between in outline.between(function, above, block, walk.fuel)? {
+                    walk.fuel = walk.fuel.checked_sub(1)?;
+                    let is_earlier = outline.rank(between) < walk.rank;
+                    index.writers(between).iter().try_for_each(|&inst| self.pass(walk, inst, is_earlier))?;
+                }
+            }
+            block = above;
+        }
+    }
+
+    /// Steps over one instruction. Only one that comes before the load has its address numbered, since the numbers
+    /// of later ones may depend on this load's.
     fn pass(&mut self, walk: &mut Walk, inst: Value, is_earlier: bool) -> Option<()> {
         walk.fuel = walk.fuel.checked_sub(1)?;
         let (unit, function) = (self.unit, self.function);
@@ -206,19 +273,5 @@ impl Query<'_> {
             }
         });
         spared.then_some(())
-    }
-
-    /// Steps over every block that may run between the end of `above` and the start of `block`.
-    fn pass_between(&mut self, walk: &mut Walk, above: Block, block: Block) -> Option<()> {
-        let function = self.function;
-        walk.fuel = walk.fuel.checked_sub(1)?;
-        if function[block].preds.len() == 1 {
-            return Some(());
-        }
-        for between in self.outline().between(above, block, &mut walk.fuel)? {
-            let is_earlier = self.outline().rank(between) < walk.rank;
-            function[between].insts.iter().try_for_each(|&inst| self.pass(walk, inst, is_earlier))?;
-        }
-        Some(())
     }
 }

@@ -8,9 +8,19 @@ mod phis;
 mod relations;
 mod trips;
 
+use std::sync::OnceLock;
+
 pub use phis::PhiGroup;
 
-/// What the oracles have found out about one function.
+/// Where in a function each oracle has to look. All queries about the function share them.
+#[derive(Default)]
+pub(crate) struct Indices {
+    inferred: OnceLock<inferred::Index>,
+    loads: OnceLock<loads::Index>,
+    relations: OnceLock<relations::Index>,
+}
+
+/// What the oracles have found out in one query.
 #[derive(Default)]
 pub(crate) struct Notes {
     edges: edges::Notes,

@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::domain::bits::low_mask;
-use crate::engine::{Fact, Ranges, borrowed};
-use crate::ops::{Operation, Operator, convert};
+use crate::engine::Fact;
+use crate::ops::{Operator, convert};
+use crate::pool::Known;
 use crate::{Assumptions, At, Int, IntRange, Oracles, Query, Range};
 
 /// How many values are examined to find one group.
@@ -71,9 +72,7 @@ impl Query<'_> {
         Some(PhiGroup {
             phis: group.members.iter().map(|member| member.value).filter(is_phi).collect(),
             modifiers: modifiers.map(|member| member.value).collect(),
-            range: self
-                .settle(|query| query.fold_group(phi, header))
-                .unwrap_or(Range::full(function[phi].ty)),
+            range: self.answer(function[phi].ty, |query| query.fold_group(phi, header)),
         })
     }
 
@@ -91,11 +90,12 @@ impl Query<'_> {
     /// The operands that `value` could be carried in.
     fn carriers(&self, value: Value) -> SmallVec<[Value; 4]> {
         use BinaryOp::{Add, And, Div, Max, Min, Or, PtrAdd, Rem, Shr, Sub};
-        match (&self.function[value].op, Operation::of(self.function, value)) {
+        let operands = &self.outline().values[value].operands[..];
+        match (&self.function[value].op, self.operation(value)) {
             (Op::Phi(args), _) => SmallVec::from_slice(args),
-            (_, Some((operation, operands))) => SmallVec::from_slice(match operation.operator {
-                _ if operation.is_copy() => &operands,
-                Operator::Binary(Add | Min | Max | And | Or) => &operands,
+            (_, Some(operation)) => SmallVec::from_slice(match operation.operator {
+                _ if operation.is_copy() => operands,
+                Operator::Binary(Add | Min | Max | And | Or) => operands,
                 Operator::Binary(Sub | Shr | Div | Rem | PtrAdd) => &operands[..1],
                 _ => &[],
             }),
@@ -104,13 +104,13 @@ impl Query<'_> {
     }
 
     fn find_group(&self, phi: Value, header: Block) -> Option<Group> {
-        let (function, dominators) = (self.function, &self.outline().dominators);
+        let (function, outline) = (self.function, self.outline());
         let mut candidates = vec![(phi, self.carriers(phi))];
         let mut next = 0;
         while next < candidates.len() {
             for carrier in candidates[next].1.clone() {
                 if candidates.len() < MAX_CANDIDATES
-                    && function[carrier].block.is_some_and(|block| dominators.dominates(header, block))
+                    && function[carrier].block.is_some_and(|block| outline.dominates(header, block))
                     && candidates.iter().all(|(known, _)| *known != carrier)
                 {
                     candidates.push((carrier, self.carriers(carrier)));
@@ -135,7 +135,7 @@ impl Query<'_> {
             let carriers = self.carriers(value);
             let mut inputs: SmallVec<_> = carriers.iter().filter_map(position).collect();
             let mut modifies = None;
-            if let Some((operation, _)) = Operation::of(function, value) {
+            if let Some(operation) = self.operation(value) {
                 inputs.truncate(1);
                 modifies =
                     carriers.iter().position(|of| position(of).is_some()).filter(|_| !operation.is_copy());
@@ -151,7 +151,7 @@ impl Query<'_> {
         (!group.members[0].inputs.is_empty()).then_some(group)
     }
 
-    pub(crate) fn fold_group(&mut self, phi: Value, header: Block) -> Option<Range> {
+    pub(crate) fn fold_group(&mut self, phi: Value, header: Block) -> Option<Known> {
         let group = self.group(phi, header)?;
         let starts = self.in_trial(header, |query| query.starts(&group))?;
         if starts.is_full()
@@ -160,59 +160,57 @@ impl Query<'_> {
         {
             return Some(starts);
         }
-        let (mut range, stride) =
-            self.in_trial(header, |query| Some((query.directed(&group, &starts)?, query.stride(&group))))??;
-        if let Some(stride) = stride
-            && let Some(counted) = counted(&starts, stride, &self.read(Fact::Trips(header)))
-        {
-            range.narrow(&counted);
-        }
-        Some(range)
+        let (known, stride) =
+            self.in_trial(header, |query| Some((query.directed(&group, starts)?, query.stride(&group))))??;
+        let Some(stride) = stride else { return Some(known) };
+        let trips = self.read(Fact::Trips(header));
+        let counted =
+            counted(&self.pool[starts], stride, &self.pool[trips]).map(|range| self.pool.intern(range));
+        Some(counted.map_or(known, |counted| {
+            self.pool.meet(known, counted.assuming(starts.assumes | stride.assumes | trips.assumes))
+        }))
     }
 
-    pub(super) fn starts(&mut self, group: &Group) -> Range {
-        let mut all = Range::empty(self.function[group.members[0].value].ty);
-        group.starts.iter().for_each(|&(start, edge)| all.widen(&self.phi_argument(start, edge)));
-        all
-    }
-
-    fn modifier(&mut self, member: &Member) -> Option<(Operation, Ranges, usize)> {
-        let (which, (operation, operands)) = (member.modifies?, Operation::of(self.function, member.value)?);
-        let ranges =
-            operands.iter().map(|&operand| self.range_at(operand, At::Before(member.value))).collect();
-        Some((operation, ranges, which))
+    pub(super) fn starts(&mut self, group: &Group) -> Known {
+        let none = self.pool.empty(self.function[group.members[0].value].ty, Assumptions::empty());
+        group.starts.iter().fold(none, |all, &(start, edge)| {
+            let known = if all.is_full() { all } else { self.phi_argument(start, edge) };
+            self.pool.join(all, known)
+        })
     }
 
     /// What the direction of the modifiers, and the low bits that they leave alone, make of the starts.
-    fn directed(&mut self, group: &Group, starts: &Range) -> Option<Range> {
-        let first = starts.as_int()?;
-        let (ty, (lo, hi)) = (first.ty(), first.bounds()?);
-        let (mut rises, mut falls, mut kept_bits) = (false, false, u32::from(ty.bits));
-        let (mut direction_needs, mut bits_need) = (starts.assumes(), starts.assumes());
-        for member in &group.members {
-            let Some((operation, ranges, which)) = self.modifier(member) else { continue };
-            let step = self.rules.step(operation, &borrowed(&ranges), which);
+    fn directed(&mut self, group: &Group, starts: Known) -> Option<Known> {
+        let (mut rises, mut falls, mut kept_bits) = (false, false, u128::BITS);
+        let (mut direction_needs, mut bits_need) = (starts.assumes, starts.assumes);
+        for (value, which) in group.members.iter().filter_map(|member| Some((member.value, member.modifies?)))
+        {
+            let (operation, spot) = (self.operation(value)?, self.spot(At::Before(value))?);
+            let inputs = self.inputs(value, |query, operand| query.range_at(operand, spot));
+            let step = self.pool.step(&self.rules, operation, &inputs, which);
             rises |= step.is_none_or(|step| step.most.is_none_or(|most| most > 0));
             falls |= step.is_none_or(|step| step.least.is_none_or(|least| least < 0));
             direction_needs |= step.map_or(Assumptions::empty(), |step| step.assumes);
-            let addend = &ranges[1 - which];
+            let addend = inputs[1 - which];
             let overflow_is_undefined = operation.ty.as_int()?.overflow == Overflow::Undefined;
             kept_bits = match operation.operator {
                 Operator::Binary(BinaryOp::Add | BinaryOp::Sub)
                     if step.is_some() || !overflow_is_undefined =>
                 {
-                    bits_need |= step.map_or(addend.assumes(), |step| step.assumes);
-                    kept_bits.min(addend.as_int()?.known_bits().zeros.trailing_ones())
+                    bits_need |= step.map_or(addend.assumes, |step| step.assumes);
+                    kept_bits.min(self.pool[addend].as_int()?.known_bits().zeros.trailing_ones())
                 }
                 _ => 0,
             };
         }
+        let first = self.pool[starts].as_int()?;
+        let (ty, (lo, hi), low_bits) =
+            (first.ty(), first.bounds()?, first.known_bits().only(low_mask(kept_bits)));
         let bounded =
             IntRange::between(ty, if falls { Int::MIN } else { lo }, if rises { Int::MAX } else { hi });
-        let mut range = Range::from(bounded).assuming(direction_needs);
-        let aligned = IntRange::full(ty).with_bits(first.known_bits().only(low_mask(kept_bits)));
-        range.narrow(&Range::from(aligned).assuming(bits_need));
-        Some(range)
+        let bounded = self.pool.intern(bounded).assuming(direction_needs);
+        let aligned = self.pool.intern(IntRange::full(ty).with_bits(low_bits)).assuming(bits_need);
+        Some(self.pool.meet(bounded, aligned))
     }
 
     /// What one trip adds, if the modifiers only add and subtract, and none is in a cycle of its own.
@@ -227,8 +225,19 @@ impl Query<'_> {
             .filter(|&index| sums[index].is_none())
             .find_map(|index| Some((index, merged(&sums, &group.members[index])?)))
         {
-            sums[index] = Some(match self.modifier(&group.members[index]) {
-                Some((operation, ranges, which)) => before.then(operation.operator, &ranges[1 - which])?,
+            let Member { value, modifies, .. } = group.members[index];
+            sums[index] = Some(match modifies {
+                Some(which) => {
+                    let addend = self.range_at(
+                        self.outline().values[value].operands[1 - which],
+                        self.spot(At::Before(value))?,
+                    );
+                    before.then(
+                        self.operation(value)?.operator,
+                        self.pool[addend].as_int()?,
+                        addend.assumes,
+                    )?
+                }
                 None => before,
             });
         }
@@ -248,8 +257,7 @@ impl Stride {
     }
 
     /// The sums after one more modifier.
-    fn then(self, operator: Operator, addend: &Range) -> Option<Self> {
-        let amount = addend.as_int()?;
+    fn then(self, operator: Operator, amount: &IntRange, needs: Assumptions) -> Option<Self> {
         let (lo, hi) = convert(amount, IntType::signed(amount.ty().bits)).bounds()?;
         let (lo, hi) = (lo.to_i128()?, hi.to_i128()?);
         let (least, most) = match operator {
@@ -260,18 +268,17 @@ impl Stride {
             _ => return None,
         };
         let (lowest, highest) = (self.lowest.min(least), self.highest.max(most));
-        Some(Self { least, most, lowest, highest, assumes: self.assumes | addend.assumes() })
+        Some(Self { least, most, lowest, highest, assumes: self.assumes | needs })
     }
 }
 
 /// How far so many trips can take the starts, if that is inside the type, so that nothing overflows on the way.
-fn counted(starts: &Range, stride: Stride, trips: &Range) -> Option<Range> {
+fn counted(starts: &Range, stride: Stride, trips: &Range) -> Option<IntRange> {
     let first = starts.as_int()?;
     let (lo, hi) = first.bounds()?;
     let count = trips.as_int().filter(|_| !trips.is_full())?.bounds()?.1.to_i128()?;
     let far = |from: Int, step: i128| Some(Int::from(from.to_i128()?.checked_add(step.checked_mul(count)?)?));
     let (lo, hi) = (far(lo, stride.lowest)?, far(hi, stride.highest)?);
     let range = IntRange::between(first.ty(), lo, hi);
-    (range.bounds() == Some((lo, hi)))
-        .then(|| Range::from(range).assuming(starts.assumes() | stride.assumes | trips.assumes()))
+    (range.bounds() == Some((lo, hi))).then_some(range)
 }

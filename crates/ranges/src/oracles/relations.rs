@@ -1,13 +1,13 @@
 //! The relation oracle: equality and order between values, from dominating tests and from arithmetic.
 
 use primrose_ir::{BinaryOp, Cmp, Edge, EdgeKind, Function, Op, Terminator, Type, UnaryOp, Value, alike};
-use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use crate::difference::{Link, Links, relate};
-use crate::engine::{Ranges, Scopes, TEST_DEPTH, borrowed};
-use crate::ops::{Operation, carry, keeps_value};
-use crate::{Assumptions, At, IntRange, Oracles, Query, Range, Relation};
+use crate::difference::{Link, Links, Web, relate};
+use crate::engine::{Lists, Outline, Scopes, Spot, TEST_DEPTH};
+use crate::ops::{Operation, Operator, Step, carry};
+use crate::pool::Known;
+use crate::{Assumptions, At, Oracles, Query, Relation};
 
 /// How many of the nearest tests of a value against others count at one place.
 const MAX_TESTS: usize = 6;
@@ -15,18 +15,22 @@ const MAX_TESTS: usize = 6;
 /// A value stands in this relation to that value.
 type Test = (Relation, Value);
 
+/// For each value, the edges on which it has been compared with another.
+pub(super) type Index = Lists<(Edge, Test)>;
+
 #[derive(Default)]
 pub(super) struct Notes {
-    tests: FxHashMap<Value, Scopes<Test>>,
+    tests: Scopes<Test>,
 }
 
 /// The value that `value` is a copy or a widening of.
 fn origin(function: &Function, mut value: Value) -> Value {
     for _ in 0..TEST_DEPTH {
         let Op::Unary(op @ (UnaryOp::Copy | UnaryOp::Convert), from) = function[value].op else { break };
-        let types = function[from].ty.as_int().zip(function[value].ty.as_int());
-        let widens = types.is_some_and(|(from, to)| keeps_value(&IntRange::full(from), to));
-        if !(op == UnaryOp::Copy || widens) || function[from].op == Op::Undef {
+        let widens = function[from].ty.as_int().zip(function[value].ty.as_int()).is_some_and(|(from, to)| {
+            if from.signed == to.signed { to.bits >= from.bits } else { to.signed && to.bits > from.bits }
+        });
+        if !(op == UnaryOp::Copy || widens) || matches!(function[from].op, Op::Undef) {
             break;
         }
         value = from;
@@ -34,146 +38,180 @@ fn origin(function: &Function, mut value: Value) -> Value {
     value
 }
 
-/// The comparisons whose outcomes are known once `edge` is taken.
-fn comparisons(function: &Function, edge: Edge) -> SmallVec<[(Value, Relation, Value); 2]> {
-    let mut found = SmallVec::new();
-    let mut pending: SmallVec<[_; 4]> = match (function[function[edge].from].terminator, &function[edge].kind)
+/// Lists the comparisons of two varying values whose outcomes are known when `test` is known to be `holds`.
+fn comparisons(
+    (function, outline): (&Function, &Outline),
+    test: Value,
+    holds: bool,
+    depth: u32,
+    visit: &mut impl FnMut(Value, Relation, Value),
+) {
+    let test = origin(function, test);
+    if function[test].ty != Type::Bool || depth == 0 {
+        return;
+    }
+    let mut inner = |test, holds| comparisons((function, outline), test, holds, depth - 1, visit);
+    match function[test].op {
+        Op::Compare(cmp @ (Cmp::Eq | Cmp::Ne), flag, zero) if function.constant(zero) == Some(0) => {
+            inner(flag, holds == (cmp == Cmp::Ne));
+        }
+        Op::Compare(cmp, a, b) if outline.values[b].varies => {
+            let possible = if function[a].ty.is_float() { Relation::all() } else { Relation::ORDERED };
+            let (a, b) = (origin(function, a), origin(function, b));
+            if a != b && outline.values[a].varies && outline.values[b].varies {
+                visit(a, Relation::of(cmp, holds) & possible, b);
+            }
+        }
+        Op::Unary(UnaryOp::Not, flag) => inner(flag, !holds),
+        Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if holds == (op == BinaryOp::And) => {
+            inner(a, holds);
+            inner(b, holds);
+        }
+        _ => {}
+    }
+}
+
+/// Lists what taking `edge` says of each value against another.
+fn tests_on(function: &Function, outline: &Outline, edge: Edge, mut visit: impl FnMut(Value, Test)) {
+    if let kind @ (EdgeKind::True | EdgeKind::False) = &function[edge].kind
+        && let Terminator::Branch(test) = function[function[edge].from].terminator
     {
-        (Terminator::Branch(test), kind @ (EdgeKind::True | EdgeKind::False)) => {
-            smallvec![(test, *kind == EdgeKind::True, 0)]
+        comparisons(
+            (function, outline),
+            test,
+            matches!(kind, EdgeKind::True),
+            TEST_DEPTH,
+            &mut |a, relation, b| {
+                visit(a, (relation, b));
+                visit(b, (relation.swapped(), a));
+            },
+        );
+    }
+}
+
+/// The links that hold at one place.
+struct Surroundings<'q, 'u>(&'q mut Query<'u>, Spot);
+
+impl Web for Surroundings<'_, '_> {
+    type Node = Value;
+    type Why = Assumptions;
+
+    fn links(&mut self, value: Value, links: &mut Links<Value, Assumptions>) {
+        let Self(query, spot) = self;
+        let (function, outline) = (query.function, query.outline());
+        for (relation, other) in query.tests_at(value, *spot) {
+            links.push(Link::ordered(value, other, relation, Assumptions::empty()));
         }
-        _ => return found,
-    };
-    while let Some((test, holds, depth)) = pending.pop() {
-        let test = origin(function, test);
-        if function[test].ty != Type::Bool || depth == TEST_DEPTH {
-            continue;
-        }
-        match function[test].op {
-            Op::Compare(cmp @ (Cmp::Eq | Cmp::Ne), flag, zero) if function.constant(zero) == Some(0) => {
-                pending.push((flag, holds == (cmp == Cmp::Ne), depth + 1));
+        let operands = &outline.values[value].operands;
+        if let Some(operation) = Operation::at(function, value, operands) {
+            for (which, &operand) in operands.iter().enumerate() {
+                if operation.may_step(which) && outline.values[operand].varies {
+                    links.push(Link::definition(value, origin(function, operand), which));
+                }
             }
-            Op::Compare(cmp, a, b) => {
-                let possible = if function[a].ty.is_float() { Relation::all() } else { Relation::ORDERED };
-                found.push((origin(function, a), Relation::of(cmp, holds) & possible, origin(function, b)));
-            }
-            Op::Unary(UnaryOp::Not, inner) => pending.push((inner, !holds, depth + 1)),
-            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if holds == (op == BinaryOp::And) => {
-                pending.extend([(a, holds, depth + 1), (b, holds, depth + 1)]);
-            }
-            _ => {}
+        } else if let Some((source, needs)) = query.source_of(value)
+            && outline.values[source].varies
+            && !function[value].ty.is_float()
+        {
+            links.push(Link::ordered(value, origin(function, source), Relation::EQUAL, needs));
         }
     }
-    found
+
+    fn step(&mut self, value: Value, which: usize) -> Option<(Step, Assumptions)> {
+        let Self(query, spot) = self;
+        let operation = query.operation(value)?;
+        let inputs = query.inputs(value, |query, operand| query.tested(operand, *spot));
+        query.pool.step(&query.rules, operation, &inputs, which).map(|step| (step, step.assumes))
+    }
 }
 
 impl Query<'_> {
     /// The relation oracle: the possible outcomes of comparing `a` with `b` at a place, and what that assumes.
     /// What their ranges alone decide is left out.
     pub fn relation(&mut self, a: Value, b: Value, at: At) -> (Relation, Assumptions) {
-        self.settle(|query| query.relation_at(a, b, at))
+        let possible =
+            if self.function[a].ty.as_int().is_some() { Relation::ORDERED } else { Relation::all() };
+        let spot = self.oracles.contains(Oracles::RELATIONS).then(|| self.spot(at)).flatten();
+        let Some(spot) = spot else { return (possible, Assumptions::empty()) };
+        let (found, needs) = self.settle(|query| query.relation_at(a, b, spot));
+        (found & possible, needs)
     }
 
-    pub(crate) fn relation_at(&mut self, a: Value, b: Value, at: At) -> (Relation, Assumptions) {
-        let function = self.function;
-        let possible = if function[a].ty.as_int().is_some() { Relation::ORDERED } else { Relation::all() };
-        if !self.can_relate(a) || !self.can_relate(b) || self.block_of(at).is_none() {
-            return (possible, Assumptions::empty());
+    pub(crate) fn relation_at(&mut self, a: Value, b: Value, spot: Spot) -> (Relation, Assumptions) {
+        if !self.can_relate(b) || !self.can_relate(a) {
+            return (Relation::all(), Assumptions::empty());
         }
-        let (found, reasons) =
-            relate(origin(function, a), origin(function, b), |value, links| self.add_links(value, at, links));
-        (found & possible, reasons.into_iter().collect())
+        let (a, b) = (origin(self.function, a), origin(self.function, b));
+        let (found, reasons) = relate(&mut Surroundings(self, spot), a, b);
+        (found, reasons.into_iter().collect())
     }
 
     fn can_relate(&self, value: Value) -> bool {
         self.oracles.contains(Oracles::RELATIONS)
-            && self.varies(value)
-            && !(self.function[value].ty.is_float() && self.rules.floats_are_loose())
-    }
-
-    fn add_links(&mut self, value: Value, at: At, links: &mut Links<Value, Assumptions>) {
-        let function = self.function;
-        for (relation, other) in self.tests_at(value, at) {
-            links.push(Link::ordered(value, other, relation, Assumptions::empty()));
-        }
-        if function[value].ty.is_float() {
-            return;
-        }
-        if let Some((source, needs)) = self.source_of(value).filter(|&(source, _)| self.varies(source)) {
-            links.push(Link::ordered(value, origin(function, source), Relation::EQUAL, needs));
-        }
-        let Some((operation, operands)) = Operation::of(function, value) else { return };
-        let ranges: Ranges = operands.iter().map(|&operand| self.tested(operand, at)).collect();
-        for (which, &operand) in operands.iter().enumerate().filter(|&(_, &operand)| self.varies(operand)) {
-            if let Some(step) = self.rules.step(operation, &borrowed(&ranges), which) {
-                links.push(Link::bounded(
-                    value,
-                    origin(function, operand),
-                    Relation::all(),
-                    step,
-                    step.assumes,
-                ));
-            }
-        }
+            && self.outline().values[value].varies
+            && !(self.rules.floats_are_loose() && self.function[value].ty.is_float())
     }
 
     /// The tests of `value` against other values that are known to have gone one way at a place.
-    fn tests_at(&mut self, value: Value, at: At) -> SmallVec<[Test; MAX_TESTS]> {
-        let (function, outline) = (self.function, self.outline());
-        let on_edge = |edge| {
-            comparisons(function, edge).into_iter().filter_map(|(a, relation, b)| {
-                match (a == value, b == value) {
-                    (true, false) if self.varies(b) => Some((relation, b)),
-                    (false, true) if self.varies(a) => Some((relation.swapped(), a)),
-                    _ => None,
-                }
-            })
-        };
-        let mut tests = SmallVec::new();
-        if let At::Edge(edge) = at {
-            tests.extend(on_edge(edge));
-        }
-        let Some(block) = self.block_of(at).filter(|&block| function[value].block != Some(block)) else {
+    #[inline]
+    fn tests_at(&mut self, value: Value, spot: Spot) -> SmallVec<[Test; MAX_TESTS]> {
+        let (function, outline, mut tests) = (self.function, self.outline(), SmallVec::new());
+        let index = outline.indices.relations.get_or_init(|| {
+            let mut index = Index::new(function.values.len());
+            for edge in function.edges.keys().filter(|&edge| outline.is_reachable(function[edge].from)) {
+                tests_on(function, outline, edge, |value, test| index.push(value, (edge, test)));
+            }
+            index
+        });
+        if !index.has(value) {
             return tests;
-        };
-        let position = outline.span(block).start;
-        if let Some(scopes) = self.notes.relations.tests.get(&value) {
-            tests.extend(scopes.at(position).take(MAX_TESTS));
-        } else {
-            let edges = outline.tests_of(value).into_iter().flat_map(|test| &function[test].succs);
-            let dominating = edges.filter(|&&edge| outline.sole_entrance(function[edge].to) == Some(edge));
-            let spans = dominating
-                .flat_map(|&edge| on_edge(edge).map(move |test| (outline.span(function[edge].to), test)));
-            let scopes = Scopes::new(spans.collect());
-            tests.extend(scopes.at(position).take(MAX_TESTS));
-            self.notes.relations.tests.insert(value, scopes);
+        }
+        if let Some(edge) = spot.edge {
+            tests_on(function, outline, edge, |tested, test| tests.extend((tested == value).then_some(test)));
+        }
+        if outline.values[value].home != spot.block {
+            let entrances =
+                index.of(value).filter(|&(edge, _)| outline.sole_entrance(function[edge].to) == Some(edge));
+            let list = |spans: &mut Vec<_>| {
+                spans.extend(entrances.map(|(edge, test)| (outline.span(function[edge].to), test)))
+            };
+            tests.extend(self.notes.relations.tests.at(value, spot.position, list).take(MAX_TESTS));
         }
         tests
     }
 
     /// Narrows the range of `value` by the present ranges of the values that it was tested against.
-    pub(crate) fn narrow_by_relations(&mut self, value: Value, at: At, range: &mut Range) {
+    pub(crate) fn narrow_by_relations(&mut self, value: Value, spot: Spot, mut known: Known) -> Known {
         if !self.can_relate(value) {
-            return;
+            return known;
         }
-        let function = self.function;
-        for (relation, other) in self.tests_at(value, at) {
-            if !alike(function[value].ty, function[other].ty) {
-                continue;
-            }
-            let bound = self.tested(other, at);
-            range.narrow(&self.rules.related(function[value].ty, relation, &bound));
+        let (function, outline) = (self.function, self.outline());
+        for (relation, other) in self.tests_at(value, spot) {
+            let ty = function[value].ty;
+            let Some(cmp) = relation.as_test().filter(|_| alike(ty, function[other].ty)) else { continue };
+            let (comparison, bound) = (
+                Operation { operator: Operator::Compare(cmp), ty: Type::Bool, from: ty },
+                self.tested(other, spot),
+            );
+            let outcome = self.pool.booleans[1];
+            let related =
+                self.pool.solve(&self.rules, comparison, outcome, &[known, bound, Known::default()], 0);
+            known = self.pool.meet(known, related);
             for (side, result, operand, relation) in
                 [(0, value, other, relation), (1, other, value, relation.swapped())]
             {
-                if let Some((operation, operands)) = Operation::of(function, result)
+                let operands = &outline.values[result].operands;
+                if let Some(operation) = Operation::at(function, result, operands)
                     && let Some(which) =
                         operation.carried_operand(|which| origin(function, operands[which]) == operand)
-                    && let Some(ranges) = carry(operation, relation, &self.tested(operands[1 - which], at))
+                    && let amount = self.tested(operands[1 - which], spot)
+                    && let Some(ranges) = carry(operation, relation, &self.pool[amount])
                 {
-                    range.narrow(&ranges[side]);
+                    let carried = self.pool.intern(ranges[side].clone()).assuming(amount.assumes);
+                    known = self.pool.meet(known, carried);
                 }
             }
         }
+        known
     }
 }

@@ -1,10 +1,11 @@
 //! Trip counts. A phi that every trip moves the same way can go round only as often as there is room between its
 //! start and the furthest value for which a back edge is taken.
 
-use primrose_ir::{Block, Edge, IntType, Op, Overflow, Type, Value};
+use primrose_ir::{Block, IntType, Op, Overflow, Type, Value};
 
 use super::phis::Group;
-use crate::engine::Fact;
+use crate::engine::{Fact, Spot};
+use crate::pool::Known;
 use crate::{Assumptions, At, Int, IntRange, Oracles, Query, Range};
 
 /// With the edge oracle off, how many dominators of a latch are searched for the loop's tests.
@@ -31,19 +32,23 @@ impl Query<'_> {
         if !self.oracles.contains(Oracles::PHI_GROUPS) || !self.outline().is_header(header) {
             return Range::full(Type::U64);
         }
-        self.settle(|query| query.read(Fact::Trips(header)))
+        self.answer(Type::U64, |query| Some(query.read(Fact::Trips(header))))
     }
 
-    pub(crate) fn fold_trips(&mut self, header: Block) -> Range {
-        let outline = self.outline();
-        let back_edges: Vec<_> = outline.live_preds(header).filter(|&edge| outline.retreats(edge)).collect();
-        let mut trips = Range::full(Type::U64);
-        if back_edges.iter().all(|&edge| outline.is_back_edge(edge)) {
+    pub(crate) fn fold_trips(&mut self, header: Block) -> Known {
+        let (function, outline) = (self.function, self.outline());
+        let retreating = function[header].preds.iter().filter_map(|&edge| self.spot(At::Edge(edge)));
+        let latches: Vec<_> =
+            retreating.filter(|spot| outline.rank(spot.block) >= outline.rank(header)).collect();
+        let mut trips = self.pool.full(Type::U64);
+        if latches.iter().all(|latch| outline.dominates(header, latch.block)) {
             self.in_trial(header, |query| {
-                for phi in query.function.phis(header) {
-                    let group = query.group(phi, header);
-                    if let Some(bound) = group.and_then(|group| query.trips_of(&group, header, &back_edges)) {
-                        trips.narrow(&bound);
+                for phi in function.phis(header).filter(|&phi| matches!(function[phi].ty, Type::Int(_))) {
+                    if let Some(group) = query.group(phi, header)
+                        && let Some(bound) = query.trips_of(&group, header, &latches)
+                    {
+                        let bound = query.pool.intern(bound);
+                        trips = query.pool.meet(trips, bound);
                     }
                 }
             });
@@ -51,11 +56,13 @@ impl Query<'_> {
         trips
     }
 
-    fn trips_of(&mut self, group: &Group, header: Block, back_edges: &[Edge]) -> Option<Range> {
+    fn trips_of(&mut self, group: &Group, header: Block, latches: &[Spot]) -> Option<Range> {
         let function = self.function;
         let phi = group.members[0].value;
         let (Op::Phi(args), Some(ty)) = (&function[phi].op, function[phi].ty.as_int()) else { return None };
-        if group.starts.iter().any(|&(_, edge)| function[edge].to != header || back_edges.contains(&edge)) {
+        if group.starts.iter().any(|&(_, edge)| {
+            function[edge].to != header || self.outline().dominates(header, function[edge].from)
+        }) {
             return None;
         }
         let stride = self.stride(group)?;
@@ -66,21 +73,23 @@ impl Query<'_> {
             false => return None,
         };
         let starts = self.starts(group);
-        let (mut before, mut after) = (Range::empty(function[phi].ty), Range::empty(function[phi].ty));
-        for &edge in back_edges {
-            before.widen(&self.guarded(phi, edge, header));
-            after.widen(&self.guarded(args[self.outline().pred_index(edge)], edge, header));
+        let [mut before, mut after] = [self.pool.empty(function[phi].ty, Assumptions::empty()); 2];
+        for &latch in latches {
+            let next = args[self.outline().pred_index(latch.edge?)];
+            let [old, new] = [phi, next].map(|value| self.guarded(value, latch, header));
+            (before, after) = (self.pool.join(before, old), self.pool.join(after, new));
         }
-        let mut needs = stride.assumes | starts.assumes() | before.assumes() | after.assumes();
-        let starts = rising(&starts, falls)?;
+        let mut needs = stride.assumes | starts.assumes | before.assumes | after.assumes;
+        let [starts, before, after] = [starts, before, after].map(|known| &self.pool[known]);
+        let starts = rising(starts, falls)?;
         let (first, last_start) = (starts.first()?.0, starts.last()?.1);
         // A phi that moves by one cannot jump a gap, which is how `i != n` ends a loop.
         let limit = |keys: Vec<(u128, u128)>, from: u128| match keys.iter().find(|keys| keys.1 >= from) {
             Some(&(lo, hi)) if furthest == 1 => Some(if lo <= from { hi } else { from.saturating_sub(1) }),
             _ => keys.last().map(|keys| keys.1),
         };
-        let top_before = limit(rising(&before, falls)?, last_start)?;
-        let top_after = limit(rising(&after, falls)?, last_start.saturating_add(1))?;
+        let top_before = limit(rising(before, falls)?, last_start)?;
+        let top_after = limit(rising(after, falls)?, last_start.saturating_add(1))?;
         if furthest > ty.mask() - top_before.min(top_after.max(last_start)) {
             let mut modifiers = group.members.iter().filter(|member| member.modifies.is_some());
             let cannot_wrap = |value: Value| {
@@ -98,19 +107,15 @@ impl Query<'_> {
     }
 
     /// The range of `value` when a back edge is taken. It finds the loop's tests itself if it has to.
-    fn guarded(&mut self, value: Value, back_edge: Edge, header: Block) -> Range {
-        let mut range = self.range_at(value, At::Edge(back_edge));
+    fn guarded(&mut self, value: Value, latch: Spot, header: Block) -> Known {
+        let (outline, mut known) = (self.outline(), self.range_at(value, latch));
         if !self.oracles.contains(Oracles::EDGES) {
-            let outline = self.outline();
-            let above =
-                std::iter::successors(Some(self.function[back_edge].from), |&at| outline.dominators.idom(at));
+            let above = std::iter::successors(Some(latch.block), |&block| outline.dominators.idom(block));
             let inside = above.take_while(|&block| block != header).take(MAX_GUARDS);
-            let guards: Vec<_> =
-                inside.filter_map(|block| outline.sole_entrance(block)).chain([back_edge]).collect();
-            for implied in guards.into_iter().filter_map(|edge| self.solve_edge(value, edge)) {
-                range.narrow(&implied);
+            for guard in inside.filter_map(|block| outline.sole_entrance(block)).chain(latch.edge) {
+                known = self.solve_edge(value, guard).map_or(known, |implied| self.pool.meet(known, implied));
             }
         }
-        range
+        known
     }
 }

@@ -4,6 +4,7 @@
 //! has a range, and each branch narrows the ranges until one is empty ([`terms`], [`propagate`]). A phi or a
 //! statement that the path passes again gives its value a new term, so old facts cannot leak into a new trip.
 
+mod execute;
 mod memory;
 mod plan;
 mod propagate;
@@ -61,11 +62,11 @@ pub struct Paths<'u> {
 }
 
 impl<'u> Paths<'u> {
-    pub(crate) fn new(query: Query<'u>) -> Self {
-        let plan = Plan::new(&query);
+    pub(crate) fn new(mut query: Query<'u>) -> Self {
+        let (plan, allowed) = (Plan::new(&mut query), query.rules.allowed);
         Self {
             start: query.function.entry(),
-            bold: State::new(&query, &plan, query.rules.allowed),
+            bold: State::new(&mut query, &plan, allowed),
             query,
             plan,
             edges: Vec::new(),
@@ -104,8 +105,9 @@ impl<'u> Paths<'u> {
             self.refuted = Some(self.edges.len());
         }
         if found.as_ref().is_none_or(|found| !found.assumes.is_empty()) {
-            let strict =
-                self.strict.get_or_insert_with(|| State::new(&self.query, &self.plan, Assumptions::empty()));
+            let strict = self
+                .strict
+                .get_or_insert_with(|| State::new(&mut self.query, &self.plan, Assumptions::empty()));
             found = Run::new(&mut self.query, &self.plan, strict).follow(self.start, &self.edges).or(found);
         }
         self.latest = found?;
@@ -135,7 +137,7 @@ impl<'u> Paths<'u> {
         let mut ignored = Vec::new();
         for step in best.steps.clone() {
             ignored.push(step);
-            let mut state = State::new(&self.query, &self.plan, best.assumes).ignoring(ignored.clone());
+            let mut state = State::new(&mut self.query, &self.plan, best.assumes).ignoring(ignored.clone());
             match Run::new(&mut self.query, &self.plan, &mut state).follow(self.start, &self.edges) {
                 Some(other) if other.steps.len() <= best.steps.len() => best = other,
                 _ => _ = ignored.pop(),

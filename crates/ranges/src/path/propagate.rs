@@ -1,13 +1,13 @@
 //! Spreads each narrowed range to the term's operands and users, until nothing changes or a range is empty.
 
-use primrose_ir::{BinaryOp, Func};
-use smallvec::SmallVec;
+use primrose_ir::{BinaryOp, Func, UnaryOp};
 
 use super::reasons::Why;
 use super::terms::{Kind, Knowledge, Term, Terms};
-use crate::difference::{Link, Links, relate};
-use crate::ops::{Operation, Operator, assumed_by, carry};
-use crate::{Assumptions, Oracles, Range, Relation, Unit};
+use crate::difference::{Link, Links, Web, relate};
+use crate::ops::{Operation, Operator, Step, carry};
+use crate::pool::{Inputs, Known, assumed_by};
+use crate::{Oracles, Query, Relation};
 
 /// How many terms one new fact may touch. Ranges that shrink by one each time round would never settle.
 const MAX_VISITS: u32 = 96;
@@ -17,165 +17,169 @@ const MAX_LINKS: usize = 48;
 /// `Err` is the reason for a contradiction.
 pub(super) type Outcome<T = ()> = Result<T, Why>;
 
-/// Where a link between two terms comes from.
-#[derive(Clone, Copy)]
-enum Basis {
-    Test(Why),
-    Definition(Term, Assumptions),
-}
-
 /// Whether a range found through a term holds only because the path computes that term.
-fn needs_running(kind: Kind, range: &Range) -> bool {
-    !range.assumes().is_empty() || matches!(kind, Kind::Call(..))
+fn needs_running(kind: Kind, known: Known) -> bool {
+    !known.assumes.is_empty() || matches!(kind, Kind::Call(..))
 }
 
-impl Terms {
-    fn ranges(&self, kind: Kind) -> SmallVec<[&Range; 3]> {
-        kind.operands().map(|operand| &self[operand].known.range).collect()
+/// The terms of a path, with the engine that works on their ranges.
+pub(super) struct Solver<'s, 'u> {
+    pub terms: &'s mut Terms,
+    pub query: &'s mut Query<'u>,
+}
+
+impl Solver<'_, '_> {
+    fn inputs(&self, kind: Kind) -> Inputs {
+        let range =
+            |term| if term == Term::NAMELESS { Known::default() } else { self.terms[term].known.range };
+        kind.all_operands().map(range)
     }
 
-    /// `why`, and the reasons for the ranges of these terms.
-    fn with_reasons_of(&mut self, why: Why, terms: impl Iterator<Item = Term>) -> Why {
-        terms.fold(why, |why, term| self.reasons.both(why, self[term].known.why))
-    }
-
-    /// The term for an operation or a table entry that the path computes because of `born`, and why it is that.
-    pub fn compute(&mut self, unit: &Unit, kind: Kind, born: Why) -> Outcome<(Term, Why)> {
-        match (self.find(&kind), kind) {
+    /// The term for a computation that the path makes because of `born`, and why it is that term.
+    pub fn compute(&mut self, kind: Kind, born: Why) -> Outcome<(Term, Why)> {
+        match (self.terms.find(&kind), kind) {
             (Some(term), Kind::Operation(operation, _)) if operation.is_partial() => {
-                let ranges = self.ranges(kind);
-                let needs = operation.hazards(&ranges) | assumed_by(&ranges);
-                drop(ranges);
-                if self.rules.allowed.contains(needs) {
-                    return Ok((term, self.with_reasons_of(born, kind.operands()).assuming(needs)));
+                let inputs = self.inputs(kind);
+                let needs = operation.hazards(&self.query.pool.operands(&inputs, operation.arity()))
+                    | assumed_by(&inputs);
+                if self.terms.rules.allowed.contains(needs) {
+                    return Ok((term, self.terms.with_reasons_of(born, kind.operands()).assuming(needs)));
                 }
             }
             (Some(term), _) => return Ok((term, born)),
             (None, _) => {}
         }
-        let (range, why) = self.fold(unit, kind, born);
+        let (range, related) = self.fold(kind);
+        let why =
+            if range.is_full() { Why::NONE } else { self.terms.reasons_for_fold(kind, range, related, born) };
         if range.is_empty() {
-            return Err(self.reasons.both(why, born).assuming(range.assumes()));
+            return Err(self.terms.reasons.both(why, born).assuming(range.assumes));
         }
-        if let Some(int) = range.as_int()
-            && let Some(only) = int.as_constant()
-            && range.assumes().is_empty()
-            && kind.operands().all(|operand| self.is_constant(operand))
+        if range.is_single()
+            && range.assumes.is_empty()
+            && kind.operands().all(|operand| self.terms.is_constant(operand))
         {
-            return Ok((self.constant(int.ty(), only.pattern()), born));
+            return Ok((self.terms.constant(&self.query.pool, range), born));
         }
-        Ok((self.add(kind, range, why, born), born))
+        Ok((self.terms.add(kind, range, why, born), born))
     }
 
-    fn fold(&mut self, unit: &Unit, kind: Kind, born: Why) -> (Range, Why) {
-        let mut why = Why::NONE;
+    /// The range that the operands give, and the reason for any relation between them that it uses.
+    fn fold(&mut self, kind: Kind) -> (Known, Why) {
+        let (inputs, rules, pool) = (self.inputs(kind), &self.terms.rules, &mut self.query.pool);
         let range = match kind {
             Kind::Operation(operation, [a, b, _]) => {
-                let mut range = self.rules.fold(operation, &self.ranges(kind));
+                let range = pool.fold(rules, operation, &inputs);
                 // A comparison meets the relations when its outcome is assumed.
                 if operation.uses_relation()
                     && (a == b || !matches!(operation.operator, Operator::Compare(_)))
+                    && let (relation, reason) = self.relation(a, b)
+                    && !relation.contains(Relation::ORDERED)
+                    && let Some(related) =
+                        self.query.pool.fold_related(&self.terms.rules, operation, &inputs, relation)
+                    && let Some(both) = self.query.pool.narrowed(range, related)
                 {
-                    let (relation, reason) = self.relation(a, b);
-                    if !relation.contains(Relation::ORDERED)
-                        && let Some(related) =
-                            self.rules.fold_related(operation, &self.ranges(kind), relation)
-                        && range.narrow(&related)
-                    {
-                        why = reason;
-                    }
+                    return (both, reason);
                 }
                 range
             }
-            Kind::Entry(ty, at) => self.entry_range(unit.module, ty, &at).unwrap_or_else(|| Range::full(ty)),
-            Kind::Call(callee, _) => {
-                self.through_call(unit, callee, &Range::full(unit.module[callee].returns), kind, 0)
+            Kind::Entry(ty, at, _) => {
+                let at = self.terms.locations[at as usize];
+                pool.table_entry((self.query.unit.module, rules), at, inputs[0], ty)
+                    .unwrap_or_else(|| pool.full(ty))
             }
-            _ => Range::UNKNOWN,
+            Kind::Call(callee, _) => {
+                let result = pool.full(self.query.unit.module[callee].returns);
+                self.through_call(callee, result, &inputs, 0)
+            }
+            _ => Known::default(),
         };
-        if range.is_full() {
-            return (range, Why::NONE);
-        }
-        let why = if needs_running(kind, &range) { self.reasons.both(why, born) } else { why };
-        (range, self.with_reasons_of(why, kind.operands()))
+        (range, Why::NONE)
     }
 
-    fn through_call(&self, unit: &Unit, callee: Func, result: &Range, kind: Kind, which: usize) -> Range {
-        let known: SmallVec<[_; 4]> = [result].into_iter().chain(self.ranges(kind)).collect();
-        unit.exits(callee).narrow(which, &known, self.rules.allowed)
+    fn through_call(&mut self, callee: Func, result: Known, inputs: &Inputs, which: usize) -> Known {
+        let (exits, rules) = (self.query.unit.exits(callee), &self.terms.rules);
+        self.query.pool.through_call(rules, (callee, which), result, inputs, |known| {
+            exits.narrow(which, known, rules.allowed)
+        })
     }
 
     /// Learns that `term` is in `range`, and all that follows.
-    pub fn assume(
-        &mut self,
-        unit: &Unit,
-        term: Term,
-        range: &Range,
-        why: impl FnOnce(&mut Self) -> Why,
-    ) -> Outcome {
+    pub fn assume(&mut self, term: Term, range: Known, why: impl FnOnce(&mut Terms) -> Why) -> Outcome {
         self.narrow(term, range, true, why)?;
-        let mut visits = 0;
-        let mut next = 0;
-        while let Some(&(term, is_constrained)) = self.news.get(next).filter(|_| visits < MAX_VISITS) {
+        let (mut visits, mut next) = (0, 0);
+        while let Some(&(term, is_constrained)) = self.terms.news.get(next).filter(|_| visits < MAX_VISITS) {
             next += 1;
             if is_constrained {
-                self.solve_operands(unit, term, Term::NAMELESS)?;
+                self.solve_operands(term, Term::NAMELESS)?;
                 self.relate_operands(term)?;
             }
-            let mut cursor = self.first_use(term);
-            while let Some(user) = self.next_user(&mut cursor).filter(|_| visits < MAX_VISITS) {
+            let mut cursor = self.terms.first_use(term);
+            while let Some(user) = self.terms.next_user(&mut cursor).filter(|_| visits < MAX_VISITS) {
                 visits += 1;
-                let (range, why) = self.fold(unit, self[user].kind, self[user].born);
-                self.narrow(user, &range, false, |_| why)?;
-                if self[user].known.is_constrained {
-                    self.solve_operands(unit, user, term)?;
+                if !self.is_spent(user) {
+                    let (kind, born) = (self.terms[user].kind, self.terms[user].born);
+                    let (range, related) = self.fold(kind);
+                    self.narrow(user, range, false, |terms| {
+                        terms.reasons_for_fold(kind, range, related, born)
+                    })?;
+                    if self.terms[user].known.is_constrained {
+                        self.solve_operands(user, term)?;
+                    }
                 }
             }
         }
-        self.news.clear();
+        self.terms.news.clear();
         Ok(())
     }
 
+    /// Whether the term is a decided comparison with a constant, all of which is in the other operand's range.
+    fn is_spent(&self, term: Term) -> bool {
+        self.terms[term].known.range.is_single()
+            && matches!(self.terms[term].kind, Kind::Operation(Operation { operator: Operator::Compare(_), .. }, [_, b, _])
+            if self.terms.is_constant(b))
+    }
+
+    #[inline]
     fn narrow(
         &mut self,
         term: Term,
-        by: &Range,
+        by: Known,
         constrains: bool,
-        why: impl FnOnce(&mut Self) -> Why,
+        why: impl FnOnce(&mut Terms) -> Why,
     ) -> Outcome {
-        let old = &self[term].known;
-        let Some(range) = old.range.narrowed(by) else { return Ok(()) };
-        let (old_why, is_constrained) = (old.why, old.is_constrained || constrains);
-        let why = why(self);
-        let why = if range.values() == by.values() { why } else { self.reasons.both(why, old_why) };
+        let old = self.terms[term].known;
+        let Some(range) = self.query.pool.narrowed(old.range, by) else { return Ok(()) };
+        let why = why(self.terms);
+        let why = if range.set == by.set { why } else { self.terms.reasons.both(why, old.why) };
         if range.is_empty() {
-            return Err(why.assuming(range.assumes()));
+            return Err(why.assuming(range.assumes));
         }
-        self.replace(term, Knowledge { range, why, is_constrained });
-        self.news.push((term, constrains));
+        self.terms.replace(term, Knowledge { range, why, is_constrained: old.is_constrained || constrains });
+        self.terms.news.push((term, constrains));
         Ok(())
     }
 
     /// Narrows the operands of `term`, other than `except`, to what its range allows.
-    fn solve_operands(&mut self, unit: &Unit, term: Term, except: Term) -> Outcome {
-        let kind = self[term].kind;
+    fn solve_operands(&mut self, term: Term, except: Term) -> Outcome {
+        let kind = self.terms[term].kind;
         // A comparison solves for one operand from the other alone.
         let is_comparison =
             matches!(kind, Kind::Operation(Operation { operator: Operator::Compare(_), .. }, _));
         for (which, operand) in kind.operands().enumerate() {
-            if operand == except || self.is_constant(operand) {
+            if operand == except || self.terms.is_constant(operand) {
                 continue;
             }
-            let result = &self[term].known.range;
+            let (result, inputs) = (self.terms[term].known.range, self.inputs(kind));
             let solved = match kind {
                 Kind::Operation(operation, _) => {
-                    self.rules.solve(operation, result, &self.ranges(kind), which)
+                    self.query.pool.solve(&self.terms.rules, operation, result, &inputs, which)
                 }
-                Kind::Call(callee, _) => self.through_call(unit, callee, result, kind, which + 1),
+                Kind::Call(callee, _) => self.through_call(callee, result, &inputs, which + 1),
                 _ => return Ok(()),
             };
-            self.narrow(operand, &solved, true, |terms| {
-                let born = if needs_running(kind, &solved) { terms[term].born } else { Why::NONE };
+            self.narrow(operand, solved, true, |terms| {
+                let born = if needs_running(kind, solved) { terms[term].born } else { Why::NONE };
                 let used = kind.operands().enumerate().filter(|&(other, _)| !is_comparison || other != which);
                 terms.with_reasons_of(born, used.map(|(_, other)| other).chain([term]))
             })?;
@@ -185,53 +189,59 @@ impl Terms {
 
     /// Records what the range of a comparison or a difference says of its two operands.
     fn relate_operands(&mut self, term: Term) -> Outcome {
-        let kind @ Kind::Operation(operation, [a, b, _]) = self[term].kind else { return Ok(()) };
+        let kind @ Kind::Operation(operation, [a, b, _]) = self.terms[term].kind else { return Ok(()) };
         if !operation.uses_relation() || !self.can_relate(a, b) {
             return Ok(());
         }
-        let (result, why) = (&self[term].known.range, self[term].known.why);
-        let Some((relation, step)) = self.rules.operand_relation(operation, result, &self.ranges(kind))
+        let (Knowledge { range, why, .. }, inputs, pool) =
+            (self.terms[term].known, self.inputs(kind), &self.query.pool);
+        let Some((relation, step)) =
+            self.terms.rules.operand_relation(operation, &pool[range], &pool.operands(&inputs, 2))
         else {
             return Ok(());
         };
-        let mut why = why.assuming(step.assumes);
+        let mut why = why.assuming(step.assumes | range.assumes);
         if !matches!(operation.operator, Operator::Compare(_)) {
-            why = self.with_reasons_of(why, kind.operands());
-            why = self.reasons.both(why, self[term].born);
+            why = self.terms.with_reasons_of(why, kind.operands()).assuming(assumed_by(&inputs));
+            why = self.terms.reasons.both(why, self.terms[term].born);
         }
         let (known, reason) = self.relation(a, b);
         if !known.intersects(relation) {
-            return Err(self.reasons.both(why, reason));
+            return Err(self.terms.reasons.both(why, reason));
         }
-        self.links.push(Link::bounded(a, b, relation, step, why));
+        self.terms.links.push(Link::bounded(a, b, relation, (step.least, step.most), why));
         if known & relation == Relation::EQUAL && relation != Relation::EQUAL {
-            let why = self.reasons.both(why, reason);
-            self.links.push(Link::ordered(a, b, Relation::EQUAL, why));
+            let why = self.terms.reasons.both(why, reason);
+            self.terms.links.push(Link::ordered(a, b, Relation::EQUAL, why));
         }
         // A difference that was computed before the test learns from it too.
-        self.news.push((a, false));
+        self.terms.news.push((a, false));
         self.note_carry(a, relation, b, why)?;
         self.note_carry(b, relation.swapped(), a, why)
     }
 
     /// Narrows both terms if `result` is `operand` plus or minus something, so that `relation` tells of a carry.
     fn note_carry(&mut self, result: Term, relation: Relation, operand: Term, why: Why) -> Outcome {
-        let Kind::Operation(operation, operands) = self[result].kind else { return Ok(()) };
+        let Kind::Operation(operation, operands) = self.terms[result].kind else { return Ok(()) };
         let Some(which) = operation.carried_operand(|which| operands[which] == operand) else {
             return Ok(());
         };
-        let amount = operands[1 - which];
-        let Some(ranges) = carry(operation, relation, &self[amount].known.range) else { return Ok(()) };
-        let why = self.reasons.both(why, self[amount].known.why);
-        [result, operand]
-            .into_iter()
-            .zip(ranges)
-            .try_for_each(|(term, range)| self.narrow(term, &range, true, |_| why))
+        let amount = self.terms[operands[1 - which]].known;
+        let Some(ranges) = carry(operation, relation, &self.query.pool[amount.range]) else { return Ok(()) };
+        let why = self.terms.reasons.both(why, amount.why);
+        [result, operand].into_iter().zip(ranges).try_for_each(|(term, range)| {
+            let range = self.query.pool.intern(range).assuming(amount.range.assumes);
+            self.narrow(term, range, true, |_| why)
+        })
     }
 
     fn can_relate(&self, a: Term, b: Term) -> bool {
-        let is_loose = self[a].known.range.as_float().is_some() && self.rules.floats_are_loose();
-        self.oracles.contains(Oracles::RELATIONS) && !self.is_constant(a) && !self.is_constant(b) && !is_loose
+        let is_loose =
+            || self.terms.rules.floats_are_loose() && self.query.pool.is_float(self.terms[a].known.range);
+        !self.terms.is_constant(b)
+            && !self.terms.is_constant(a)
+            && self.query.oracles.contains(Oracles::RELATIONS)
+            && !is_loose()
     }
 
     /// How two terms may compare, by the path's tests and by arithmetic.
@@ -239,43 +249,64 @@ impl Terms {
         if !self.can_relate(a, b) {
             return (Relation::all(), Why::NONE);
         }
-        let (relation, bases) = relate(a, b, |term, links| self.add_links(term, links));
-        let why = bases.into_iter().fold(Why::NONE, |why, basis| match basis {
-            Basis::Test(test) => self.reasons.both(why, test),
-            Basis::Definition(term, needs) => {
-                let born = if needs.is_empty() { Why::NONE } else { self[term].born };
-                let why = self.reasons.both(why, born).assuming(needs);
-                self.with_reasons_of(why, self[term].kind.operands())
-            }
-        });
-        let is_float = self[a].known.range.as_float().is_some();
+        let (relation, reasons) = relate(self, a, b);
+        let why = reasons.into_iter().fold(Why::NONE, |all, why| self.terms.reasons.both(all, why));
+        let is_float = self.query.pool.is_float(self.terms[a].known.range);
         (if is_float { relation } else { relation & Relation::ORDERED }, why)
     }
+}
 
-    fn add_links(&self, term: Term, links: &mut Links<Term, Basis>) {
+impl Web for Solver<'_, '_> {
+    type Node = Term;
+    type Why = Why;
+
+    fn links(&mut self, term: Term, links: &mut Links<Term, Why>) {
+        let terms = &*self.terms;
         // A test of `term + 1`, or of `term` widened, is a test of `term` too.
         let involves = |end: Term| {
-            end == term
-                || matches!(self[end].kind, Kind::Operation(Operation { operator, .. }, [first, ..])
-                    if first == term && matches!(operator, Operator::Unary(_) | Operator::Binary(BinaryOp::Add | BinaryOp::Sub)))
+            let Kind::Operation(Operation { operator, .. }, [first, ..]) = terms[end].kind else {
+                return end == term;
+            };
+            let is_near = matches!(
+                operator,
+                Operator::Unary(UnaryOp::Convert) | Operator::Binary(BinaryOp::Add | BinaryOp::Sub)
+            );
+            end == term || first == term && is_near
         };
-        for link in
-            self.links.iter().rev().take(MAX_LINKS).filter(|link| involves(link.a) || involves(link.b))
-        {
-            links.push(link.because(Basis::Test));
-        }
-        let kind @ Kind::Operation(operation, _) = self[term].kind else { return };
-        for (which, operand) in kind.operands().enumerate().filter(|&(_, operand)| !self.is_constant(operand))
-        {
-            if let Some(step) = self.rules.step(operation, &self.ranges(kind), which) {
-                links.push(Link::bounded(
-                    term,
-                    operand,
-                    Relation::all(),
-                    step,
-                    Basis::Definition(term, step.assumes),
-                ));
+        links.extend(
+            terms
+                .links
+                .iter()
+                .rev()
+                .take(MAX_LINKS)
+                .filter(|link| involves(link.a) || involves(link.b))
+                .copied(),
+        );
+        let kind @ Kind::Operation(operation, _) = terms[term].kind else { return };
+        for (which, operand) in kind.operands().enumerate() {
+            if operation.may_step(which) && !terms.is_constant(operand) {
+                links.push(Link::definition(term, operand, which));
             }
         }
+    }
+
+    fn step(&mut self, term: Term, which: usize) -> Option<(Step, Why)> {
+        let kind @ Kind::Operation(operation, _) = self.terms[term].kind else { return None };
+        let inputs = self.inputs(kind);
+        let step = self.query.pool.step(&self.terms.rules, operation, &inputs, which)?;
+        let born = if step.assumes.is_empty() { Why::NONE } else { self.terms[term].born };
+        Some((step, self.terms.with_reasons_of(born, kind.operands()).assuming(step.assumes)))
+    }
+}
+
+impl Terms {
+    /// `why`, and the reasons for the ranges of these terms.
+    fn with_reasons_of(&mut self, why: Why, terms: impl Iterator<Item = Term>) -> Why {
+        terms.fold(why, |why, term| self.reasons.both(why, self[term].known.why))
+    }
+
+    fn reasons_for_fold(&mut self, kind: Kind, folded: Known, related: Why, born: Why) -> Why {
+        let why = if needs_running(kind, folded) { self.reasons.both(related, born) } else { related };
+        self.with_reasons_of(why, kind.operands())
     }
 }

@@ -1,14 +1,18 @@
 //! Terms: the run-time values of one path. Equal computations share a term, and all changes can be undone.
 
 use cranelift_entity::{EntityRef, entity_impl};
-use primrose_ir::{BinaryOp, Func, IntType, Module, Type};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use primrose_ir::{BinaryOp, Func, IntType, Type};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::reasons::{Reasons, Why};
 use crate::difference::Link;
 use crate::memory::{Location, Root, Shape};
 use crate::ops::{Operation, Operator, Rules};
-use crate::{IntRange, Oracles, Range};
+use crate::pool::{Known, Pool, Set};
+
+/// How many users of a term are searched for an equal computation.
+const MAX_FELLOWS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Term(u32);
@@ -19,20 +23,19 @@ impl Term {
     pub const NAMELESS: Self = Self(u32::MAX - 1);
 }
 
+/// Unused operands are [`Term::NAMELESS`]. A location is given by its place in [`Terms::locations`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     /// Equal to no other term, as far as is known.
     Opaque,
     Argument(u32),
-    /// A width, a sign and a bit pattern.
-    Constant(u8, bool, u128),
-    /// The bits of an `f64`.
-    Float(Type, u64),
-    /// Unused operands are [`Term::NAMELESS`].
+    /// An integer, and its value as an index or an offset, if that is small and the same signed or unsigned.
+    Constant(Set, Option<i32>),
+    Float(Type, Set),
     Operation(Operation, [Term; 3]),
-    Address(Type, Location<Term>),
-    /// A load from a constant table.
-    Entry(Type, Location<Term>),
+    Address(Type, u32),
+    /// A load from a constant table, and its index.
+    Entry(Type, u32, Term),
     /// The result of one call, with the arguments that decide how the callee returns.
     Call(Func, [Term; 3]),
 }
@@ -47,22 +50,24 @@ impl Kind {
         }
     }
 
-    /// The terms whose ranges its own is folded from.
-    pub fn operands(self) -> impl Iterator<Item = Term> + Clone {
-        let mut operands = [Term::NAMELESS; 3];
+    pub fn all_operands(self) -> [Term; 3] {
         match self {
-            Self::Operation(_, all) | Self::Call(_, all) => operands = all,
-            Self::Entry(_, Location { index: Some(index), .. }) => operands[0] = index.value,
-            _ => {}
+            Self::Operation(_, all) | Self::Call(_, all) => all,
+            Self::Entry(_, _, index) => [index, Term::NAMELESS, Term::NAMELESS],
+            _ => [Term::NAMELESS; 3],
         }
-        operands.into_iter().take_while(|&operand| operand != Term::NAMELESS)
+    }
+
+    /// The terms whose ranges its own is folded from.
+    pub fn operands(self) -> impl Iterator<Item = Term> {
+        self.all_operands().into_iter().take_while(|&operand| operand != Term::NAMELESS)
     }
 }
 
 /// What is known of a term at present.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct Knowledge {
-    pub range: Range,
+    pub range: Known,
     pub why: Why,
     /// Whether more is known than its operands imply, so that it can tell of one when another narrows.
     pub is_constrained: bool,
@@ -91,16 +96,17 @@ pub(super) struct Mark {
     trail: usize,
     links: usize,
     causes: usize,
+    locations: usize,
 }
 
 pub(super) struct Terms {
     pub rules: Rules,
-    pub oracles: Oracles,
     pub reasons: Reasons,
     /// What the path's tests say of pairs of terms.
     pub links: Vec<Link<Term, Why>>,
     /// The terms that have narrowed and not yet told their neighbours, and whether their operands need telling.
     pub news: Vec<(Term, bool)>,
+    pub locations: IndexSet<Location<Term>, FxBuildHasher>,
     data: Vec<TermData>,
     shared: FxHashMap<Kind, Term>,
     uses: Vec<Use>,
@@ -116,9 +122,9 @@ impl std::ops::Index<Term> for Terms {
 }
 
 impl Terms {
-    pub fn new(rules: Rules, oracles: Oracles) -> Self {
-        let (reasons, links, news, data, shared, uses, trail) = Default::default();
-        Self { rules, oracles, reasons, links, news, data, shared, uses, trail }
+    pub fn new(rules: Rules) -> Self {
+        let (reasons, links, news, locations, data, shared, uses, trail) = Default::default();
+        Self { rules, reasons, links, news, locations, data, shared, uses, trail }
     }
 
     pub fn mark(&self) -> Mark {
@@ -128,6 +134,7 @@ impl Terms {
             trail: self.trail.len(),
             links: self.links.len(),
             causes: self.reasons.causes.len(),
+            locations: self.locations.len(),
         }
     }
 
@@ -141,39 +148,60 @@ impl Terms {
         for data in self.data.drain(mark.terms..).filter(|data| data.is_listed) {
             self.shared.remove(&data.kind);
         }
+        self.locations.truncate(mark.locations);
         self.links.truncate(mark.links);
         self.reasons.causes.truncate(mark.causes);
         self.news.clear();
     }
 
+    /// The first term of this kind. An operation is found among the users of its newest operand, which are few.
     pub fn find(&self, kind: &Kind) -> Option<Term> {
-        self.shared.get(kind).copied()
+        match self.newest_operand(kind).filter(|_| kind.is_shared()) {
+            Some(operand) => {
+                let mut cursor = self.first_use(operand);
+                std::iter::from_fn(|| self.next_user(&mut cursor))
+                    .take(MAX_FELLOWS)
+                    .filter(|&user| self[user].kind == *kind)
+                    .last()
+            }
+            None => self.shared.get(kind).copied(),
+        }
     }
 
-    /// Adds a term. [`Self::find`] goes on finding the first of its kind.
-    pub fn add(&mut self, kind: Kind, range: Range, why: Why, born: Why) -> Term {
+    fn newest_operand(&self, kind: &Kind) -> Option<Term> {
+        kind.operands().filter(|&operand| !self.is_constant(operand)).max()
+    }
+
+    pub fn add(&mut self, kind: Kind, range: Known, why: Why, born: Why) -> Term {
         let term = Term::new(self.data.len());
-        let known = Knowledge { range, why, is_constrained: false };
-        let is_listed = kind.is_shared() && *self.shared.entry(kind).or_insert(term) == term;
-        self.data.push(TermData { kind, known, born, is_listed, last_use: None });
+        let mut is_listed = kind.is_shared();
         for operand in kind.operands() {
             if !self.is_constant(operand) {
                 let previous = self.data[operand.index()].last_use.replace(self.uses.len() as u32);
                 self.uses.push(Use { operand, user: term, previous });
+                is_listed = false;
             }
         }
+        is_listed = is_listed && *self.shared.entry(kind).or_insert(term) == term;
+        let known = Knowledge { range, why, is_constrained: false };
+        self.data.push(TermData { kind, known, born, is_listed, last_use: None });
         term
     }
 
     /// The term of this kind, which has `range` if it is new.
-    pub fn leaf(&mut self, kind: Kind, range: impl FnOnce() -> Range) -> Term {
-        self.find(&kind).unwrap_or_else(|| self.add(kind, range(), Why::NONE, Why::NONE))
+    pub fn leaf(&mut self, kind: Kind, range: Known) -> Term {
+        self.find(&kind).unwrap_or_else(|| self.add(kind, range, Why::NONE, Why::NONE))
     }
 
-    pub fn constant(&mut self, ty: IntType, pattern: u128) -> Term {
-        self.leaf(Kind::Constant(ty.bits, ty.signed, pattern & ty.mask()), || {
-            IntRange::constant(ty, pattern).into()
-        })
+    /// The term for the one integer in `range`.
+    pub fn constant(&mut self, pool: &Pool, range: Known) -> Term {
+        let small = || {
+            let int = pool[range].as_int()?;
+            let (ty, number) = (int.ty(), int.as_constant()?);
+            let wrapped = IntType::signed(ty.bits).sign_extend(number.pattern() & ty.mask());
+            (ty.bits == 64 || number == wrapped.into()).then(|| wrapped.try_into().ok())?
+        };
+        self.leaf(Kind::Constant(range.set, small()), range)
     }
 
     pub fn is_constant(&self, term: Term) -> bool {
@@ -196,6 +224,10 @@ impl Terms {
         Some(user)
     }
 
+    pub fn name(&mut self, location: Location<Term>) -> u32 {
+        self.locations.insert_full(location).0 as u32
+    }
+
     /// A location with the path's pointer arithmetic and constant indices folded in.
     pub fn resolve(&self, location: Location<Term>) -> Location<Term> {
         self.without_constant_index(location).resolved(|pointer| self.shape(pointer))
@@ -204,42 +236,24 @@ impl Terms {
     fn without_constant_index(&self, location: Location<Term>) -> Location<Term> {
         let folded = || {
             let index = location.index?;
-            let bits = self.small_constant(index.value)?.checked_mul(i128::from(index.stride) * 8)?;
-            Some(Location {
-                index: None,
-                offset: location.offset.checked_add(bits.try_into().ok()?)?,
-                ..location
-            })
+            let Kind::Constant(_, Some(number)) = self.data.get(index.value.index())?.kind else {
+                return None;
+            };
+            let bits = i64::from(number).checked_mul(i64::from(index.stride) * 8)?;
+            Some(Location { index: None, offset: location.offset.checked_add(bits)?, ..location })
         };
         folded().unwrap_or(location)
-    }
-
-    /// A constant that means the same signed or unsigned.
-    fn small_constant(&self, term: Term) -> Option<i128> {
-        match self.data.get(term.index())?.kind {
-            Kind::Constant(bits, signed, pattern) if signed || bits == 64 || pattern >> (bits - 1) == 0 => {
-                Some(IntType::signed(bits).sign_extend(pattern))
-                    .filter(|number| number.unsigned_abs() < 1 << 31)
-            }
-            _ => None,
-        }
     }
 
     fn shape(&self, pointer: Term) -> Shape<Term> {
         match self.data.get(pointer.index())?.kind {
             Kind::Argument(position) => Some(Location::at(Root::Argument(position))),
-            Kind::Address(_, location) => Some(location),
+            Kind::Address(_, location) => Some(self.locations[location as usize]),
             Kind::Operation(
                 Operation { operator: Operator::Binary(BinaryOp::PtrAdd), .. },
                 [base, bytes, _],
             ) => Some(self.without_constant_index(Location::indexed(base, bytes))),
             _ => None,
         }
-    }
-
-    /// The range of a table entry, for what is known of its index.
-    pub fn entry_range(&self, module: &Module, ty: Type, at: &Location<Term>) -> Option<Range> {
-        let index = at.index.map(|index| &self[index.value].known.range);
-        crate::memory::table::load(&self.rules, crate::memory::table::containing(module, at)?, at, index, ty)
     }
 }

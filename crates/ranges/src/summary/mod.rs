@@ -113,7 +113,18 @@ impl Unit<'_> {
 
     /// The range of what `func` returns, whoever calls it.
     pub(crate) fn return_range(&self, func: Func) -> &Range {
-        fill(func, |func| &self.summaries.functions[func].returns, |func| self.query(func).summarise())
+        let slot = |func: Func| &self.summaries.functions[func].returns;
+        let mut waiting = Vec::new();
+        loop {
+            if let Some(range) = slot(func).get() {
+                return range;
+            }
+            let (current, mut query) = waiting.pop().unwrap_or_else(|| (func, self.query(func)));
+            match query.summarise() {
+                Ok(range) => _ = slot(current).set(range),
+                Err(callee) => waiting.extend([(current, query), (callee, self.query(callee))]),
+            }
+        }
     }
 
     /// The ways in which `func` returns.
@@ -131,37 +142,21 @@ impl Unit<'_> {
     /// What `func` writes, and whether it returns.
     pub(crate) fn behaviour(&self, func: Func) -> &Behaviour {
         let slot = |func: Func| &self.summaries.functions[func].behaviour;
-        fill(func, slot, |func| {
-            let callees = self.calls().0.callees[func.index()].iter().copied();
-            let missing: Vec<_> = callees
-                .filter(|&callee| slot(callee).get().is_none() && !self.in_one_cycle(func, callee))
-                .collect();
-            if !missing.is_empty() {
-                return Err(missing);
+        let mut waiting = Vec::new();
+        loop {
+            if let Some(behaviour) = slot(func).get() {
+                return behaviour;
             }
-            let known =
-                |callee| slot(self.body(callee).filter(|&body| !self.in_one_cycle(func, body))?).get();
-            Ok(Behaviour::of(self, &self.module[func], known))
-        })
-    }
-}
-
-/// Fills the slot of `root`. An `attempt` that fails names the functions whose slots it needs first.
-fn fill<'s, T>(
-    root: Func,
-    slot: impl Fn(Func) -> &'s OnceLock<T>,
-    attempt: impl Fn(Func) -> Result<T, Vec<Func>>,
-) -> &'s T {
-    let mut waiting = Vec::new();
-    loop {
-        if let Some(done) = slot(root).get() {
-            return done;
-        }
-        let func = waiting.pop().unwrap_or(root);
-        if slot(func).get().is_none() {
-            match attempt(func) {
-                Ok(summary) => _ = slot(func).set(summary),
-                Err(missing) => waiting.extend([func].into_iter().chain(missing)),
+            let (current, mut callees) =
+                waiting.pop().unwrap_or_else(|| (func, self.calls().0.callees[func.index()].iter()));
+            let is_outside = |callee: Func| !self.in_one_cycle(current, callee);
+            match callees.find(|&&callee| slot(callee).get().is_none() && is_outside(callee)) {
+                Some(&callee) => waiting
+                    .extend([(current, callees), (callee, self.calls().0.callees[callee.index()].iter())]),
+                None => {
+                    let known = |callee| slot(self.body(callee).filter(|&body| is_outside(body))?).get();
+                    _ = slot(current).set(Behaviour::of(self, &self.module[current], known));
+                }
             }
         }
     }
