@@ -6,7 +6,7 @@
 enum { SAMPLES = 2048, TAPS = 16, ROUNDS = 100000 };
 
 /* Wider vectors and a 32-bit multiply speed this up: its clone is kept. */
-__attribute__((noinline)) void filter(int32_t *restrict out, const int32_t *in, const int32_t *taps, int count) {
+__attribute__((noipa)) void filter(int32_t *restrict out, const int32_t *in, const int32_t *taps, int count) {
   for (int i = 0; i < count; i++) {
     int32_t sum = 0;
     for (int tap = 0; tap < TAPS; tap++)
@@ -16,13 +16,13 @@ __attribute__((noinline)) void filter(int32_t *restrict out, const int32_t *in, 
 }
 
 /* So is this one's. */
-__attribute__((noinline)) void mix(float *restrict track, const int32_t *voice, float volume, int count) {
+__attribute__((noipa)) void mix(float *restrict track, const int32_t *voice, float volume, int count) {
   for (int i = 0; i < count; i++)
     track[i] = track[i] * 0.5f + voice[i] * volume;
 }
 
 /* Each step needs the one before, so a newer CPU has nothing to offer: its clone is pruned. */
-__attribute__((noinline)) uint32_t noise(int32_t *out, uint32_t seed, int count) {
+__attribute__((noipa)) uint32_t noise(int32_t *out, uint32_t seed, int count) {
   for (int i = 0; i < count; i++)
     out[i] = (seed = seed * 1664525 + 1013904223) >> 20;
   return seed;

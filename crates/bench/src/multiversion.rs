@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Speed moves by several percent with code placement, so each figure is a median over link orders
     #[arg(long, default_value_t = 7)]
     link_orders: u64,
+    /// Pick the clones by a profile, taken on other input than the timed runs get
+    #[arg(long)]
+    profile: bool,
 }
 
 /// One way to build a program.
@@ -50,7 +53,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let program = catalogue::program(name)?;
         let folder = external().join("builds").join(arguments.targets.join("+")).join(name);
         let builds = ["plain", "peer", "ours"].map(|variant| Build { program, folder: folder.join(variant) });
-        let [plain_usage, our_usage] = compile(&builds, &arguments.targets)?;
+        let [plain_usage, our_usage] = compile(&builds, &arguments)?;
         let [plain, _, ours] = &builds;
         let (plain_text, our_text) = (plain.text_bytes()?, ours.text_bytes()?);
         cost.row([
@@ -87,17 +90,37 @@ pub fn run(arguments: Arguments) -> Result<()> {
 }
 
 /// Compiles all three builds, and gives the cost of the plain one and of ours.
-fn compile(builds: &[Build; 3], targets: &[String]) -> Result<[Usage; 2]> {
+fn compile(builds: &[Build; 3], arguments: &Arguments) -> Result<[Usage; 2]> {
+    let targets = &arguments.targets;
     let gcc = Toolchain::Gcc16.cc();
     Command::new(programs::primrose()).arg("doctor").arg(&gcc).succeeds();
     let [mut plain, mut peer, mut ours] = [&gcc, &gcc, &programs::primrose()].map(Command::new);
     plain.arg("-O3");
     peer.args(["-O3", "-ffp-contract=off", &format!("-march={}", targets[targets.len() - 1])]);
-    ours.args(["multiversion", "--targets", &targets.join(",")]).arg(&gcc).arg("-O3");
+    ours.args(["multiversion", "--targets", &targets.join(",")]);
+    if arguments.profile {
+        ours.arg("--profile").arg(take_profile(&builds[2], targets)?);
+    }
+    ours.arg(&gcc).arg("-O3");
     let complete = |build: &Build, compiler| build.program.compile(compiler, &build.folder);
     complete(&builds[1], peer)?.succeeds_silently();
     let usage = measure::side_by_side([complete(&builds[0], plain)?, complete(&builds[2], ours)?])?;
     Ok([usage[0], usage[1]])
+}
+
+/// Builds with every clone, and profiles all the workloads in one command.
+fn take_profile(build: &Build, targets: &[String]) -> Result<PathBuf> {
+    let mut compiler = Command::new(programs::primrose());
+    compiler
+        .args(["multiversion", "--keep-all", "--targets", &targets.join(",")])
+        .arg(Toolchain::Gcc16.cc())
+        .arg("-O3");
+    build.program.compile(compiler, &build.folder)?.succeeds_silently();
+    build.link(0)?;
+    let runs: Vec<_> = build.program.workloads.iter().map(|name| format!("./driver {name} 100 7")).collect();
+    let mut profiler = Command::new(programs::primrose());
+    profiler.current_dir(&build.folder).args(["profile", "sh", "-c", &runs.join(" && ")]).succeeds();
+    Ok(build.folder.join("primrose.profile"))
 }
 
 fn check_output(plain: &Build, ours: &Build, targets: &[String]) -> Result<()> {

@@ -4,6 +4,7 @@
 // the CPU, which so run once. The copies wait until every default version is compiled, then skip to where
 // they were made. Primrose sees each version after the vectorisers, and may stop a clone there.
 #include "clone_facts.h"
+#include "clone_handlers.h"
 #include "export.h"
 #include "hooks.h"
 
@@ -62,7 +63,9 @@ cgraph_node *copy_with_body(cgraph_node *node) {
   // `noipa` implies `noclone`, but is about callers, who never see a clone.
   tree attributes = DECL_ATTRIBUTES(node->decl);
   DECL_ATTRIBUTES(node->decl) = remove_attribute("noclone", copy_list(attributes));
+  HiddenHandlers handlers(cfun);
   cgraph_node *clone = node->create_version_clone_with_body(vNULL, nullptr, nullptr, nullptr, nullptr, "clone");
+  handlers.restore_with_copy(DECL_STRUCT_FUNCTION(clone->decl));
   DECL_ATTRIBUTES(node->decl) = attributes;
   return clone;
 }
@@ -166,13 +169,24 @@ void override_gate(void *gate, void *) {
   *static_cast<bool *>(gate) = false;
 }
 
+// GCC collects no garbage in a small unit, so the clones' would pile on top of the default versions'.
+void reuse_memory() {
+  static const size_t before_clones = timevar_ggc_mem_total;
+  const size_t slack = 4 << 20;
+  size_t threshold = (before_clones + before_clones / 8 + slack) * 100 / (100 + param_ggc_min_expand);
+  param_ggc_min_heapsize = std::min<size_t>(param_ggc_min_heapsize, threshold / 1024);
+}
+
 unsigned compiling;
 
 void function_starts(void *, void *) {
   compiling = DECL_UID(current_function_decl);
   Version *version = version_of(current_function_decl);
   warnings_were_off = warnings_off(global_dc);
-  warnings_off(global_dc) |= version && version->is_clone;
+  if (version && version->is_clone) {
+    warnings_off(global_dc) = true;
+    reuse_memory();
+  }
 }
 
 void function_ends(void *, void *) {

@@ -6,6 +6,7 @@
 
 mod builder;
 mod entities;
+mod fingerprint;
 mod function;
 pub mod graph;
 mod module;
@@ -21,6 +22,7 @@ mod verify;
 pub use builder::*;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use entities::*;
+pub use fingerprint::*;
 pub use function::*;
 pub use module::*;
 pub use op::*;

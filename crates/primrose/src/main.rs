@@ -21,6 +21,7 @@ struct Arguments {
 enum Command {
     Multiversion(commands::multiversion::Arguments),
     Clones(commands::clones::Arguments),
+    Profile(commands::profile::Arguments),
     Cover(commands::cover::Arguments),
     Paths(commands::paths::Arguments),
     Ranges(commands::ranges::Arguments),
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Multiversion(arguments) => commands::multiversion::run(arguments),
         Command::Clones(arguments) => commands::clones::run(&arguments),
+        Command::Profile(arguments) => commands::profile::run(arguments),
         Command::Cover(arguments) => commands::cover::run(arguments),
         Command::Paths(arguments) => commands::paths::run(arguments),
         Command::Ranges(arguments) => commands::ranges::run(arguments),

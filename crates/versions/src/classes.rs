@@ -34,6 +34,8 @@ pub struct Version {
 pub enum Origin {
     /// Compiled from the same source as the default.
     Compiler,
+    /// Likewise, but its worth is known from elsewhere, so only a twin can displace it.
+    Proven,
     HandWritten,
 }
 
@@ -100,7 +102,7 @@ impl Lineup {
 
     fn premise(&self, first: usize, second: usize) -> Premise {
         let shares_source =
-            |index: usize| index == self.order[0] || self.candidates[index].origin == Origin::Compiler;
+            |index: usize| index == self.order[0] || self.candidates[index].origin != Origin::HandWritten;
         match shares_source(first) && shares_source(second) {
             true => Premise::OneSource,
             false => Premise::None,
@@ -234,6 +236,7 @@ impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
         }
         match (&self.code[stand_ins[0]], own.origin) {
             (Err(error), _) => Decision::new(Verdict::Keep, format!("{}: {error}", name(stand_ins[0]))),
+            (Ok(_), Origin::Proven) => Decision::new(Verdict::Keep, "its code is different"),
             (Ok(_), Origin::HandWritten) if own.is_origin_presumed => {
                 Decision::new(Verdict::Keep, "different code, which may be hand-written")
             }

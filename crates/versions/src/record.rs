@@ -30,6 +30,8 @@ pub struct Function {
     pub shared: bool,
     /// Why it was not cloned at all.
     pub skipped: Option<String>,
+    /// A hash of what it computes, by which a profile knows it.
+    pub fingerprint: Option<u64>,
     pub versions: Vec<Version>,
 }
 

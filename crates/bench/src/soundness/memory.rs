@@ -154,8 +154,9 @@ impl Encoder<'_> {
             new = old.slice(new.bits, old.bits - new.bits).apply("concat", &new);
         }
         let new = self.script.named(&new, new.bits);
-        let put =
-            |bytes, (number, address): (u32, _)| format!("(store {bytes} {address} {})", new.slice(number * 8, 8));
+        let put = |bytes, (number, address): (u32, _)| {
+            format!("(store {bytes} {address} {})", new.slice(number * 8, 8))
+        };
         let written = (0..).zip(&addresses).fold(self.memory[&region].clone(), put);
         self.memory.insert(region, self.script.define(BYTES, &written));
     }

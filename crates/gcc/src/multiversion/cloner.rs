@@ -1,7 +1,7 @@
 //! Answers `plugin/clone.cc`: which clones to make, with which options, and which to stop early.
 
 use bstr::BString;
-use primrose_ir::{Func, Module, Signature};
+use primrose_ir::{Func, Module, Signature, demangle};
 use primrose_versions::classes::Origin;
 use primrose_versions::float::FloatUse;
 use primrose_versions::prospect::Prospect;
@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::facts::{self, Facts, Optimisation};
 use super::family::{Family, Version};
+use super::selection::Selector;
 use crate::session::contain;
 use crate::wire::{Answer, Severity};
 use crate::{Unit, export};
@@ -45,6 +46,7 @@ pub struct Cloner {
     architecture: Architecture,
     targets: Vec<Target>,
     relaxed_float: bool,
+    selector: Selector,
     /// The targets that the source asks for, by function.
     pub wishes: FxHashMap<BString, Vec<Target>>,
     /// The function between `consider` and `nominate`, which is the last of the families.
@@ -73,11 +75,17 @@ struct Member {
 }
 
 impl Cloner {
-    pub fn new(architecture: Architecture, targets: Vec<Target>, relaxed_float: bool) -> Self {
+    pub fn new(
+        architecture: Architecture,
+        targets: Vec<Target>,
+        relaxed_float: bool,
+        selector: Selector,
+    ) -> Self {
         Self {
             architecture,
             targets,
             relaxed_float,
+            selector,
             wishes: FxHashMap::default(),
             considered: None,
             members: FxHashMap::default(),
@@ -132,7 +140,8 @@ impl Cloner {
         let (Some(considered), Some(index)) = (self.considered.take(), families.len().checked_sub(1)) else {
             return Vec::new();
         };
-        analyse(&mut families[index], body, answer, |family, module, func| {
+        let (family, mut is_stale) = (&mut families[index], false);
+        let orders = analyse(family, body, answer, |family, module, func| {
             let function = &module[func];
             let is_declared = self.wishes.contains_key(&family.symbol);
             let prospect = Prospect::new(module, func);
@@ -141,9 +150,16 @@ impl Cloner {
                 self.hint = self.hint.take().or_else(|| considered.optimisation.hint(unit.compiler_version));
             }
             family.versions[0].signature = Some(Signature::of(module, function));
+            family.fingerprint = Some(primrose_ir::fingerprint(module, function));
             if let Some(reason) = facts::assembly_refusal(function) {
                 skip(family, reason);
-            } else if !is_declared && let Some(reason) = prospect.objection() {
+            }
+            is_stale = self.selector.apply(family);
+            let must_earn = !is_declared && family.kept().all(|version| version.wanted.is_none());
+            if must_earn
+                && family.kept().next().is_some()
+                && let Some(reason) = prospect.objection()
+            {
                 rule_out(family, reason);
             } else if let Some(hazard) = floats.hazard().filter(|_| !self.relaxed_float) {
                 rule_out(family, &hazard.to_string());
@@ -153,8 +169,14 @@ impl Cloner {
                 && family.baseline.iter().any(|feature| FUSING.contains(&feature.name()));
             let member = Member { family: index, version: 0, is_declared, checks_floats, contracts };
             self.order(unit, family, member, considered.forbidden, floats.fuses())
-        })
-        .unwrap_or_default()
+        });
+        if is_stale {
+            let name = demangle(&family.symbol.to_string());
+            let message =
+                format!("primrose: `{name}` has changed since it was profiled, so estimates pick its clones");
+            answer.diagnose(Severity::Note, family.location, message);
+        }
+        orders.unwrap_or_default()
     }
 
     fn order(
@@ -207,8 +229,10 @@ impl Cloner {
             let signature = Signature::of(module, function);
             let version = &mut family.versions[member.version];
             version.signature = Some(signature);
-            let may_stop =
-                member.version > 0 && !member.is_declared && signature.instructions >= ALWAYS_FINISHED;
+            let may_stop = member.version > 0
+                && !member.is_declared
+                && version.wanted.is_none()
+                && signature.instructions >= ALWAYS_FINISHED;
             if may_stop && !Prospect::new(module, func).is_worth_finishing() {
                 version.ruled_out = Some("it got no vector work and too few new instructions".to_owned());
             }
@@ -263,7 +287,7 @@ pub fn give_up(family: &mut Family, cause: &str, answer: &mut Answer) {
         skip(family, &format!("its analysis failed: {cause}"));
         let message = format!(
             "primrose: `{}` is built without clones, because its analysis failed: {cause}",
-            family.symbol
+            demangle(&family.symbol.to_string())
         );
         answer.diagnose(Severity::Note, family.location, message);
     }

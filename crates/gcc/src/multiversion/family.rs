@@ -30,6 +30,7 @@ pub struct Family {
     pub baseline: FeatureSet,
     /// Why it was not cloned at all.
     pub skipped: Option<String>,
+    pub fingerprint: Option<u64>,
     /// The default first.
     pub versions: Vec<Version>,
 }
@@ -40,6 +41,8 @@ pub struct Version {
     pub origin: Origin,
     /// Why it lost before its machine code was judged. It may have none.
     pub ruled_out: Option<String>,
+    /// Why it stays without an estimate of its gain, unless it has a twin.
+    pub wanted: Option<String>,
     /// Whether a fused multiply-add in its machine code would break the promise on float bits.
     pub must_not_fuse: bool,
     pub signature: Option<Signature>,
@@ -55,7 +58,7 @@ impl Family {
         baseline: FeatureSet,
     ) -> Self {
         let default = Version::new(Target::default_for(architecture), symbol.clone(), Origin::Compiler);
-        Self { symbol, location, baseline, skipped: None, versions: vec![default] }
+        Self { symbol, location, baseline, skipped: None, fingerprint: None, versions: vec![default] }
     }
 
     /// The versions besides the default that stay in the program.
@@ -68,6 +71,7 @@ impl Family {
             symbol: self.symbol.to_string(),
             shared: !emitted[&self.symbol].group.is_empty(),
             skipped: self.skipped.clone(),
+            fingerprint: self.fingerprint,
             versions: self.versions.iter().map(Version::record).collect(),
         }
     }
@@ -75,7 +79,16 @@ impl Family {
 
 impl Version {
     pub fn new(target: Target, symbol: BString, origin: Origin) -> Self {
-        Self { target, symbol, origin, ruled_out: None, must_not_fuse: false, signature: None, judged: None }
+        Self {
+            target,
+            symbol,
+            origin,
+            ruled_out: None,
+            wanted: None,
+            must_not_fuse: false,
+            signature: None,
+            judged: None,
+        }
     }
 
     /// Without a judgement, as when the unit does not assemble, hand-written versions stay.

@@ -8,10 +8,11 @@ mod facts;
 mod family;
 mod line;
 mod listing;
+mod selection;
 mod verdicts;
 
 use anyhow::{Context, Result, bail};
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use primrose_versions::record;
 use primrose_versions::target::{Architecture, Target};
 use rustc_hash::FxHashMap;
@@ -21,6 +22,7 @@ use self::cloner::Cloner;
 use self::declared::Declared;
 use self::facts::Facts;
 use self::family::{Emitted, Family};
+pub use self::selection::Selection;
 use crate::Unit;
 use crate::compiler::Compiler;
 use crate::wire::{Answer, Question};
@@ -30,6 +32,7 @@ pub struct Options {
     /// As the user wrote the list. `None` is the architecture's usual target.
     pub targets: Option<String>,
     pub relaxed_float: bool,
+    pub selection: Selection,
 }
 
 impl Options {
@@ -63,7 +66,12 @@ pub struct Service {
 impl Service {
     pub fn new(unit: &Unit, options: Option<&Options>) -> Result<Self> {
         let cloner = options.zip(unit.target_architecture()).map(|(options, architecture)| {
-            anyhow::Ok(Cloner::new(architecture, options.targets_for(architecture)?, options.relaxed_float))
+            anyhow::Ok(Cloner::new(
+                architecture,
+                options.targets_for(architecture)?,
+                options.relaxed_float,
+                options.selection.load()?,
+            ))
         });
         Ok(Self {
             cloner: cloner.transpose()?,
@@ -127,7 +135,8 @@ impl Service {
         let mut text = binder::bind(architecture, &families, callers, &self.emitted, &assembly)?;
         let kept_any = families.iter().any(|family| family.kept().next().is_some());
         let record = record::Unit {
-            source: unit.source.to_string(),
+            // Only the name, so that an object does not depend on where it was built.
+            source: unit.source.rsplit_str("/").next().unwrap_or_default().as_bstr().to_string(),
             hint: self.cloner.as_ref().and_then(Cloner::hint).filter(|_| !kept_any),
             functions: families.iter().map(|family| family.record(&self.emitted)).collect(),
         };

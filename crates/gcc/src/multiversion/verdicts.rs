@@ -5,6 +5,7 @@ use bstr::BString;
 use primrose_machine::{Function, Image};
 use primrose_versions::classes::{self, Origin};
 use primrose_versions::float::Hazard;
+use primrose_versions::record::{self, Verdict};
 use rustc_hash::FxHashMap;
 
 use super::cloner::give_up;
@@ -45,7 +46,7 @@ fn judge(families: &mut [Family], emitted: &FxHashMap<BString, Emitted>, object:
             classes::Version {
                 symbol: version.symbol.to_string(),
                 target: version.target.clone(),
-                origin: version.origin,
+                origin: if version.wanted.is_some() { Origin::Proven } else { version.origin },
                 ruled_out: version.ruled_out.clone(),
             }
         };
@@ -56,7 +57,8 @@ fn judge(families: &mut [Family], emitted: &FxHashMap<BString, Emitted>, object:
     }
     for (family, verdicts) in families.iter_mut().zip(classes::judge(&image, &contest)) {
         for (version, verdict) in family.versions.iter_mut().rev().filter(has_code).zip(verdicts) {
-            version.judged = Some(verdict);
+            let reason = version.wanted.clone().filter(|_| verdict.verdict == Verdict::Keep);
+            version.judged = Some(record::Version { reason: reason.unwrap_or(verdict.reason), ..verdict });
         }
     }
     Ok(())

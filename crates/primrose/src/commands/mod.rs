@@ -5,4 +5,5 @@ pub mod ir;
 pub mod launcher;
 pub mod multiversion;
 pub mod paths;
+pub mod profile;
 pub mod ranges;

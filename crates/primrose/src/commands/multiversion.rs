@@ -1,10 +1,11 @@
 //! `primrose multiversion`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use primrose_gcc::Job;
-use primrose_gcc::multiversion::Options;
+use primrose_gcc::multiversion::{Options, Selection};
 
 use super::launcher::{CompilerCall, launch};
 
@@ -21,13 +22,24 @@ pub struct Arguments {
     /// Let clones fuse and reassociate floats as far as your flags allow, so that results may differ by CPU
     #[arg(long)]
     relaxed_float: bool,
+    /// Clone only what this profile shows to matter, and keep the versions that it measured to be faster
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Keep every clone whose code differs, so that `primrose profile` can measure them all
+    #[arg(long, conflicts_with = "profile")]
+    keep_all: bool,
     #[command(flatten)]
     call: CompilerCall,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let call = arguments.call.parse()?;
-    let options = Options { targets: arguments.targets, relaxed_float: arguments.relaxed_float };
+    let selection = match &arguments.profile {
+        Some(path) => Selection::profiled(path)?,
+        None if arguments.keep_all => Selection::All,
+        None => Selection::Estimated,
+    };
+    let options = Options { targets: arguments.targets, relaxed_float: arguments.relaxed_float, selection };
     if call.may_generate_code() {
         options.check(&call.compiler)?;
     }

@@ -54,7 +54,7 @@ pub fn audit(image: &Image, recorded: &[record::Unit]) -> Vec<Finding> {
             wasted_bytes: pruned.map(|version| version.bytes).sum::<u64>()
                 + resolver.map_or(0, |code| code.bytes()),
             entries: lineup.candidates.iter().map(|candidate| candidate.entry).collect(),
-            function: record::Function { symbol, shared, skipped: None, versions },
+            function: record::Function { symbol, shared, skipped: None, fingerprint: None, versions },
         }
     });
     findings.collect()

@@ -22,8 +22,8 @@ const USUAL_STRIDE: u64 = 8;
 const LONGEST_STRIDE: u64 = 256;
 /// The odds of a branch's side against a plain one, by what lies there.
 const ODDS_OF_COLD: f64 = 0.001;
-const ODDS_OF_LOOP: f64 = 4.0;
-const ODDS_OF_VECTOR_LOOP: f64 = 64.0;
+const ODDS_OF_LOOP: f64 = 16.0;
+const ODDS_OF_VECTOR_LOOP: f64 = 256.0;
 /// The most branches between a vector loop and the loop for its remainder.
 const BRANCHES_BEFORE_REMAINDER: u32 = 2;
 
@@ -103,7 +103,10 @@ fn trips(graph: &Graph, bodies: &Bodies, guess: Guess) -> SecondaryMap<Loop, f64
                     guess.other_trips * (16.0 / body.vector_bytes as f64).min(1.0)
                 }
                 _ if innermost.is_none() => guess.other_trips,
-                (_, Some((..=BRANCHES_BEFORE_REMAINDER, wider))) if wider as f64 > stride => {
+                (_, Some((branches, wider)))
+                    if wider as f64 > stride
+                        && (branches <= BRANCHES_BEFORE_REMAINDER || body.is_vector()) =>
+                {
                     wider as f64 / stride / 2.0
                 }
                 _ if body.pace.stride.is_none() && !body.is_vector() => guess.other_trips,

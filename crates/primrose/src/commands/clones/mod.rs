@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use primrose_ir::demangle;
 use primrose_machine::{FileError, Image, Member, members};
 use primrose_versions::audit::audit;
 use primrose_versions::record::{self, Verdict};
@@ -150,13 +151,6 @@ fn entries(image: &Image, units: Vec<record::Unit>) -> Vec<Entry> {
 
 fn surviving_code(image: &Image, version: &record::Version) -> Option<u64> {
     image.symbol_named(version.symbol.as_bytes()).filter(|_| version.verdict != Verdict::Prune)?.address
-}
-
-fn demangle(symbol: &str) -> String {
-    let mangled = Some(symbol).filter(|symbol| symbol.starts_with("_Z"));
-    let demangled =
-        mangled.and_then(|symbol| cpp_demangle::Symbol::new(symbol).ok()?.demangle(&Default::default()).ok());
-    demangled.unwrap_or_else(|| symbol.to_owned())
 }
 
 impl Entry {

@@ -1,0 +1,173 @@
+//! Which clones are made, what they may use, and that pruning is real.
+
+use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
+
+use crate::{KERNELS, Report, body, disassembly, multiversion};
+
+fn compiled(source: &str, options: &str, toolchain: Toolchain, flags: &str) -> (Sandbox, Report) {
+    let sandbox = sandbox!();
+    sandbox.write("unit.c", source);
+    multiversion(&sandbox, options, toolchain.cc(), &format!("{flags} -c unit.c")).succeeds_silently();
+    let report = Report::of(&sandbox, "unit.o");
+    (sandbox, report)
+}
+
+#[test]
+fn a_pruned_clone_leaves_no_code_constant_or_stub() {
+    let source = "void halve(double *a, int n) { for (int i = 1; i < n; i++) a[i] = a[i - 1] * 0.37; }\n\
+                  void fill(long *a) { a[0] = 11; a[1] = 22; a[2] = 33; a[3] = 44; }";
+    for toolchain in Toolchain::NATIVE {
+        let (sandbox, report) = compiled(source, "", toolchain, "-O3 -g");
+        for name in ["halve", "fill"] {
+            report.assert_prunes(name, "");
+            assert_ne!(report.clones(name)[0]["bytes"], 0, "{name} was not even generated");
+        }
+        sandbox.command(toolchain.cc()).words("-O3 -c unit.c -o plain.o").succeeds();
+        let sizes = |object| sandbox.command("size").arg(object).succeeds().replace(object, "");
+        assert_eq!(sizes("unit.o"), sizes("plain.o"), "{toolchain:?}");
+    }
+}
+
+#[test]
+fn a_file_with_no_candidate_is_the_plain_object() {
+    let source = "int puts(const char *);\nstruct node { struct node *next; };\n\
+                  static __attribute__((noinline)) int length(struct node *n) { int l = 0; for (; n; n = n->next) l++; return l; }\n\
+                  int report(struct node *n, int k) { return length(n) > k ? puts(\"long\") : k; }";
+    for toolchain in Toolchain::NATIVE {
+        for flags in ["-O0", "-O2 -g", "-O3"] {
+            let (sandbox, report) = compiled(source, "", toolchain, flags);
+            report.assert_prunes("report", "");
+            assert_ne!(report.0["functions"][0]["versions"][0]["bytes"], 0);
+            assert_same_allocated_sections(&sandbox, toolchain, flags);
+        }
+    }
+}
+
+#[track_caller]
+fn assert_same_allocated_sections(sandbox: &Sandbox, toolchain: Toolchain, flags: &str) {
+    sandbox.command(toolchain.cc()).words(&format!("{flags} -c unit.c -o plain.o")).succeeds();
+    // Linking lays the allocated sections out and resolves their references, and a binary image holds only them.
+    let [plain, ours] = ["plain.o", "unit.o"].map(|object| {
+        let link = format!("-e 0 --defsym puts=0 --oformat binary -N {object} -o image");
+        sandbox.command("ld").words(&link).succeeds();
+        sandbox.read("image")
+    });
+    assert!(!plain.is_empty() && plain == ours, "{toolchain:?} {flags}");
+}
+
+#[test]
+fn unsafe_functions_are_left_alone_with_a_reason() {
+    for toolchain in Toolchain::NATIVE {
+        let (_, report) = compiled(include_str!("programs/unsafe.c"), "", toolchain, "-O3 -w -Wno-psabi");
+        report.assert_keeps("control");
+        report.assert_keeps("numbered");
+        for (name, reason) in [
+            ("bare", "naked"),
+            ("handler", "interrupt"),
+            ("resolver", "resolver"),
+            ("wide_argument", "vector arguments"),
+            ("wide_call", "vector arguments"),
+            ("labelled", "defines a label"),
+            ("tabled", "directives"),
+            ("threaded", "address of a label"),
+            ("unique", "noclone"),
+            ("targeted", "target of its own"),
+            ("placed", "section"),
+            ("patched", "patching"),
+            ("rare", "hardly ever runs"),
+            ("brief", "too short"),
+        ] {
+            report.assert_prunes(name, reason);
+        }
+    }
+}
+
+#[test]
+fn clones_keep_the_users_machine_flags() {
+    for toolchain in Toolchain::NATIVE {
+        let code = |flags: &str| {
+            let (sandbox, report) = compiled(KERNELS, "", toolchain, &format!("-O3 {flags}"));
+            (disassembly(&sandbox, "unit.o"), report)
+        };
+        assert!(code("").0.contains("%ymm"));
+        let (without_avx, report) = code("-mno-avx");
+        assert!(without_avx.contains("\tpmulld") && !without_avx.contains("\tv"), "{without_avx}");
+        report.assert_keeps("scale");
+        assert!(!code("-mgeneral-regs-only").0.contains("mm"));
+        let narrow = code("-mprefer-vector-width=128").0;
+        assert!(narrow.contains("\tvpmulld") && !narrow.contains("%ymm"));
+        let (included, report) = code("-march=x86-64-v3");
+        report.assert_prunes("scale", "baseline includes");
+        assert!(!included.contains("arch_x86_64_v3"));
+    }
+    let source = "#include <wmmintrin.h>\n\
+                  void seal(__m128i *a, int *b, int n) { *a = _mm_aesenc_si128(a[0], a[1]); for (int i = 0; i < n; i++) b[i] *= b[i]; }";
+    let (sandbox, _) = compiled(source, "", Toolchain::Gcc12, "-O3 -maes");
+    assert!(body(&disassembly(&sandbox, "unit.o"), "seal.arch_x86_64_v3").contains("vaesenc"));
+}
+
+#[test]
+fn two_pairs_of_twins_leave_one_of_each() {
+    let (_, report) = compiled(KERNELS, "--targets sse4.1,sse4.2,avx2,x86-64-v3", Toolchain::Gcc16, "-O3");
+    let verdicts: Vec<_> = (report.clones("scale").iter())
+        .map(|clone| (clone["verdict"].as_str().unwrap(), clone["same_as"].as_str()))
+        .collect();
+    assert_eq!(
+        verdicts,
+        [("keep", None), ("prune", Some("sse4.1")), ("keep", None), ("prune", Some("avx2"))]
+    );
+}
+
+#[test]
+fn clones_call_clones_only_where_nothing_can_come_between() {
+    let source = "#define LOOP for (int i = 0; i < n; i++) a[i] = a[i] * a[i] + 1\n\
+                  __attribute__((noinline)) void open_to_all(int *a, int n) { LOOP; }\n\
+                  __attribute__((weak)) void replaceable(int *a, int n) { LOOP; a[0] = 1; }\n\
+                  void caller(int *a, int n) { open_to_all(a, n); replaceable(a, n); LOOP; }";
+    for (flags, is_direct) in [("", true), ("-fPIC", false), ("-fPIC -fno-semantic-interposition", true)] {
+        let (sandbox, _) = compiled(source, "", Toolchain::Gcc12, &format!("-O3 {flags}"));
+        let code = disassembly(&sandbox, "unit.o");
+        let clone = body(&code, "caller.arch_x86_64_v3");
+        assert_eq!(clone.contains("<open_to_all.arch_x86_64_v3>"), is_direct, "{flags}: {clone}");
+        assert!(clone.contains("replaceable-0x4"), "{clone}");
+    }
+}
+
+/// A caller that kept values in the registers which the default version happens to leave alone would lose them.
+#[test]
+fn callers_assume_nothing_of_one_version() {
+    let source = "static __attribute__((noinline, noclone, noipa)) double id(double x) { return x; }\n\
+        static __attribute__((noinline)) void square(int *a, int n) { for (int i = 0; i < n; i++) a[i] = a[i] * a[i]; }\n\
+        int data[99], count = 99;\n\
+        int main(void) { double a = id(1), b = id(2), c = id(3), d = id(4); a *= b; b *= c; c *= d; d *= a;\n\
+          __asm__ volatile(\"\" : \"+x\"(a), \"+x\"(b), \"+x\"(c), \"+x\"(d)); square(data, count);\n\
+          __asm__ volatile(\"\" : \"+x\"(a), \"+x\"(b), \"+x\"(c), \"+x\"(d)); return a + b + c + d != 28; }";
+    let (sandbox, report) = compiled(source, "", Toolchain::Gcc12, "-O3");
+    report.assert_keeps("square");
+    let code = disassembly(&sandbox, "unit.o");
+    assert!(body(&code, "main").matches("movsd  %xmm").count() >= 4, "{code}");
+    sandbox.command("gcc").arg("unit.o").succeeds();
+    sandbox.command(sandbox.path("a.out")).succeeds();
+}
+
+#[test]
+fn a_low_optimisation_level_is_named() {
+    for (flags, hint) in
+        [("-O2", "GCC 12 hardly vectorises at -O2; build with -O3"), ("-O0", "-O0"), ("-Os", "-Os")]
+    {
+        let (sandbox, report) = compiled(KERNELS, "", Toolchain::Gcc12, flags);
+        report.assert_prunes("scale", "");
+        assert!(sandbox.primrose("clones unit.o").succeeds().contains(hint), "{flags}");
+    }
+}
+
+#[test]
+fn new_scalar_instructions_earn_a_clone() {
+    let source = "int ones(const unsigned long *a, int n) { int s = 0; while (n--) s += __builtin_popcountl(*a++); return s; }\n\
+                  int sum(int a, int b, int c) { return (a + b) * c - (a >> 3); }";
+    for toolchain in Toolchain::NATIVE {
+        let (_, report) = compiled(source, "", toolchain, "-O2");
+        report.assert_keeps("ones");
+        report.assert_prunes("sum", "");
+    }
+}

@@ -1,0 +1,66 @@
+//! `primrose multiversion` on real compilers.
+
+mod cloning;
+mod floats;
+mod launcher;
+mod linking;
+mod profiles;
+
+use std::path::Path;
+use std::process::Command;
+
+use primrose_testkit::{Run, Sandbox};
+use serde_json::Value;
+
+/// One function that gains from wider vectors, one that cannot, and a `main` that checks both.
+const KERNELS: &str = include_str!("programs/kernels.c");
+
+/// `primrose multiversion OPTIONS COMPILER ARGUMENTS`
+fn multiversion(sandbox: &Sandbox, options: &str, compiler: impl AsRef<Path>, arguments: &str) -> Command {
+    let mut command = sandbox.primrose("multiversion");
+    command.words(options).arg(compiler.as_ref()).words(arguments);
+    command
+}
+
+/// What `primrose clones --json` says of a file.
+struct Report(Value);
+
+impl Report {
+    fn of(sandbox: &Sandbox, file: &str) -> Self {
+        Self(sandbox.primrose("clones --json").arg(file).json())
+    }
+
+    /// The clones of the first function whose name starts so.
+    #[track_caller]
+    fn clones(&self, name: &str) -> &[Value] {
+        let is_named = |function: &&Value| function["name"].as_str().unwrap().starts_with(name);
+        let function = self.0["functions"].as_array().unwrap().iter().find(is_named);
+        &function.unwrap_or_else(|| panic!("no {name} in {:#}", self.0))["versions"].as_array().unwrap()[1..]
+    }
+
+    #[track_caller]
+    fn assert_keeps(&self, name: &str) {
+        assert_eq!(self.clones(name)[0]["verdict"], "keep", "{name}: {}", self.clones(name)[0]);
+    }
+
+    #[track_caller]
+    fn assert_prunes(&self, name: &str, reason: &str) {
+        let clone = &self.clones(name)[0];
+        assert!(
+            clone["verdict"] == "prune" && clone["reason"].as_str().unwrap().contains(reason),
+            "{name}: {clone}"
+        );
+    }
+}
+
+fn disassembly(sandbox: &Sandbox, file: &str) -> String {
+    sandbox.command("objdump").words("-dr --no-show-raw-insn").arg(file).succeeds()
+}
+
+/// The instructions of one symbol in a disassembly.
+#[track_caller]
+fn body<'a>(disassembly: &'a str, symbol: &str) -> &'a str {
+    let (_, rest) =
+        disassembly.split_once(&format!("<{symbol}>:\n")).unwrap_or_else(|| panic!("no {symbol}"));
+    rest.split("\n\n").next().unwrap()
+}

@@ -1,0 +1,97 @@
+//! Versions picked by measurement. No test here rests on which version is faster.
+
+use primrose_testkit::{Run, Sandbox, sandbox, text};
+
+use crate::{Report, multiversion};
+
+const SOURCE: &str = "#include <pthread.h>
+#define KERNEL(name, add) __attribute__((noipa)) void name(int *a, int n) { for (int i = 0; i < n; i++) a[i] = a[i] * a[i] + add; }
+KERNEL(hot, 1) KERNEL(threaded, 2) KERNEL(unused, 3)
+static void *work(void *kernel) {
+  int data[1000] = {0};
+  for (int round = 0; round < 300000; round++) ((void (*)(int *, int))kernel)(data, 1000);
+  return 0;
+}
+int main(int argc, char **argv) {
+  pthread_t thread;
+  pthread_create(&thread, 0, work, threaded);
+  work(hot);
+  return pthread_join(thread, 0) + argc - 1;
+}";
+
+/// A sandbox with the program, and the lines of its profile.
+fn profiled(link: &str) -> (Sandbox, Vec<String>) {
+    let sandbox = sandbox!();
+    sandbox.write("work.c", SOURCE);
+    multiversion(&sandbox, "--keep-all", "gcc", &format!("-O3 work.c -pthread {link} -o"))
+        .arg("the café program")
+        .succeeds_silently();
+    let shown =
+        sandbox.primrose("profile --rounds 2 sh -c").arg("'./the café program' && true").succeeds_silently();
+    assert!(shown.contains("%  hot  x86-64-v3 "), "{shown}");
+    let lines = text(&sandbox.read("primrose.profile")).lines().map(str::to_owned).collect();
+    (sandbox, lines)
+}
+
+fn words<'a>(lines: &'a [String], symbol: &str) -> Vec<&'a str> {
+    let mut split = lines.iter().map(|line| line.split(' ').collect::<Vec<_>>());
+    split.find(|words| words[0] == symbol).unwrap_or_else(|| panic!("no {symbol} in {lines:#?}"))
+}
+
+#[test]
+fn a_profile_finds_the_functions_that_ran_in_any_thread() {
+    for link in ["-pie", "-static"] {
+        let (_, lines) = profiled(link);
+        for symbol in ["hot", "threaded"] {
+            let words = words(&lines, symbol);
+            assert!(words[3].starts_with("default=") && words[4].starts_with("x86-64-v3="), "{words:?}");
+        }
+        assert_eq!(words(&lines, "unused")[2..], ["0.00%"]);
+    }
+}
+
+#[test]
+fn a_build_follows_its_profile_until_the_code_changes() {
+    let (sandbox, lines) = profiled("");
+    let line = |symbol, times| format!("{symbol} {} {times}\r\n", words(&lines, symbol)[1]);
+    let profile = [
+        "\u{feff}primrose profile 1\r\n\r\n".to_owned(),
+        line("hot", "50% default=10+-0.1 x86-64-v3=5+-0.1"),
+        line("threaded", "50% default=10+-0.1 x86-64-v3=12+-0.1"),
+        line("unused", "0%"),
+    ];
+    sandbox.write("saved.profile", [profile.concat().as_bytes(), b"# caf\xe9\r\n"].concat());
+    let build = || multiversion(&sandbox, "--profile saved.profile", "gcc", "-O3 -c work.c");
+    sandbox.write("work.c", format!("/* Moving code changes nothing. */\n\n{SOURCE}"));
+    build().succeeds_silently();
+    let report = Report::of(&sandbox, "work.o");
+    report.assert_keeps("hot");
+    assert!(report.clones("hot")[0]["reason"].as_str().unwrap().contains("measured 2.00x"));
+    report.assert_prunes("threaded", "slower");
+    report.assert_prunes("unused", "does not matter");
+
+    sandbox.write("work.c", SOURCE.replace("threaded, 2", "threaded, 20"));
+    let messages = text(&build().outcome().stderr);
+    assert!(messages.contains("`threaded` has changed") && !messages.contains("`hot`"), "{messages}");
+    Report::of(&sandbox, "work.o").assert_keeps("threaded");
+}
+
+#[test]
+fn bad_profiles_and_workloads_are_named() {
+    let sandbox = sandbox!();
+    sandbox.write("work.c", SOURCE).write("bad.profile", "primrose profile 1\n\nhot 12 50%\n");
+    let refusal = multiversion(&sandbox, "--profile bad.profile", "gcc", "-c work.c").fails();
+    assert!(refusal.contains("bad.profile: line 3"), "{refusal}");
+    assert!(
+        multiversion(&sandbox, "--profile none", "gcc", "-c work.c")
+            .fails()
+            .contains("cannot read the profile none")
+    );
+
+    multiversion(&sandbox, "", "gcc", "-O3 -s work.c -pthread").succeeds_silently();
+    assert!(sandbox.primrose("profile ./a.out").fails().contains("stripped"));
+    assert!(sandbox.primrose("profile ./a.out fail").fails().contains("the workload failed"));
+    assert!(sandbox.primrose("profile true").fails().contains("primrose multiversion"));
+    assert!(sandbox.primrose("profile ./absent").fails().contains("cannot run `./absent`"));
+    assert!(!sandbox.path("primrose.profile").exists());
+}

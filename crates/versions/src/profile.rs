@@ -1,0 +1,245 @@
+//! A profile: where a workload's time goes, and how long each version of a function took on one CPU.
+//!
+//! It is text, one function a line, so that it can be read, committed and compared:
+//!
+//! ```text
+//! primrose profile 1
+//! scale 9f3a0c51d2e8b764 41.2% default=120.3+-2.1 x86-64-v3=60.1+-1.0
+//! ```
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+const HEADER: &str = "primrose profile";
+const VERSION: u32 = 1;
+/// A function with less of the workload's time than this, in percent, earns no clone.
+const LEAST_SHARE: f64 = 0.25;
+/// A version wins if it is faster by this many standard errors.
+const SIGNIFICANT: f64 = 2.0;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Profile {
+    /// By symbol. Static functions of different files can share one.
+    functions: BTreeMap<String, Vec<Function>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    /// Changes when its code does.
+    pub fingerprint: u64,
+    /// Of the time that the workload takes with default versions only, in percent.
+    pub share: f64,
+    /// By target, for the versions that ran.
+    pub times: Vec<(String, Time)>,
+}
+
+/// CPU milliseconds in one run of the workload.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Time {
+    pub mean: f64,
+    pub standard_error: f64,
+}
+
+/// What a profile says of one clone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Advice {
+    Keep(String),
+    Drop(String),
+    /// It matters, but was not measured to be better or worse.
+    Undecided,
+    /// The function's code is not what was measured.
+    Changed,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {problem}; write the profile again with `primrose profile`")]
+pub struct ProfileError {
+    pub line: usize,
+    pub problem: String,
+}
+
+impl Time {
+    /// Of at least two runs, in which one sample stands for `resolution`.
+    pub fn of(runs: &[f64], resolution: f64) -> Self {
+        let count = runs.len() as f64;
+        let mean = runs.iter().sum::<f64>() / count;
+        let variance = runs.iter().map(|run| (run - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        // A few runs can agree by chance, but never better than sampling allows.
+        Self { mean, standard_error: (variance.max(mean * resolution) / count).sqrt() }
+    }
+}
+
+impl Function {
+    pub fn matters(&self) -> bool {
+        self.share >= LEAST_SHARE
+    }
+
+    fn time(&self, target: &str) -> Option<Time> {
+        self.times.iter().find(|(known, _)| *known == word_for(target)).map(|&(_, time)| time)
+    }
+}
+
+impl Profile {
+    pub fn add(&mut self, symbol: &str, mut function: Function) {
+        function.times.iter_mut().for_each(|(target, _)| *target = word_for(target));
+        self.functions.entry(word_for(symbol)).or_default().push(function);
+    }
+
+    /// The most costly first.
+    pub fn functions(&self) -> Vec<(&str, &Function)> {
+        let named =
+            self.functions.iter().flat_map(|(symbol, all)| all.iter().map(move |one| (symbol.as_str(), one)));
+        let mut functions: Vec<_> = named.collect();
+        functions.sort_by(|(_, first), (_, second)| second.share.total_cmp(&first.share));
+        functions
+    }
+
+    /// `fallbacks` are the targets of the other versions that run wherever this one does.
+    pub fn advise<'a>(
+        &self,
+        symbol: &str,
+        fingerprint: u64,
+        target: &str,
+        fallbacks: impl Iterator<Item = &'a str>,
+    ) -> Advice {
+        let namesakes = self.functions.get(&word_for(symbol)).map_or(&[][..], Vec::as_slice);
+        let function = namesakes.iter().find(|function| function.fingerprint == fingerprint);
+        if function.is_none() && !namesakes.is_empty() {
+            return Advice::Changed;
+        }
+        let Some(function) = function.filter(|function| function.matters()) else {
+            return Advice::Drop("the profile shows that it does not matter".to_owned());
+        };
+        let measured = fallbacks.filter_map(|fallback| Some((fallback, function.time(fallback)?)));
+        let best = measured.min_by(|(_, first), (_, second)| first.mean.total_cmp(&second.mean));
+        let (Some(own), Some((rival, other))) = (function.time(target), best) else {
+            return Advice::Undecided;
+        };
+        let (saved, noise) = (other.mean - own.mean, own.standard_error.hypot(other.standard_error));
+        let measure = format!("measured {:.2}x as fast as {rival}", other.mean / own.mean);
+        if saved > SIGNIFICANT * noise {
+            Advice::Keep(format!("{measure}, in {:.1}% of the profile", function.share))
+        } else if saved < -noise {
+            // The bar is lower here, since dropping a clone also saves its bytes.
+            Advice::Drop(format!("{measure}, which is slower"))
+        } else {
+            Advice::Undecided
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, ProfileError> {
+        let numbered = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+        let mut lines = numbered.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+        let (line, header) = lines.next().unwrap_or((1, ""));
+        let problem = match header.strip_prefix(HEADER).map(|version| version.trim().parse::<u32>()) {
+            Some(Ok(VERSION)) => None,
+            Some(Ok(other)) => {
+                Some(format!("this is format {other}, and this primrose reads format {VERSION}"))
+            }
+            _ => Some(format!("a profile starts with `{HEADER} {VERSION}`")),
+        };
+        if let Some(problem) = problem {
+            return Err(ProfileError { line, problem });
+        }
+        let mut profile = Self::default();
+        for (line, text) in lines {
+            let (symbol, function) =
+                parse_function(text).map_err(|problem| ProfileError { line, problem })?;
+            profile.add(symbol, function);
+        }
+        Ok(profile)
+    }
+}
+
+fn word_for(name: &str) -> String {
+    name.split_whitespace().collect()
+}
+
+fn parse_function(line: &str) -> Result<(&str, Function), String> {
+    let mut words = line.split_whitespace();
+    let [Some(symbol), Some(fingerprint), Some(share)] = [words.next(), words.next(), words.next()] else {
+        return Err("expected a symbol, a fingerprint and a share".to_owned());
+    };
+    let amount = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+    let time = |word: &str| {
+        let (target, measure) = word.rsplit_once('=')?;
+        let (mean, error) = measure.split_once("+-")?;
+        Some((target.to_owned(), Time { mean: amount(mean)?, standard_error: amount(error)? }))
+    };
+    let function = Function {
+        fingerprint: (u64::from_str_radix(fingerprint, 16).ok().filter(|_| fingerprint.len() == 16))
+            .ok_or_else(|| format!("`{fingerprint}` is not a fingerprint of 16 hexadecimal digits"))?,
+        share: share
+            .strip_suffix('%')
+            .and_then(amount)
+            .ok_or_else(|| format!("`{share}` is not a share such as `4.5%`"))?,
+        times: words
+            .map(|word| {
+                time(word).ok_or_else(|| format!("`{word}` is not a time such as `default=12.5+-0.3`"))
+            })
+            .collect::<Result<_, _>>()?,
+    };
+    Ok((symbol, function))
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{HEADER} {VERSION}")?;
+        writeln!(
+            f,
+            "# Symbol, fingerprint, share of the time, and each version's CPU milliseconds +- standard error."
+        )?;
+        for (symbol, function) in self.functions() {
+            write!(f, "{symbol} {:016x} {:.2}%", function.fingerprint, function.share)?;
+            for (target, time) in &function.times {
+                write!(f, " {target}={:.2}+-{:.2}", time.mean, time.standard_error)?;
+            }
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = "primrose profile 1\n\
+        wins 0000000000000001 40.00% default=100.00+-2.00 v3=50.00+-2.00 v4=51.00+-2.00\n\
+        loses 0000000000000002 30.00% default=100.00+-2.00 v3=110.00+-2.00\n\
+        noisy 0000000000000003 20.00% default=100.00+-9.00 v3=105.00+-9.00\n\
+        cold 0000000000000004 0.00%\n";
+
+    #[test]
+    fn advice_allows_for_noise() {
+        let profile = Profile::parse(TEXT).unwrap();
+        let advise = |symbol, fingerprint| profile.advise(symbol, fingerprint, "v3", ["default"].into_iter());
+        assert_eq!(
+            advise("wins", 1),
+            Advice::Keep("measured 2.00x as fast as default, in 40.0% of the profile".into())
+        );
+        assert_eq!(profile.advise("wins", 1, "v4", ["default", "v3"].into_iter()), Advice::Undecided);
+        assert!(matches!(advise("loses", 2), Advice::Drop(reason) if reason.contains("slower")));
+        assert_eq!(advise("noisy", 3), Advice::Undecided);
+        assert!(matches!((advise("cold", 4), advise("absent", 5)), (Advice::Drop(_), Advice::Drop(_))));
+        assert_eq!(advise("wins", 9), Advice::Changed);
+    }
+
+    #[test]
+    fn text_round_trips_however_it_was_saved() {
+        let profile = Profile::parse(TEXT).unwrap();
+        assert_eq!(Profile::parse(&profile.to_string()).unwrap(), profile);
+        let saved = format!("\u{feff}\r\n# caf\u{fffd}\r\n{}", TEXT.replace('\n', " \r\n\r\n"));
+        assert_eq!(Profile::parse(&saved).unwrap(), profile);
+    }
+
+    #[test]
+    fn a_malformed_line_is_named() {
+        for (good, bad, line) in
+            [("1\n", "2\n", 1), ("30.00%", "30,00%", 3), ("105.00", "NaN", 4), ("04 0.00%", "04", 5)]
+        {
+            assert_eq!(Profile::parse(&TEXT.replacen(good, bad, 1)).unwrap_err().line, line, "{bad}");
+        }
+        assert_eq!(Profile::parse("").unwrap_err().line, 1);
+    }
+}

@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# What the other scripts share: each function installs something unless it is already there.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+debian_packages() {
+  local missing=() package as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Debian 12 calls its current Rust `rustc-web`.
+rust() {
+  command -v cargo >/dev/null || debian_packages ca-certificates cargo-web rustc-web rustfmt-web rust-web-clippy
+}
+
+# conda_forge NAME PACKAGE...: puts the packages in .external/toolchains/NAME.
+conda_forge() {
+  local prefix=$PWD/.external/toolchains/$1
+  shift
+  [[ ! -e $prefix/.complete ]] || return 0
+  rm -rf "$prefix"
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  else
+    debian_packages python3-pip
+    [[ -d .external/rattler ]] || python3 -m pip install --quiet --target .external/rattler py-rattler
+    PYTHONPATH=.external/rattler python3 -c 'import asyncio, rattler, sys
+solving = rattler.solve(["conda-forge"], sys.argv[2:], virtual_packages=rattler.VirtualPackage.detect())
+asyncio.run(rattler.install(asyncio.run(solving), sys.argv[1], show_progress=False))' "$prefix" "$@"
+  fi
+  touch "$prefix/.complete"
+}
