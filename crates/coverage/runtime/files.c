@@ -53,8 +53,13 @@ static long primrose_open_subfolder(long parent, const char *name, u32 user) {
   return folder;
 }
 
+/* An emulator with a folder of the target's libraries takes "/" for that folder. This is the root for both. */
+#define UP_4 "/../../../.."
+#define UP_16 UP_4 UP_4 UP_4 UP_4
+#define ROOT UP_16 UP_16
+
 static long primrose_open_folder(const char *path, u32 user) {
-  long folder = primrose_open_subfolder(AT_FDCWD, *path == '/' ? "/" : ".", user);
+  long folder = primrose_open_subfolder(AT_FDCWD, *path == '/' ? ROOT : ".", user);
   while (folder >= 0 && *path) {
     u64 length = 0;
     while (path[length] && path[length] != '/')

@@ -37,7 +37,7 @@ bool is_computed_jump(edge way) {
 // Whether a nonlocal goto or `__builtin_longjmp` lands here. `longjmp` does not: it comes out of `setjmp`.
 bool is_entered_from_outside(basic_block block) {
   gimple *first = gsi_stmt(gsi_start_nondebug_after_labels_bb(block));
-  if (first && kind_of(first) == returns_twice)
+  if (first && (kind_of(first) == returns_twice || gimple_call_internal_p(first, IFN_ABNORMAL_DISPATCHER)))
     return false;
   for (edge way : block->preds)
     if (way->flags & EDGE_ABNORMAL && !is_computed_jump(way))

@@ -11,6 +11,7 @@ namespace level {
 void (*gcc_set_current_function)(tree);
 const char *(*gcc_check_argument)(const_tree, const_tree, const_tree);
 bool (*gcc_post_options)(const char **);
+void (*gcc_parse_file)();
 
 bool held;
 // Functions that use `__builtin_constant_p`, which at level 0 would give another answer than the plain build's.
@@ -58,6 +59,27 @@ void check_body(void *decl, void *) {
     walk_tree_without_duplicates(&DECL_SAVED_TREE(static_cast<tree>(decl)), visit, nullptr);
 }
 
+// Static functions that nothing calls are lowered only at level 0. They are kept just long enough to be counted.
+std::vector<cgraph_node *> unneeded;
+
+void parse_file() {
+  gcc_parse_file();
+  cgraph_node *node;
+  FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node) {
+    tree decl = node->decl;
+    if (!node->force_output && !TREE_PUBLIC(decl) && !DECL_EXTERNAL(decl) && !DECL_DECLARED_INLINE_P(decl) &&
+        !DECL_DISREGARD_INLINE_LIMITS(decl) && !decl_function_context(decl) && is_in_scope(decl)) {
+      node->force_output = true;
+      unneeded.push_back(node);
+    }
+  }
+}
+
+void let_go_of_unneeded(void *, void *) {
+  for (cgraph_node *node : unneeded)
+    node->force_output = false;
+}
+
 // Fortran derives its own switches from the level, once.
 bool post_options(const char **file) {
   const int level = optimize;
@@ -76,6 +98,9 @@ void fix_front_end_level() {
   gcc_check_argument = targetm.calls.invalid_arg_for_unprototyped_fn;
   targetm.calls.invalid_arg_for_unprototyped_fn = check_argument;
   on_event(PLUGIN_PRE_GENERICIZE, check_body);
+  gcc_parse_file = lang_hooks.parse_file;
+  lang_hooks.parse_file = parse_file;
+  on_event(PLUGIN_ALL_IPA_PASSES_START, let_go_of_unneeded);
   if (lang_GNU_Fortran()) {
     gcc_post_options = lang_hooks.post_options;
     lang_hooks.post_options = post_options;

@@ -39,6 +39,16 @@ pub struct Block {
     pub exits: Vec<Exit>,
 }
 
+impl Block {
+    /// Of the first statement that has one, other than a shared `return`.
+    pub fn first_line(&self) -> Option<Line> {
+        self.statements
+            .iter()
+            .find(|(line, kind)| line.number != 0 && *kind != Kind::Return)
+            .map(|&(line, _)| line)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Kind {
     Plain,
@@ -59,20 +69,22 @@ pub struct Exit {
 
 impl Function {
     /// False for functions that hold none of the user's statements, such as implicit constructors.
-    pub fn has_users_code(&self) -> bool {
+    pub fn has_users_code(&self, language: &str) -> bool {
         use bstr::ByteSlice;
         // The body of a coroutine, an OpenMP region, and a Fortran procedure with `entry` statements.
         let outlined = self.symbol.ends_with(b".actor")
             || self.symbol.contains_str("._omp_fn.")
             || self.identifier.starts_with(b"master.");
         let deleting_destructor = self.identifier.starts_with(b"__dt_del");
-        self.line.number != 0 && (outlined || !self.artificial && !deleting_destructor)
+        let fortran_startup = language.contains("Fortran") && self.symbol == "main";
+        self.line.number != 0 && (outlined || !(self.artificial || deleting_destructor || fortran_startup))
     }
 
     pub fn name(&self) -> String {
-        let mangled =
-            self.symbol.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(&self.symbol[..]).ok());
-        let demangled = mangled.flatten().and_then(|symbol| symbol.demangle(&Default::default()).ok());
-        demangled.unwrap_or_else(|| self.identifier.to_string())
+        if self.symbol.starts_with(b"_Z") {
+            primrose_ir::demangle(&self.symbol.to_string())
+        } else {
+            self.identifier.to_string()
+        }
     }
 }

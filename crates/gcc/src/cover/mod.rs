@@ -65,8 +65,9 @@ impl Service {
         match question.topic {
             "cover.function" => {
                 let function: Function = question.read()?;
-                let edits =
-                    function.has_users_code().then(|| self.instrument(&function, architecture(unit)?));
+                let edits = function
+                    .has_users_code(&unit.language)
+                    .then(|| self.instrument(&function, architecture(unit)?));
                 answer.write(&edits.transpose()?)?;
             }
             "cover.body" => self.bodies.extend(question.payload),

@@ -98,7 +98,11 @@ fn cut(function: &Function) -> Vec<Part> {
         let mut part = Part::new(index, if index == 0 { Position::Exit(0) } else { Position::Head });
         part.lines.extend((index == 0).then_some(function.line));
         let mut after_call = false;
-        let jump = (index != 0).then_some((block.jump, Kind::Return));
+        // The jump back in `for (;;)` borrows the line of the statement that it goes to.
+        let back = block.exits.first().filter(|exit| exit.to <= index);
+        let is_own =
+            index != 0 && back.and_then(|exit| function.blocks[exit.to].first_line()) != Some(block.jump);
+        let jump = is_own.then_some((block.jump, Kind::Return));
         for (number, (line, kind)) in block.statements.iter().copied().chain(jump).enumerate() {
             // The closing brace is no code, and a shared `return` has the line of just one of its users.
             let is_shared = number < block.statements.len() && ways_in[index] > 1 && part.lines.is_empty();

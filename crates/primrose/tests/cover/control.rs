@@ -1,0 +1,93 @@
+//! Each file in `cases/` says in comments what it expects, on every compiler, level and method:
+//! `expect NAME: COVERED/TOTAL[, COVERED/TOTAL with exceptions]`, `lines: RUN… not UNRUN…` and `options: …`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use primrose_coverage::{Data, Report};
+use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
+
+use crate::{Covering, figure, function};
+
+fn executed_lines(sandbox: &Sandbox) -> BTreeSet<u32> {
+    let data = Data::read(&[sandbox.path(".primrose")]).unwrap();
+    let report = Report::new(&data, |_| true);
+    let pieces = report
+        .functions
+        .iter()
+        .flat_map(|function| function.coverage.entered.iter().map(|&piece| function.record().piece(piece)));
+    pieces.flat_map(|piece| &piece.lines).map(|line| line.number).collect()
+}
+
+fn check(case: &Path, toolchain: Toolchain, method: &str, level: &str) {
+    let text = std::fs::read_to_string(case).unwrap();
+    let directives = |name| {
+        text.lines().filter_map(move |line: &str| line.trim_start_matches(['/', '!']).strip_prefix(name))
+    };
+    let driver = match case.extension().unwrap().to_str().unwrap() {
+        "c" => "gcc",
+        "cc" => "g++",
+        _ if matches!(toolchain, Toolchain::Gcc15 | Toolchain::Aarch64) => return,
+        _ => "gfortran",
+    };
+    let (sandbox, setting) = (sandbox!(), format!("{} {toolchain:?} {method} {level}", case.display()));
+    let mut compiler = sandbox.primrose("cover --method");
+    compiler
+        .arg(method)
+        .arg(toolchain.tool(driver))
+        .words(level)
+        .words("-Wall -Werror -fchecking -o program");
+    compiler.words(directives(" options:").next().unwrap_or("")).arg(case).succeeds();
+    let status = toolchain.program(sandbox.path("program")).env_remove("PRIMROSE_DATA").outcome().status;
+    assert!(status.success(), "{setting}: {status}");
+    let report = sandbox.report("");
+    for (name, expected) in directives(" expect ").map(|rest| rest.rsplit_once(": ").unwrap()) {
+        let (ordinary, exceptional) = expected.split_once(", ").unwrap_or((expected, "0/0"));
+        let function = function(&report, name);
+        let found = [figure(function), figure(&function["exceptional"])];
+        assert_eq!(found, [ordinary, exceptional], "{name} in {setting}");
+    }
+    for (run, unrun) in directives(" lines:").map(|rest| rest.split_once("not").unwrap()) {
+        let executed = executed_lines(&sandbox);
+        for (lines, expected) in [(run, true), (unrun, false)] {
+            for line in lines.split_whitespace() {
+                assert_eq!(executed.contains(&line.parse().unwrap()), expected, "line {line} in {setting}");
+            }
+        }
+    }
+}
+
+fn check_all(toolchain: Toolchain, settings: &[(&str, &str)]) {
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cover/cases");
+    for case in std::fs::read_dir(cases).unwrap() {
+        let case = case.unwrap().path();
+        settings.iter().for_each(|(method, level)| check(&case, toolchain, method, level));
+    }
+}
+
+#[test]
+fn gcc_12() {
+    let settings = [
+        ("automaton", "-O0"),
+        ("bitset", "-O0"),
+        ("automaton", "-O2 -g"),
+        ("bitset", "-O3"),
+        ("auto", "-Os"),
+    ];
+    check_all(Toolchain::Gcc12, &settings);
+}
+
+#[test]
+fn gcc_15() {
+    check_all(Toolchain::Gcc15, &[("automaton", "-O2"), ("bitset", "-O0 -g")]);
+}
+
+#[test]
+fn gcc_16() {
+    check_all(Toolchain::Gcc16, &[("automaton", "-O0"), ("bitset", "-O2 -g")]);
+}
+
+#[test]
+fn aarch64() {
+    check_all(Toolchain::Aarch64, &[("automaton", "-O2 -static"), ("bitset", "-O0 -static")]);
+}
