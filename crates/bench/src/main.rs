@@ -4,6 +4,7 @@
 mod aarch64;
 mod audit;
 mod catalogue;
+mod coverage;
 mod measure;
 mod multiversion;
 mod programs;
@@ -19,6 +20,7 @@ use clap::Parser;
 enum Command {
     Aarch64(aarch64::Arguments),
     Audit(audit::Arguments),
+    Coverage(coverage::Arguments),
     Multiversion(multiversion::Arguments),
     Ranges(ranger::ranges::Arguments),
     Feasibility(ranger::feasibility::Arguments),
@@ -35,6 +37,7 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Aarch64(arguments) => aarch64::run(arguments),
         Command::Audit(arguments) => audit::run(arguments),
+        Command::Coverage(arguments) => coverage::run(arguments),
         Command::Multiversion(arguments) => multiversion::run(arguments),
         Command::Ranges(arguments) => ranger::ranges::run(arguments),
         Command::Feasibility(arguments) => ranger::feasibility::run(arguments),

@@ -1,0 +1,127 @@
+//! Prime path coverage against GCC 16's `-fpath-coverage` and a plain build.
+
+mod agreement;
+mod cost;
+mod gcov;
+mod small;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use primrose_testkit::{Run, Toolchain, external};
+
+use crate::catalogue::{self, Program};
+use crate::programs;
+
+/// Measure prime path coverage, with GCC 16
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    part: Part,
+}
+
+#[derive(clap::Subcommand)]
+enum Part {
+    /// Build time, memory, object size, run time and the time to summarise
+    Cost(cost::Arguments),
+    /// Run time with each tracking method forced
+    Methods(cost::Arguments),
+    /// Build time and object size of tree.c, on which the peer gives up
+    Tree,
+    /// Two threads in one hot function, the start of a program, and the launcher on an empty file
+    Overheads,
+    /// Compare every function's paths, and those covered, with gcov's
+    Agreement {
+        #[arg(default_values = ["zlib", "lua"])]
+        programs: Vec<String>,
+    },
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    Command::new(programs::primrose()).arg("doctor").arg(Toolchain::Gcc16.cc()).succeeds();
+    match arguments.part {
+        Part::Cost(arguments) => cost::against_peer(&arguments),
+        Part::Methods(arguments) => cost::methods(&arguments),
+        Part::Tree => small::tree(),
+        Part::Overheads => small::overheads(),
+        Part::Agreement { programs } => programs.iter().try_for_each(|name| agreement::run(name)),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Variant {
+    Plain,
+    Peer,
+    /// With this `--method`.
+    Ours(&'static str),
+}
+
+const OURS: Variant = Variant::Ours("auto");
+
+/// One way to build one thing, in a folder of its own that starts empty.
+struct Build {
+    variant: Variant,
+    folder: PathBuf,
+}
+
+impl Build {
+    fn new(name: &str, variant: Variant) -> Result<Self> {
+        let leaf = match variant {
+            Variant::Plain => "plain",
+            Variant::Peer => "peer",
+            Variant::Ours(method) => method,
+        };
+        let folder = external().join("builds/coverage").join(name).join(leaf);
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir_all(&folder)?;
+        Ok(Self { variant, folder })
+    }
+
+    fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.current_dir(&self.folder).env_remove("PRIMROSE_DATA");
+        command
+    }
+
+    fn compiler(&self, options: &str) -> Command {
+        let gcc = Toolchain::Gcc16.cc();
+        let mut command = self.command(if let Variant::Ours(_) = self.variant {
+            programs::primrose()
+        } else {
+            gcc.clone()
+        });
+        match self.variant {
+            Variant::Plain => &mut command,
+            Variant::Peer => command.words("-fpath-coverage -ftest-coverage"),
+            Variant::Ours(method) => command.args(["cover", "--method", method]).arg(gcc),
+        }
+        .words(options);
+        command
+    }
+
+    /// The driver is plain in every build.
+    fn link(&self, program: &Program) -> Result<()> {
+        let mut objects = program.objects(&self.folder)?;
+        objects.extend((self.variant == Variant::Peer).then(|| "-lgcov".into()));
+        program.link(self.command(Toolchain::Gcc16.cc()), &objects, &self.folder.join("driver"))
+    }
+
+    fn workload(&self, name: &str, percent: u32) -> Command {
+        catalogue::workload(self.command(self.folder.join("driver")), &self.folder, name, percent, 2)
+    }
+
+    fn object_megabytes(&self) -> Result<f64> {
+        let mut bytes = 0;
+        for entry in fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            if entry.path().extension().is_some_and(|extension| extension == "o") {
+                bytes += entry.metadata()?.len();
+            }
+        }
+        Ok(bytes as f64 / 1e6)
+    }
+}
