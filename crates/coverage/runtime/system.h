@@ -111,6 +111,19 @@ static int primrose_is_writable(void *word) {
   return SYSCALL(futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP_ADD_ZERO) != -EFAULT;
 }
 
+/* A compiler may call memcpy and memset even here. `src/embed/runtime.rs` sends those calls to these. */
+__attribute__((used)) static void *primrose_copy(void *to, const void *from, u64 size) {
+  for (u64 i = 0; i < size; i++)
+    ((volatile char *)to)[i] = ((const char *)from)[i];
+  return to;
+}
+
+__attribute__((used)) static void *primrose_fill(void *to, int byte, u64 size) {
+  for (u64 i = 0; i < size; i++)
+    ((volatile char *)to)[i] = byte;
+  return to;
+}
+
 /* Each of these gives the new end of the text, and writes a zero there. */
 static char *primrose_put(char *end, const char *text, u64 most) {
   while (*text && most--)

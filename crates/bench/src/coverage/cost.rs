@@ -87,13 +87,35 @@ pub(super) fn build_rows(table: &mut Table, name: &str, builds: &[Build], usage:
 
 /// How many functions there are, and how many have no exact total.
 pub(super) fn count_functions(build: &Build) -> Result<String> {
-    let report = build.command(programs::primrose()).words("paths --json").json();
+    let report = build.command(programs::primrose()).words("paths --json --effort 0").json();
     let functions = report["functions"].as_array().context("the report has no functions")?;
     let flagged =
         |flag: &str, value: bool| functions.iter().filter(|function| function[flag] == value).count();
     let paths = report["total"].as_str().unwrap_or_default();
     let (inexact, capped) = (flagged("exact", false), flagged("capped", true));
     Ok(format!("{} functions, {paths} paths; {inexact} inexact, {capped} capped", functions.len()))
+}
+
+/// gcov proves nothing, so our summary is timed without proofs, with them, and with them from the cache.
+fn summary_rows(table: &mut Table, name: &str, program: &Program, builds: &[Build]) -> Result<()> {
+    let seconds = |command: &mut Command| {
+        Ok(measure::alone(command.stdout(Stdio::null()).stderr(Stdio::null()))?.seconds)
+    };
+    let gcov = |peer: &Build| -> Result<f64> {
+        seconds(
+            peer.command(Toolchain::Gcc16.tool("gcov")).words("-e -n").args(program.objects(&peer.folder)?),
+        )
+    };
+    let peer = builds.get(2).map(gcov).transpose()?;
+    for (how, options) in [("no proofs", "--effort 0"), ("first proofs", ""), ("cached proofs", "")] {
+        let mut command = builds[1].command(programs::primrose());
+        let ours = seconds(
+            command.arg("paths").words(options).env("PRIMROSE_CACHE", builds[1].folder.join("cache")),
+        )?;
+        let figures: Vec<_> = [f64::NAN, ours].into_iter().chain(peer).collect();
+        table.row(row(format!("Summarise {name}, {how}, s"), &figures));
+    }
+    Ok(())
 }
 
 pub fn against_peer(arguments: &Arguments) -> Result<()> {
@@ -106,20 +128,7 @@ pub fn against_peer(arguments: &Arguments) -> Result<()> {
         for workload in program.workloads {
             table.row(row(format!("Run {name} {workload}, s"), &time(&builds, workload, arguments.runs)?));
         }
-        let mut summaries = vec![builds[1].command(programs::primrose())];
-        summaries[0].arg("paths");
-        if let Some(peer) = builds.get(2) {
-            summaries.push(peer.command(Toolchain::Gcc16.tool("gcov")));
-            summaries[1].words("-e -n").args(program.objects(&peer.folder)?);
-        }
-        for command in &mut summaries {
-            command.stdout(Stdio::null()).stderr(Stdio::null());
-        }
-        let seconds = measure::side_by_side(summaries)?.into_iter().map(|usage| usage.seconds);
-        table.row(row(
-            format!("Summarise {name}, s"),
-            &[f64::NAN].into_iter().chain(seconds).collect::<Vec<_>>(),
-        ));
+        summary_rows(&mut table, &name, program, &builds)?;
         notes.push(format!("{name}: {}", count_functions(&builds[1])?));
     }
     table.print("Coverage, in CPU time");

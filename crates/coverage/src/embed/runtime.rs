@@ -27,7 +27,7 @@ const FOLDER_SIZE: usize = 1024;
 
 /// How to compile [`SOURCE`] to assembly. It may call nothing, and may touch no vector register.
 pub fn options(architecture: Architecture) -> impl Iterator<Item = &'static str> {
-    let common = "-O2 -std=gnu11 -ffreestanding -nostdinc -fPIC -fno-plt -fno-stack-protector -mgeneral-regs-only \
+    let common = "-Os -std=gnu11 -ffreestanding -nostdinc -fPIC -fno-stack-protector -mgeneral-regs-only \
                   -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-jump-tables -fno-tree-switch-conversion \
                   -fno-tree-loop-distribute-patterns -fno-section-anchors -fdata-sections -fno-ident -g0 -Wall -Wextra";
     let own = match architecture {
@@ -45,7 +45,9 @@ fn section(name: &str, flags: &str, kind: &str) -> String {
 pub fn package(compiled: &[u8], architecture: Architecture) -> Result<Vec<u8>> {
     let code = section(".text.primrose_runtime", "ax", "progbits");
     let mut text = Vec::new();
-    for line in compiled.replace(".L", ".Lprimrose_runtime").lines() {
+    let own_names = [(".L", ".Lprimrose_runtime"), ("memcpy", "primrose_copy"), ("memset", "primrose_fill")];
+    let renamed = own_names.iter().fold(compiled.to_vec(), |text, (name, own)| text.replace(name, own));
+    for line in renamed.lines() {
         let mut words = line.to_str()?.split([' ', '\t', ',']).filter(|word| !word.is_empty());
         match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
             (".file" | ".ident", _) | (".section", ".note.GNU-stack") => Ok(()),

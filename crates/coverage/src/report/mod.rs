@@ -101,21 +101,6 @@ impl<'a> Function<'a> {
         paths.total() + self.coverage.paths[family].iter().filter(|path| paths.rank(path).is_none()).count()
     }
 
-    /// The uncovered paths with their numbers, in order, leaving out the first `skip`.
-    pub fn uncovered(&self, family: Family, skip: BigUint) -> impl Iterator<Item = (BigUint, Vec<Vertex>)> {
-        let paths = &self.paths[family];
-        let mut covered = self.coverage.paths[family].iter().filter_map(|path| paths.rank(path)).peekable();
-        let mut next = skip;
-        std::iter::from_fn(move || {
-            while covered.next_if(|rank| *rank <= next).is_some() {
-                next += 1_u32;
-            }
-            let found = (next.clone(), paths.nth(&next)?);
-            next += 1_u32;
-            Some(found)
-        })
-    }
-
     /// A path as source lines, with the decision at each branch.
     pub fn stops(&self, family: Family, path: &[Vertex]) -> Vec<Stop<'a>> {
         let (record, blocks) = (self.record(), &self.model.blocks[family]);

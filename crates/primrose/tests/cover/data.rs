@@ -200,3 +200,18 @@ fn no_damage_to_a_run_file_crashes_the_reader_or_the_program() {
     }
     assert!(refused > 100);
 }
+
+#[test]
+fn each_hand_written_version_counts_by_itself() {
+    let sandbox = sandbox!();
+    let source = "__attribute__((target(\"default\"))) int pick(int x) { return x; }\n\
+                  __attribute__((target(\"popcnt\"))) int pick(int x) { if (x) return 1; return 0; }\n\
+                  int main() { return pick(0); }";
+    sandbox.write("pick.cc", source).primrose("cover g++ -O2 pick.cc -o pick").succeeds_silently();
+    let figures =
+        || list(&sandbox.report("--function pick")["functions"]).iter().map(figure).collect::<Vec<_>>();
+    sandbox.program("pick").succeeds();
+    assert_eq!(figures(), ["0/1", "1/2"]);
+    sandbox.program("pick").env("PRIMROSE_MAX_TARGET", "default").succeeds();
+    assert_eq!(figures(), ["1/1", "1/2"]);
+}

@@ -56,7 +56,7 @@ impl Covering for Sandbox {
 
     #[track_caller]
     fn report(&self, options: &str) -> Value {
-        self.primrose("paths --json").words(options).json()
+        self.primrose("paths --json --effort 0").words(options).json()
     }
 
     #[track_caller]

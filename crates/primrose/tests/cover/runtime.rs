@@ -325,3 +325,21 @@ fn links_of_other_users_are_not_followed() {
     symlink("private", sandbox.path("own")).unwrap();
     sandbox.program("sign 1").env("PRIMROSE_DATA", "own").succeeds_silently();
 }
+
+#[test]
+fn the_runtime_needs_nothing_from_a_library() {
+    for toolchain in Toolchain::ALL {
+        let sandbox = sandbox!();
+        sandbox
+            .write("bits.c", bits(3))
+            .primrose("cover")
+            .arg(toolchain.cc())
+            .words("-c bits.c")
+            .succeeds_silently();
+        let undefined = sandbox.command(toolchain.tool("nm")).words("-u bits.o").succeeds();
+        let from_linker =
+            |line: &&str| line.contains("_primrose_units_") || line.contains("_GLOBAL_OFFSET_TABLE_");
+        let others: Vec<_> = undefined.lines().filter(|line| !from_linker(line)).map(str::trim).collect();
+        assert_eq!(others, ["w __environ", "w getauxval"], "{toolchain:?}");
+    }
+}

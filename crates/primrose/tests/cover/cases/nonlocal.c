@@ -1,6 +1,6 @@
 // Paths also start where a nonlocal goto or `__builtin_longjmp` lands.
 // expect search: 2/2
-// expect builtin: 1/4
+// expect builtin: 2/4
 int search(int wanted) {
   __label__ found;
   void visit(int value) {
