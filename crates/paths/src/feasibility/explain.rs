@@ -21,11 +21,11 @@ impl Prover<'_> {
         tests.retain(|&edge| self.spelling.condition(edge).is_some());
         let needed = tests.pop();
 
-        let mut facts: Vec<_> = tests.iter().filter_map(|&edge| self.test(edge, "took")).collect();
-        facts.extend(
-            contradiction.insts.iter().filter_map(|&inst| self.event(inst, edges, contradiction.assumes)),
-        );
+        let events =
+            contradiction.insts.iter().filter_map(|&inst| self.event(inst, edges, contradiction.assumes));
+        let mut facts: Vec<_> = events.collect();
         facts.extend(needed.map(|edge| self.compared(edge)).unwrap_or_default());
+        facts.extend(tests.iter().filter_map(|&edge| self.test(edge, "took")));
         facts.extend(
             contradiction
                 .insts

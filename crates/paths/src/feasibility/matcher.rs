@@ -77,9 +77,11 @@ impl Proofs {
         self.states.len() as State - 1
     }
 
-    /// The proofs, less as many of the longest as would make counting against `paths` too dear.
+    /// The proofs, less those that contain a better one, and as many of the longest as would make counting against `paths` too dear.
     pub(super) fn affordable(list: Vec<Proof>, paths: &PrimePaths) -> Self {
-        let mut proofs = Self::new(list);
+        let all = Self::new(list);
+        let is_minimal = |proof: &&Proof| all.against(&proof.vertices) == Some(proof);
+        let mut proofs = Self::new(all.list.iter().filter(is_minimal).cloned().collect());
         loop {
             let mut states_at = SecondaryMap::<Vertex, u64>::new();
             proofs.steps.keys().for_each(|&(_, vertex)| states_at[vertex] += 1);

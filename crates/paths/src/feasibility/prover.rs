@@ -18,7 +18,7 @@ struct Stretch {
 /// A contradiction, by positions in the run that was followed.
 #[derive(Clone, Copy)]
 pub(super) struct Found {
-    /// The first vertex that plays a part.
+    /// The first vertex that seems to play a part.
     pub first: usize,
     pub assumes: Assumptions,
 }
@@ -116,7 +116,13 @@ impl<'a> Prover<'a> {
         let mut found = None;
         for &edge in route {
             if let Some(contradiction) = self.solver.push(edge) {
-                let first = self.depths.partition_point(|&depth| depth <= contradiction.first) - 1;
+                // What held before the run most often holds before its first relevant test too.
+                let first = if contradiction.first > 0 {
+                    contradiction.first
+                } else {
+                    contradiction.steps.first().copied().unwrap_or(0)
+                };
+                let first = self.depths.partition_point(|&depth| depth <= first) - 1;
                 found = Some(Found { first, assumes: contradiction.assumes });
             }
         }

@@ -1,13 +1,13 @@
-//! Looks for contradictory runs, and cuts each down to the shortest that is contradictory by itself.
+//! Looks for contradictory runs, and cuts each down to the part that is contradictory by itself.
 //!
 //! Where a function's paths are few, the search walks the tree of them all, so a shared prefix is followed
-//! once. Otherwise it walks every run of a few blocks from each vertex, as far as an equal share of the
-//! effort goes. Most contradictions are that short.
+//! once. Otherwise it walks every run of a few blocks from each edge into a join, as far as an equal share of
+//! the effort goes. Most contradictions are that short.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use primrose_ranges::Assumptions;
 use rustc_hash::FxHashMap;
 
+use super::prover::Found;
 use super::{Proof, Proofs, Prover};
 use crate::{Graph, PrimePaths, Vertex};
 
@@ -16,93 +16,110 @@ use crate::{Graph, PrimePaths, Vertex};
 pub struct Effort(pub u64);
 
 impl Effort {
-    pub const DEFAULT: Self = Self(30_000);
+    pub const DEFAULT: Self = Self(8_000);
 }
 
 /// A function with no more paths than this has them all followed, unless that takes many times the effort.
 const FEW_PATHS: u32 = 2000;
-const FEW_PATHS_BONUS: u64 = 16;
+const FEW_PATHS_BONUS: u64 = 64;
 
-/// The steps that each vertex of a huge function gets, whatever its share.
-const LEAST_SHARE: u64 = 16;
+/// The steps that each start in a huge function gets, whatever its share.
+const LEAST_SHARE: u64 = 32;
 const LONGEST_WINDOW: usize = 48;
 
-/// A run that is contradictory as a whole, and what the engine said of it.
-struct Lead {
-    run: Vec<Vertex>,
-    first: usize,
-    assumes: Assumptions,
+#[derive(Default)]
+struct Harvest {
+    /// The proofs so far, by their last step.
+    proofs: FxHashMap<[Vertex; 2], Vec<Proof>>,
+    /// Contradictory runs whose first vertices seem to play no part.
+    leads: Vec<(Vec<Vertex>, Found)>,
 }
 
-/// The proofs so far, by their last step.
-#[derive(Default)]
-struct Known(FxHashMap<[Vertex; 2], Vec<Proof>>);
-
-impl Known {
-    fn last_step(run: &[Vertex]) -> [Vertex; 2] {
-        [run[run.len() - 2], run[run.len() - 1]]
+impl Harvest {
+    fn add(&mut self, proof: Proof) {
+        let step = *proof.vertices.last_chunk().expect("a proof has a step");
+        self.proofs.entry(step).or_default().push(proof);
     }
 
-    fn ends(&self, run: &[Vertex], outright: bool) -> bool {
-        let mut proofs = self.0.get(&Self::last_step(run)).into_iter().flatten();
-        proofs.any(|proof| (proof.is_outright() || !outright) && run.ends_with(&proof.vertices))
+    /// Whether a proof ends with the step from `run` to `next`.
+    fn has(&self, run: &[Vertex], next: Vertex, outright: bool) -> bool {
+        let mut proofs = self.proofs.get(&[run[run.len() - 1], next]).into_iter().flatten();
+        proofs.any(|proof| {
+            (proof.is_outright() || !outright) && run.ends_with(&proof.vertices[..proof.vertices.len() - 1])
+        })
     }
 }
 
 impl Prover<'_> {
     /// Finds proofs against `paths`, which are those of this prover's graph.
     pub fn search(&mut self, paths: &PrimePaths, effort: Effort) -> Proofs {
-        let mut leads = Vec::new();
+        let mut harvest = Harvest::default();
         let bonus = if *paths.total() <= FEW_PATHS.into() { FEW_PATHS_BONUS } else { 1 };
         if tree_size(paths) <= effort.0.saturating_mul(bonus) {
             for &root in paths.roots() {
-                self.explore(
-                    root,
-                    usize::MAX,
-                    |node| paths.vertex(node),
-                    |node| paths.children(node),
-                    &mut leads,
-                );
+                let (vertex, children) = (|node| paths.vertex(node), |node| paths.children(node));
+                self.explore(vertex(root), children(root), usize::MAX, vertex, children, &mut harvest);
             }
         } else {
-            let graph = self.graph;
-            let windows = windows(graph, LEAST_SHARE.max(effort.0 / graph.vertex_count() as u64));
-            for vertex in graph.vertices() {
+            self.explore_windows(effort, &mut harvest);
+        }
+
+        // In this order the engine keeps what neighbours share.
+        let mut leads = std::mem::take(&mut harvest.leads);
+        leads.sort_by(|(a, in_a), (b, in_b)| a[in_a.first..].cmp(&b[in_b.first..]));
+        for (run, found) in leads {
+            let outright = found.assumes.is_empty();
+            if !harvest.has(&run[..run.len() - 1], run[run.len() - 1], outright) {
+                // The engine's word on where it starts is a hint: what is kept has been refuted alone.
+                let part = &run[found.first..];
+                harvest.add(match self.refute(part).filter(|again| again.assumes.is_empty() || !outright) {
+                    Some(again) => Proof { vertices: part.to_vec(), assumes: again.assumes },
+                    None => Proof { vertices: run, assumes: found.assumes },
+                });
+            }
+        }
+        Proofs::affordable(harvest.proofs.into_values().flatten().collect(), paths)
+    }
+
+    fn explore_windows(&mut self, effort: Effort, harvest: &mut Harvest) {
+        let graph = self.graph;
+        // The engine knows the tests that dominate a start, so a run need not begin before its first join.
+        let is_join = |vertex: Vertex| graph.predecessors(vertex).len() > 1;
+        let starts: usize = graph
+            .vertices()
+            .filter(|&vertex| is_join(vertex))
+            .map(|join| graph.predecessors(join).len())
+            .sum();
+        let windows = windows(graph, LEAST_SHARE.max(effort.0 / starts.max(1) as u64));
+        // Later vertices go first, so that their proofs cut short the runs that lead to them.
+        for vertex in graph.vertices().collect::<Vec<_>>().into_iter().rev() {
+            for next in graph.successors(vertex) {
+                let steps = if is_join(*next) { 1 + windows[*next] } else { 1 };
                 self.explore(
                     vertex,
-                    windows[vertex],
+                    std::slice::from_ref(next),
+                    steps,
                     |vertex| vertex,
                     |vertex| graph.successors(vertex),
-                    &mut leads,
+                    harvest,
                 );
             }
         }
-
-        // Short ones first, since they may make the long ones needless.
-        leads.sort_by_key(|lead| lead.run.len() - lead.first);
-        let mut known = Known::default();
-        for lead in leads {
-            if !known.ends(&lead.run, lead.assumes.is_empty()) {
-                let proof = self.shorten(lead);
-                known.0.entry(Known::last_step(&proof.vertices)).or_default().push(proof);
-            }
-        }
-        Proofs::affordable(known.0.into_values().flatten().collect(), paths)
     }
 
-    /// Follows each simple path or cycle of up to `steps` steps in the tree below `root`.
+    /// Follows each simple path or cycle of up to `steps` steps from `origin` into the trees below `firsts`.
     fn explore<'t, N: Copy + 't>(
         &mut self,
-        root: N,
+        origin: Vertex,
+        firsts: &'t [N],
         steps: usize,
         vertex: impl Fn(N) -> Vertex,
         children: impl Fn(N) -> &'t [N],
-        leads: &mut Vec<Lead>,
+        harvest: &mut Harvest,
     ) {
-        let origin = vertex(root);
         self.start(origin);
         let mut on_run = EntitySet::new();
-        let mut stack = vec![children(root).iter()];
+        let mut stack = vec![firsts.iter()];
         while let Some(rest) = stack.last_mut() {
             let Some(&child) = rest.next() else {
                 stack.pop();
@@ -111,13 +128,18 @@ impl Prover<'_> {
                 continue;
             };
             let next = vertex(child);
-            let Some(route) = self.route(next).filter(|_| !on_run.contains(next)) else { continue };
+            if on_run.contains(next) || harvest.has(&self.run, next, true) {
+                continue;
+            }
+            let Some(route) = self.route(next) else { continue };
             let found = self.extend(&route, next);
-            leads.extend(found.map(|found| Lead {
-                run: self.run.clone(),
-                first: found.first,
-                assumes: found.assumes,
-            }));
+            match found {
+                Some(Found { first: 0, assumes }) => {
+                    harvest.add(Proof { vertices: self.run.clone(), assumes })
+                }
+                Some(found) => harvest.leads.push((self.run.clone(), found)),
+                None => {}
+            }
             // Past a contradiction that assumes something there may still be an outright one.
             if next == origin || stack.len() >= steps || found.is_some_and(|found| found.assumes.is_empty()) {
                 self.retreat();
@@ -126,29 +148,6 @@ impl Prover<'_> {
                 stack.push(children(child).iter());
             }
         }
-    }
-
-    /// Drops vertices from the front of a run. The engine's word on where the contradiction starts is only a
-    /// hint: what is kept has been refuted with nothing before it.
-    fn shorten(&mut self, Lead { run, first: hint, mut assumes }: Lead) -> Proof {
-        let last = run.len() - 2;
-        let mut start = 0;
-        let mut attempt = |from: usize, start: &mut usize| {
-            let found =
-                self.refute(&run[from..]).filter(|found| found.assumes.is_empty() || !assumes.is_empty());
-            found.inspect(|found| (*start, assumes) = (from, found.assumes)).is_some()
-        };
-        if last > 0 && !attempt(last, &mut start) {
-            // A start beyond the hint works where a test that dominates the run says the same.
-            let mut beyond = hint + 1;
-            while beyond < last && attempt(beyond, &mut start) {
-                beyond += 1;
-            }
-            if start == 0 {
-                (1..=hint.min(last - 1)).rev().any(|from| attempt(from, &mut start));
-            }
-        }
-        Proof { vertices: run[start..].to_vec(), assumes }
     }
 }
 
