@@ -81,7 +81,9 @@ pub(crate) struct Pool {
     joins: FxHashMap<(Set, Set), Set>,
     answers: FxHashMap<Question, Known>,
     steps: FxHashMap<Question, Option<Step>>,
-    entries: FxHashMap<(Location<Set>, Type, Assumptions), Option<Known>>,
+    constants: FxHashMap<(u8, bool, u128), Known>,
+    reaches: FxHashMap<(Location<()>, Set), Option<(Known, Assumptions)>>,
+    entries: FxHashMap<(Location<()>, Set, Type), Option<Known>>,
 }
 
 impl Index<Known> for Pool {
@@ -95,9 +97,19 @@ impl Index<Known> for Pool {
 
 impl Pool {
     fn new() -> Self {
-        let (sets, booleans, meets, joins, answers, steps, entries) = Default::default();
-        let mut pool =
-            Self { sets, extremes: vec![None; 258], booleans, meets, joins, answers, steps, entries };
+        let (sets, booleans, meets, joins, answers, steps, constants, reaches, entries) = Default::default();
+        let mut pool = Self {
+            sets,
+            extremes: vec![None; 258],
+            booleans,
+            meets,
+            joins,
+            answers,
+            steps,
+            constants,
+            reaches,
+            entries,
+        };
         pool.intern(Range::UNKNOWN);
         pool.booleans = [false, true].map(|value| pool.intern(Range::boolean(value)));
         pool
@@ -112,8 +124,9 @@ impl Pool {
         Known { set: Set((self.sets.insert_full(range).0 as u32) << Set::FLAG_BITS | flags), assumes }
     }
 
+    #[inline]
     pub fn range(&self, known: Known) -> Range {
-        self[known].clone().assuming(known.assumes)
+        self[known].with_assumptions(known.assumes)
     }
 
     /// The first `count` inputs, without their assumptions.
@@ -121,15 +134,19 @@ impl Pool {
         SmallVec::from_buf_and_len(inputs.map(|input| &self[input]), count)
     }
 
+    #[inline]
     fn extremes(&mut self, ty: Type) -> [Set; 3] {
         let slot = ty
             .as_int()
             .map_or(usize::from(ty.is_float()), |int| usize::from(int.bits) * 2 + usize::from(int.signed));
-        self.extremes[slot].unwrap_or_else(|| {
-            let nonzero = ty.as_int().map_or(Range::full(ty), |int| IntRange::nonzero(int).into());
-            let sets = [Range::full(ty), Range::empty(ty), nonzero].map(|range| self.intern(range).set);
-            *self.extremes[slot].insert(sets)
-        })
+        self.extremes[slot].unwrap_or_else(|| self.add_extremes(ty, slot))
+    }
+
+    #[cold]
+    fn add_extremes(&mut self, ty: Type, slot: usize) -> [Set; 3] {
+        let nonzero = ty.as_int().map_or(Range::full(ty), |int| IntRange::nonzero(int).into());
+        let sets = [Range::full(ty), Range::empty(ty), nonzero].map(|range| self.intern(range).set);
+        *self.extremes[slot].insert(sets)
     }
 
     pub fn full(&mut self, ty: Type) -> Known {
@@ -146,7 +163,11 @@ impl Pool {
     }
 
     pub fn constant(&mut self, ty: IntType, pattern: u128) -> Known {
-        self.intern(IntRange::constant(ty, pattern))
+        let key = (ty.bits, ty.signed, pattern);
+        self.constants.get(&key).copied().unwrap_or_else(|| {
+            let known = self.intern(IntRange::constant(ty, pattern));
+            *self.constants.entry(key).or_insert(known)
+        })
     }
 
     /// As [`Range::narrow`], giving the new range if there is one.
@@ -276,14 +297,20 @@ impl Pool {
         index: Known,
         ty: Type,
     ) -> Option<Known> {
-        let (contents, at) = (table::containing(module, &at)?, at.map(|_| index.set));
-        let key = (at, ty, rules.allowed);
-        let entries = self.entries.get(&key).copied().unwrap_or_else(|| {
-            let range = table::load(rules, contents, &at, at.index.map(|_| &self[index]), ty);
-            let known = range.map(|range| self.intern(range));
-            *self.entries.entry(key).or_insert(known)
+        let (contents, at) = (table::containing(module, &at)?, at.map(|_| ()));
+        let (positions, needs) = self.reaches.get(&(at, index.set)).copied().unwrap_or_else(|| {
+            let reach = table::reach(contents, &at, self[index].as_int());
+            let reach = reach.map(|(positions, needs)| (self.intern(positions), needs));
+            *self.reaches.entry((at, index.set)).or_insert(reach)
         })?;
-        Some(entries.assuming(index.assumes))
+        let (key, ty) = ((at, positions.set, ty), ty.as_int().filter(|_| rules.allowed.contains(needs))?);
+        let entries = self.entries.get(&key).copied().unwrap_or_else(|| {
+            let entries =
+                self[positions].as_int().and_then(|positions| table::entries(contents, &at, positions, ty));
+            let entries = entries.map(|entries| self.intern(entries));
+            *self.entries.entry(key).or_insert(entries)
+        })?;
+        Some(entries.assuming(needs | index.assumes))
     }
 
     pub fn is_float(&self, known: Known) -> bool {
@@ -293,26 +320,37 @@ impl Pool {
 
 /// The pools that no query is using. Each thread that works on a module ends up with one.
 #[derive(Default)]
-pub(crate) struct Shelf(Mutex<Vec<Pool>>);
+pub(crate) struct Shelf(
+    #[expect(clippy::vec_box, reason = "a pool changes hands for every function")] Mutex<Vec<Box<Pool>>>,
+);
 
 /// A pool that goes back to its shelf.
 pub(crate) struct Loan<'s> {
     shelf: &'s Shelf,
-    pool: Option<Pool>,
+    pool: Option<Box<Pool>>,
 }
 
 impl Shelf {
     pub fn borrow(&self) -> Loan<'_> {
         let spare = self.0.lock().ok().and_then(|mut pools| pools.pop());
-        Loan { shelf: self, pool: Some(spare.unwrap_or_else(Pool::new)) }
+        Loan { shelf: self, pool: Some(spare.unwrap_or_else(|| Box::new(Pool::new()))) }
+    }
+}
+
+impl Loan<'_> {
+    /// Moves the pool to a new loan. This one is unusable until it is given the pool back.
+    pub fn pass_on(&mut self) -> Self {
+        Self { shelf: self.shelf, pool: self.pool.take() }
     }
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
         let is_small = |pool: &Pool| pool.sets.len() + pool.answers.len() + pool.meets.len() < MAX_KEPT;
-        if let Ok(mut pools) = self.shelf.0.lock() {
-            pools.extend(self.pool.take().filter(is_small));
+        if let Some(pool) = self.pool.take().filter(|pool| is_small(pool))
+            && let Ok(mut pools) = self.shelf.0.lock()
+        {
+            pools.push(pool);
         }
     }
 }
@@ -321,12 +359,12 @@ impl Deref for Loan<'_> {
     type Target = Pool;
 
     fn deref(&self) -> &Pool {
-        self.pool.as_ref().expect("only dropping takes the pool")
+        self.pool.as_ref().expect("the pool has been passed on")
     }
 }
 
 impl DerefMut for Loan<'_> {
     fn deref_mut(&mut self) -> &mut Pool {
-        self.pool.as_mut().expect("only dropping takes the pool")
+        self.pool.as_mut().expect("the pool has been passed on")
     }
 }

@@ -16,7 +16,7 @@ pub struct Unit<'m> {
     pub(crate) module: &'m Module,
     pub(crate) options: Options,
     pub(crate) summaries: Summaries,
-    pub(crate) pools: Shelf,
+    pools: Shelf,
     outlines: PrimaryMap<Func, OnceLock<Box<Outline>>>,
 }
 
@@ -33,7 +33,7 @@ impl<'m> Unit<'m> {
 
     /// Answers questions about the values of one function, and remembers the answers.
     pub fn query(&self, func: Func) -> Query<'_> {
-        Query::new(self, func)
+        Query::new(self, func, self.pools.borrow())
     }
 
     /// Answers questions about the paths of one function.

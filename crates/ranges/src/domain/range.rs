@@ -105,6 +105,10 @@ impl Range {
         self
     }
 
+    pub(crate) fn with_assumptions(&self, assumes: Assumptions) -> Self {
+        Self { values: self.values.clone(), assumes }
+    }
+
     /// The set alone, in one form whatever made it, and its assumptions.
     pub(crate) fn into_bare(mut self) -> (Self, Assumptions) {
         if let Values::Int(int) = &mut self.values {

@@ -11,6 +11,9 @@ use crate::{Assumptions, FloatRange, Int, IntRange, Oracles, Range, Relation};
 impl Query<'_> {
     pub(super) fn fold_definition(&mut self, value: Value) -> Known {
         let data = &self.function[value];
+        if let (&Op::Const(pattern), Some(int)) = (&data.op, data.ty.as_int()) {
+            return self.pool.constant(int, pattern);
+        }
         let Some(spot) = self.spot(At::Before(value)) else {
             return self.pool.empty(data.ty, Assumptions::empty());
         };
@@ -20,7 +23,7 @@ impl Query<'_> {
         }
         let known = match &data.op {
             _ if !is_scalar(data.ty) => None,
-            &Op::Const(pattern) => data.ty.as_int().map(|int| self.pool.constant(int, pattern)),
+
             &Op::Float(number) => Some(self.pool.intern(FloatRange::constant(number))),
             Op::Phi(args) => Some(self.fold_phi(value, spot.block, args)),
             Op::Address(place) => self.fold_address(place, data.ty, spot),

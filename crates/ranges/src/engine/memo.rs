@@ -13,6 +13,7 @@ use primrose_ir::{Block, EntityRef, Func, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Query;
+use super::scopes::ROOM;
 use crate::pool::Known;
 
 /// How deeply facts may wait on each other on the native stack.
@@ -25,8 +26,8 @@ const TOP_LEVEL: u32 = 1;
 pub(crate) enum Fact {
     /// A value where it is defined.
     Defined(Value),
-    /// A value on entry to a block whose immediate dominator tests it.
-    Entering(Value, Block),
+    /// A value on entry to a block whose immediate dominator tests it, and the number of that pair.
+    Entering(Value, Block, u32),
     /// How often the loop with this header goes round.
     Trips(Block),
 }
@@ -44,7 +45,7 @@ impl Round {
     fn key(self, fact: Fact) -> u128 {
         let (value, block) = match fact {
             Fact::Defined(value) => (value.as_u32(), u32::MAX),
-            Fact::Entering(value, block) => (value.as_u32(), block.as_u32()),
+            Fact::Entering(value, block, _) => (value.as_u32(), block.as_u32()),
             Fact::Trips(header) => (u32::MAX, header.as_u32()),
         };
         [self.level, self.anchor, block, value].into_iter().fold(0, |key, part| key << 32 | u128::from(part))
@@ -68,8 +69,10 @@ struct Answer {
 }
 
 pub(super) struct Memo {
-    /// The final range of each value. Where there is none yet, the reach is beyond every anchor.
-    defined: Vec<Answer>,
+    /// The final answers for each value where it is defined, and then for each numbered entry to a block.
+    /// Where there is none yet, the reach is beyond every anchor.
+    finals: Vec<Answer>,
+    values: usize,
     others: FxHashMap<u128, Answer>,
     round: Round,
     /// That of the fact being evaluated.
@@ -80,28 +83,38 @@ pub(super) struct Memo {
 }
 
 impl Memo {
-    pub fn new() -> Self {
-        let (defined, others) = Default::default();
-        Self { defined, others, round: Round::FINAL, reach: 0, depth: 0, postponed: None, work: 0 }
+    pub fn new(values: usize) -> Self {
+        let (finals, others) = Default::default();
+        Self { finals, values, others, round: Round::FINAL, reach: 0, depth: 0, postponed: None, work: 0 }
     }
 
+    #[inline]
+    fn slot(&self, fact: Fact, round: Round) -> Option<usize> {
+        match fact {
+            Fact::Defined(value) if round == Round::FINAL => Some(value.index()),
+            Fact::Entering(.., number) if round == Round::FINAL => Some(self.values + number as usize),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
     fn get(&self, fact: Fact, round: Round) -> Option<Answer> {
-        match fact {
-            Fact::Defined(value) if round == Round::FINAL => self.defined.get(value.index()).copied(),
-            _ => self.others.get(&round.key(fact)).copied(),
-        }
+        self.slot(fact, round)
+            .map_or_else(|| self.others.get(&round.key(fact)), |slot| self.finals.get(slot))
+            .copied()
     }
 
-    fn set(&mut self, fact: Fact, round: Round, answer: Answer, values: usize) {
-        match fact {
-            Fact::Defined(value) if round == Round::FINAL => {
-                if self.defined.is_empty() {
-                    self.defined = vec![Answer { known: Known::default(), reach: u32::MAX }; values];
-                }
-                self.defined[value.index()] = answer;
-            }
-            _ => _ = self.others.insert(round.key(fact), answer),
+    #[inline]
+    fn set(&mut self, fact: Fact, round: Round, answer: Answer) {
+        let Some(slot) = self.slot(fact, round) else {
+            self.others.insert(round.key(fact), answer);
+            return;
+        };
+        if self.finals.len() <= slot {
+            self.finals
+                .resize(slot.max(self.values) + ROOM, Answer { known: Known::default(), reach: u32::MAX });
         }
+        self.finals[slot] = answer;
     }
 }
 
@@ -111,7 +124,7 @@ impl Query<'_> {
         loop {
             match self.settle_alone(&question) {
                 Ok(answer) => return answer,
-                Err(callee) => _ = self.unit.return_range(callee),
+                Err(callee) => self.pool = self.unit.summarise_return(callee, self.pool.pass_on()),
             }
         }
     }
@@ -161,7 +174,7 @@ impl Query<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&mut self, fact: Fact) -> Known {
         match self.memo.get(fact, Round::FINAL).filter(|answer| answer.reach <= self.memo.round.anchor) {
             Some(answer) => self.used(answer),
@@ -174,12 +187,13 @@ impl Query<'_> {
         answer.known
     }
 
+    #[inline(never)]
     fn work_out(&mut self, fact: Fact) -> Known {
         let mut round = self.memo.round;
         if round != Round::FINAL {
             let block = match fact {
                 Fact::Defined(value) => self.outline().values[value].home,
-                Fact::Entering(_, block) | Fact::Trips(block) => block,
+                Fact::Entering(_, block, _) | Fact::Trips(block) => block,
             };
             if self.outline().rank(block) < round.anchor {
                 round = Round::FINAL;
@@ -191,7 +205,7 @@ impl Query<'_> {
         let found = self.attempt(Task::Range(fact, round), |query| {
             query.in_round(round, |query| match fact {
                 Fact::Defined(value) => query.fold_definition(value),
-                Fact::Entering(value, block) => query.fold_entrances(value, block),
+                Fact::Entering(value, block, _) => query.fold_entrances(value, block),
                 Fact::Trips(header) => query.fold_trips(header),
             })
         });
@@ -199,12 +213,12 @@ impl Query<'_> {
         self.memo.reach = reach.max(outer_reach);
         let Some(known) = found else {
             return self.pool.full(match fact {
-                Fact::Defined(value) | Fact::Entering(value, _) => self.function[value].ty,
+                Fact::Defined(value) | Fact::Entering(value, ..) => self.function[value].ty,
                 Fact::Trips(_) => Type::U64,
             });
         };
         let round = if reach <= round.anchor { Round::FINAL } else { round };
-        self.memo.set(fact, round, Answer { known, reach }, self.function.values.len());
+        self.memo.set(fact, round, Answer { known, reach });
         known
     }
 

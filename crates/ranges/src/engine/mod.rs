@@ -42,7 +42,7 @@ pub struct Query<'u> {
     pub(crate) oracles: Oracles,
     pub(crate) notes: Notes,
     pub(crate) pool: Loan<'u>,
-    func: Func,
+    pub(crate) func: Func,
     outline: OnceCell<&'u Outline>,
     memo: Memo,
     /// The work that has been put off, most urgent last.
@@ -52,7 +52,7 @@ pub struct Query<'u> {
 }
 
 impl<'u> Query<'u> {
-    pub(crate) fn new(unit: &'u Unit<'u>, func: Func) -> Self {
+    pub(crate) fn new(unit: &'u Unit<'u>, func: Func, pool: Loan<'u>) -> Self {
         let function = &unit.module[func];
         Self {
             unit,
@@ -62,8 +62,8 @@ impl<'u> Query<'u> {
             notes: Notes::default(),
             func,
             outline: OnceCell::new(),
-            memo: Memo::new(),
-            pool: unit.pools.borrow(),
+            memo: Memo::new(function.values.len()),
+            pool,
             waiting: Vec::new(),
             is_summary: false,
         }
@@ -109,7 +109,8 @@ impl<'u> Query<'u> {
         let mut all = self.pool.empty(function.returns, Assumptions::empty());
         for (block, data) in &function.blocks {
             if let Terminator::Return(value) = data.terminator {
-                let known = match self.dead_end(block, function.entry()) {
+                let known = match (!self.is_summary).then(|| self.dead_end(block, function.entry())).flatten()
+                {
                     Some(needs) => self.pool.empty(function.returns, needs),
                     None => self.known_at(value?, At::Exit(block)),
                 };

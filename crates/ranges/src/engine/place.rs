@@ -51,7 +51,7 @@ impl Query<'_> {
             return self.read(Fact::Defined(value));
         }
         let known = match self.last_change(value, spot.block) {
-            Some(change) => self.read(Fact::Entering(value, change)),
+            Some((change, number)) => self.read(Fact::Entering(value, change, number)),
             None => self.read(Fact::Defined(value)),
         };
         let known = self.narrow_by_inferences(value, spot.position, known);
@@ -108,7 +108,7 @@ impl Query<'_> {
                     || deeper.is_some()
                     || self
                         .last_change(operand, spot.block)
-                        .is_some_and(|change| !outline.dominates(change, since))
+                        .is_some_and(|(change, _)| !outline.dominates(change, since))
                     || spot.edge.is_some() && self.is_tested_by(operand, spot.block);
             }
         }
@@ -127,7 +127,8 @@ impl Query<'_> {
         if matches!(function[arg].op, Op::Undef) && self.rules.allowed.contains(Assumptions::UNINITIALISED) {
             return self.pool.empty(ty, Assumptions::UNINITIALISED);
         }
-        if self.unit.options.strength == Strength::Full {
+        // Callees seldom have dead code, and looking for it would fold all their tests a second time.
+        if self.unit.options.strength == Strength::Full && !self.is_summary {
             let fork = self.outline().dominators.idom(function[edge].to).unwrap_or(spot.block);
             if let Some(needs) = self.never_chosen(edge).or_else(|| self.dead_end(spot.block, fork)) {
                 return self.pool.empty(ty, needs);

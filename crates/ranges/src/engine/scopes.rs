@@ -7,13 +7,16 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use primrose_ir::{EntityRef, Value};
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// A block's place in dominator preorder in the high half, and how many of its instructions have run in the low.
 pub(crate) type Position = u64;
 pub(crate) type Spans<T> = Vec<(Range<Position>, T)>;
 
 const NONE: u32 = u32::MAX;
+const UNLISTED: (u32, u32) = (NONE, NONE);
+/// Room for a small function, so that most never have to grow a list.
+pub(crate) const ROOM: usize = 60;
 
 /// A list for each value, all in one allocation.
 pub(crate) struct Lists<T> {
@@ -37,27 +40,26 @@ impl<T: Copy> Lists<T> {
 
     /// Newest first.
     pub fn of(&self, value: Value) -> impl Iterator<Item = T> {
-        chain(&self.items, self.newest[value.index()])
+        chain(&self.items, self.newest[value.index()]).map(|(item, _)| item)
     }
 }
 
-fn chain<T: Copy>(items: &[(T, u32)], mut next: u32) -> impl Iterator<Item = T> {
+fn chain<T: Copy>(items: &[(T, u32)], mut next: u32) -> impl Iterator<Item = (T, u32)> {
     std::iter::from_fn(move || {
-        let item;
-        (item, next) = *items.get(next as usize)?;
-        Some(item)
+        let (item, following) = *items.get(next as usize)?;
+        Some((item, std::mem::replace(&mut next, following)))
     })
 }
 
 pub(crate) struct Scopes<T> {
-    /// Each value's stretch of `changes`.
-    stretches: FxHashMap<Value, (u32, u32)>,
+    /// Each value's stretch of `changes`, once it has been indexed.
+    stretches: Vec<(u32, u32)>,
     /// Each fact, and the innermost one around it.
     facts: Vec<(T, u32)>,
     /// The positions at which the innermost fact changes.
     changes: Vec<(Position, u32)>,
     spans: Spans<T>,
-    open: Vec<(Position, u32)>,
+    open: SmallVec<[(Position, u32); 8]>,
 }
 
 impl<T> Default for Scopes<T> {
@@ -68,17 +70,22 @@ impl<T> Default for Scopes<T> {
 }
 
 impl<T: Copy + PartialEq> Scopes<T> {
-    /// The facts about `value` in force at a position, innermost first. The first time, `list` gives them all.
+    /// The facts about `value` in force at a position, innermost first, each with a number that no other has.
+    /// The first time, `list` gives them all.
+    #[inline]
     pub fn at(
         &mut self,
         value: Value,
         position: Position,
         list: impl FnOnce(&mut Spans<T>),
-    ) -> impl Iterator<Item = T> {
-        let (start, end) = self.stretches.get(&value).copied().unwrap_or_else(|| {
-            list(&mut self.spans);
-            self.index(value)
-        });
+    ) -> impl Iterator<Item = (T, u32)> {
+        let (start, end) = match self.stretches.get(value.index()) {
+            Some(&stretch) if stretch != UNLISTED => stretch,
+            _ => {
+                list(&mut self.spans);
+                self.index(value)
+            }
+        };
         let changes = &self.changes[start as usize..end as usize];
         let passed = changes.partition_point(|&(from, _)| from <= position);
         chain(&self.facts, passed.checked_sub(1).map_or(NONE, |last| changes[last].1))
@@ -86,11 +93,18 @@ impl<T: Copy + PartialEq> Scopes<T> {
 
     /// Has the facts about `value` listed again.
     pub fn forget(&mut self, value: Value) {
-        self.stretches.remove(&value);
+        if let Some(stretch) = self.stretches.get_mut(value.index()) {
+            *stretch = UNLISTED;
+        }
     }
 
     /// A fact directly inside an equal one is dropped.
     fn index(&mut self, value: Value) -> (u32, u32) {
+        if self.stretches.len() <= value.index() {
+            self.stretches.resize((2 * value.index()).max(2 * ROOM), UNLISTED);
+            self.facts.reserve(ROOM);
+            self.changes.reserve(ROOM);
+        }
         let (start, mut spans) = (self.changes.len() as u32, std::mem::take(&mut self.spans));
         spans.sort_unstable_by_key(|(span, _)| (span.start, Reverse(span.end)));
         for (span, fact) in spans.drain(..) {
@@ -105,7 +119,8 @@ impl<T: Copy + PartialEq> Scopes<T> {
         }
         self.close(Position::MAX);
         self.spans = spans;
-        *self.stretches.entry(value).or_insert((start, self.changes.len() as u32))
+        self.stretches[value.index()] = (start, self.changes.len() as u32);
+        self.stretches[value.index()]
     }
 
     fn innermost(&self) -> u32 {
@@ -113,7 +128,8 @@ impl<T: Copy + PartialEq> Scopes<T> {
     }
 
     fn close(&mut self, up_to: Position) {
-        while let Some((end, _)) = self.open.pop_if(|(end, _)| *end <= up_to) {
+        while let Some(&(end, _)) = self.open.last().filter(|(end, _)| *end <= up_to) {
+            self.open.pop();
             self.changes.push((end, self.innermost()));
         }
     }

@@ -1,14 +1,17 @@
 //! Loads from constant tables: the entries that the index can reach.
 
-use primrose_ir::{IntType, Module, Table, Type};
+use primrose_ir::{IntType, Module, Table};
 
 use super::{Location, Root};
 use crate::domain::int::Builder;
-use crate::ops::{Rules, convert};
-use crate::{Assumptions, Int, IntRange, Range};
+use crate::ops::convert;
+use crate::{Assumptions, Int, IntRange};
 
+/// An index with more values than this is taken to reach the whole table, which is then read only once.
+const MAX_CHOSEN: u128 = 256;
 /// A load that can reach more entries than this is "unknown".
-const MAX_ENTRIES: u128 = 4096;
+const MAX_ENTRIES: u128 = 1 << 16;
+const POSITION: IntType = IntType::signed(64);
 
 /// The constant table that a location is in.
 pub(crate) fn containing<'m, K>(module: &'m Module, at: &Location<K>) -> Option<&'m Table> {
@@ -16,38 +19,47 @@ pub(crate) fn containing<'m, K>(module: &'m Module, at: &Location<K>) -> Option<
     module[symbol].global()?.table.as_ref()
 }
 
-/// The values of type `ty` at a location in `table`, whose index, if it has one, is in `index`.
-pub(crate) fn load<K>(
-    rules: &Rules,
+/// In bits.
+fn stride<K>(at: &Location<K>) -> i128 {
+    at.index.as_ref().map_or(1, |index| i128::from(index.stride)) * 8
+}
+
+/// The values of the index, out of `indices`, that keep a location inside `table`, and what it assumes that the
+/// others do not occur.
+pub(crate) fn reach<K>(
     table: &Table,
     at: &Location<K>,
-    index: Option<&Range>,
-    ty: Type,
-) -> Option<Range> {
-    let (int, size) = (ty.as_int()?, at.size?);
-    let zero = IntRange::constant(IntType::signed(8), 0).into();
-    let index = index.unwrap_or(&zero);
-    let indices = index.as_int()?;
-    // Addresses wrap, so a huge unsigned index is a small negative one.
-    let signed = indices.ty().signed || indices.ty().bits >= 32;
-    let indices = convert(indices, IntType { signed, ..indices.ty() });
-    let stride = at.index.as_ref().map_or(1, |index| i128::from(index.stride.max(1))) * 8;
-    let (offset, length) = (i128::from(at.offset), table.bytes.len() as i128 * 8);
-    let (mut first, mut last) =
-        (-offset.div_euclid(stride), (length - i128::from(size) - offset).div_euclid(stride));
+    indices: Option<&IntRange>,
+) -> Option<(IntRange, Assumptions)> {
+    let (stride, offset) = (Some(stride(at)).filter(|&stride| stride != 0)?, i128::from(at.offset));
+    let room = table.bytes.len() as i128 * 8 - i128::from(at.size?) - offset;
+    let (mut first, mut last) = (-offset.div_euclid(stride), room.div_euclid(stride));
     if let Some(count) = at.index.as_ref().and_then(|index| index.count) {
         (first, last) = (first.max(0), last.min(i128::from(count) - 1));
     }
-    let inside = indices.intersection(&IntRange::between(indices.ty(), first.into(), last.into()));
-    if inside.is_empty() || size < int.bits.into() || at.index.as_ref().is_some_and(|index| index.stride == 0)
-    {
-        return None;
+    let indices = indices.map_or(IntRange::constant(POSITION, 0), |indices| {
+        // Addresses wrap, so a huge unsigned index is a small negative one.
+        let signed = indices.ty().signed || indices.ty().bits >= 32;
+        convert(&convert(indices, IntType { signed, ..indices.ty() }), POSITION)
+    });
+    let all = IntRange::between(POSITION, first.into(), last.into());
+    let inside = indices.intersection(&all);
+    let needs = Assumptions::BOUNDS.when(inside != indices);
+    let is_few = inside.few(MAX_CHOSEN).is_some();
+    (!inside.is_empty()).then_some((if is_few { inside } else { all }, needs))
+}
+
+/// The values of type `ty` at a location in `table`, over the `positions` that [`reach`] gave.
+pub(crate) fn entries<K>(
+    table: &Table,
+    at: &Location<K>,
+    positions: &IntRange,
+    ty: IntType,
+) -> Option<IntRange> {
+    let (size, stride) = (at.size.filter(|&size| size >= ty.bits.into())?, stride(at));
+    let mut entries = Builder::new(ty);
+    for position in positions.few(MAX_ENTRIES)?.filter_map(Int::to_i128) {
+        entries.wrapped(table.read((i128::from(at.offset) + position * stride) as u64, size)?, 0);
     }
-    let mut entries = Builder::new(int);
-    for position in inside.few(MAX_ENTRIES)?.filter_map(Int::to_i128) {
-        entries.wrapped(table.read((offset + position * stride) as u64, size)?, 0);
-    }
-    Some(
-        rules.given(Assumptions::BOUNDS.when(inside != indices), entries.finish())?.assuming(index.assumes()),
-    )
+    Some(entries.finish())
 }

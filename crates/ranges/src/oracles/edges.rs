@@ -23,6 +23,7 @@ impl Query<'_> {
     }
 
     /// The value that chooses the edge, and those of its values that do.
+    #[inline]
     pub(crate) fn edge_test(&mut self, edge: Edge) -> Option<(Value, Known)> {
         let data = &self.function[edge];
         match (self.function[data.from].terminator, &data.kind) {
@@ -55,8 +56,9 @@ impl Query<'_> {
     }
 
     /// The nearest dominator of `block`, itself included, on entry to which a test may have narrowed `value`.
+    /// Each such pair of a value and a block has a small number of its own.
     #[inline]
-    pub(crate) fn last_change(&mut self, value: Value, block: Block) -> Option<Block> {
+    pub(crate) fn last_change(&mut self, value: Value, block: Block) -> Option<(Block, u32)> {
         let outline = self.outline();
         if outline.values[value].home == block || !self.oracles.contains(Oracles::EDGES) {
             return None;

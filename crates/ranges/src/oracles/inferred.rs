@@ -134,7 +134,7 @@ impl Query<'_> {
         let list = |spans: &mut _| {
             uses.of(value).for_each(|(inst, of)| add_spans(function, outline, inst, of, spans))
         };
-        for inference in scopes.at(value, position, list).take(MAX_APPLIED) {
+        for (inference, _) in scopes.at(value, position, list).take(MAX_APPLIED) {
             if let Some(implied) = inference.known(&mut self.pool, &self.rules, function[value].ty) {
                 known = self.pool.meet(known, implied);
             }

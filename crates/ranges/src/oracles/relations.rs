@@ -175,7 +175,14 @@ impl Query<'_> {
             let list = |spans: &mut Vec<_>| {
                 spans.extend(entrances.map(|(edge, test)| (outline.span(function[edge].to), test)))
             };
-            tests.extend(self.notes.relations.tests.at(value, spot.position, list).take(MAX_TESTS));
+            tests.extend(
+                self.notes
+                    .relations
+                    .tests
+                    .at(value, spot.position, list)
+                    .take(MAX_TESTS)
+                    .map(|(test, _)| test),
+            );
         }
         tests
     }

@@ -14,7 +14,8 @@ use primrose_ir::{Block, Callee, EntityRef, Facts, Func, Function, Module, Op, P
 
 pub(crate) use self::effects::Behaviour;
 pub(crate) use self::exits::Exits;
-use crate::{Oracles, Range, Unit};
+use crate::pool::Loan;
+use crate::{Oracles, Query, Range, Unit};
 
 #[derive(Default)]
 struct Summary {
@@ -111,18 +112,21 @@ impl Unit<'_> {
         self.summaries.functions[func].returns.get()
     }
 
-    /// The range of what `func` returns, whoever calls it.
-    pub(crate) fn return_range(&self, func: Func) -> &Range {
-        let slot = |func: Func| &self.summaries.functions[func].returns;
-        let mut waiting = Vec::new();
+    /// Works out the range of what `func` returns, whoever calls it. It uses `pool`, and gives it back.
+    pub(crate) fn summarise_return<'u>(&'u self, func: Func, mut pool: Loan<'u>) -> Loan<'u> {
+        let mut waiting = vec![Query::new(self, func, pool.pass_on())];
         loop {
-            if let Some(range) = slot(func).get() {
-                return range;
-            }
-            let (current, mut query) = waiting.pop().unwrap_or_else(|| (func, self.query(func)));
-            match query.summarise() {
-                Ok(range) => _ = slot(current).set(range),
-                Err(callee) => waiting.extend([(current, query), (callee, self.query(callee))]),
+            let query = waiting.last_mut().expect("the loop ends with the last query");
+            let outcome = query.summarise();
+            pool = query.pool.pass_on();
+            match outcome {
+                Err(callee) => waiting.push(Query::new(self, callee, pool)),
+                Ok(range) => {
+                    _ = self.summaries.functions[query.func].returns.set(range);
+                    waiting.pop();
+                    let Some(caller) = waiting.last_mut() else { return pool };
+                    caller.pool = pool;
+                }
             }
         }
     }

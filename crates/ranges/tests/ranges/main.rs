@@ -1,8 +1,10 @@
 //! The engine against independent judges: plain arithmetic, an interpreter, and answers written beside the code.
 
+mod cases;
 mod concrete;
 mod floats;
 mod generate;
 mod integers;
 mod interpret;
 mod random;
+mod scale;
