@@ -3,6 +3,7 @@
 
 mod aarch64;
 mod audit;
+mod campaign;
 mod catalogue;
 mod coverage;
 mod measure;
@@ -21,6 +22,7 @@ enum Command {
     Aarch64(aarch64::Arguments),
     Audit(audit::Arguments),
     Coverage(coverage::Arguments),
+    Campaign(campaign::Arguments),
     Multiversion(multiversion::Arguments),
     Ranges(ranger::ranges::Arguments),
     Feasibility(ranger::feasibility::Arguments),
@@ -38,6 +40,7 @@ fn main() -> Result<()> {
         Command::Aarch64(arguments) => aarch64::run(arguments),
         Command::Audit(arguments) => audit::run(arguments),
         Command::Coverage(arguments) => coverage::run(arguments),
+        Command::Campaign(arguments) => campaign::run(arguments),
         Command::Multiversion(arguments) => multiversion::run(arguments),
         Command::Ranges(arguments) => ranger::ranges::run(arguments),
         Command::Feasibility(arguments) => ranger::feasibility::run(arguments),

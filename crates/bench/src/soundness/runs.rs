@@ -61,6 +61,11 @@ fn examine(subject: &str, folder: &Path) -> Result<Figures> {
     Ok(figures)
 }
 
+/// Whether the data in `folder` has a covered path that was proved infeasible.
+pub fn refutations(subject: &str, folder: &Path) -> Result<bool> {
+    Ok(examine(subject, folder)?[3] != BigUint::ZERO)
+}
+
 fn real(name: &str) -> Result<Figures> {
     let (program, scratch) = (catalogue::program(name)?, tempfile::tempdir()?);
     let (folder, driver) = (scratch.path(), scratch.path().join("driver"));
@@ -80,13 +85,9 @@ fn real(name: &str) -> Result<Figures> {
 fn random(seed: u32) -> Result<Figures> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
-    Command::new("csmith")
-        .current_dir(folder)
-        .words("--max-funcs 6 --output random.c --seed")
-        .arg(seed.to_string())
-        .succeeds();
+    let flags = crate::campaign::write_csmith(seed as usize, folder);
     let mut compiler = covering(Toolchain::NATIVE[seed as usize % 3], "-O0", folder);
-    compiler.current_dir(folder).words("-w -isystem /usr/include/csmith random.c -lm").succeeds();
+    compiler.current_dir(folder).words(flags).words("random.c -lm").succeeds();
     let ran = Command::new("timeout")
         .current_dir(folder)
         .env("PRIMROSE_DATA", folder.join("data"))

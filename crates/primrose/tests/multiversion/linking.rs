@@ -26,7 +26,8 @@ fn expected(sandbox: &Sandbox) -> String {
 #[track_caller]
 fn assert_behaves(sandbox: &Sandbox, holder: &str, expected: &str, case: &str) {
     let code = disassembly(sandbox, holder);
-    let is_avx2_clone = |function: &str| function.contains(".arch_x86_64_v3>:") && function.contains("vpmulld");
+    let is_avx2_clone =
+        |function: &str| function.contains(".arch_x86_64_v3>:") && function.contains("vpmulld");
     assert!(code.split("\n\n").any(is_avx2_clone), "{case}: no AVX2 clone");
     for ceiling in ["x86-64-v3", "default"] {
         // Sanitizers need the address space that they were built for.

@@ -1,0 +1,117 @@
+//! Builds many programs plain and under both launchers, and demands that they behave the same.
+
+mod loops;
+mod suites;
+mod trial;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use primrose_testkit::{Run, Toolchain};
+use rayon::prelude::*;
+
+use self::trial::{Outcome, Trial};
+use crate::table::Table;
+
+/// Test the launchers as a compiler is tested
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// `csmith`, `loops`, or one of GCC's suites: `torture`, `vect`, `versions`, `c++`, `fortran`
+    #[arg(default_values = ["csmith", "loops", "torture", "vect", "versions", "c++", "fortran"])]
+    suites: Vec<String>,
+    /// The first seed, or the number of a suite's first test
+    #[arg(long, default_value_t = 0)]
+    first: usize,
+    /// The most programs to take from each suite
+    #[arg(long, default_value_t = 2000)]
+    count: usize,
+    /// Name each program that is left out
+    #[arg(long)]
+    verbose: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let mut table =
+        Table::new(&["Suite", "Programs", "Same behaviour", "With a clone", "Faults", "Left out"]);
+    let mut all_faults = 0;
+    for suite in &arguments.suites {
+        let tests = if suite == "csmith" || suite == "loops" { None } else { Some(suites::tests(suite)?) };
+        let end = (arguments.first + arguments.count).min(tests.as_ref().map_or(usize::MAX, Vec::len));
+        let attempt = |number: usize| -> Result<Outcome> {
+            let scratch = tempfile::tempdir()?;
+            let trial = match &tests {
+                Some(tests) => suites::trial(&tests[number], number)?,
+                None if suite == "csmith" => csmith(number, scratch.path()),
+                None => generated_loops(number, scratch.path())?,
+            };
+            let outcome = trial.run(scratch.path())?;
+            match &outcome {
+                Outcome::Fault(fault) => println!("FAULT in {suite} {number} ({trial}): {fault}"),
+                Outcome::LeftOut(reason) if arguments.verbose => {
+                    println!("{suite} {number} ({trial}): {reason}")
+                }
+                _ => {}
+            }
+            Ok(outcome)
+        };
+        let outcomes = (arguments.first..end).into_par_iter().map(attempt).collect::<Result<Vec<_>>>()?;
+        let count = |wanted: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| wanted(outcome)).count();
+        let (same, faults) = (
+            count(|found| matches!(found, Outcome::Same { .. })),
+            count(|found| matches!(found, Outcome::Fault(_))),
+        );
+        let mut left_out = BTreeMap::<&str, usize>::new();
+        for outcome in &outcomes {
+            if let Outcome::LeftOut(reason) = outcome {
+                *left_out.entry(reason).or_default() += 1;
+            }
+        }
+        let reasons: Vec<_> = left_out.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
+        let counts =
+            [outcomes.len(), same, count(|found| matches!(found, Outcome::Same { has_clone: true })), faults];
+        table.row(
+            [suite.clone()]
+                .into_iter()
+                .chain(counts.map(|count| count.to_string()))
+                .chain([reasons.join("; ")]),
+        );
+        ensure!(same + faults > 0, "every program of {suite} was left out, so nothing was checked");
+        all_faults += faults;
+    }
+    table.print("Programs built plain, multiversioned with every differing clone kept, and covered");
+    ensure!(all_faults == 0, "{all_faults} programs showed a fault");
+    Ok(())
+}
+
+/// Writes Csmith's program for a seed, and gives the flags that it needs.
+pub fn write_csmith(seed: usize, folder: &Path) -> &'static str {
+    let mut csmith = Command::new("csmith");
+    csmith
+        .current_dir(folder)
+        .words("--max-funcs 6 --output random.c --seed")
+        .arg(seed.to_string())
+        .succeeds();
+    "-w -isystem /usr/include/csmith"
+}
+
+/// Seeds go round every pair of a compiler and a level.
+fn csmith(seed: usize, folder: &Path) -> Trial {
+    let flags = format!("{} -O{}", write_csmith(seed, folder), seed % 4);
+    Trial::new(folder.join("random.c"), Toolchain::NATIVE[seed % 3], &flags)
+}
+
+fn generated_loops(seed: usize, folder: &Path) -> Result<Trial> {
+    let source = folder.join("loops.c");
+    fs::write(&source, loops::program(seed as u64))?;
+    let toolchain = Toolchain::ALL[seed % 4];
+    let fusing = if toolchain == Toolchain::Aarch64 { "" } else { "-mfma" };
+    let floats =
+        ["-ffp-contract=off", "", fusing, "-ffast-math", "-fno-trapping-math -fno-math-errno"][seed % 5];
+    let mut trial = Trial::new(source, toolchain, &format!("-O3 -fwrapv {floats}"));
+    trial.floats_follow_code_shape |=
+        floats == "-mfma" || toolchain == Toolchain::Aarch64 && !floats.contains("contract");
+    Ok(trial)
+}

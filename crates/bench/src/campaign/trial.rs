@@ -1,0 +1,135 @@
+//! One program, built three ways and run.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::Result;
+use primrose_testkit::{Run, Toolchain, text};
+
+use crate::programs::primrose;
+use crate::soundness::runs::refutations;
+
+/// CPU seconds. A covered or emulated run gets many times the plain one's.
+const PLAIN_LIMIT: u32 = 1;
+const OUR_LIMIT: u32 = 60;
+
+pub struct Trial {
+    source: PathBuf,
+    toolchain: Toolchain,
+    flags: Vec<String>,
+    /// Its flags let the compiler round as it finds best, so any instrumentation may change its output.
+    pub floats_follow_code_shape: bool,
+    /// It checks which of its hand-written versions runs, so it must run with no ceiling.
+    pub knows_its_cpu: bool,
+}
+
+pub enum Outcome {
+    Same { has_clone: bool },
+    LeftOut(&'static str),
+    Fault(String),
+}
+
+impl Trial {
+    pub fn new(source: PathBuf, toolchain: Toolchain, flags: &str) -> Self {
+        let floats_follow_code_shape = flags.contains("fast-math");
+        Self {
+            source,
+            toolchain,
+            flags: flags.split_whitespace().map(Into::into).collect(),
+            floats_follow_code_shape,
+knows_its_cpu: false,
+        }
+    }
+
+    pub fn run(&self, folder: &Path) -> Result<Outcome> {
+        if !self.build(folder, "").status.success() {
+            return Ok(Outcome::LeftOut("do not build plain as one program"));
+        }
+        let expected = self.execute(folder, "max", "", PLAIN_LIMIT);
+        if !expected.status.success() {
+            return Ok(Outcome::LeftOut("fail or run over a second when built plain"));
+        }
+        let differs = |run: Output, what: &str| {
+            (run.status != expected.status || run.stdout != expected.stdout)
+                .then(|| format!("{what}: {}, or other output", run.status))
+        };
+        let failed = |build: Output| {
+            (!build.status.success())
+                .then(|| text(&build.stderr).lines().take(12).collect::<Vec<_>>().join("\n"))
+        };
+        let (targets, runs): (_, &[_]) = match self.toolchain {
+            Toolchain::Aarch64 => {
+                ("sve,sve2", &[("max,sve=off", ""), ("max,sve256=on", "sve"), ("max,sve512=on", "")])
+            }
+            _ if self.knows_its_cpu => ("x86-64-v3", &[("", "")]),
+            _ => ("x86-64-v3,x86-64-v4", &[("", "default"), ("", "x86-64-v3"), ("", "")]),
+        };
+        let build = self.build(folder, &format!("multiversion --keep-all --targets {targets}"));
+        let gave_up =
+            text(&build.stderr).lines().find(|line| line.contains("analysis failed")).map(str::to_owned);
+        let run = |&(cpu, ceiling)| {
+            differs(
+                self.execute(folder, cpu, ceiling, OUR_LIMIT),
+                &format!("multiversioned, {cpu} {ceiling}"),
+            )
+        };
+        if let Some(fault) = failed(build).or(gave_up).or_else(|| runs.iter().find_map(run)) {
+            return Ok(Outcome::Fault(fault));
+        }
+        let verdicts = Command::new(primrose()).current_dir(folder).words("clones a.out").outcome();
+        let has_clone = text(&verdicts.stdout).contains("NOPRUNE");
+
+        if let Some(fault) = failed(self.build(folder, "cover")) {
+            return Ok(Outcome::Fault(fault));
+        }
+        let fault = differs(self.execute(folder, "max", "", OUR_LIMIT), "covered")
+            .filter(|_| !self.floats_follow_code_shape);
+        Ok(match fault {
+            Some(fault) => Outcome::Fault(fault),
+            None if refutations(&self.to_string(), folder)? => {
+                Outcome::Fault("a run took a path that was proved infeasible".into())
+            }
+            None => Outcome::Same { has_clone },
+        })
+    }
+
+    /// `launcher` is primrose's arguments, or empty for the plain compiler.
+    fn build(&self, folder: &Path, launcher: &str) -> Output {
+        let driver = match self.source.extension().and_then(|extension| extension.to_str()) {
+            Some("c") => "gcc",
+            Some("C") => "g++",
+            _ => "gfortran",
+        };
+        let mut command = Command::new(if launcher.is_empty() { "env".into() } else { primrose() });
+        command.current_dir(folder).env("PRIMROSE_DATA", folder.join("data"));
+        command
+            .words(launcher)
+            .arg(self.toolchain.tool(driver))
+            .args(&self.flags)
+            .arg(&self.source)
+            .arg("-lm")
+            .outcome()
+    }
+
+    fn execute(&self, folder: &Path, emulated_cpu: &str, ceiling: &str, seconds: u32) -> Output {
+        let program = match self.toolchain {
+            Toolchain::Aarch64 => self.toolchain.emulated(emulated_cpu, "./a.out"),
+            _ => Command::new("./a.out"),
+        };
+        let mut command = Command::new("prlimit");
+        command
+            .args([format!("--cpu={seconds}"), "--core=0".into()])
+            .arg(program.get_program())
+            .args(program.get_args());
+        command.envs((!ceiling.is_empty()).then_some(("PRIMROSE_MAX_TARGET", ceiling)));
+        command.current_dir(folder).env("PRIMROSE_DATA", folder.join("data")).outcome()
+    }
+}
+
+impl fmt::Display for Trial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.source.file_name().unwrap_or_default().display();
+        write!(f, "{name}, {:?} {}", self.toolchain, self.flags.join(" "))
+    }
+}
