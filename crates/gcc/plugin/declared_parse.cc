@@ -54,11 +54,14 @@ void keep_declaration(tree decl) {
     cgraph_node::get_create(decl);
 }
 
-// C++ takes a body that cannot throw as a promise to callers, but they may run another version.
-void withdraw_nothrow(tree decl) {
-  tree exceptions = is_cxx() ? TYPE_RAISES_EXCEPTIONS(TREE_TYPE(decl)) : NULL_TREE;
-  if (is_cxx() && !exceptions && !attribute_of(decl, "nothrow") && flag_exceptions)
+// C++ lets callers rely on what a body computes and on whether it throws, but they may run another version.
+void withdraw_promises(tree decl) {
+  if (!is_cxx())
+    return;
+  if (!TYPE_RAISES_EXCEPTIONS(TREE_TYPE(decl)) && !attribute_of(decl, "nothrow") && flag_exceptions)
     TREE_NOTHROW(decl) = 0;
+  if (DECL_INITIAL(decl))
+    DECL_DECLARED_CONSTEXPR_P(decl) = 0;
 }
 
 // Makes a function that has so far been ordinary the first version of a family.
@@ -71,7 +74,7 @@ Member found_family(tree first, bool by_target) {
   if (!DECL_INITIAL(first))
     member.set_has_prototype();
   keep_declaration(first);
-  withdraw_nothrow(first);
+  withdraw_promises(first);
   return member;
 }
 
@@ -282,7 +285,7 @@ void definition_ends(void *data, void *) {
   keep_declaration(decl);
   if (!member.is_first())
     return;
-  withdraw_nothrow(decl);
+  withdraw_promises(decl);
   if (class_of(decl) && DECL_TEMPLATE_INSTANTIATION(decl))
     instantiate_relatives(decl, member);
 }

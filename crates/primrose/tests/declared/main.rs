@@ -1,7 +1,9 @@
 //! Versions that the source declares, built through primrose and run on emulated CPUs.
 
+mod aarch64;
 mod clones;
 mod errors;
+mod names;
 mod written;
 
 use std::process::Command;
