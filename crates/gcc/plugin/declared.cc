@@ -169,6 +169,15 @@ void generate_code_now() {
   flag_generate_lto = 0;
 }
 
+bool needs_plan(const std::vector<tree> &members) {
+  tree first = members[0];
+  const Member member = Member::of(first);
+  // Until the first version is instantiated, we have not looked for the others.
+  if (!member.is_first() || (class_of(first) && DECL_TEMPLATE_INSTANTIATION(first) && !has_body(first)))
+    return false;
+  return members.size() > 1 || !member.is_default() || member.syntax() == dispatch_syntax;
+}
+
 // `baseline` describes the unit's own flags.
 void gather_families(Request &baseline) {
   // One family of a class template has members in each instantiation.
@@ -201,8 +210,7 @@ void gather_families(Request &baseline) {
       *same = decl;
   }
   for (const std::vector<tree> &group : groups)
-    if (Member::of(group[0]).is_first() && (group.size() > 1 || !Member::of(group[0]).is_default() ||
-                                            Member::of(group[0]).syntax() == dispatch_syntax))
+    if (needs_plan(group))
       make_family(group);
 }
 

@@ -96,12 +96,18 @@ void excuse_empty_stub(tree decl) {
     TREE_USED(parameter) = DECL_READ_P(parameter) = 1;
 }
 
+// Whether a later declaration of a version is the one to go by.
+bool says_more(const Annotation &later, Member member, tree decl) {
+  const bool gives_priority = later.text.find(';') != std::string::npos;
+  return member.syntax() == plain_syntax || gives_priority || (later.syntax == dispatch_syntax && is_definition(decl));
+}
+
 // Declares `decl` as a version. `relative` is any member of its family, or empty if it is the first.
 void join(tree decl, tree *attributes, Member relative, const Annotation &annotation) {
   Member member = relative ? relative.relative_with(annotation.key) : relative;
   if (!member)
     member = Member(relative, annotation, relative ? twin_of(DECL_NAME(decl)) : DECL_NAME(decl));
-  else if (member.syntax() == plain_syntax || (annotation.syntax == dispatch_syntax && is_definition(decl)))
+  else if (says_more(annotation, member, decl))
     member.set_attribute(annotation);
   member.mark(decl);
   set_target(attributes, member.options());

@@ -253,7 +253,9 @@ impl Declarations {
         let last_resort = choices.iter_mut().rev().filter(|(target, _)| runs_anywhere(target));
         roles[stub] = Role::Trap;
         if let Some((target, index)) = last_resort.min_by(|a, b| a.0.cmp_priority(&b.0)) {
-            *target = Target::default_for(target.architecture());
+            if !target.is_default() {
+                *target = Target::default_for(target.architecture());
+            }
             if self.members[*index].has_body {
                 (roles[stub], roles[*index]) = (Role::Unused, Role::Entry);
             }

@@ -67,12 +67,20 @@ impl Family {
     }
 
     pub fn record(&self, emitted: &FxHashMap<BString, Emitted>) -> record::Function {
+        let record = |version: &Version| match version.origin {
+            Origin::HandWritten if !emitted.contains_key(&version.symbol) => record::Version {
+                verdict: Verdict::Keep,
+                reason: "hand-written, and defined in another file".to_owned(),
+                ..version.record()
+            },
+            _ => version.record(),
+        };
         record::Function {
             symbol: self.symbol.to_string(),
             shared: !emitted[&self.symbol].group.is_empty(),
             skipped: self.skipped.clone(),
             fingerprint: self.fingerprint,
-            versions: self.versions.iter().map(Version::record).collect(),
+            versions: self.versions.iter().map(record).collect(),
         }
     }
 }

@@ -189,6 +189,8 @@ fn every_command_that_takes_a_compiler_takes_these_syntaxes() {
     );
     sandbox.primrose("cover gcc intel.c").succeeds_silently();
     assert_eq!(run_on(&sandbox, Toolchain::Gcc12, high, "a.out"), "haswell 70 ends 3\n");
+    let ranges = sandbox.primrose("ranges gcc -c user.c intel.c").words(targets).succeeds();
+    assert!(ranges.contains("level.avx2 returns [2,2]") && ranges.contains("ladder.haswell"), "{ranges}");
     sandbox.primrose("multiversion gcc -O3 -flto library.c user.c").words(targets).succeeds_silently();
     assert_eq!(run_on(&sandbox, Toolchain::Gcc12, high, "a.out"), "2 2 2 1 1 name\n");
 }
@@ -206,4 +208,47 @@ fn a_precompiled_header_may_start_a_family() {
         assert!(text(&headers).starts_with("! library.h.gch"));
         assert_eq!(run_on(&sandbox, Toolchain::Gcc12, middle, "a.out"), "1 1 1 1 1 name\n");
     }
+}
+
+#[test]
+fn inline_versions_share_one_address_and_their_variables_in_any_link_order() {
+    let sandbox = sources();
+    sandbox.write(
+        "sure.cc",
+        "#include \"inline.h\"\n__attribute__((target(\"avx2\"))) int sure() { return twins(1) + count(); }",
+    );
+    sandbox.write("address.cc", "#include \"inline.h\"\nint (*address())(int) { return twins; }");
+    sandbox.write(
+        "main.cc",
+        "#include \"inline.h\"\nint main() { int first = sure(); \
+        __builtin_printf(\"%d %d %d %d %d\", first, twins(1), count(), address() == twins, constant()); }",
+    );
+    build(&sandbox, Toolchain::Gcc12, "g++", "-O2 -fno-inline -fPIC -c sure.cc address.cc main.cc")
+        .succeeds_silently();
+    sandbox.command("g++").words("-shared sure.o address.o -o library.so").succeeds_silently();
+    for inputs in [
+        "sure.o address.o main.o",
+        "main.o address.o sure.o -fuse-ld=gold",
+        "address.o sure.o main.o -fuse-ld=lld",
+        "main.o library.so -Wl,-rpath,$ORIGIN",
+    ] {
+        sandbox.command("g++").words(inputs).succeeds_silently();
+        assert_eq!(run_on(&sandbox, Toolchain::Gcc12, "Haswell", "a.out"), "5 3 4 1 20", "{inputs}");
+    }
+}
+
+#[test]
+fn a_dispatch_stub_may_have_its_bodies_in_another_file() {
+    let sandbox = sources();
+    let version = |cpu, rest| format!("__attribute__((cpu_specific({cpu}))) int f(void){rest}\n");
+    let main = "int main(void) { __builtin_printf(\"%d\", f()); }";
+    sandbox.write("bodies.c", version("generic", "{ return 1; }") + &version("atom", "{ return 2; }") + main);
+    let stub = "__attribute__((cpu_dispatch(generic, atom))) int f(void) {}";
+    sandbox.write("stub.c", version("generic", ";") + &version("atom", ";") + stub);
+    build(&sandbox, Toolchain::Gcc12, "gcc", "-O2 bodies.c stub.c").words(STRICT).succeeds_silently();
+    assert_eq!(
+        ["Nehalem", "Snowridge"].map(|cpu| run_on(&sandbox, Toolchain::Gcc12, cpu, "a.out")),
+        ["1", "2"]
+    );
+    assert!(sandbox.primrose("clones a.out").succeeds().contains("defined in another file"));
 }

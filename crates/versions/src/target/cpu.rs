@@ -107,7 +107,8 @@ pub(super) const ARCHES: &[Cpu] = &[
     cpu("shijidadao", "*yongfeng"),
     cpu("c86-4g-m4", "*znver1"),
     cpu("c86-4g-m6", "*znver1"),
-    cpu("c86-4g-m7", "*znver1 *icelake-client avx512bf16 avx512vp2intersect avxvnni clwb"),
+    cpu("c86-4g-m7", "*znver1 *cannonlake avx512bf16 avx512bitalg avx512vbmi2 avx512vnni avx512vp2intersect \
+        avx512vpopcntdq avxvnni clwb gfni vaes vpclmulqdq"),
     cpu("c86-4g-m8", "*c86-4g-m7"),
 ];
 

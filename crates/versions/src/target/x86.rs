@@ -168,7 +168,7 @@ pub(super) const FEATURES: &[Row] = &[
     avx10("avx10.1 avx10.1-512", "__AVX10_1__", 1, "avx512vl avx512dq avx512cd avx512vbmi avx512vbmi2 avx512ifma avx512vnni avx512bf16 
         avx512bitalg avx512vpopcntdq avx512fp16"),
     avx10("avx10.2", "__AVX10_2__", 2, "avx10.1"),
-    needing(TMM, row("amx-tile", "__AMX_TILE__", SEVEN_D, 24, "")),
+    needing(TMM, row("amx-tile", "__AMX_TILE__", SEVEN_D, 24, "xsave")),
     row("amx-int8", "__AMX_INT8__", SEVEN_D, 25, "amx-tile"),
     row("amx-bf16", "__AMX_BF16__", SEVEN_D, 22, "amx-tile"),
     row("amx-fp16", "__AMX_FP16__", SEVEN_1A, 21, "amx-tile"),
