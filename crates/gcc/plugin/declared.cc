@@ -102,6 +102,7 @@ Reply ask_for_plan(const std::vector<tree> &members) {
     request.number(member.syntax()).text(member.text()).location(DECL_SOURCE_LOCATION(decl));
     request.flag(has_body(decl)).flag(member.has_prototype());
     request.flag(lang_hooks.types_compatible_p(TREE_TYPE(decl), TREE_TYPE(first)) && TREE_PUBLIC(decl) >= TREE_PUBLIC(first));
+    request.flag(decl != first && Member::of(first).used_as_nothrow() && !TREE_NOTHROW(decl));
   }
   return request.ask();
 }

@@ -104,7 +104,10 @@ public:
   const char *options() const { return TREE_STRING_POINTER(field(options_field)); }
   tree name() const { return field(name_field); }
   bool has_prototype() const { return field(prototype_field); }
+  // Whether a caller was compiled, before there were versions, on the strength of a body that cannot throw.
+  bool used_as_nothrow() const { return field(nothrow_field); }
 
+  void set_used_as_nothrow() { field(nothrow_field) = boolean_true_node; }
   void set_has_prototype() { field(prototype_field) = boolean_true_node; }
   void set_attribute(const Annotation &annotation) {
     field(syntax_field) = build_int_cst(integer_type_node, annotation.syntax);
@@ -129,6 +132,7 @@ private:
     text_field,
     options_field,
     prototype_field,
+    nothrow_field,
     field_count
   };
   tree &field(Field which) const { return TREE_VEC_ELT(fields_, which); }

@@ -73,8 +73,11 @@ Member found_family(tree first, bool by_target) {
   member.mark(first);
   if (!DECL_INITIAL(first))
     member.set_has_prototype();
+  const bool called_as_nothrow = TREE_USED(first) && TREE_NOTHROW(first);
   keep_declaration(first);
   withdraw_promises(first);
+  if (called_as_nothrow && !TREE_NOTHROW(first))
+    member.set_used_as_nothrow();
   return member;
 }
 

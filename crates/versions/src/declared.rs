@@ -51,6 +51,10 @@ pub enum Error {
         "'{0}' mixes 'cpu_specific' or 'cpu_dispatch' with another kind of version; use one syntax for it"
     )]
     Mixed(String),
+    #[error(
+        "this version of '{0}' may throw, but comes after a call that assumed not; declare it before that call"
+    )]
+    ThrowsTooLate(String),
 }
 
 /// One attribute, read.
@@ -137,6 +141,8 @@ pub struct Member {
     pub has_prototype: bool,
     /// Its type and linkage agree with the first member's.
     pub matches_first: bool,
+    /// It may throw, but a call was compiled before it was declared, when the function could not.
+    pub throws_too_late: bool,
 }
 
 /// All the versions of one function, in one unit.
@@ -176,6 +182,9 @@ impl Declarations {
     pub fn plan(&self) -> Result<Plan, Problem> {
         if let Some(index) = self.members.iter().position(|member| !member.matches_first) {
             return Err((index, Error::Mismatch(self.name.clone())));
+        }
+        if let Some(index) = self.members.iter().position(|member| member.throws_too_late) {
+            return Err((index, Error::ThrowsTooLate(self.name.clone())));
         }
         let mut roles: Vec<_> =
             self.members.iter().map(|member| Role::Version(member.annotation.suffix())).collect();

@@ -34,6 +34,7 @@ struct SourceMember<'a> {
     has_body: bool,
     has_prototype: bool,
     matches_first: bool,
+    throws_too_late: bool,
 }
 
 /// A function with hand-written versions.
@@ -152,12 +153,15 @@ impl Declared {
     /// Gives the function's number and its members' roles, or else reports what is wrong with it.
     fn add_function(&mut self, source: &Source, answer: &mut Answer) -> Result<Option<(usize, Vec<Role>)>> {
         let member = |found: &SourceMember| {
-            let &SourceMember { syntax, text, has_body, has_prototype, matches_first, .. } = found;
+            let &SourceMember {
+                syntax, text, has_body, has_prototype, matches_first, throws_too_late, ..
+            } = found;
             anyhow::Ok(Member {
                 annotation: self.read(syntax, text)?,
                 has_body,
                 has_prototype,
                 matches_first,
+                throws_too_late,
             })
         };
         let declarations = Declarations {

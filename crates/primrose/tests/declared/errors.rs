@@ -112,6 +112,13 @@ const CASES: &[(&[&str], &str, &str)] = &[
         "\ntemplate <class T> @target_version(\"avx\"))) T f() { return 1; } /* here */",
         "a template cannot",
     ),
+    (
+        &["g++"],
+        "int f() { return 0; }
+                int g() { return f(); }
+                @target(\"avx\"))) int f() { throw 1; } /* here */",
+        "before that call",
+    ),
 ];
 
 #[test]
