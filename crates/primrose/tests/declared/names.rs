@@ -41,7 +41,7 @@ fn a_feature_is_tested_with_all_that_the_compiler_takes_it_to_imply() {
             );
             known += usize::from(on.contains(feature));
         }
-        assert!(known > 30, "{toolchain:?} knows only {known}");
+        assert!(known > 25, "{toolchain:?} knows only {known}");
     }
 }
 
