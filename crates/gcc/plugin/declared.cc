@@ -101,7 +101,8 @@ Reply ask_for_plan(const std::vector<tree> &members) {
     Member member = Member::of(decl);
     request.number(member.syntax()).text(member.text()).location(DECL_SOURCE_LOCATION(decl));
     request.flag(has_body(decl)).flag(member.has_prototype());
-    request.flag(lang_hooks.types_compatible_p(TREE_TYPE(decl), TREE_TYPE(first)) && TREE_PUBLIC(decl) >= TREE_PUBLIC(first));
+    request.flag(lang_hooks.types_compatible_p(TREE_TYPE(decl), TREE_TYPE(first)) &&
+                 TREE_PUBLIC(decl) >= TREE_PUBLIC(first));
     request.flag(decl != first && Member::of(first).used_as_nothrow() && !TREE_NOTHROW(decl));
   }
   return request.ask();
@@ -140,8 +141,10 @@ void apply_roles(Family &family, Reply &plan) {
 
 void make_family(const std::vector<tree> &members) {
   tree first = members[0];
-  if (DECL_VIRTUAL_P(first) && (!Member::of(first).is_default() || Member::of(first).syntax() == dispatch_syntax)) {
-    error_at(DECL_SOURCE_LOCATION(first), "the first version of a virtual function must be the default; move that up");
+  if (DECL_VIRTUAL_P(first) &&
+      (!Member::of(first).is_default() || Member::of(first).syntax() == dispatch_syntax)) {
+    error_at(DECL_SOURCE_LOCATION(first),
+             "the first version of a virtual function must be the default; move that up");
     return;
   }
   Reply plan = ask_for_plan(members);
@@ -200,11 +203,13 @@ void gather_families(Request &baseline) {
       generate_code_now();
     if (!member)
       continue;
-    const size_t number = numbers.emplace(std::make_pair(member.family(), class_of(decl)), groups.size()).first->second;
+    const size_t number =
+        numbers.emplace(std::make_pair(member.family(), class_of(decl)), groups.size()).first->second;
     groups.resize(numbers.size());
     std::vector<tree> &group = groups[number];
     // A declaration inside a function is a second tree for one version.
-    auto same = std::find_if(group.begin(), group.end(), [&](tree other) { return Member::of(other).is(member); });
+    auto same =
+        std::find_if(group.begin(), group.end(), [&](tree other) { return Member::of(other).is(member); });
     if (same == group.end())
       group.insert(member.is_first() ? group.begin() : group.end(), decl);
     else if (has_body(decl))
@@ -319,7 +324,8 @@ void after_inlining(void *, void *) {
 
 // Callers of an entry may not rely on the stack alignment that the default body happens to need.
 void function_ends(void *, void *) {
-  cgraph_node *node = cfun && attribute_of(cfun->decl, "noipa") && !families.empty() ? cgraph_node::get(cfun->decl) : nullptr;
+  cgraph_node *node =
+      cfun && attribute_of(cfun->decl, "noipa") && !families.empty() ? cgraph_node::get(cfun->decl) : nullptr;
   if (node && node->rtl)
     node->rtl->preferred_incoming_stack_boundary = 0;
 }

@@ -39,7 +39,9 @@ inline tree class_of(tree decl) {
 // Inside its class, a second declaration of a member cannot be a redeclaration.
 inline bool is_in_class_body(tree decl) { return class_of(decl) && TYPE_BEING_DEFINED(class_of(decl)); }
 
-inline bool can_be_overloaded(tree decl) { return is_cxx() && DECL_LANG_SPECIFIC(decl) && !DECL_EXTERN_C_P(decl); }
+inline bool can_be_overloaded(tree decl) {
+  return is_cxx() && DECL_LANG_SPECIFIC(decl) && !DECL_EXTERN_C_P(decl);
+}
 
 inline bool in_template() { return is_cxx() && processing_template_decl; }
 
@@ -57,7 +59,8 @@ inline tree parameters_after_this(tree type) {
   return TREE_CODE(type) == METHOD_TYPE ? TREE_CHAIN(TYPE_ARG_TYPES(type)) : TYPE_ARG_TYPES(type);
 }
 
-// Whether two C++ functions of one name are one overload. Outside its class, a static member is first given a `this`.
+// Whether two C++ functions of one name are one overload. Outside its class, a static member is first given a
+// `this`.
 inline bool same_overload(tree a, tree b) {
   if (!can_be_overloaded(a) && !can_be_overloaded(b))
     return true;
@@ -72,8 +75,8 @@ inline bool same_overload(tree a, tree b) {
 // The function that the new `decl` would redeclare, if there is one and `wanted` accepts it.
 template <typename Filter> tree earlier_declaration(tree decl, Filter wanted) {
   const auto fits = [&](tree other) {
-    return other && other != decl && TREE_CODE(other) == FUNCTION_DECL && !DECL_IS_UNDECLARED_BUILTIN(other) &&
-           wanted(other);
+    return other && other != decl && TREE_CODE(other) == FUNCTION_DECL &&
+           !DECL_IS_UNDECLARED_BUILTIN(other) && wanted(other);
   };
   if (!is_cxx()) {
     tree visible = lookup_name(DECL_NAME(decl));
@@ -84,7 +87,8 @@ template <typename Filter> tree earlier_declaration(tree decl, Filter wanted) {
   if (class_of(decl) && CLASS_TYPE_P(scope))
     overloads = get_class_binding_direct(scope, DECL_NAME(decl), false);
   else if (scope && (TREE_CODE(scope) == NAMESPACE_DECL || TREE_CODE(scope) == TRANSLATION_UNIT_DECL))
-    overloads = lookup_qualified_name(CP_DECL_CONTEXT(decl), DECL_NAME(decl), LOOK_want::HIDDEN_FRIEND, false);
+    overloads =
+        lookup_qualified_name(CP_DECL_CONTEXT(decl), DECL_NAME(decl), LOOK_want::HIDDEN_FRIEND, false);
   for (lkp_iterator i(overloads); i; ++i)
     if (fits(*i) && DECL_CONTEXT(*i) == scope && same_overload(*i, decl))
       return *i;

@@ -1,7 +1,7 @@
 // What is known of one version while the source is being read.
 //
-// It lives in an attribute of the version's declaration, so it survives redeclarations, template instantiation
-// and precompiled headers as any attribute does.
+// It lives in an attribute of the version's declaration, so it survives redeclarations, template
+// instantiation and precompiled headers as any attribute does.
 #pragma once
 
 #include "declared_language.h"
@@ -11,7 +11,14 @@ namespace primrose {
 namespace declared {
 
 // `versions::declared::Syntax`
-enum Syntax { plain_syntax, overload_syntax, version_syntax, specific_syntax, dispatch_syntax, clones_syntax };
+enum Syntax {
+  plain_syntax,
+  overload_syntax,
+  version_syntax,
+  specific_syntax,
+  dispatch_syntax,
+  clones_syntax
+};
 
 // The spaces keep users from writing these attributes.
 constexpr const char *member_attribute = "primrose version";
@@ -26,7 +33,9 @@ inline bool machine_has_versions() {
 
 inline tree string_of(const std::string &text) { return build_string(text.size() + 1, text.c_str()); }
 
-inline tree attribute_of(tree decl, const char *name) { return lookup_attribute(name, DECL_ATTRIBUTES(decl)); }
+inline tree attribute_of(tree decl, const char *name) {
+  return lookup_attribute(name, DECL_ATTRIBUTES(decl));
+}
 
 inline tree make_list(const char *name, tree argument, tree rest) {
   return tree_cons(get_identifier(name), argument ? build_tree_list(NULL_TREE, argument) : NULL_TREE, rest);
@@ -65,7 +74,8 @@ struct Annotation {
 
   // With `must_be_valid`, any fault is an error at `where`.
   static Annotation read(Syntax syntax, const std::string &text, location_t where, bool must_be_valid) {
-    Reply reply = Request("declared.read").number(syntax).text(text).location(where).flag(must_be_valid).ask();
+    Reply reply =
+        Request("declared.read").number(syntax).text(text).location(where).flag(must_be_valid).ask();
     return {syntax, text, reply.text(), reply.text()};
   }
 };

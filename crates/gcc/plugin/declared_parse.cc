@@ -67,8 +67,8 @@ void withdraw_promises(tree decl) {
 // Makes a function that has so far been ordinary the first version of a family.
 Member found_family(tree first, bool by_target) {
   const std::string text = by_target ? written_target(first) : "";
-  Annotation annotation =
-      Annotation::read(text.empty() ? plain_syntax : overload_syntax, text, DECL_SOURCE_LOCATION(first), true);
+  Annotation annotation = Annotation::read(text.empty() ? plain_syntax : overload_syntax, text,
+                                           DECL_SOURCE_LOCATION(first), true);
   Member member(Member(), annotation, DECL_NAME(first));
   member.mark(first);
   if (!DECL_INITIAL(first))
@@ -87,7 +87,8 @@ void give_twin_name(tree decl, Member member, std::string key) {
   if (!is_cxx())
     return;
   // The tag keeps apart the symbols of the versions' static variables and lambdas.
-  std::replace_if(key.begin(), key.end(), [](char letter) { return !ISALNUM(letter); }, '_');
+  std::replace_if(
+      key.begin(), key.end(), [](char letter) { return !ISALNUM(letter); }, '_');
   add_attribute(decl, "abi_tag", string_of("for_" + key));
   SET_DECL_LANGUAGE(decl, lang_cplusplus);
 }
@@ -102,7 +103,8 @@ void excuse_empty_stub(tree decl) {
 // Whether a later declaration of a version is the one to go by.
 bool says_more(const Annotation &later, Member member, tree decl) {
   const bool gives_priority = later.text.find(';') != std::string::npos;
-  return member.syntax() == plain_syntax || gives_priority || (later.syntax == dispatch_syntax && is_definition(decl));
+  return member.syntax() == plain_syntax || gives_priority ||
+         (later.syntax == dispatch_syntax && is_definition(decl));
 }
 
 // Declares `decl` as a version. `relative` is any member of its family, or empty if it is the first.
@@ -144,7 +146,8 @@ void declare_version(tree decl, tree *attributes, Syntax syntax, const std::stri
   const Annotation annotation = Annotation::read(syntax, text, DECL_SOURCE_LOCATION(decl), true);
   const char *kind = single_bodied_kind(decl);
   if (kind)
-    error_at(DECL_SOURCE_LOCATION(decl), "%s cannot have hand-written versions; have it call a function that does", kind);
+    error_at(DECL_SOURCE_LOCATION(decl),
+             "%s cannot have hand-written versions; have it call a function that does", kind);
   if (kind)
     return;
   tree first = earlier_declaration(decl, [](tree) { return true; });
@@ -155,7 +158,9 @@ void declare_version(tree decl, tree *attributes, Syntax syntax, const std::stri
 }
 
 // Whether `decl` and `first` can only be two versions, since they cannot declare one function.
-bool cannot_be_one(tree decl, tree first) { return is_in_class_body(decl) || (DECL_INITIAL(first) && is_definition(decl)); }
+bool cannot_be_one(tree decl, tree first) {
+  return is_in_class_body(decl) || (DECL_INITIAL(first) && is_definition(decl));
+}
 
 std::multiset<std::string> names_in(const std::string &list) {
   std::multiset<std::string> names{""};
@@ -178,7 +183,7 @@ bool is_other_version(tree decl, const std::string &text, tree first) {
     return true;
   if (earlier.empty())
     return cannot_be_one(decl, first) || (DECL_INITIAL(first) && !current_target_pragma);
-  // Where GCC has no versions by `target`, two declarations with different ones are one function.
+    // Where GCC has no versions by `target`, two declarations with different ones are one function.
 #if defined(TARGET_AVX2)
   const bool gcc_agrees = can_be_overloaded(decl);
 #else
@@ -210,9 +215,8 @@ void declare_target(tree decl, tree *attributes, const std::string &text) {
 
 // A body with no attribute, beside versioned ones, is the default.
 void declare_plain(tree decl, tree *attributes) {
-  tree first = earlier_declaration(decl, [](tree other) {
-    return Member::of(other) || (is_cxx() && !written_target(other).empty());
-  });
+  tree first = earlier_declaration(
+      decl, [](tree other) { return Member::of(other) || (is_cxx() && !written_target(other).empty()); });
   if (first && (Member::of(first) || cannot_be_one(decl, first)))
     join(decl, attributes, Member::of(first) ? Member::of(first) : found_family(first, true),
          Annotation{plain_syntax, "", "default", ""});
@@ -223,8 +227,9 @@ void (*gcc_insert_attributes)(tree, tree *);
 void see_declaration(tree decl, tree *attributes) {
   if (tree clones = take(attributes, "target_clones"))
     declare_clones(decl, attributes, arguments_of(clones));
-  const std::pair<const char *, Syntax> kinds[] = {
-      {"target_version", version_syntax}, {"cpu_specific", specific_syntax}, {"cpu_dispatch", dispatch_syntax}};
+  const std::pair<const char *, Syntax> kinds[] = {{"target_version", version_syntax},
+                                                   {"cpu_specific", specific_syntax},
+                                                   {"cpu_dispatch", dispatch_syntax}};
   // Older GCCs show us a friend only after taking it for the first version, whose target it must not change.
   if (Member::of(decl)) {
     for (const auto &kind : kinds)
@@ -235,7 +240,8 @@ void see_declaration(tree decl, tree *attributes) {
   for (const auto &kind : kinds)
     if (tree attribute = take(attributes, kind.first)) {
       if (Member::of(decl))
-        error_at(DECL_SOURCE_LOCATION(decl), "%qs on what is already a version; give each body one attribute", kind.first);
+        error_at(DECL_SOURCE_LOCATION(decl), "%qs on what is already a version; give each body one attribute",
+                 kind.first);
       else
         declare_version(decl, attributes, kind.second, arguments_of(attribute));
     }
