@@ -355,10 +355,14 @@ void install() {
     if (!seen_error() && !pch_file)
       gather_families(baseline);
   };
-  on_event(PLUGIN_ALL_IPA_PASSES_START, before_inlining);
   on_event(PLUGIN_ALL_IPA_PASSES_END, after_inlining);
   on_event(PLUGIN_ALL_PASSES_END, function_ends);
   on_event(PLUGIN_GGC_MARKING, mark_trees);
+}
+
+void install_redirection() {
+  if (gcc_parse_file)
+    on_event(PLUGIN_ALL_IPA_PASSES_START, before_inlining);
 }
 
 } // namespace declared

@@ -52,12 +52,14 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   configure_server(argument(plugin, "server"), argument(plugin, "job"));
   assembly::install();
   const std::string mode = argument(plugin, "mode");
+  // Whatever else follows parsing must find the versions already made into ordinary functions.
+  declared::install();
   emitted::install();
   if (mode == "multiversion")
     cloning::install();
   cover::install(mode);
   survey::install(mode);
   // GCC calls the last callback first, and all the others must see calls as they finally are.
-  declared::install();
+  declared::install_redirection();
   return 0;
 }

@@ -38,7 +38,7 @@ impl Trial {
             toolchain,
             flags: flags.split_whitespace().map(Into::into).collect(),
             floats_follow_code_shape,
-knows_its_cpu: false,
+            knows_its_cpu: false,
         }
     }
 

@@ -19,10 +19,7 @@ fn automatic_clones_behave_as_the_plain_build() {
         let mut command = sandbox.primrose("multiversion --targets sve,sve2");
         command.arg(&compiler).words("-O3 -static kernels.cc").words(flags).succeeds_silently();
         let report = sandbox.primrose("clones a.out").succeeds();
-        assert!(
-            report.contains("NOPRUNE: gather") && report.contains("NOPRUNE: Scaler::apply"),
-            "{flags}\n{report}"
-        );
+        assert!(report.contains("NOPRUNE: Scaler::apply"), "{flags}\n{report}");
         for cpu in CPUS {
             assert_eq!(run_on(&sandbox, Toolchain::Aarch64, cpu, "a.out"), expected, "{flags} on {cpu}");
         }

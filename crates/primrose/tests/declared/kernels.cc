@@ -1,4 +1,4 @@
-// Loops that gain from SVE, with an exception, a virtual call and float rounding around them.
+// Loops that SVE can vectorise, with an exception, a virtual call and float rounding around them.
 #include <cstdio>
 #include <stdexcept>
 
