@@ -1,7 +1,7 @@
 //! Follows runs of a graph's vertices with the range engine, which knows only the IR's blocks and edges.
 
-use cranelift_entity::PrimaryMap;
-use primrose_ir::{Block, Edge, EdgeKind, Func, Module, Spelling, Value};
+use cranelift_entity::{EntitySet, PrimaryMap};
+use primrose_ir::{Block, Edge, Func, Function, Module, Spelling, ValueData};
 use primrose_ranges::{Assumptions, Paths, Unit};
 use smallvec::SmallVec;
 
@@ -32,31 +32,30 @@ pub struct Prover<'a> {
     pub(super) solver: Paths<'a>,
     /// `None` where the IR does not match the graph, and nothing is proved.
     stretches: PrimaryMap<Vertex, Option<Stretch>>,
+    resuming: EntitySet<Block>,
     /// The run being followed.
     pub(super) run: Vec<Vertex>,
     /// For each of its vertices, the number of edges pushed before it.
     depths: Vec<usize>,
 }
 
-/// The only edge from one block to another. A call like `setjmp` resumes a path with variables that have
-/// changed since, so no run may lead into one.
-fn edge_between(Spelling { module, function }: Spelling, from: Block, to: Block) -> Option<Edge> {
-    let returns_twice = |&inst: &Value| {
-        function[inst]
-            .op
-            .symbol()
-            .and_then(|symbol| module[symbol].facts())
-            .is_some_and(|facts| facts.returns_twice)
+/// The blocks with a call like `setjmp`, which resumes a path with variables that have changed since.
+fn resuming_blocks(module: &Module, function: &Function) -> EntitySet<Block> {
+    let returns_twice = |data: &&ValueData| {
+        data.op.symbol().and_then(|symbol| module[symbol].facts()).is_some_and(|facts| facts.returns_twice)
     };
-    let is_abnormal = |&edge: &Edge| function[edge].kind == EdgeKind::Abnormal;
-    if function[to].succs.iter().any(is_abnormal) && function[to].insts.iter().any(returns_twice) {
-        return None;
-    }
+    let mut blocks = EntitySet::new();
+    blocks.extend(function.values.values().filter(returns_twice).filter_map(|data| data.block));
+    blocks
+}
+
+/// The only edge from one block to another, unless it leads into one that is `resuming`.
+fn edge_between(function: &Function, resuming: &EntitySet<Block>, from: Block, to: Block) -> Option<Edge> {
     let (out, into) = (&function[from].succs, &function[to].preds);
     let shorter = if out.len() < into.len() { out } else { into };
     let mut edges =
         shorter.iter().copied().filter(|&edge| (function[edge].from, function[edge].to) == (from, to));
-    edges.next().filter(|_| edges.next().is_none())
+    edges.next().filter(|_| edges.next().is_none() && !resuming.contains(to))
 }
 
 impl<'a> Prover<'a> {
@@ -69,24 +68,26 @@ impl<'a> Prover<'a> {
         blocks: &'a Blocks,
         host: impl Fn(Piece) -> Option<Block>,
     ) -> Self {
-        let spelling = Spelling { module, function: &module[func] };
+        let function = &module[func];
+        let resuming = resuming_blocks(module, function);
         let stretch = |vertex| {
             let mut hosts: SmallVec<[Block; 4]> =
                 blocks.pieces(vertex).iter().map(|&piece| host(piece)).collect::<Option<_>>()?;
             hosts.dedup();
             let inner = hosts
                 .windows(2)
-                .map(|pair| edge_between(spelling, pair[0], pair[1]))
+                .map(|pair| edge_between(function, &resuming, pair[0], pair[1]))
                 .collect::<Option<_>>()?;
             Some(Stretch { first: hosts[0], last: hosts[hosts.len() - 1], inner })
         };
         Self {
             unit,
             func,
-            spelling,
+            spelling: Spelling { module, function },
             graph: &blocks.graph,
             solver: unit.paths(func),
             stretches: blocks.graph.vertices().map(stretch).collect(),
+            resuming,
             run: Vec::new(),
             depths: Vec::new(),
         }
@@ -107,7 +108,12 @@ impl<'a> Prover<'a> {
     pub(super) fn route(&self, next: Vertex) -> Option<SmallVec<[Edge; 2]>> {
         let from = self.stretches[*self.run.last()?].as_ref()?;
         let mut edges = from.inner.clone();
-        edges.push(edge_between(self.spelling, from.last, self.stretches[next].as_ref()?.first)?);
+        edges.push(edge_between(
+            self.spelling.function,
+            &self.resuming,
+            from.last,
+            self.stretches[next].as_ref()?.first,
+        )?);
         Some(edges)
     }
 

@@ -162,7 +162,7 @@ pub(super) fn tree_size(paths: &PrimePaths) -> u64 {
 
 /// For each vertex, the most steps for which all the walks from it come to no more than `share` steps.
 fn windows(graph: &Graph, share: u64) -> SecondaryMap<Vertex, usize> {
-    let mut windows = SecondaryMap::with_default(1);
+    let mut windows = SecondaryMap::new();
     let mut costs = SecondaryMap::<Vertex, u64>::new();
     for steps in 1..=LONGEST_WINDOW {
         let shorter = costs.clone();
