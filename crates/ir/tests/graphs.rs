@@ -37,6 +37,7 @@ fn dominators_components_and_loops_match_their_definitions() {
         let loops = Loops::new(function, &dominators);
         let live = |block| reaches(function, function.entry(), block, None);
         let dominates = |a, b| live(b) && !reaches(function, function.entry(), b, Some(a));
+        assert_eq!(postorder(function), dominators.postorder());
         assert_eq!(postorder(function).len(), function.blocks.keys().filter(|&block| live(block)).count());
         for a in function.blocks.keys() {
             let latches: Vec<_> = function.predecessors(a).filter(|&pred| dominates(a, pred)).collect();

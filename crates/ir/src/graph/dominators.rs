@@ -22,11 +22,13 @@ struct Node {
 pub struct Dominators {
     nodes: Vec<Node>,
     preorder: Vec<Block>,
+    postorder: Vec<Block>,
 }
 
 impl Dominators {
     pub fn new(graph: &impl Graph) -> Self {
-        let (blocks, idom) = immediate_dominators(graph);
+        let mut postorder = Vec::with_capacity(graph.block_count());
+        let (blocks, idom) = immediate_dominators(graph, &mut postorder);
         let entry = graph.entry();
         let mut size = vec![1; blocks.len()];
         for number in (1..blocks.len()).rev() {
@@ -46,7 +48,7 @@ impl Dominators {
             nodes[block.index()] =
                 Node { parent, depth: nodes[parent.index()].depth + 1, first, size: size[number] };
         }
-        Self { nodes, preorder }
+        Self { nodes, preorder, postorder }
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {
@@ -75,6 +77,11 @@ impl Dominators {
         &self.preorder
     }
 
+    /// The graph's [`postorder`](super::postorder), which finding the dominators gave for nothing.
+    pub fn postorder(&self) -> &[Block] {
+        &self.postorder
+    }
+
     /// The positions in [`Self::preorder`] of the blocks that `block` dominates, itself first.
     pub fn subtree(&self, block: Block) -> std::ops::Range<u32> {
         let node = self.nodes[block.index()];
@@ -94,15 +101,17 @@ impl Dominators {
 }
 
 /// The reachable blocks in depth-first order, and for each the position of its immediate dominator.
-fn immediate_dominators(graph: &impl Graph) -> (Vec<Block>, Vec<u32>) {
+fn immediate_dominators(graph: &impl Graph, postorder: &mut Vec<Block>) -> (Vec<Block>, Vec<u32>) {
     let mut number_of = vec![UNREACHED; graph.block_count()];
-    let (mut blocks, mut idom) = (Vec::new(), Vec::new());
+    let (mut blocks, mut idom) =
+        (Vec::with_capacity(graph.block_count()), Vec::with_capacity(graph.block_count()));
     depth_first(
         graph.entry(),
         &mut vec![false; graph.block_count()],
         |block| graph.successors(block),
-        |step| {
-            if let Step::Enter { block, parent } = step {
+        |step| match step {
+            Step::Leave(block) => postorder.push(block),
+            Step::Enter { block, parent } => {
                 number_of[block.index()] = blocks.len() as u32;
                 blocks.push(block);
                 idom.push(number_of[parent.index()]);

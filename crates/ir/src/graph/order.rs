@@ -1,5 +1,7 @@
 //! Depth-first search, and the orders that it gives.
 
+use smallvec::SmallVec;
+
 use super::Graph;
 use crate::{Block, EntityRef};
 
@@ -19,7 +21,8 @@ pub(super) fn depth_first<I: Iterator<Item = Block>>(
         return;
     }
     visit(Step::Enter { block: root, parent: root });
-    let mut stack = vec![(root, next(root))];
+    let mut stack = SmallVec::<[_; 32]>::new();
+    stack.push((root, next(root)));
     while let Some((parent, rest)) = stack.last_mut() {
         let parent = *parent;
         if let Some(block) = rest.find(|block| !seen[block.index()]) {
