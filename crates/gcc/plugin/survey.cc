@@ -24,6 +24,9 @@ void install(const std::string &mode) {
     return;
   // The driver was told to check the syntax only, so that it runs no assembler and no linker.
   flag_syntax_only = false;
+  // Each of these would empty a file that the real build made.
+  flag_test_coverage = flag_stack_usage = false;
+  flag_callgraph_info = NO_CALLGRAPH_INFO;
   const char *anchor = strchr(mode.c_str(), ':') + 1;
   insert_pass(new GimplePass("primrose-survey", send_function), PASS_POS_INSERT_AFTER, anchor);
   if (strcmp(anchor, "optimized") == 0)

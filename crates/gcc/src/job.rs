@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub enum Job {
     Multiversion(crate::multiversion::Options),
     Cover(crate::cover::Options),
-    Survey { folder: std::path::PathBuf, stage: crate::survey::Stage },
+    Survey { file: std::path::PathBuf, stage: crate::survey::Stage },
 }
 
 impl Job {

@@ -58,7 +58,7 @@ impl Session {
         match job {
             Job::Multiversion(options) => cloning = Some(options),
             Job::Cover(options) => cover = Some(crate::cover::Service::new(options, &unit)),
-            Job::Survey { folder, .. } => survey = Some(crate::survey::Service::new(folder)),
+            Job::Survey { file, .. } => survey = Some(crate::survey::Service::new(file)),
         }
         let versions = crate::multiversion::Service::new(&unit, cloning.as_ref())?;
         Ok(Self { unit, versions, cover, survey })

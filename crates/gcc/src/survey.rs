@@ -1,14 +1,17 @@
-//! Gets the functions of a compiler's inputs without compiling them. Each unit's analysis process leaves
-//! them in a scratch folder, and the launcher reads them when the compiler has ended.
+//! Gets the functions of a compiler's inputs without compiling them. Each unit's analysis process appends
+//! them to a file in memory, and the launcher reads them when the compiler has ended.
 
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use primrose_ir::Module;
 use serde::{Deserialize, Serialize};
 
 use crate::command_line::CommandLine;
+use crate::memory_file::MemoryFile;
 use crate::wire::Question;
 use crate::{Job, export};
 
@@ -51,39 +54,34 @@ impl Surveyed {
     }
 }
 
-/// Runs the compiler, whose diagnostics go to the user, and gives how it ended and each unit that it read.
+/// Runs the compiler, whose diagnostics go to the user, and gives how it ended and, if it succeeded, each unit that it read.
 pub fn run(command_line: &CommandLine, stage: Stage) -> Result<(ExitStatus, Vec<Surveyed>)> {
-    ensure!(
-        command_line.may_generate_code(),
-        "this command compiles no source; name a file, and leave out `-E` and `-M`"
-    );
-    let folder = tempfile::tempdir().context("cannot make a scratch folder; set TMPDIR to a writable one")?;
+    let found = MemoryFile::new()?;
     // No wrapper runs: a compiler cache that had seen the source would not start the compiler.
     let mut command = std::process::Command::new(&command_line.compiler.path);
-    command
-        .args(command_line.compiler.options_for(&Job::Survey { folder: folder.path().to_owned(), stage })?);
+    command.args(command_line.compiler.options_for(&Job::Survey { file: found.path(), stage })?);
     command.args(&command_line.arguments).args(["-fsyntax-only", "-fno-lto"]).stdout(Stdio::null());
     let status =
         command.status().with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
-    let files = (0..).map(|number| unit_file(folder.path(), number)).take_while(|file| file.exists());
-    let units = files.map(|file| Ok(postcard::from_bytes(&std::fs::read(file)?)?));
-    Ok((status, units.collect::<Result<_>>()?))
-}
-
-/// The driver compiles its inputs one after another, so numbering their files keeps their order.
-fn unit_file(folder: &Path, number: usize) -> PathBuf {
-    folder.join(number.to_string())
+    let (bytes, mut units) = (std::fs::read(found.path())?, Vec::new());
+    let mut rest = &bytes[..];
+    while status.success() && !rest.is_empty() {
+        let (unit, after) = postcard::take_from_bytes(rest)?;
+        units.push(unit);
+        rest = after;
+    }
+    Ok((status, units))
 }
 
 /// The analysis process's side.
 pub(crate) struct Service {
-    folder: PathBuf,
+    file: PathBuf,
     unit: Surveyed,
 }
 
 impl Service {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, unit: Surveyed::default() }
+    pub fn new(file: PathBuf) -> Self {
+        Self { file, unit: Surveyed::default() }
     }
 
     pub fn answer(&mut self, question: &Question) -> Result<()> {
@@ -91,8 +89,9 @@ impl Service {
             self.unit.functions.push(question.read()?);
             return Ok(());
         }
-        let file = unit_file(&self.folder, self.folder.read_dir()?.count());
-        std::fs::write(&file, postcard::to_stdvec(&self.unit)?)
-            .with_context(|| format!("cannot write {}", file.display()))
+        // The driver compiles its inputs one after another, so they are appended in order.
+        let mut file =
+            File::options().append(true).open(&self.file).context("cannot hand the functions back")?;
+        Ok(file.write_all(&postcard::to_stdvec(&self.unit)?)?)
     }
 }

@@ -2,12 +2,12 @@
 
 use std::io::{BufWriter, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitCode, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::Result;
-use primrose_gcc::survey::{self, Stage};
+use primrose_gcc::survey::{self, Stage, Surveyed};
 
-use super::launcher::CompilerCall;
+use super::launcher::{CompilerCall, become_compiler};
 
 /// Compile nothing; print the functions as the analyses see them
 #[derive(clap::Args)]
@@ -35,13 +35,22 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         StageName::Ssa => Stage::Ssa,
         StageName::Optimised => Stage::Optimised,
     };
-    let (status, units) = survey::run(&arguments.call.parse()?, stage)?;
+    let (status, units) = units_of(arguments.call, stage)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     for unit in units {
         write!(out, "{}", unit.lower()?)?;
     }
     out.flush()?;
     Ok(exit_code(status))
+}
+
+/// Runs the compiler for its units' functions. A call that generates no code, such as `-E`, takes this process over.
+pub fn units_of(call: CompilerCall, stage: Stage) -> Result<(ExitStatus, Vec<Surveyed>)> {
+    let call = call.parse()?;
+    if !call.may_generate_code() {
+        become_compiler(Command::new(&call.compiler.path).args(&call.arguments))?;
+    }
+    survey::run(&call, stage)
 }
 
 /// The compiler's exit status as a shell would give it.

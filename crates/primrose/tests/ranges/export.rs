@@ -126,5 +126,16 @@ fn compile_errors_pass_through() {
         .write("warned.c", "int f(void) { int unused; return 0; }\n");
     assert!(sandbox.primrose("ir gcc -c bad.c").fails().contains("undeclared"));
     assert!(sandbox.primrose("ir gcc -Wall -Werror -c warned.c").fails().contains("unused"));
-    assert!(sandbox.primrose("ir gcc -E bad.c").fails().contains("compiles no source"));
+    assert!(sandbox.primrose("ranges gcc -E bad.c").succeeds().contains("return x;"));
+}
+
+#[test]
+fn the_files_of_a_real_build_are_left_alone() {
+    let sandbox = sandbox!();
+    let outputs = ["a.o", "a.d", "a.gcno", "a.su", "a.ci", "a.dwo"];
+    outputs.iter().for_each(|name| _ = sandbox.write(name, "built"));
+    sandbox.write("a.c", "int f(void) { return 1; }\n");
+    let flags = "-c -MD --coverage -fstack-usage -fcallgraph-info -g -gsplit-dwarf -flto a.c -o a.o";
+    assert!(sandbox.primrose("ranges gcc").words(flags).succeeds_silently().contains("f returns [1,1]"));
+    outputs.iter().for_each(|name| assert_eq!(sandbox.read(name), b"built", "{name}"));
 }

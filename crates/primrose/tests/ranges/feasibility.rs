@@ -58,21 +58,22 @@ fn each_proof_is_counted_and_explained() {
 
 #[test]
 fn no_path_that_a_defined_run_takes_is_proved_infeasible() {
-    for (toolchain, level) in
-        [(Toolchain::Gcc12, "-O0"), (Toolchain::Gcc16, "-O2"), (Toolchain::Gcc15, "-O1")]
-    {
+    for (toolchain, driver, level, file) in [
+        (Toolchain::Gcc12, "gcc", "-O0", "escapes.c"),
+        (Toolchain::Gcc16, "gcc", "-O2", "escapes.c"),
+        (Toolchain::Aarch64, "gcc", "-O1", "escapes.c"),
+        (Toolchain::Gcc12, "g++", "-O2", "escapes.cc"),
+        (Toolchain::Gcc15, "g++", "-O0", "escapes.cc"),
+        (Toolchain::Gcc12, "gfortran", "-O1", "escapes.f90"),
+    ] {
         let sandbox = sandbox!();
-        sandbox.primrose("cover").arg(toolchain.cc()).arg(level).arg(case("escapes.c")).succeeds();
-        toolchain.program(sandbox.path("a.out")).succeeds();
+        sandbox.primrose("cover").arg(toolchain.tool(driver)).arg(level).arg(case(file)).succeeds();
+        toolchain.program(sandbox.path("a.out")).env_remove("PRIMROSE_DATA").succeeds();
         let report = sandbox.primrose("paths --json").json();
-        let refuted: Vec<_> = report["functions"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|function| function["refuted"] != "0")
-            .collect();
-        assert!(refuted.is_empty(), "{toolchain:?}: {refuted:#?}");
-        assert_eq!(figures(&report, "whole"), "4 1 2 0", "{toolchain:?}");
+        let functions = report["functions"].as_array().unwrap().iter();
+        let refuted: Vec<_> = functions.filter(|function| function.get("refuted_paths").is_some()).collect();
+        assert!(refuted.is_empty() && report["covered"] != "0", "{file} with {toolchain:?}: {refuted:#?}");
+        assert!(driver != "gcc" || figures(&report, "whole") == "4 1 2 0", "proofs were looked for");
     }
 }
 

@@ -9,14 +9,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
-use primrose_gcc::survey::{self, Stage};
+use primrose_gcc::survey::Stage;
 use primrose_ir::{Func, Module, demangle, text, verify};
 use primrose_ranges::{Assumptions, Options, Oracles, Strength, Unit};
 use rayon::prelude::*;
 
 use self::findings::Findings;
 pub use self::print::caveat;
-use super::ir::exit_code;
+use super::ir::{exit_code, units_of};
 use super::launcher::CompilerCall;
 
 /// Compile nothing; report value ranges, and conditions that cannot vary
@@ -131,7 +131,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         let module = read(Path::new(word))?;
         examine(&module, module.functions.keys().collect());
     } else {
-        let (status, units) = survey::run(&arguments.call.parse()?, Stage::Ssa)?;
+        let (status, units) = units_of(arguments.call, Stage::Ssa)?;
         if !status.success() {
             return Ok(exit_code(status));
         }
