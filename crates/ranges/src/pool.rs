@@ -72,6 +72,9 @@ impl Question {
     }
 }
 
+/// The positions in a table that an index can reach, and what it assumes that it reaches no others.
+type Reach = (Known, Assumptions);
+
 pub(crate) struct Pool {
     sets: IndexSet<Range, FxBuildHasher>,
     /// By width and sign: the full, the empty and the nonzero set, once they have been needed.
@@ -82,7 +85,7 @@ pub(crate) struct Pool {
     answers: FxHashMap<Question, Known>,
     steps: FxHashMap<Question, Option<Step>>,
     constants: FxHashMap<(u8, bool, u128), Known>,
-    reaches: FxHashMap<(Location<()>, Set), Option<(Known, Assumptions)>>,
+    reaches: FxHashMap<(Location<()>, Set), Option<Reach>>,
     entries: FxHashMap<(Location<()>, Set, Type), Option<Known>>,
 }
 

@@ -77,22 +77,30 @@ impl Tests {
 
 impl Outline {
     pub fn new(function: &Function) -> Self {
-        let dominators = Dominators::new(function);
-        let block_facts = |block| {
-            let Range { start: first, end } = dominators.subtree(block);
-            BlockFacts { rank: UNREACHED, first, end, sole_entrance: None, is_header: false }
-        };
         let value_facts = |data: &primrose_ir::ValueData| ValueFacts {
             home: data.block.unwrap_or(function.entry()),
             place: 0,
             varies: is_scalar(data.ty) && !matches!(data.op, Op::Const(_) | Op::Float(_) | Op::Undef),
             operands: Operands::of(function, data),
         };
+        // The passes that read memory in order go first, so that the searches find it cached.
+        let mut values: PrimaryMap<Value, _> = function.values.values().map(value_facts).collect();
+        let mut pred_index = vec![0; function.edges.len()];
+        for data in function.blocks.values() {
+            (0..).zip(&data.insts).for_each(|(place, &inst)| values[inst].place = place);
+            (0..).zip(&data.preds).for_each(|(index, &edge)| pred_index[edge.index()] = index);
+        }
+        let dominators = Dominators::new(function);
+        let block_facts = |block| {
+            let Range { start: first, end } = dominators.subtree(block);
+            BlockFacts { rank: UNREACHED, first, end, sole_entrance: None, is_header: false }
+        };
+        let blocks = function.blocks.keys().map(block_facts).collect();
         let mut outline = Self {
-            values: function.values.values().map(value_facts).collect(),
-            blocks: function.blocks.keys().map(block_facts).collect(),
+            values,
+            blocks,
             dominators,
-            pred_index: vec![0; function.edges.len()],
+            pred_index,
             tests: OnceLock::new(),
             indices: Indices::default(),
         };
@@ -100,10 +108,8 @@ impl Outline {
             outline.blocks[block].rank = rank;
         }
         for (block, data) in &function.blocks {
-            (0..).zip(&data.insts).for_each(|(place, &inst)| outline.values[inst].place = place);
             let (mut ways_in, mut last_way_in, mut is_header) = (0, None, false);
-            for (index, &edge) in (0..).zip(&data.preds) {
-                outline.pred_index[edge.index()] = index;
+            for &edge in &data.preds {
                 let from = function[edge].from;
                 if outline.is_reachable(from) {
                     is_header |= outline.rank(from) >= outline.rank(block);

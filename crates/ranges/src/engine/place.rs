@@ -140,6 +140,9 @@ impl Query<'_> {
     pub(super) fn never_chosen(&mut self, edge: Edge) -> Option<Assumptions> {
         let (tested, chosen) = self.edge_test(edge)?;
         let known = self.known_at(tested, At::Exit(self.function[edge].from));
+        if known.is_full() && !chosen.is_empty() {
+            return None;
+        }
         let both = self.pool.meet(known, chosen);
         both.is_empty().then_some(both.assumes)
     }

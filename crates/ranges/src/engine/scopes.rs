@@ -26,10 +26,13 @@ pub(crate) struct Lists<T> {
 
 impl<T: Copy> Lists<T> {
     pub fn new(values: usize) -> Self {
-        Self { newest: vec![NONE; values], items: Vec::with_capacity(values / 2) }
+        Self { newest: vec![NONE; values], items: Vec::new() }
     }
 
     pub fn push(&mut self, value: Value, item: T) {
+        if self.items.is_empty() {
+            self.items.reserve(self.newest.len() / 2);
+        }
         let older = std::mem::replace(&mut self.newest[value.index()], self.items.len() as u32);
         self.items.push((item, older));
     }

@@ -1,16 +1,19 @@
 //! Loads from constant tables: the entries that the index can reach.
 
 use primrose_ir::{IntType, Module, Table};
+use smallvec::SmallVec;
 
 use super::{Location, Root};
-use crate::domain::int::Builder;
+
 use crate::ops::convert;
-use crate::{Assumptions, Int, IntRange};
+use crate::{Assumptions, Int, IntRange, KnownBits};
 
 /// An index with more values than this is taken to reach the whole table, which is then read only once.
 const MAX_CHOSEN: u128 = 256;
 /// A load that can reach more entries than this is "unknown".
-const MAX_ENTRIES: u128 = 1 << 16;
+const MAX_ENTRIES: u128 = 4096;
+/// Past this many different entries, only their bounds and their common bits are kept.
+const MAX_DISTINCT: usize = 23;
 const POSITION: IntType = IntType::signed(64);
 
 /// The constant table that a location is in.
@@ -57,9 +60,23 @@ pub(crate) fn entries<K>(
     ty: IntType,
 ) -> Option<IntRange> {
     let (size, stride) = (at.size.filter(|&size| size >= ty.bits.into())?, stride(at));
-    let mut entries = Builder::new(ty);
+    let (mut distinct, mut seen) = (SmallVec::<[u128; MAX_DISTINCT + 1]>::new(), KnownBits::NONE);
+    let (mut least, mut most) = (u128::MAX, 0);
     for position in positions.few(MAX_ENTRIES)?.filter_map(Int::to_i128) {
-        entries.wrapped(table.read((i128::from(at.offset) + position * stride) as u64, size)?, 0);
+        let entry = table.read((i128::from(at.offset) + position * stride) as u64, size)? & ty.mask();
+        (least, most) = (least.min(ty.order_key(entry)), most.max(ty.order_key(entry)));
+        seen = seen.and(KnownBits { zeros: !entry, ones: entry });
+        if distinct.len() <= MAX_DISTINCT && !distinct.contains(&entry) {
+            distinct.push(entry);
+        }
     }
-    Some(entries.finish())
+    if distinct.len() > MAX_DISTINCT {
+        return Some(
+            IntRange::of_keys(ty, least, most).with_bits(KnownBits { zeros: !seen.ones, ones: !seen.zeros }),
+        );
+    }
+    Some(IntRange::from_intervals(
+        ty,
+        distinct.into_iter().map(|entry| (Int::decode(ty, entry), Int::decode(ty, entry))),
+    ))
 }

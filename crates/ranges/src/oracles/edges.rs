@@ -63,7 +63,10 @@ impl Query<'_> {
         if outline.values[value].home == block || !self.oracles.contains(Oracles::EDGES) {
             return None;
         }
-        let tests = Some(&outline.tests(self.function).blocks).filter(|tests| tests.has(value))?;
+        let tests = &outline.tests(self.function).blocks;
+        if !tests.has(value) {
+            return None;
+        }
         let below = tests.of(value).flat_map(|test| outline.dominators.children(test));
         let list = |spans: &mut Vec<_>| below.for_each(|child| spans.push((outline.span(child), child)));
         self.notes.edges.changes.at(value, outline.span(block).start, list).next()

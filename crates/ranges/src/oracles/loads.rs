@@ -259,7 +259,7 @@ impl<'u> Query<'u> {
         walk.fuel = walk.fuel.checked_sub(1)?;
         let (unit, function) = (self.unit, self.function);
         let mut spared = true;
-        let summary = |callee| Some(&unit.behaviour(unit.body(callee)?).writes[..]);
+        let summary = |callee| unit.written_by(callee);
         unit.writes_of(function, inst, summary, |write: Write<Value>| {
             if spared {
                 let mut name = |value| match is_earlier {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use primrose_ir::{BinaryOp, Block, Edge, IntType, Op, Overflow, Value};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::domain::bits::low_mask;
 use crate::engine::Fact;
@@ -45,9 +45,9 @@ pub(super) struct Member {
 
 pub(super) struct Group {
     /// The header phi is first.
-    pub members: Vec<Member>,
+    pub members: SmallVec<[Member; 4]>,
     /// The values that come into the group, with the edges that they come by.
-    pub starts: Vec<(Value, Edge)>,
+    pub starts: SmallVec<[(Value, Edge); 2]>,
 }
 
 /// What one trip adds to the header phi, modulo the size of its type.
@@ -105,7 +105,7 @@ impl Query<'_> {
 
     fn find_group(&self, phi: Value, header: Block) -> Option<Group> {
         let (function, outline) = (self.function, self.outline());
-        let mut candidates = vec![(phi, self.carriers(phi))];
+        let mut candidates: SmallVec<[_; 12]> = smallvec![(phi, self.carriers(phi))];
         let mut next = 0;
         while next < candidates.len() {
             for carrier in candidates[next].1.clone() {
@@ -119,7 +119,7 @@ impl Query<'_> {
             next += 1;
         }
         // The members are the candidates that the phi feeds.
-        let mut values = vec![phi];
+        let mut values: SmallVec<[_; 12]> = smallvec![phi];
         let mut next = 0;
         while let Some(&member) = values.get(next) {
             next += 1;
@@ -130,7 +130,7 @@ impl Query<'_> {
             }
         }
         let position = |value: &Value| values.iter().position(|member| member == value);
-        let mut group = Group { members: Vec::new(), starts: Vec::new() };
+        let mut group = Group { members: SmallVec::new(), starts: SmallVec::new() };
         for &value in &values {
             let carriers = self.carriers(value);
             let mut inputs: SmallVec<_> = carriers.iter().filter_map(position).collect();
@@ -219,7 +219,7 @@ impl Query<'_> {
         let merged = |sums: &[Option<Stride>], member: &Member| {
             member.inputs.iter().map(|&input| sums[input]).reduce(|a, b| Some(a?.either(b?)))?
         };
-        let mut sums = vec![None; group.members.len()];
+        let mut sums: SmallVec<[_; 6]> = smallvec![None; group.members.len()];
         sums[0] = Some(zero);
         while let Some((index, before)) = (1..sums.len())
             .filter(|&index| sums[index].is_none())

@@ -128,7 +128,8 @@ impl<'u> Paths<'u> {
         &self.edges
     }
 
-    /// The contradiction that the last push found, with every test left out that it can do without. This runs the
+    /// The contradiction that the last push found, with every test left out that it can do without. Its `steps` are then
+    /// tests alone; the phis are in `insts`. This runs the
     /// path once more for each test, so it is for the proofs that are shown.
     pub fn shortest(&mut self) -> Option<Contradiction> {
         let length = Some(self.edges.len());
@@ -143,6 +144,7 @@ impl<'u> Paths<'u> {
                 _ => _ = ignored.pop(),
             }
         }
+        best.steps.retain(|step| !ignored.contains(step));
         Some(best)
     }
 

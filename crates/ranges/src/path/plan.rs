@@ -98,11 +98,11 @@ impl Plan {
         let (unit, function) = (query.unit, query.function);
         let op = &function[inst].op;
         if reads_memory && may_write(op) {
-            let summary = |callee| Some(&unit.behaviour(unit.body(callee)?).writes[..]);
+            let summary = |callee| unit.written_by(callee);
             unit.writes_of(function, inst, summary, |write| self.actions.push(Action::Write(write)));
         }
         if let Op::Call { callee, .. } = op
-            && let Some(needs) = unit.body(*callee).and_then(|body| unit.behaviour(body).never_returns)
+            && let Some(needs) = unit.never_returns(*callee)
         {
             self.actions.push(Action::Stop(inst, needs));
         }

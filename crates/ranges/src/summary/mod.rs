@@ -4,29 +4,31 @@
 //! graph count as unknown, so that no summary depends on which was asked for first. Callees wait on an explicit
 //! stack, so a long chain of calls costs no native stack.
 
+mod calls;
 mod effects;
 mod exits;
 
 use std::sync::OnceLock;
 
-use primrose_ir::graph::{Graph, Sccs};
-use primrose_ir::{Block, Callee, EntityRef, Facts, Func, Function, Module, Op, PrimaryMap, Value};
+use primrose_ir::{Callee, Facts, Func, Function, Module, Op, PrimaryMap, Value};
 
-pub(crate) use self::effects::Behaviour;
+use self::calls::Calls;
+use self::effects::Gathering;
 pub(crate) use self::exits::Exits;
+use crate::memory::Write;
 use crate::pool::Loan;
-use crate::{Oracles, Query, Range, Unit};
+use crate::{Assumptions, Oracles, Query, Range, Unit};
 
 #[derive(Default)]
 struct Summary {
     returns: OnceLock<Range>,
-    behaviour: OnceLock<Behaviour>,
-    exits: OnceLock<Exits>,
+    writes: OnceLock<Vec<Write<Value>>>,
+    exits: OnceLock<Box<Exits>>,
 }
 
 pub(crate) struct Summaries {
     functions: PrimaryMap<Func, Summary>,
-    calls: OnceLock<(CallGraph, Sccs)>,
+    calls: OnceLock<Calls>,
 }
 
 impl Summaries {
@@ -35,49 +37,6 @@ impl Summaries {
             functions: module.functions.keys().map(|_| Summary::default()).collect(),
             calls: OnceLock::new(),
         }
-    }
-}
-
-/// The calls that are sure to run a body in the module.
-struct CallGraph {
-    callees: Vec<Vec<Func>>,
-    callers: Vec<Vec<Func>>,
-}
-
-impl CallGraph {
-    fn new(module: &Module) -> Self {
-        let mut callers = vec![Vec::new(); module.functions.len()];
-        let callees_of = |(func, function): (Func, &Function)| {
-            let called = function.values.values().filter_map(|data| match data.op {
-                Op::Call { callee: Callee::Direct(symbol), .. } => module.exact_body(symbol),
-                _ => None,
-            });
-            let mut callees: Vec<_> = called.collect();
-            callees.sort_unstable();
-            callees.dedup();
-            callees.iter().for_each(|callee| callers[callee.index()].push(func));
-            callees
-        };
-        let callees = module.functions.iter().map(callees_of).collect();
-        Self { callees, callers }
-    }
-}
-
-fn vertex(func: &Func) -> Block {
-    Block::new(func.index())
-}
-
-impl Graph for CallGraph {
-    fn block_count(&self) -> usize {
-        self.callees.len()
-    }
-
-    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.callees[block.index()].iter().map(vertex)
-    }
-
-    fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.callers[block.index()].iter().map(vertex)
     }
 }
 
@@ -94,18 +53,18 @@ impl Unit<'_> {
         self.module.exact_body(symbol).filter(|_| self.options.active().contains(Oracles::CALLS))
     }
 
-    fn calls(&self) -> &(CallGraph, Sccs) {
-        self.summaries.calls.get_or_init(|| {
-            let graph = CallGraph::new(self.module);
-            let cycles = Sccs::new(&graph);
-            (graph, cycles)
-        })
+    fn calls(&self) -> &Calls {
+        self.summaries.calls.get_or_init(|| Calls::new(self.module))
     }
 
     /// Whether each of the two can lead to a call of the other, or they are one.
     pub(crate) fn in_one_cycle(&self, a: Func, b: Func) -> bool {
-        let cycles = &self.calls().1;
-        cycles.component_of(vertex(&a)) == cycles.component_of(vertex(&b))
+        self.calls().in_one_cycle(a, b)
+    }
+
+    /// If the call cannot return, what that assumes.
+    pub(crate) fn never_returns(&self, callee: Callee) -> Option<Assumptions> {
+        self.body(callee).and_then(|body| self.calls().never_returns[body])
     }
 
     pub(crate) fn known_return(&self, func: Func) -> Option<&Range> {
@@ -133,7 +92,7 @@ impl Unit<'_> {
 
     /// The ways in which `func` returns.
     pub(crate) fn exits(&self, func: Func) -> &Exits {
-        self.summaries.functions[func].exits.get_or_init(|| Exits::of(self.query(func)))
+        self.summaries.functions[func].exits.get_or_init(|| Box::new(Exits::of(self.query(func))))
     }
 
     /// If `inst` calls a body in the module with the types that it has: that body, and the arguments.
@@ -143,25 +102,17 @@ impl Unit<'_> {
         exits::fits(&self.module[body], function, args, function[inst].ty).then_some((body, &args[..]))
     }
 
-    /// What `func` writes, and whether it returns.
-    pub(crate) fn behaviour(&self, func: Func) -> &Behaviour {
-        let slot = |func: Func| &self.summaries.functions[func].behaviour;
-        let mut waiting = Vec::new();
-        loop {
-            if let Some(behaviour) = slot(func).get() {
-                return behaviour;
-            }
-            let (current, mut callees) =
-                waiting.pop().unwrap_or_else(|| (func, self.calls().0.callees[func.index()].iter()));
-            let is_outside = |callee: Func| !self.in_one_cycle(current, callee);
-            match callees.find(|&&callee| slot(callee).get().is_none() && is_outside(callee)) {
-                Some(&callee) => waiting
-                    .extend([(current, callees), (callee, self.calls().0.callees[callee.index()].iter())]),
-                None => {
-                    let known = |callee| slot(self.body(callee).filter(|&body| is_outside(body))?).get();
-                    _ = slot(current).set(Behaviour::of(self, &self.module[current], known));
-                }
+    /// What the call has written by the time it returns, if that is known.
+    pub(crate) fn written_by(&self, callee: Callee) -> Option<&[Write<Value>]> {
+        let known = |func: Func| self.summaries.functions[func].writes.get().map(Vec::as_slice);
+        let (func, mut waiting) = (self.body(callee)?, Vec::new());
+        while known(func).is_none() {
+            let mut gathering = waiting.pop().unwrap_or_else(|| Gathering::new(self, func));
+            match gathering.advance(self, known) {
+                Some(missing) => waiting.extend([gathering, Gathering::new(self, missing)]),
+                None => _ = self.summaries.functions[gathering.func].writes.set(gathering.writes),
             }
         }
+        known(func)
     }
 }
