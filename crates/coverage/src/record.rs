@@ -66,6 +66,7 @@ pub struct FunctionRecord {
     pub code: u64,
     pub flow: Flow,
     /// One for each piece of the flow.
+    #[serde(with = "by_differences")]
     pub pieces: Vec<PieceRecord>,
     pub layout: Layout,
 }
@@ -136,5 +137,39 @@ impl Record {
                 })
         };
         !self.sources.is_empty() && self.functions.iter().all(fits)
+    }
+}
+
+/// Stores each block's and line's number as its distance from the one before, which halves a record.
+mod by_differences {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::PieceRecord;
+
+    /// Calls `change` on each number, with a memory that the numbers of its kind share.
+    fn each_number(pieces: &mut [PieceRecord], change: impl Fn(u32, &mut u32) -> u32) {
+        let (mut block, mut line) = (0, 0);
+        for piece in pieces {
+            piece.host_block = change(piece.host_block, &mut block);
+            piece.lines.iter_mut().for_each(|own| own.number = change(own.number, &mut line));
+        }
+    }
+
+    pub fn serialize<S: Serializer>(pieces: &[PieceRecord], serializer: S) -> Result<S::Ok, S::Error> {
+        let mut pieces = pieces.to_vec();
+        each_number(&mut pieces, |number, last| {
+            let distance = number.wrapping_sub(std::mem::replace(last, number)) as i32;
+            (distance << 1 ^ distance >> 31) as u32
+        });
+        pieces.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PieceRecord>, D::Error> {
+        let mut pieces = Vec::deserialize(deserializer)?;
+        each_number(&mut pieces, |zigzag, last| {
+            *last = last.wrapping_add(zigzag >> 1 ^ (zigzag & 1).wrapping_neg());
+            *last
+        });
+        Ok(pieces)
     }
 }

@@ -16,7 +16,7 @@ const ID: usize = 24;
 const SIZES: usize = 40;
 const HEADER: usize = 48;
 
-const COMPRESSION_LEVEL: u8 = 3;
+const COMPRESSION_LEVEL: u8 = 4;
 /// The most that either part may unpack to.
 const LARGEST_PART: usize = 1 << 30;
 

@@ -13,14 +13,14 @@ use crate::Graph;
 pub struct Piece(u32);
 entity_impl!(Piece, "p");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Exit {
     pub to: Piece,
     /// Only an exception goes this way.
     pub exceptional: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PieceData {
     pub exits: Vec<Exit>,
     /// Control may come in and take none of the exits: the piece calls something, or can fault.
@@ -29,7 +29,7 @@ pub struct PieceData {
 
 /// A piece with no predecessor is a start: the entry, or a label that another function jumps to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Vec<PieceData>", into = "Vec<PieceData>")]
+#[serde(try_from = "Stored", into = "Stored")]
 pub struct Flow {
     pieces: PrimaryMap<Piece, PieceData>,
     predecessors: PrimaryMap<Piece, Vec<Piece>>,
@@ -68,9 +68,31 @@ impl TryFrom<Vec<PieceData>> for Flow {
     }
 }
 
-impl From<Flow> for Vec<PieceData> {
+/// For each piece: its exits, each by its distance and whether it is exceptional, and whether it may stop.
+/// Distances are small and repeat, so they compress well.
+#[derive(Serialize, Deserialize)]
+struct Stored(Vec<(Vec<(i32, bool)>, bool)>);
+
+impl From<Flow> for Stored {
     fn from(flow: Flow) -> Self {
-        flow.pieces.into_iter().map(|(_, data)| data).collect()
+        let piece = |(from, data): (Piece, &PieceData)| {
+            let exit = |exit: &Exit| (exit.to.0.wrapping_sub(from.0) as i32, exit.exceptional);
+            (data.exits.iter().map(exit).collect(), data.may_stop)
+        };
+        Self(flow.pieces.iter().map(piece).collect())
+    }
+}
+
+impl TryFrom<Stored> for Flow {
+    type Error = FlowError;
+
+    fn try_from(stored: Stored) -> Result<Self, FlowError> {
+        let pieces = stored.0.into_iter().zip(0_u32..).map(|((exits, may_stop), from)| {
+            let exit =
+                |(distance, exceptional)| Exit { to: Piece(from.wrapping_add_signed(distance)), exceptional };
+            PieceData { exits: exits.into_iter().map(exit).collect(), may_stop }
+        });
+        pieces.collect::<Vec<_>>().try_into()
     }
 }
 
