@@ -1,28 +1,21 @@
 // The peer of the range benchmarks: GCC's own gimple_ranger and path_range_query, right after the `ssa` pass.
 //
 // With `-fplugin-arg-ranger-answers=FILE` it appends, for each function, `function SYMBOL SECONDS`, and then
-//   name VERSION ZEROS ONES LOW HIGH ...   for each integer SSA name: its known bits and intervals, in hexadecimal
+//   name VERSION ZEROS ONES LOW HIGH ...   each integer SSA name's known bits and intervals, in hexadecimal
 //   test BLOCK 0|1                         for each condition that cannot vary
-// With `-fplugin-arg-ranger-paths=FILE` too, it reads a tree of paths for each function, in order: the number of
-// nodes, and for each in preorder its depth, block and the number of paths through it. It then appends only
+//   export SECONDS                         the time that our own exporter takes on it, which is stated apart
+// With `-fplugin-arg-ranger-paths=FILE` too, it reads a tree of paths for each function: the number of
+// nodes, and for each in preorder its depth, its block and the number of paths through it. It then appends
 //   infeasible COUNT
-#define INCLUDE_MEMORY
-#define INCLUDE_STRING
-#define INCLUDE_VECTOR
-#include <gcc-plugin.h>
+#include "../../gcc/plugin/gcc.h"
 
-#include <backend.h>
-#include <target.h>
-#include <tree.h>
-#include <gimple.h>
-#include <tree-pass.h>
-#include <ssa.h>
-#include <context.h>
+#include <plugin-version.h>
+
+#include "../../gcc/plugin/export.cc"
+#include "../../gcc/plugin/wire.cc"
+
 #include <cfganal.h>
 #include <cfgloop.h>
-#include <diagnostic.h>
-#include <fold-const.h>
-#include <gimple-iterator.h>
 #include <gimple-range.h>
 #include <gimple-range-path.h>
 
@@ -39,7 +32,8 @@ double cpu_seconds() {
 }
 
 void report_function(function *fn, double seconds) {
-  fprintf(answers, "function %s %.9f\n", targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(fn->decl))), seconds);
+  fprintf(answers, "function %s %.9f\n",
+          targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(fn->decl))), seconds);
 }
 
 void report_bits(const wide_int &bits) {
@@ -76,6 +70,11 @@ void ask_for_ranges(function *fn) {
   disable_ranger(fn);
   report_function(fn, cpu_seconds() - start);
 
+  const double before_export = cpu_seconds();
+  primrose::Request request;
+  primrose::write_function(request);
+  fprintf(answers, "export %.9f\n", cpu_seconds() - before_export);
+
   for (const auto &[version, range] : names) {
     fprintf(answers, "name %u", version);
     if (range.undefined_p()) {
@@ -96,7 +95,8 @@ void ask_for_ranges(function *fn) {
 }
 
 // Whether the test at the end of `prefix` cannot choose `next`.
-bool rules_out(gimple_ranger &ranger, path_range_query &along, const std::vector<basic_block> &prefix, basic_block next) {
+bool rules_out(gimple_ranger &ranger, path_range_query &along, const std::vector<basic_block> &prefix,
+               basic_block next) {
   basic_block last = prefix.back();
   edge taken = find_edge(last, next);
   int_range_max needed, found;
@@ -104,7 +104,8 @@ bool rules_out(gimple_ranger &ranger, path_range_query &along, const std::vector
   if (!test)
     return false;
   auto_vec<basic_block, 64> reversed;
-  for (auto block = prefix.rbegin(); block != prefix.rend() && *block != ENTRY_BLOCK_PTR_FOR_FN(cfun); ++block)
+  for (auto block = prefix.rbegin(); block != prefix.rend() && *block != ENTRY_BLOCK_PTR_FOR_FN(cfun);
+       ++block)
     reversed.safe_push(*block);
   // A path query needs two blocks.
   range_query *query = &ranger;
@@ -113,14 +114,17 @@ bool rules_out(gimple_ranger &ranger, path_range_query &along, const std::vector
     query = &along;
   }
   gswitch *choice = dyn_cast<gswitch *>(test);
-  if (!(choice ? query->range_of_expr(found, gimple_switch_index(choice), test) : query->range_of_stmt(found, test)))
+  if (!(choice ? query->range_of_expr(found, gimple_switch_index(choice), test)
+               : query->range_of_stmt(found, test)))
     return false;
   found.intersect(needed);
   return found.undefined_p() || (query == &along && along.unreachable_path_p());
 }
 
 void ask_about_paths(function *fn) {
-  struct Node { unsigned depth, block, paths; };
+  struct Node {
+    unsigned depth, block, paths;
+  };
   unsigned count;
   if (fscanf(paths, "%u", &count) != 1)
     fatal_error(UNKNOWN_LOCATION, "the file of paths ends early");
@@ -166,13 +170,17 @@ struct Questions : gimple_opt_pass {
 };
 
 struct Stop : simple_ipa_opt_pass {
-  Stop() : simple_ipa_opt_pass(pass_data{SIMPLE_IPA_PASS, "peer-stop", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0}, g) {}
+  Stop()
+      : simple_ipa_opt_pass(pass_data{SIMPLE_IPA_PASS, "peer-stop", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0},
+                            g) {}
   unsigned execute(function *) override { exit(SUCCESS_EXIT_CODE); }
 };
 
 } // namespace
 
-int plugin_init(plugin_name_args *plugin, plugin_gcc_version *) {
+int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
+  if (strcmp(running->basever, gcc_version.basever) != 0)
+    return 1;
   for (int i = 0; i < plugin->argc; i++) {
     const bool is_input = strcmp(plugin->argv[i].key, "paths") == 0;
     if (!((is_input ? paths : answers) = fopen(plugin->argv[i].value, is_input ? "r" : "a")))

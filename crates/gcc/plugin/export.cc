@@ -12,16 +12,35 @@ namespace primrose {
 namespace exporting {
 namespace {
 
-enum StatementTag { assign_tag, clobber_tag, phi_tag, call_tag, asm_tag, branch_tag, switch_tag, return_tag, transfer_tag, unknown_tag };
+enum StatementTag {
+  assign_tag,
+  clobber_tag,
+  phi_tag,
+  call_tag,
+  asm_tag,
+  branch_tag,
+  switch_tag,
+  return_tag,
+  transfer_tag,
+  unknown_tag
+};
 enum CalleeTag { direct_tag, builtin_tag, internal_tag, indirect_tag };
 enum EdgeTag { plain_tag, true_tag, false_tag, exception_tag, abnormal_tag };
 
 constexpr int frequency_fraction_bits = 16;
 
+EdgeTag tag_of(edge way) {
+  if (way->flags & (EDGE_EH | EDGE_ABNORMAL))
+    return way->flags & EDGE_EH ? exception_tag : abnormal_tag;
+  const int truth = way->flags & (EDGE_TRUE_VALUE | EDGE_FALSE_VALUE);
+  return truth == EDGE_TRUE_VALUE ? true_tag : truth == EDGE_FALSE_VALUE ? false_tag : plain_tag;
+}
+
 class Exporter {
 public:
   explicit Exporter(function *fn) : fn_(fn), position_of_(last_basic_block_for_fn(fn)) {
-    for (basic_block block = ENTRY_BLOCK_PTR_FOR_FN(fn); block != EXIT_BLOCK_PTR_FOR_FN(fn); block = block->next_bb) {
+    for (basic_block block = ENTRY_BLOCK_PTR_FOR_FN(fn); block != EXIT_BLOCK_PTR_FOR_FN(fn);
+         block = block->next_bb) {
       position_of_[block->index] = blocks_.size();
       blocks_.push_back(block);
     }
@@ -36,7 +55,9 @@ public:
     out.number(list_length(DECL_ARGUMENTS(decl)));
     for (tree parameter = DECL_ARGUMENTS(decl); parameter; parameter = DECL_CHAIN(parameter))
       out.number(tables_.node(parameter));
-    out.flag(stdarg_p(TREE_TYPE(decl))).number(tables_.type(TREE_TYPE(DECL_RESULT(decl)))).number(blocks_.size());
+    out.flag(stdarg_p(TREE_TYPE(decl)))
+        .number(tables_.type(TREE_TYPE(DECL_RESULT(decl))))
+        .number(blocks_.size());
     for (basic_block block : blocks_)
       write_block(out, block);
     tables_.write_to(out);
@@ -46,16 +67,20 @@ private:
   // In the order of the fields of `primrose_ir::Semantics`.
   static void write_semantics(Request &out) {
     const flt_eval_method precision = targetm.c.excess_precision(EXCESS_PRECISION_TYPE_IMPLICIT);
-    out.flag(!flag_delete_null_pointer_checks).flag(flag_wrapv_pointer).flag(cfun->can_throw_non_call_exceptions);
+    out.flag(!flag_delete_null_pointer_checks)
+        .flag(flag_wrapv_pointer)
+        .flag(cfun->can_throw_non_call_exceptions);
     out.flag(flag_finite_math_only).flag(!flag_signed_zeros).flag(flag_rounding_math);
     out.flag(flag_associative_math || flag_reciprocal_math || flag_unsafe_math_optimizations);
     out.flag(flag_fp_contract_mode == FP_CONTRACT_FAST);
-    out.flag(precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT && precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT16);
+    out.flag(precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT &&
+             precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT16);
   }
 
   void write_block(Request &out, basic_block block) {
     const profile_count calls = ENTRY_BLOCK_PTR_FOR_FN(fn_)->count;
-    const bool estimated = profile_status_for_fn(fn_) != PROFILE_ABSENT && block->count.initialized_p() && calls.initialized_p();
+    const bool estimated =
+        profile_status_for_fn(fn_) != PROFILE_ABSENT && block->count.initialized_p() && calls.initialized_p();
     out.number(block->index).flag(estimated);
     if (estimated)
       out.number((block->count.to_sreal_scale(calls) << frequency_fraction_bits).to_int());
@@ -63,14 +88,11 @@ private:
     List edges, statements;
     bool leaves = false;
     for (edge successor : block->succs) {
-      const int flags = successor->flags, truth = flags & (EDGE_TRUE_VALUE | EDGE_FALSE_VALUE);
+
       if (successor->dest == EXIT_BLOCK_PTR_FOR_FN(fn_))
         leaves = true;
       else
-        edges.add().number(position_of_[successor->dest->index]).number(flags & EDGE_EH ? exception_tag
-                    : flags & EDGE_ABNORMAL ? abnormal_tag
-                    : truth == EDGE_TRUE_VALUE ? true_tag
-                    : truth == EDGE_FALSE_VALUE ? false_tag : plain_tag);
+        edges.add().number(position_of_[successor->dest->index]).number(tag_of(successor));
     }
     out.flag(leaves);
     edges.write_to(out);
@@ -101,8 +123,10 @@ private:
     case GIMPLE_SWITCH:
       return write_switch(out, as_a<gswitch *>(statement));
     case GIMPLE_COND:
-      out.number(branch_tag).number(tables_.expression(gimple_cond_code(statement), boolean_type_node,
-          {tables_.node(gimple_cond_lhs(statement)), tables_.node(gimple_cond_rhs(statement))}));
+      out.number(branch_tag)
+          .number(tables_.expression(
+              gimple_cond_code(statement), boolean_type_node,
+              {tables_.node(gimple_cond_lhs(statement)), tables_.node(gimple_cond_rhs(statement))}));
       return;
     case GIMPLE_RETURN:
       return write_optional(out.number(return_tag), gimple_return_retval(as_a<greturn *>(statement)));
@@ -141,7 +165,8 @@ private:
   void write_phi(Request &out, gphi *phi) {
     out.number(phi_tag).number(tables_.node(gimple_phi_result(phi))).number(gimple_phi_num_args(phi));
     for (unsigned i = 0; i < gimple_phi_num_args(phi); i++)
-      out.number(position_of_[gimple_phi_arg_edge(phi, i)->src->index]).number(tables_.node(gimple_phi_arg_def(phi, i)));
+      out.number(position_of_[gimple_phi_arg_edge(phi, i)->src->index])
+          .number(tables_.node(gimple_phi_arg_def(phi, i)));
   }
 
   void write_call(Request &out, gcall *call) {
@@ -153,7 +178,9 @@ private:
     } else if (!callee) {
       out.number(indirect_tag).number(tables_.node(gimple_call_fn(call)));
     } else if (gimple_call_builtin_p(call, BUILT_IN_NORMAL) && built_in_names[DECL_FUNCTION_CODE(callee)]) {
-      out.number(builtin_tag).number(tables_.symbol(callee)).number(tables_.text(built_in_names[DECL_FUNCTION_CODE(callee)]));
+      out.number(builtin_tag)
+          .number(tables_.symbol(callee))
+          .number(tables_.text(built_in_names[DECL_FUNCTION_CODE(callee)]));
     } else {
       out.number(direct_tag).number(tables_.symbol(callee));
     }
@@ -163,7 +190,9 @@ private:
   }
 
   void write_asm(Request &out, gasm *statement) {
-    out.number(asm_tag).number(tables_.text(gimple_asm_string(statement))).number(gimple_asm_noutputs(statement));
+    out.number(asm_tag)
+        .number(tables_.text(gimple_asm_string(statement)))
+        .number(gimple_asm_noutputs(statement));
     for (unsigned i = 0; i < gimple_asm_noutputs(statement); i++)
       out.number(tables_.node(TREE_VALUE(gimple_asm_output_op(statement, i))));
     out.number(gimple_asm_ninputs(statement));
@@ -177,7 +206,8 @@ private:
     out.number(gimple_switch_num_labels(statement) - 1);
     for (unsigned i = 1; i < gimple_switch_num_labels(statement); i++) {
       tree label = gimple_switch_label(statement, i);
-      out.number(tables_.node(CASE_LOW(label))).number(tables_.node(CASE_HIGH(label) ? CASE_HIGH(label) : CASE_LOW(label)));
+      out.number(tables_.node(CASE_LOW(label)))
+          .number(tables_.node(CASE_HIGH(label) ? CASE_HIGH(label) : CASE_LOW(label)));
       out.number(target(i));
     }
   }

@@ -6,7 +6,8 @@
 namespace primrose {
 
 // Appends the current function, which must have a CFG, as an `export::Function`. It changes nothing in GCC.
-// Blocks go in the order of FOR_EACH_BB_FN, after the entry block; edges block by block, without those to the exit.
+// Blocks go in the order of FOR_EACH_BB_FN, after the entry block; edges block by block, without those to the
+// exit.
 void write_function(Request &request);
 
 } // namespace primrose

@@ -5,6 +5,8 @@ namespace primrose {
 namespace exporting {
 namespace {
 
+enum SymbolTag { function_tag, variable_tag };
+
 // Each function carries the tables that it reads, so large ones would swell the stored data.
 constexpr HOST_WIDE_INT largest_table = 16384;
 
@@ -26,7 +28,8 @@ struct Table {
   bool encode_elements(tree constructor, HOST_WIDE_INT start, HOST_WIDE_INT size) {
     tree type = TREE_TYPE(constructor), key, value;
     const bool is_array = TREE_CODE(type) == ARRAY_TYPE;
-    if (is_array ? !TYPE_DOMAIN(type) || !integer_zerop(TYPE_MIN_VALUE(TYPE_DOMAIN(type))) : TREE_CODE(type) != RECORD_TYPE)
+    if (is_array ? !TYPE_DOMAIN(type) || !integer_zerop(TYPE_MIN_VALUE(TYPE_DOMAIN(type)))
+                 : TREE_CODE(type) != RECORD_TYPE)
       return false;
     unsigned i;
     HOST_WIDE_INT next = 0;
@@ -56,8 +59,8 @@ bool unit_has_variable_alias() {
   static const bool found = [] {
     varpool_node *variable;
     FOR_EACH_VARIABLE(variable)
-    if (variable->alias)
-      return true;
+      if (variable->alias)
+        return true;
     return false;
   }();
   return found;
@@ -77,8 +80,8 @@ const std::string &private_name(tree decl) {
 
 void write_table(Request &out, tree decl, bool wanted) {
   const HOST_WIDE_INT size = int_size_in_bytes(TREE_TYPE(decl));
-  wanted = wanted && VAR_P(decl) && TREE_READONLY(decl) && !TREE_THIS_VOLATILE(decl) && !is_interposable(decl) &&
-           !BYTES_BIG_ENDIAN && size > 0 && size <= largest_table;
+  wanted = wanted && VAR_P(decl) && TREE_READONLY(decl) && !TREE_THIS_VOLATILE(decl) &&
+           !is_interposable(decl) && !BYTES_BIG_ENDIAN && size > 0 && size <= largest_table;
   tree value = wanted ? ctor_for_folding(decl) : error_mark_node;
   out.flag(value != error_mark_node);
   if (value == error_mark_node)
@@ -93,19 +96,21 @@ void write_table(Request &out, tree decl, bool wanted) {
 
 void write_variable(Request &out, tree decl, bool accessed) {
   const bool is_variable = VAR_P(decl);
-  const bool renamed = is_variable && DECL_ASSEMBLER_NAME_SET_P(decl) && *IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)) == '*';
+  const bool renamed =
+      is_variable && DECL_ASSEMBLER_NAME_SET_P(decl) && *IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)) == '*';
   const bool is_public = is_variable && (TREE_PUBLIC(decl) || DECL_EXTERNAL(decl));
   const bool aliased = !is_variable || DECL_WEAK(decl) || unit_has_variable_alias();
   if (is_public)
     out.text(symbol_of(decl));
   else
     out.text(private_name(decl));
-  out.flag(is_variable && is_interposable(decl)).flag(is_variable && DECL_WEAK(decl)).number(1);
+  out.flag(is_variable && is_interposable(decl)).flag(is_variable && DECL_WEAK(decl)).number(variable_tag);
   const bool sized = DECL_SIZE_UNIT(decl) && tree_fits_uhwi_p(DECL_SIZE_UNIT(decl)) && !DECL_EXTERNAL(decl);
   out.flag(sized);
   if (sized)
     out.number(tree_to_uhwi(DECL_SIZE_UNIT(decl)));
-  out.flag(aliased || is_public || renamed || TREE_ADDRESSABLE(decl) || DECL_PRESERVE_P(decl) || DECL_SECTION_NAME(decl));
+  out.flag(aliased || is_public || renamed || TREE_ADDRESSABLE(decl) || DECL_PRESERVE_P(decl) ||
+           DECL_SECTION_NAME(decl));
   out.flag(aliased);
   write_table(out, decl, accessed);
 }
@@ -127,9 +132,12 @@ void write_nonnull_arguments(Request &out, tree type) {
 
 void write_callable(Request &out, tree decl) {
   const int flags = flags_from_decl_or_type(decl);
-  const bool chosen_later = DECL_FUNCTION_VERSIONED(decl) || has_attribute(decl, "noipa") || has_attribute(decl, "ifunc") ||
-                            has_attribute(decl, "naked");
-  out.text(symbol_of(decl)).flag(chosen_later || is_interposable(decl)).flag(DECL_WEAK(decl)).number(0);
+  const bool chosen_later = DECL_FUNCTION_VERSIONED(decl) || has_attribute(decl, "noipa") ||
+                            has_attribute(decl, "ifunc") || has_attribute(decl, "naked");
+  out.text(symbol_of(decl))
+      .flag(chosen_later || is_interposable(decl))
+      .flag(DECL_WEAK(decl))
+      .number(function_tag);
   out.number(effects_of(flags)).flag(flags & ECF_NORETURN).flag(flags & ECF_RETURNS_TWICE);
   out.flag(lookup_attribute("returns_nonnull", TYPE_ATTRIBUTES(TREE_TYPE(decl))));
   write_nonnull_arguments(out, TREE_TYPE(decl));
@@ -137,10 +145,14 @@ void write_callable(Request &out, tree decl) {
 
 // A string is known by a hash of its contents. The linker may overlap it with any other.
 void write_literal(Request &out, tree string) {
-  const size_t hash = std::hash<std::string>()({TREE_STRING_POINTER(string), size_t(TREE_STRING_LENGTH(string))});
+  const size_t hash =
+      std::hash<std::string>()({TREE_STRING_POINTER(string), size_t(TREE_STRING_LENGTH(string))});
   char name[32];
   snprintf(name, sizeof name, ".s%zx", hash);
-  out.text(name).flag(false).flag(false).number(1).flag(false).flag(true).flag(true).flag(false);
+  const bool interposable = false, weak = false, sized = false, escaped = true, aliased = true,
+             tabled = false;
+  out.text(name).flag(interposable).flag(weak).number(variable_tag);
+  out.flag(sized).flag(escaped).flag(aliased).flag(tabled);
 }
 
 } // namespace

@@ -5,7 +5,18 @@ namespace exporting {
 namespace {
 
 enum TypeTag { void_tag, integer_tag, pointer_tag, float_tag, vector_tag, other_tag };
-enum NodeTag { name_tag, register_tag, local_tag, global_tag, int_tag, real_tag, memory_tag, address_tag, expression_tag };
+enum OverflowTag { wraps_tag, undefined_tag, traps_tag };
+enum NodeTag {
+  name_tag,
+  register_tag,
+  local_tag,
+  global_tag,
+  int_tag,
+  real_tag,
+  memory_tag,
+  address_tag,
+  expression_tag
+};
 
 bool is_narrow_integer(tree type) {
   // Truth is -1 in a signed boolean, which only the lanes of vectors have.
@@ -30,7 +41,9 @@ uint64_t array_length(tree element) {
 #endif
   tree last = array_ref_up_bound(element);
   const bool known = !flexible && last && tree_fits_uhwi_p(last) && tree_to_uhwi(last) < INT32_MAX;
-  return known && TREE_CODE(element) == ARRAY_REF && integer_zerop(array_ref_low_bound(element)) ? tree_to_uhwi(last) + 1 : 0;
+  return known && TREE_CODE(element) == ARRAY_REF && integer_zerop(array_ref_low_bound(element))
+             ? tree_to_uhwi(last) + 1
+             : 0;
 }
 
 } // namespace
@@ -66,7 +79,8 @@ unsigned Tables::source_name(tree decl) {
 }
 
 unsigned Tables::type(tree type) {
-  type = POINTER_TYPE_P(type) && TYPE_PRECISION(type) == POINTER_SIZE ? ptr_type_node : TYPE_MAIN_VARIANT(type);
+  type =
+      POINTER_TYPE_P(type) && TYPE_PRECISION(type) == POINTER_SIZE ? ptr_type_node : TYPE_MAIN_VARIANT(type);
   if (unsigned *known = type_index_.get(type))
     return *known;
   if (VOID_TYPE_P(type)) {
@@ -74,7 +88,9 @@ unsigned Tables::type(tree type) {
   } else if (is_narrow_integer(type)) {
     types_.add().number(integer_tag).number(TYPE_PRECISION(type)).flag(!TYPE_UNSIGNED(type));
     const bool integral = INTEGRAL_TYPE_P(type);
-    types_.items.number(!integral || TYPE_OVERFLOW_WRAPS(type) ? 0 : TYPE_OVERFLOW_UNDEFINED(type) ? 1 : 2);
+    types_.items.number(!integral || TYPE_OVERFLOW_WRAPS(type) ? wraps_tag
+                        : TYPE_OVERFLOW_UNDEFINED(type)        ? undefined_tag
+                                                               : traps_tag);
   } else if (POINTER_TYPE_P(type)) {
     types_.add().number(pointer_tag).number(TYPE_PRECISION(type));
   } else if (SCALAR_FLOAT_TYPE_P(type) && !DECIMAL_FLOAT_TYPE_P(type)) {
@@ -82,7 +98,11 @@ unsigned Tables::type(tree type) {
   } else if (VECTOR_TYPE_P(type)) {
     const unsigned lane = this->type(VECTOR_BOOLEAN_TYPE_P(type) ? boolean_type_node : TREE_TYPE(type));
     const poly_uint64 lanes = TYPE_VECTOR_SUBPARTS(type);
-    types_.add().number(vector_tag).number(lane).number(constant_lower_bound(lanes)).flag(!lanes.is_constant());
+    types_.add()
+        .number(vector_tag)
+        .number(lane)
+        .number(constant_lower_bound(lanes))
+        .flag(!lanes.is_constant());
   } else {
     types_.add().number(other_tag);
   }
@@ -109,7 +129,11 @@ unsigned Tables::node(tree operand) {
 }
 
 unsigned Tables::expression(tree_code code, tree type, const std::vector<unsigned> &operands) {
-  nodes_.add().number(expression_tag).number(text(get_tree_code_name(code))).number(this->type(type)).number(operands.size());
+  nodes_.add()
+      .number(expression_tag)
+      .number(text(get_tree_code_name(code)))
+      .number(this->type(type))
+      .number(operands.size());
   for (unsigned operand : operands)
     nodes_.items.number(operand);
   return nodes_.last();
@@ -148,7 +172,8 @@ void Tables::add_node(tree operand) {
     long words[2];
     real_to_target(words, &narrowed, &ieee_double_format);
     nodes_.add().number(real_tag).number(this->type(type));
-    nodes_.items.number(uint32_t(words[FLOAT_WORDS_BIG_ENDIAN])).number(uint32_t(words[!FLOAT_WORDS_BIG_ENDIAN]));
+    nodes_.items.number(uint32_t(words[FLOAT_WORDS_BIG_ENDIAN]))
+        .number(uint32_t(words[!FLOAT_WORDS_BIG_ENDIAN]));
     return;
   }
   case ADDR_EXPR:
@@ -184,7 +209,8 @@ void write_size(Request &out, tree bits) {
 
 void Tables::add_variable(tree decl) {
   const bool named = DECL_P(decl);
-  const bool global = !named || TREE_CODE(decl) == CONST_DECL || TREE_CODE(decl) == FUNCTION_DECL || is_global_var(decl);
+  const bool global =
+      !named || TREE_CODE(decl) == CONST_DECL || TREE_CODE(decl) == FUNCTION_DECL || is_global_var(decl);
   const NodeTag tag = global ? global_tag : is_gimple_reg(decl) ? register_tag : local_tag;
   Request &out = nodes_.add().number(tag).number(type(TREE_TYPE(decl))).number(named ? source_name(decl) : 0);
   if (tag == register_tag)
@@ -222,7 +248,8 @@ void Tables::walk_reference(tree part, Reference &parts) {
       index(position, stride, TREE_CODE(position) == INTEGER_CST ? 0 : array_length(part));
       if (parts.exact)
         parts.add(array_ref_low_bound(part), wi::to_offset(stride) * -BITS_PER_UNIT);
-      parts.spelling.insert(0, "[" + (tree_fits_shwi_p(position) ? std::to_string(tree_to_shwi(position)) : "") + "]");
+      parts.spelling.insert(
+          0, "[" + (tree_fits_shwi_p(position) ? std::to_string(tree_to_shwi(position)) : "") + "]");
       break;
     }
     case BIT_FIELD_REF:
@@ -269,10 +296,13 @@ void Tables::add_reference(tree reference, tree address_type) {
   }
   if (!address_type)
     accessed_.add(parts.base);
-  const unsigned base = elsewhere && parts.through_pointer ? expression(ADDR_EXPR, ptr_type_node, {}) : node(parts.base);
-  
+  const unsigned base =
+      elsewhere && parts.through_pointer ? expression(ADDR_EXPR, ptr_type_node, {}) : node(parts.base);
+
   Request &out = nodes_.add().number(address_type ? address_tag : memory_tag);
-  out.number(type(address_type ? address_type : TREE_TYPE(reference))).number(base).flag(parts.through_pointer);
+  out.number(type(address_type ? address_type : TREE_TYPE(reference)))
+      .number(base)
+      .flag(parts.through_pointer);
   out.integer(parts.exact ? parts.bits.to_shwi() : 0);
   parts.indices.write_to(out);
   if (address_type)
@@ -281,7 +311,8 @@ void Tables::add_reference(tree reference, tree address_type) {
               : TREE_CODE(reference) == BIT_FIELD_REF ? TREE_OPERAND(reference, 1)
                                                       : TYPE_SIZE(TREE_TYPE(reference));
   write_size(out, parts.exact ? bits : NULL_TREE);
-  out.flag(TREE_THIS_VOLATILE(reference)).number(parts.spelling.empty() ? 0 : text(spellings_.insert(parts.spelling).first->c_str()));
+  out.flag(TREE_THIS_VOLATILE(reference))
+      .number(parts.spelling.empty() ? 0 : text(spellings_.insert(parts.spelling).first->c_str()));
 }
 
 void Tables::write_position(Request &out, location_t where) {

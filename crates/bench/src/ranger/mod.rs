@@ -10,6 +10,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use primrose_gcc::cache::{Entry, Stamp};
 use primrose_gcc::command_line::CommandLine;
 use primrose_gcc::export::{self, Lowered};
 use primrose_gcc::survey::{self, Stage};
@@ -76,8 +77,11 @@ impl Peer {
     fn build() -> Result<Self> {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("peer/ranger.cc");
         let headers = Command::new(Toolchain::Gcc16.cc()).arg("-print-file-name=plugin").succeeds();
-        let entry =
-            primrose_gcc::cache::Entry::new("peers", &(std::fs::read(&source)?, &headers), "ranger.so")?;
+        let entry = Entry::new(
+            "peers",
+            &(std::fs::read(&source)?, Stamp::of(&std::env::current_exe()?), &headers),
+            "ranger.so",
+        )?;
         entry.read_or_build(|folder| {
             let mut command = Command::new("g++");
             command

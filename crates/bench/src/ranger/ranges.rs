@@ -24,6 +24,9 @@ pub struct Arguments {
     looser: bool,
 }
 
+/// A function, and the values to ask about, each with the peer's range.
+type Questions = (Func, Vec<(Value, IntRange)>);
+
 #[derive(Default)]
 struct Score {
     values: u32,
@@ -65,7 +68,7 @@ fn is_fixed(function: &Function, query: &mut Query, block: Block) -> bool {
     matches!(function[block].terminator, Terminator::Branch(_)) && exits.any(|&edge| !query.can_take(edge))
 }
 
-fn answer_all(subject: &Subject, questions: &[(Func, Vec<(Value, IntRange)>)]) {
+fn answer_all(subject: &Subject, questions: &[Questions]) {
     let unit = Unit::new(&subject.module, Options::default());
     for (func, values) in questions {
         let (function, mut query) = (&subject.module[*func], unit.query(*func));
@@ -79,7 +82,7 @@ fn compare(
     answers: &[PeerAnswer],
     print_looser: bool,
     score: &mut Score,
-) -> Result<Vec<(Func, Vec<(Value, IntRange)>)>> {
+) -> Result<Vec<Questions>> {
     let (module, unit) = (&subject.module, Unit::new(&subject.module, Options::default()));
     let mut questions = Vec::new();
     for ((exported, lowered), answer) in subject.functions.iter().zip(answers) {
@@ -131,16 +134,20 @@ pub fn run(arguments: Arguments) -> Result<()> {
         "Ours, ms",
         "Peer, ms",
         "Speed-up",
-        "Lowering, ms",
+        "Export + lowering, ms",
     ]);
     for program in &arguments.programs {
         let (mut score, mut our_time, mut peer_time, mut lowering) = (Score::default(), 0.0, 0.0, 0.0);
+        let mut export = 0.0;
         for subject in subjects(program)? {
             let (mut ours, mut theirs, mut questions) = (Vec::new(), Vec::new(), Vec::new());
             for round in 0..arguments.rounds {
                 let answers = peer.ask(&subject, None)?;
                 if round == 0 {
                     questions = compare(&subject, &answers, arguments.looser, &mut score)?;
+                    let lines =
+                        answers.iter().flat_map(|answer| &answer.lines).filter(|words| words[0] == "export");
+                    export += lines.map(|words| words[1].parse::<f64>()).sum::<Result<f64, _>>()?;
                 }
                 theirs.push(answers.iter().map(|answer| answer.seconds).sum());
                 ours.push(timed(|| answer_all(&subject, &questions)).1);
@@ -160,7 +167,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             milliseconds(our_time),
             milliseconds(peer_time),
             format!("{:.2}x", peer_time / our_time),
-            milliseconds(lowering),
+            format!("{} + {}", milliseconds(export), milliseconds(lowering)),
         ]);
     }
     table.print("Ranges against GCC 16's Ranger, at -O0 right after its `ssa` pass (CPU time on one thread)");

@@ -174,6 +174,9 @@ fn pattern(mut at: Cursor, ty: Type) -> Result<u128> {
 /// A name, and where it was written.
 type Mention<'a> = (&'a str, Cursor<'a>);
 
+/// A phi's arguments, by the labels of their blocks.
+type Incoming<'a> = Vec<(Mention<'a>, Value)>;
+
 /// An edge whose target, and whose switch's type, may not be known yet.
 struct PendingEdge<'a> {
     from: Block,
@@ -191,7 +194,7 @@ struct Parser<'a, 'm> {
     locals: FxHashMap<&'a str, Local>,
     blocks: FxHashMap<&'a str, Block>,
     edges: Vec<PendingEdge<'a>>,
-    phis: Vec<(Value, Cursor<'a>, Vec<(Mention<'a>, Value)>)>,
+    phis: Vec<(Value, Cursor<'a>, Incoming<'a>)>,
 }
 
 impl<'a, 'm> Parser<'a, 'm> {
