@@ -33,6 +33,7 @@
 //! | Blocks | `label:` or `label freq(0.5):` |
 //! | After a symbol | `interposable weak`; for a function `none reads noreturn returns_twice returns_nonnull nonnull(0, 2)` and the fields of [`Semantics`](crate::Semantics); for a global `size(BYTES) private aliased table("HEX") unknown(0..8)` |
 
+mod atoms;
 mod lex;
 mod parse;
 mod print;
