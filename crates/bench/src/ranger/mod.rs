@@ -3,6 +3,7 @@
 
 pub mod feasibility;
 pub mod ranges;
+pub mod scale;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

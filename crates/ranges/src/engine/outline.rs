@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use primrose_ir::graph::{Dominators, postorder};
+use primrose_ir::graph::Dominators;
 use primrose_ir::{Block, Edge, EntityRef, Function, Op, PrimaryMap, Value};
 use smallvec::SmallVec;
 
@@ -104,7 +104,7 @@ impl Outline {
             tests: OnceLock::new(),
             indices: Indices::default(),
         };
-        for (rank, block) in (0..).zip(postorder(function).into_iter().rev()) {
+        for (rank, &block) in (0..).zip(outline.dominators.postorder().iter().rev()) {
             outline.blocks[block].rank = rank;
         }
         for (block, data) in &function.blocks {

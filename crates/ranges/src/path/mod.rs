@@ -79,8 +79,8 @@ impl<'u> Paths<'u> {
 
     /// Begins a new path, with no edge, at `block`. A new `Paths` is at the entry.
     pub fn start(&mut self, block: Block) {
-        self.edges.clear();
-        (self.start, self.refuted, self.refuted_outright) = (block, None, None);
+        self.start = block;
+        self.cut(0);
     }
 
     /// Runs the last block and leaves it by `edge`. If that makes the path contradictory, says why.
@@ -117,8 +117,14 @@ impl<'u> Paths<'u> {
 
     /// Takes the last edge off again.
     pub fn pop(&mut self) {
-        self.edges.pop();
-        let length = self.edges.len();
+        self.cut(self.edges.len().saturating_sub(1));
+    }
+
+    fn cut(&mut self, length: usize) {
+        self.edges.truncate(length);
+        for state in [&mut self.bold].into_iter().chain(&mut self.strict) {
+            state.unchanged = state.unchanged.min(length);
+        }
         self.refuted.take_if(|at| *at > length);
         self.refuted_outright.take_if(|at| *at > length);
     }

@@ -56,6 +56,8 @@ pub(super) struct State {
     trail: Vec<(Value, Option<Binding>)>,
     empty: Mark,
     stages: Vec<Stage>,
+    /// How many edges at the start of the path are sure not to have changed since it was followed.
+    pub unchanged: usize,
     /// The positions of the edges whose tests are left out.
     ignored: Vec<usize>,
 }
@@ -82,8 +84,8 @@ impl State {
                 Some(Binding { term, why: Why::NONE, is_inherited: matches!(op, Op::Param(_)) });
         }
         let empty = Mark { terms: terms.mark(), bindings: 0, events: 0 };
-        let (log, trail, start, stages, step, ignored) = Default::default();
-        Self { terms, log, bindings, trail, empty, start, stages, step, ignored }
+        let (log, trail, start, stages, unchanged, step, ignored) = Default::default();
+        Self { terms, log, bindings, trail, empty, start, stages, unchanged, step, ignored }
     }
 
     pub fn ignoring(self, ignored: Vec<usize>) -> Self {
@@ -143,8 +145,9 @@ impl<'r, 'u> Run<'r, 'u> {
             self.state.stages.push(Stage { by: None, entered: self.state.mark(), executed: None });
         }
         let stages = &mut self.state.stages;
-        let shared =
-            stages[1..].iter().zip(edges).take_while(|(stage, edge)| stage.by == Some(**edge)).count();
+        let sure = std::mem::replace(&mut self.state.unchanged, edges.len()).min(stages.len() - 1);
+        let later = stages[sure + 1..].iter().zip(&edges[sure..]);
+        let shared = sure + later.take_while(|(stage, edge)| stage.by == Some(**edge)).count();
         stages.truncate(shared + 1);
         if shared == edges.len() {
             stages[shared].executed = None;

@@ -8,3 +8,4 @@ mod integers;
 mod interpret;
 mod random;
 mod scale;
+mod shapes;

@@ -156,6 +156,33 @@ impl Judge<'_, '_> {
         }
     }
 
+    /// Checks the ranges along the path, which ends once the run has taken `count` edges.
+    fn end_of_path(&mut self, trace: &Trace, mut count: usize, paths: &mut Paths) {
+        let function = self.function;
+        let (end, mut words) =
+            (function[*paths.edges().last().unwrap()].to, SecondaryMap::<Value, Option<Word>>::new());
+        let is_phi = |value: Value| matches!(function[value].op, Op::Phi(_));
+        for &(event, _) in &trace.events {
+            match event {
+                Event::Set(value, word) if count > 0 || is_phi(value) => words[value] = Some(word),
+                Event::Take(edge) if count > 0 => {
+                    count -= 1;
+                    if !function[edge].kind.is_normal() {
+                        words[*function[function[edge].from].insts.last().unwrap()] = None;
+                    }
+                }
+                _ => break,
+            }
+        }
+        for (value, word) in words.iter().filter_map(|(value, &word)| Some((value, word?))) {
+            let is_visible =
+                |home| if home == end { is_phi(value) } else { self.dominators.dominates(home, end) };
+            if function[value].block.is_none_or(is_visible) {
+                self.member(paths.range(value), word, || format!("{value} after {:?}", paths.edges()));
+            }
+        }
+    }
+
     /// Follows the run from several of its blocks, trying the ways not taken as a search would.
     fn paths(&mut self, trace: &Trace, paths: &mut Paths) {
         let function = self.function;
@@ -181,6 +208,7 @@ impl Judge<'_, '_> {
                     });
                 }
             }
+            self.end_of_path(trace, first + paths.edges().len(), paths);
             for (param, range) in paths.arguments().ranges {
                 self.tally.arguments += 1;
                 self.member(range, self.words[param].unwrap(), || format!("{param} on {:?}", paths.edges()));
