@@ -23,6 +23,8 @@ struct Family {
   tree entry;
   // Whether the stub is in this unit.
   bool dispatches;
+  // It has no default, which is allowed if every call is settled.
+  bool only_direct;
   // The members that only we keep in the program: nothing in GCC refers to them.
   std::vector<tree> held;
 };
@@ -96,7 +98,8 @@ Reply ask_for_plan(const std::vector<tree> &members) {
   tree first = members[0];
   Request request("declared.family");
   request.text(lang_hooks.decl_printable_name(first, 1)).text(symbol_of(first));
-  request.flag(!TREE_PUBLIC(first)).flag(TREE_USED(first)).number(members.size());
+  request.flag(!TREE_PUBLIC(first)).flag(is_cxx() ? DECL_ODR_USED(first) : TREE_USED(first));
+  request.number(members.size());
   for (tree decl : members) {
     Member member = Member::of(decl);
     request.number(member.syntax()).text(member.text()).location(DECL_SOURCE_LOCATION(decl));
@@ -150,7 +153,7 @@ void make_family(const std::vector<tree> &members) {
   Reply plan = ask_for_plan(members);
   if (!plan.flag())
     return;
-  Family family{plan.number(), members, NULL_TREE, false, {}};
+  Family family{plan.number(), members, NULL_TREE, false, plan.flag(), {}};
   apply_roles(family, plan);
   family.dispatches = has_body(family.entry) && !DECL_EXTERNAL(family.entry);
   hide_body_from_callers(family.entry);
@@ -159,7 +162,8 @@ void make_family(const std::vector<tree> &members) {
   for (tree decl : members) {
     add_attribute(decl, "no_icf");
     cgraph_node *node = cgraph_node::get(decl);
-    if (family.dispatches && has_body(decl) && !DECL_EXTERNAL(decl) && !node->force_output) {
+    const bool may_be_chosen = family.dispatches || family.only_direct;
+    if (may_be_chosen && has_body(decl) && !DECL_EXTERNAL(decl) && !node->force_output) {
       node->force_output = true;
       family.held.push_back(decl);
     }
@@ -259,13 +263,9 @@ void release(Family &family, tree only = NULL_TREE) {
       node->force_output = false;
 }
 
-void settle_calls(Family &family) {
-  cgraph_node *entry = cgraph_node::get(family.entry);
-  // Another definition may take this one's place, with other versions.
-  if (decl_replaceable_p(family.entry, entry->semantic_interposition))
-    return;
-  bool needs_stub = TREE_PUBLIC(family.entry) || entry->ref_list.first_referring() || entry->force_output ||
-                    DECL_STATIC_CONSTRUCTOR(family.entry) || DECL_STATIC_DESTRUCTOR(family.entry);
+// Makes each call direct if it can be, and says whether any use still needs a dispatcher.
+bool settle_calls(Family &family, cgraph_node *entry) {
+  bool unsettled = entry->ref_list.first_referring();
   for (cgraph_edge *call = entry->callers, *next; call; call = next) {
     next = call->next_caller;
     tree caller = call->caller->decl;
@@ -275,13 +275,29 @@ void settle_calls(Family &family) {
     if (reply.flag() && !call->caller->thunk)
       redirect(call, family.members[reply.number()]);
     else
-      needs_stub = true;
+      unsettled = true;
   }
-  if (!needs_stub) {
-    Request("declared.unreachable").number(family.number).tell();
-    family.dispatches = false;
-    release(family);
-  }
+  return unsettled;
+}
+
+void bypass_stub(Family &family) {
+  release(family, family.entry);
+  cgraph_node *entry = cgraph_node::get(family.entry);
+  // Another definition may take this one's place, with other versions.
+  if (decl_replaceable_p(family.entry, entry->semantic_interposition))
+    return;
+  if (settle_calls(family, entry) || TREE_PUBLIC(family.entry) || entry->force_output ||
+      DECL_STATIC_CONSTRUCTOR(family.entry) || DECL_STATIC_DESTRUCTOR(family.entry))
+    return;
+  Request("declared.unreachable").number(family.number).tell();
+  family.dispatches = false;
+  release(family);
+}
+
+void do_without_stub(Family &family) {
+  if (settle_calls(family, cgraph_node::get_create(family.entry)))
+    Request("declared.needs_default").number(family.number).ask();
+  release(family);
 }
 
 void before_inlining(void *, void *) {
@@ -289,10 +305,10 @@ void before_inlining(void *, void *) {
     if (family.members[0] != family.entry)
       redirect_to_entry(family);
   for (Family &family : families)
-    if (family.dispatches) {
-      release(family, family.entry);
-      settle_calls(family);
-    }
+    if (family.dispatches)
+      bypass_stub(family);
+    else if (family.only_direct)
+      do_without_stub(family);
   cgraph_node *node;
   FOR_EACH_FUNCTION(node) {
     tree target = declares_versions ? attribute_of(node->decl, "target") : NULL_TREE;

@@ -176,6 +176,8 @@ pub struct Plan {
     pub roles: Vec<Role>,
     /// Each target that the entry dispatches to, with its member. There are none unless it is defined here.
     pub choices: Vec<(Target, usize)>,
+    /// There are choices but no entry, so this is the error if some call is not settled.
+    pub if_dispatched: Option<Problem>,
 }
 
 impl Declarations {
@@ -198,20 +200,30 @@ impl Declarations {
         {
             return Err((*index, Error::Undefined(self.name.clone(), format!("'{target}'"))));
         }
-        Ok(Plan { roles, choices })
+        let has_entry = roles.iter().any(|role| matches!(role, Role::Entry | Role::Trap));
+        let if_dispatched =
+            (!has_entry && !choices.is_empty()).then(|| (0, Error::NoDefault(self.name.clone())));
+        Ok(Plan { roles, choices, if_dispatched })
     }
 
     fn plan_with_default(&self, roles: &mut [Role]) -> Result<Vec<(Target, usize)>, Problem> {
         let target = |index: usize| &self.members[index].annotation.targets[0];
         let first_body = self.members.iter().position(|member| member.has_body);
         let missing = (first_body.unwrap_or(0), Error::NoDefault(self.name.clone()));
+        let all = || (0..self.members.len()).map(|index| (target(index).clone(), index)).collect();
         let Some(entry) = (0..self.members.len()).find(|&index| target(index).is_default()) else {
+            // As in g++, overloads need no default while every caller's own target picks one.
+            let is_overload =
+                |member: &Member| member.annotation.syntax == Syntax::Overload && member.has_body;
+            if self.is_used && self.members.iter().all(is_overload) {
+                return Ok(all());
+            }
             return if first_body.is_some() || self.is_used { Err(missing) } else { Ok(Vec::new()) };
         };
         roles[entry] = Role::Entry;
         let default = &self.members[entry];
         if default.has_body {
-            return Ok((0..self.members.len()).map(|index| (target(index).clone(), index)).collect());
+            return Ok(all());
         }
         // A plain prototype promises a default elsewhere, but that file can only dispatch to what a header declares.
         let unannounced = self.members.iter().any(|member| member.has_body && !member.has_prototype);

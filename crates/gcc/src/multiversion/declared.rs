@@ -8,7 +8,7 @@ use primrose_versions::declared::{Annotation, Declarations, Error, Member, Role,
 use primrose_versions::dispatch::{Caller, settled};
 use primrose_versions::target::{Architecture, Dialect, FeatureSet, Target, TargetError};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::family::{Family, Version};
 use crate::features::Switches;
@@ -37,12 +37,22 @@ struct SourceMember<'a> {
     throws_too_late: bool,
 }
 
+/// What the plugin is to do with one function's versions.
+#[derive(Serialize)]
+struct Accepted {
+    number: usize,
+    only_direct: bool,
+    roles: Vec<Role>,
+}
+
 /// A function with hand-written versions.
 struct Written {
     /// The target of each choice that its stub has, and the member that it goes to.
     choices: Vec<(Target, usize)>,
     /// What the binder needs, if anything can reach a stub in this unit.
     family: Option<Family>,
+    /// The error if a call is not settled.
+    if_dispatched: Option<(Location, Error)>,
 }
 
 pub struct Declared {
@@ -106,6 +116,12 @@ impl Declared {
             "declared.unreachable" => {
                 self.functions.get_mut(question.read::<usize>()?).context("no such function")?.family = None;
             }
+            "declared.needs_default" => {
+                let function = self.functions.get(question.read::<usize>()?);
+                let (location, error) =
+                    function.and_then(|found| found.if_dispatched.as_ref()).context("no such function")?;
+                answer.diagnose(Severity::Error, *location, error.to_string());
+            }
             "declared.clones" => {
                 let (symbol, text) = question.read()?;
                 self.wishes.insert(symbol, self.read(Syntax::Clones, text)?.targets().to_vec());
@@ -150,8 +166,8 @@ impl Declared {
         assured_features(self.architecture, self.baseline, &attribute.to_str_lossy())
     }
 
-    /// Gives the function's number and its members' roles, or else reports what is wrong with it.
-    fn add_function(&mut self, source: &Source, answer: &mut Answer) -> Result<Option<(usize, Vec<Role>)>> {
+    /// Gives the function's plan, or else reports what is wrong with it.
+    fn add_function(&mut self, source: &Source, answer: &mut Answer) -> Result<Option<Accepted>> {
         let member = |found: &SourceMember| {
             let &SourceMember {
                 syntax, text, has_body, has_prototype, matches_first, throws_too_late, ..
@@ -198,9 +214,12 @@ impl Declared {
                 family.versions.push(Version::new(target.clone(), symbol(*member), Origin::HandWritten));
             }
         }
-        let family = Some(family).filter(|_| !plan.choices.is_empty());
-        self.functions.push(Written { choices: plan.choices, family });
-        Ok(Some((number, plan.roles)))
+        let if_dispatched =
+            plan.if_dispatched.map(|(member, error)| (source.members[member].location, error));
+        let only_direct = if_dispatched.is_some();
+        let family = Some(family).filter(|_| !plan.choices.is_empty() && !only_direct);
+        self.functions.push(Written { choices: plan.choices, family, if_dispatched });
+        Ok(Some(Accepted { number, only_direct, roles: plan.roles }))
     }
 
     /// The member of `function` that dispatch picks wherever `caller` runs.

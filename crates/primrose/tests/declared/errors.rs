@@ -119,6 +119,13 @@ const CASES: &[(&[&str], &str, &str)] = &[
                 @target(\"avx\"))) int f() { throw 1; } /* here */",
         "before that call",
     ),
+    (
+        &["g++"],
+        "@target(\"avx\"))) int f() { return 1; } /* here */
+                @target(\"sse3\"))) int f() { return 2; }
+                int g() { return f(); }",
+        "no default",
+    ),
 ];
 
 #[test]

@@ -252,3 +252,20 @@ fn a_dispatch_stub_may_have_its_bodies_in_another_file() {
     );
     assert!(sandbox.primrose("clones a.out").succeeds().contains("defined in another file"));
 }
+
+#[test]
+fn overloads_need_no_default_while_every_call_is_settled() {
+    let sandbox = sources();
+    sandbox.write(
+        "direct.cc",
+        r#"
+        __attribute__((target("sse"))) static int f() { return 1; }
+        __attribute__((target("popcnt"))) static int f() { return 2; }
+        __attribute__((target("popcnt"))) int g() { return f(); }
+        int main() { __builtin_printf("%d", g()); }"#,
+    );
+    for (toolchain, level) in Toolchain::NATIVE.into_iter().zip(["-O2", "-O0", "-O2"]) {
+        build(&sandbox, toolchain, "g++", "direct.cc").arg(level).succeeds_silently();
+        assert_eq!(run_on(&sandbox, toolchain, "Haswell", "a.out"), "2");
+    }
+}
