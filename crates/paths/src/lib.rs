@@ -22,6 +22,7 @@ mod flow;
 mod graph;
 mod model;
 mod numbering;
+pub mod routes;
 pub mod track;
 
 pub use count::Budget;

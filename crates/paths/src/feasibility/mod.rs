@@ -5,6 +5,7 @@
 //! they rule out on the DAG of all paths, so a function with 10^23 of them gains as much as a small one.
 
 mod explain;
+mod guide;
 mod matcher;
 mod prover;
 mod search;
@@ -13,6 +14,7 @@ use num_bigint::BigUint;
 use primrose_ranges::Assumptions;
 use serde::{Deserialize, Serialize};
 
+pub use guide::{Conditions, Guide};
 pub use matcher::Proofs;
 pub use prover::Prover;
 pub use search::Effort;

@@ -2,4 +2,5 @@
 
 mod counting;
 mod definition;
+mod routes;
 mod tracking;

@@ -1,0 +1,143 @@
+//! Follows a walk from a function's entry: vetoes contradictory steps, and says what the walk needs.
+
+use primrose_ir::{Type, Value};
+use primrose_ranges::{FloatRange, IntRange, Range, Relation};
+
+use super::Prover;
+use crate::Vertex;
+
+/// The range engine's view of a growing walk. Without a prover it allows anything.
+pub struct Guide<'g, 'p> {
+    prover: Option<&'g mut Prover<'p>>,
+    /// The steps since the walk left what the IR can follow.
+    unseen: usize,
+}
+
+/// What a walk needs, in the source's terms.
+#[derive(Debug, Default)]
+pub struct Conditions {
+    /// For each step, the test that holds, if it leaves a branch.
+    pub steps: Vec<Option<String>>,
+    /// What the arguments must be on entry. This is necessary, and need not be enough.
+    pub arguments: Vec<String>,
+}
+
+impl<'g, 'p> Guide<'g, 'p> {
+    pub fn new(prover: Option<&'g mut Prover<'p>>) -> Self {
+        Self { prover, unseen: 0 }
+    }
+
+    pub(crate) fn start(&mut self, entry: Vertex) {
+        self.prover.iter_mut().for_each(|prover| prover.start(entry));
+        self.unseen = 0;
+    }
+
+    /// Takes a step, unless it is contradictory. One that needs undefined behaviour is no test to suggest.
+    pub(crate) fn advance(&mut self, next: Vertex) -> bool {
+        let prover = self.prover.as_mut().filter(|_| self.unseen == 0);
+        let Some((route, prover)) = prover.and_then(|prover| Some((prover.route(next)?, prover))) else {
+            self.unseen += 1;
+            return true;
+        };
+        prover.extend(&route, next).inspect(|_| prover.retreat()).is_none()
+    }
+
+    pub(crate) fn retreat(&mut self) {
+        match &mut self.prover {
+            Some(prover) if self.unseen == 0 => prover.retreat(),
+            _ => self.unseen -= 1,
+        }
+    }
+
+    /// The conditions of a walk from the entry, as far as the IR can follow it.
+    pub fn conditions(&mut self, walk: &[Vertex]) -> Conditions {
+        let Some((prover, (&entry, rest))) = self.prover.as_mut().zip(walk.split_first()) else {
+            return Conditions::default();
+        };
+        let spelling = prover.spelling;
+        prover.start(entry);
+        let steps = rest.iter().map_while(|&next| {
+            let route = prover.route(next)?;
+            prover.extend(&route, next);
+            Some(spelling.condition(*route.last()?))
+        });
+        let steps = steps.collect();
+        let needs = prover.solver.arguments();
+        let is_named = |value: Value| spelling.function[value].name.is_some();
+        let ranges = needs.ranges.iter().filter(|(value, _)| is_named(*value));
+        let ranges = ranges
+            .flat_map(|(value, range)| bounds(&spelling.value(*value), spelling.function[*value].ty, range));
+        let relations = needs.relations.iter().filter(|&&(left, _, right)| is_named(left) && is_named(right));
+        let relations = relations.filter_map(|&(left, relation, right)| {
+            Some(format!("{} {} {}", spelling.value(left), sign(relation)?, spelling.value(right)))
+        });
+        Conditions { steps, arguments: ranges.chain(relations).collect() }
+    }
+}
+
+/// Nothing where a NaN would do as well as the comparison.
+fn sign(relation: Relation) -> Option<&'static str> {
+    let signs = [
+        (Relation::LESS, "<"),
+        (Relation::AT_MOST, "<="),
+        (Relation::EQUAL, "=="),
+        (Relation::AT_LEAST, ">="),
+        (Relation::GREATER, ">"),
+        (Relation::LESS | Relation::GREATER, "!="),
+        (!Relation::EQUAL, "!="),
+    ];
+    signs.into_iter().find(|&(outcomes, _)| outcomes == relation).map(|(_, sign)| sign)
+}
+
+/// C conditions that all hold when `name` is in `range`.
+fn bounds(name: &str, ty: Type, range: &Range) -> Vec<String> {
+    match (range.as_int(), range.as_float()) {
+        (Some(int), _) if ty.is_pointer() && !int.contains(0) => vec![format!("{name} != NULL")],
+        (Some(int), _) if ty.is_pointer() => {
+            Vec::from_iter(int.as_constant().map(|_| format!("{name} == NULL")))
+        }
+        (Some(int), _) if ty == Type::Bool => {
+            vec![format!("{}{name}", if int.contains(0) { "!" } else { "" })]
+        }
+        (Some(int), _) => integer_bounds(name, int),
+        (_, Some(float)) => Vec::from_iter(float_bounds(name, float)),
+        _ => Vec::new(),
+    }
+}
+
+fn integer_bounds(name: &str, range: &IntRange) -> Vec<String> {
+    if let Some(only) = range.as_constant() {
+        return vec![format!("{name} == {only}")];
+    }
+    let Some(((low, high), (least, most))) = range.bounds().zip(IntRange::full(range.ty()).bounds()) else {
+        return Vec::new();
+    };
+    let mut conditions = Vec::new();
+    conditions.extend((low != least).then(|| format!("{name} >= {low}")));
+    conditions.extend((high != most).then(|| format!("{name} <= {high}")));
+    let gaps = IntRange::outside(range.ty(), range.intervals());
+    conditions.extend(gaps.intervals().filter(|&(from, to)| from != least && to != most).map(
+        |(from, to)| {
+            if from == to { format!("{name} != {from}") } else { format!("{name} < {from} || {name} > {to}") }
+        },
+    ));
+    let (known, implied) =
+        (range.known_bits(), IntRange::from_intervals(range.ty(), range.intervals()).known_bits());
+    let mask = (known.zeros | known.ones) & !(implied.zeros | implied.ones);
+    conditions.extend((mask != 0).then(|| format!("({name} & {mask:#x}) == {:#x}", known.ones & mask)));
+    conditions
+}
+
+fn float_bounds(name: &str, range: FloatRange) -> Option<String> {
+    let numbers = match range.bounds() {
+        None => return Some(format!("isnan({name})")),
+        Some((f64::NEG_INFINITY, f64::INFINITY)) => {
+            return (!range.may_be_nan()).then(|| format!("!isnan({name})"));
+        }
+        Some((low, high)) if low == high => format!("{name} == {high:?}"),
+        Some((low, f64::INFINITY)) => format!("{name} >= {low:?}"),
+        Some((f64::NEG_INFINITY, high)) => format!("{name} <= {high:?}"),
+        Some((low, high)) => format!("{name} >= {low:?} && {name} <= {high:?}"),
+    };
+    Some(if range.may_be_nan() { format!("{numbers} || isnan({name})") } else { numbers })
+}

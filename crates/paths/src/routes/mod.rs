@@ -1,0 +1,92 @@
+//! What to test next: walks from a function's entry to an exit that cover many untested prime paths.
+//!
+//! The best set of routes is a set cover, so they are found greedily. The [`ledger`] matches a growing walk
+//! against the DAG of paths, which are never listed, and the [`search`] steers the walk to where some are left,
+//! while the range engine vetoes each step that cannot follow those before it.
+
+mod detours;
+mod ledger;
+mod search;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use cranelift_entity::EntityRef;
+use primrose_ir::Block;
+use primrose_ir::graph::{Dominators, Loops};
+
+pub use self::detours::{Need, detours};
+use self::ledger::Ledger;
+use self::search::Search;
+use crate::feasibility::{Guide, Proofs};
+use crate::{Graph, PrimePaths, Vertex};
+
+/// An edge of a [`Graph`].
+pub type Way = (Vertex, Vertex);
+
+/// A few more routes are found than are asked for, since a later one may be the better.
+const SPARE_ROUTES: usize = 1;
+
+/// What is left to test of one function.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    /// The ways that a route may take. It starts at vertex 0, and an exit is a vertex with no successor.
+    pub graph: &'a Graph,
+    /// The paths that count. Leaving out those that `proofs` rule out saves the search from trying them.
+    pub paths: &'a PrimePaths,
+    pub covered: &'a [&'a [Vertex]],
+    /// No route contains one of these.
+    pub proofs: &'a Proofs,
+    /// How many more steps the search may take back, once the routes that are easy to find have run out.
+    pub effort: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Route {
+    /// From the entry. They stop short of an exit only if none could be reached, as after a very long loop.
+    pub vertices: Vec<Vertex>,
+    /// How many paths it covers that neither the tests nor the routes before it do.
+    pub gain: usize,
+}
+
+/// Up to `count` routes, the best first.
+pub fn plan(task: Task, guide: &mut Guide, count: usize) -> Vec<Route> {
+    let mut ledger = Ledger::new(task);
+    let mut search = Search::new(task, &mut ledger, guide);
+    let walks = std::iter::from_fn(|| search.next_route()).take(count.saturating_add(SPARE_ROUTES)).collect();
+    ledger.forget_routes();
+    ranked(walks, &mut ledger, count)
+}
+
+/// A walk's gain only falls as others are chosen, so one that still leads when weighed again is the best.
+fn ranked(walks: Vec<Vec<Vertex>>, ledger: &mut Ledger, count: usize) -> Vec<Route> {
+    let mut waiting: BinaryHeap<_> =
+        walks.into_iter().enumerate().map(|(order, walk)| (usize::MAX, Reverse(order), walk)).collect();
+    let mut routes = Vec::new();
+    while let Some((_, order, vertices)) = waiting.pop().filter(|_| routes.len() < count) {
+        vertices.iter().for_each(|&vertex| ledger.push(vertex));
+        let gain = ledger.gain();
+        if waiting.peek().is_some_and(|&(rival, rival_order, _)| (rival, rival_order) > (gain, order)) {
+            ledger.truncate(0);
+            waiting.push((gain, order, vertices));
+        } else {
+            ledger.commit();
+            routes.extend((gain > 0).then_some(Route { vertices, gain }));
+        }
+    }
+    routes
+}
+
+/// Tells which ways leave a loop.
+struct LoopExits(Loops);
+
+impl LoopExits {
+    fn new(graph: &Graph) -> Self {
+        Self(Loops::new(graph, &Dominators::new(graph)))
+    }
+
+    fn contains(&self, (from, to): Way) -> bool {
+        let innermost = self.0.innermost(Block::new(from.index()));
+        innermost.is_some_and(|inner| !self.0.contains(inner, Block::new(to.index())))
+    }
+}
