@@ -1,6 +1,8 @@
 //! Compilers, scratch folders and commands for tests and benchmarks. Anything missing is a panic
 //! that names `scripts/setup`: a test never passes by being skipped.
 
+pub mod browser;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -3,6 +3,7 @@
 mod agreement;
 mod cost;
 mod gcov;
+mod reports;
 mod small;
 
 use std::fs;
@@ -32,6 +33,10 @@ enum Part {
     Tree,
     /// Two threads in one hot function, the start of a program, and the launcher on an empty file
     Overheads,
+    /// Check zlib's LCOV and Cobertura files with gcov, genhtml and the DTD
+    Lines,
+    /// Time SQLite's HTML report against its summary, and its largest pages in Chromium
+    Html,
     /// Compare every function's paths, and those covered, with gcov's
     Agreement {
         #[arg(default_values = ["zlib", "lua"])]
@@ -44,6 +49,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     match arguments.part {
         Part::Cost(arguments) => cost::against_peer(&arguments),
         Part::Methods(arguments) => cost::methods(&arguments),
+        Part::Lines => reports::lines(),
+        Part::Html => reports::html(),
         Part::Tree => small::tree(),
         Part::Overheads => small::overheads(),
         Part::Agreement { programs } => programs.iter().try_for_each(|name| agreement::run(name)),

@@ -1,8 +1,11 @@
 //! `primrose paths`: finds the data, makes a [`Report`] of it, and has one of the other files print that.
 
+mod formats;
 mod json;
 mod listing;
+mod progress;
 mod proving;
+mod scope;
 mod summary;
 mod tally;
 mod verdicts;
@@ -18,7 +21,9 @@ use primrose_coverage::{Data, Problem, Report, folder};
 use primrose_paths::feasibility::Effort;
 use primrose_paths::{BigUint, Family};
 
+use self::formats::{Formats, View};
 use self::listing::{Page, Which};
+use self::scope::Scope;
 use self::tally::{Percentage, Tally};
 use self::verdicts::{Findings, Judged};
 
@@ -31,6 +36,9 @@ const PARTIAL: u8 = 3;
 Examples:
   primrose paths --file 'src/*' --fail-under 60
   primrose paths --function parse --list uncovered --page 2
+  primrose paths --function parse --next
+  primrose paths --exclude tests --html coverage --lcov coverage.info
+  primrose paths --changed-since origin/main --markdown -
   primrose paths --data run-a --data run-b --merge-into all
 
 Exit status: 0 for success, 1 below --fail-under, 2 for an error, 3 if some data could not be read.")]
@@ -75,9 +83,13 @@ pub struct Arguments {
     /// Delete what runs have recorded, and print no report
     #[arg(long, conflicts_with_all = REPORTING, conflicts_with = "merge_into")]
     reset: bool,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    formats: Formats,
 }
 
-const REPORTING: [&str; 5] = ["json", "file", "function", "list", "fail_under"];
+const REPORTING: [&str; 7] = ["json", "file", "function", "list", "fail_under", "Scope", "Formats"];
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let here = std::env::current_dir().context("cannot find the working folder")?;
@@ -85,7 +97,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if arguments.reset {
         folders.retain(|folder| folder.symlink_metadata().is_ok());
     }
-    let data = Data::read(&folders)?;
+    let mut data = progress::stage("Reading data", None, || Data::read(&folders))?;
+    arguments.scope.remap(&mut data);
     let mut partial = warn_of(&data.problems);
     if arguments.reset {
         data.reset()?;
@@ -97,14 +110,24 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     } else if let Some(folder) = &arguments.merge_into {
         data.write(folder)?;
     } else {
-        let report = Report::new(&data, selection(&arguments, &here));
-        let report = Findings::new(report, Effort(arguments.effort), arguments.assume_defined);
+        let selected = selection(&arguments.file, &arguments.function, &here);
+        let wanted = arguments.scope.narrow(selected, &data, &here)?;
+        let report = progress::stage("Counting paths", None, || Report::new(&data, wanted));
+        let copies = report.functions.iter().map(|function| function.instances.len()).sum();
+        let mut report = progress::stage("Proving paths infeasible", Some(copies), || {
+            Findings::new(report, Effort(arguments.effort), arguments.assume_defined)
+        });
+        let sources = arguments.scope.exclude(&mut report, &here)?;
         partial |= warn_of(&report.problems);
-        print(&arguments, &report, &data, &here)?;
+        print(
+            &arguments,
+            View { report: &report, sources: &sources, problems: &data.problems, here: &here },
+        )?;
         if arguments.json && report.functions.iter().any(Judged::has_refuted_proof) {
             eprintln!("primrose: warning: a run took a path that was proved infeasible; see `refuted_paths`");
         }
-        let shortfall = arguments.fail_under.and_then(|least| {
+        let is_judged = !(report.functions.is_empty() && arguments.scope.may_be_empty());
+        let shortfall = arguments.fail_under.filter(|_| is_judged).and_then(|least| {
             Tally::of(&report.functions, Family::Ordinary, arguments.assume_defined).shortfall(&least)
         });
         if let Some(shortfall) = shortfall {
@@ -130,10 +153,12 @@ fn warn_of(problems: &[Problem]) -> bool {
     !problems.is_empty()
 }
 
-fn print(arguments: &Arguments, report: &Findings, data: &Data, here: &Path) -> Result<()> {
-    let filtered = !arguments.file.is_empty() || !arguments.function.is_empty();
+fn print(arguments: &Arguments, view: View) -> Result<()> {
+    let View { report, problems, here, .. } = view;
+    let filtered =
+        !(arguments.file.is_empty() && arguments.function.is_empty() || arguments.scope.may_be_empty());
     ensure!(
-        !filtered || !report.functions.is_empty() || !report.stale.is_empty() || !data.problems.is_empty(),
+        !filtered || !report.functions.is_empty() || !report.stale.is_empty() || !problems.is_empty(),
         "no covered function matches; `primrose paths` with no filter names them all"
     );
     let family = if arguments.exceptional { Family::Exceptional } else { Family::Ordinary };
@@ -143,17 +168,21 @@ fn print(arguments: &Arguments, report: &Findings, data: &Data, here: &Path) -> 
     let page = page.transpose()?;
     let mut output = BufWriter::new(std::io::stdout().lock());
     match &page {
-        _ if arguments.json => json::write(&mut output, report, &data.problems, page.as_ref(), here)?,
+        _ if arguments.formats.replace_table(arguments.json, page.is_some())? => {}
+        _ if arguments.json => json::write(&mut output, report, problems, page.as_ref(), here)?,
         Some(page) => listing::write(&mut output, report, page, here)?,
-        None => summary::write(&mut output, report, here)?,
+        None => {
+            summary::write(&mut output, report, here).and_then(|()| view.write_exclusions(&mut output))?
+        }
     }
+    arguments.formats.write(&mut output, view, arguments.json)?;
     Ok(output.flush()?)
 }
 
-fn selection(arguments: &Arguments, here: &Path) -> impl Fn(Instance) -> bool {
+fn selection(files: &[String], functions: &[String], here: &Path) -> impl Fn(Instance) -> bool {
     let tidy = |pattern: &String| pattern.trim_start_matches("./").trim_end_matches('/').to_owned();
-    let files: Vec<String> = arguments.file.iter().map(tidy).collect();
-    let (file_matches, function_matches) = (Patterns::new(files), Patterns::new(arguments.function.clone()));
+    let files: Vec<String> = files.iter().map(tidy).collect();
+    let (file_matches, function_matches) = (Patterns::new(files), Patterns::new(functions.to_vec()));
     move |instance| {
         let (file, record) = (instance.file(), instance.record());
         let relative = shown(file, here);

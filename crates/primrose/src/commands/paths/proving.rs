@@ -119,6 +119,7 @@ pub fn prove(unit: &Unit, build: usize, wanted: &[(&Function, Instance)], effort
                 function.record().name
             );
         });
+        super::progress::advance();
         Some((instance.index, proved.ok()?))
     }));
     // A cache that cannot be written costs only time.

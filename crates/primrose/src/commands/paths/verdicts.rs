@@ -24,7 +24,7 @@ pub struct Verdict {
 
 /// A function, with what is proved of its paths.
 pub struct Judged<'a> {
-    function: Function<'a>,
+    pub function: Function<'a>,
     pub verdicts: PerFamily<Verdict>,
 }
 

@@ -1,0 +1,88 @@
+//! Sets off the comments, literals and keywords of C and C++. It is for the eye alone: a mistake costs a colour.
+
+use std::path::Path;
+
+use maud::Render;
+
+use crate::commands::paths::formats::abridged;
+
+const LONGEST_LINE: usize = 1000;
+
+/// Each line as HTML.
+pub fn lines(file: &Path, lines: &[String]) -> Vec<String> {
+    let is_fortran =
+        file.extension().is_some_and(|extension| matches!(extension.as_encoded_bytes(), [b'f' | b'F', ..]));
+    let mut in_comment = false;
+    let line = |line: &String| {
+        let (mut html, mut plain, mut at) = (String::new(), 0, 0);
+        while at < line.len().min(LONGEST_LINE) && !is_fortran {
+            let (length, tag) = token(&line[at..], &mut in_comment);
+            if let Some(tag) = tag {
+                line[plain..at].render_to(&mut html);
+                html.extend(["<", tag, ">"]);
+                abridged(&line[at..at + length], LONGEST_LINE).render_to(&mut html);
+                html.extend(["</", tag, ">"]);
+                plain = at + length;
+            }
+            at += length;
+        }
+        in_comment &= !line[at..].contains("*/");
+        abridged(&line[plain..], LONGEST_LINE).render_to(&mut html);
+        html
+    };
+    lines.iter().map(line).collect()
+}
+
+/// The length of the token that `rest` begins with, and the element that shows it.
+fn token(rest: &str, in_comment: &mut bool) -> (usize, Option<&'static str>) {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'#' | 0x80..);
+    let bytes = rest.as_bytes();
+    match bytes {
+        _ if *in_comment || bytes.starts_with(b"/*") => {
+            let opening = if *in_comment { 0 } else { 2 };
+            let end = rest[opening..].find("*/");
+            *in_comment = end.is_none();
+            (end.map_or(rest.len(), |end| opening + end + 2), Some("i"))
+        }
+        [b'/', b'/', ..] => (rest.len(), Some("i")),
+        [quote @ (b'"' | b'\''), inside @ ..] => {
+            let mut escaped = false;
+            let closes = |byte: &u8| {
+                let closes = byte == quote && !escaped;
+                escaped = *byte == b'\\' && !escaped;
+                closes
+            };
+            inside.iter().position(closes).map_or((1, None), |end| (end + 2, Some("samp")))
+        }
+        [first, ..] if is_in_word(first) => {
+            let length = bytes.iter().take_while(|byte| is_in_word(byte)).count();
+            (length, (*first == b'#' || is_keyword(&rest[..length])).then_some("b"))
+        }
+        _ => (1, None),
+    }
+}
+
+/// Those that steer control, which is what the report is about.
+fn is_keyword(word: &str) -> bool {
+    [
+        "break",
+        "case",
+        "catch",
+        "co_await",
+        "co_return",
+        "co_yield",
+        "continue",
+        "default",
+        "do",
+        "else",
+        "for",
+        "goto",
+        "if",
+        "return",
+        "switch",
+        "throw",
+        "try",
+        "while",
+    ]
+    .contains(&word)
+}

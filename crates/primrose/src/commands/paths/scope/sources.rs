@@ -1,0 +1,142 @@
+//! The text of the sources that a report's functions have lines in, and what is excluded in each.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use bstr::BString;
+use primrose_coverage::record::{Line, Source};
+use primrose_coverage::report::Function;
+use rayon::prelude::*;
+
+use super::exclusion::Excluded;
+use super::markers::{self, Mark, Marks};
+use crate::commands::paths::shown;
+use crate::commands::paths::verdicts::Judged;
+
+/// Builds that saw different texts of one file do not share its markers.
+type Edition<'a> = (&'a BString, Option<u64>);
+
+pub struct Sources<'a> {
+    files: BTreeMap<Edition<'a>, SourceFile>,
+    has_marks: bool,
+    pub excluded: Excluded,
+}
+
+#[derive(Default)]
+pub struct SourceFile {
+    /// `None` if the file is missing, or has changed since it was compiled.
+    bytes: Option<Vec<u8>>,
+    lines: OnceLock<Vec<String>>,
+    marks: Marks,
+    is_excluded: bool,
+}
+
+impl SourceFile {
+    fn read(source: &Source, with_markers: bool, here: &Path) -> Result<Self> {
+        let (bytes, name) = (source.text(), shown(source.path(), here).to_string_lossy());
+        let mut marks = Marks::default();
+        match &bytes {
+            _ if !with_markers => {}
+            Some(bytes) if markers::are_in(bytes) => {
+                marks = Marks::read(&String::from_utf8_lossy(bytes), &name)?
+            }
+            None if source.path().is_file()
+                && std::fs::read(source.path()).is_ok_and(|now| markers::are_in(&now)) =>
+            {
+                eprintln!(
+                    "primrose: warning: {name} has changed since it was compiled, so its exclusion markers are ignored; build it again"
+                );
+            }
+            _ => {}
+        }
+        Ok(Self { bytes, marks, ..Self::default() })
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.bytes.is_none()
+    }
+
+    /// From line 1.
+    pub fn lines(&self) -> &[String] {
+        self.lines.get_or_init(|| {
+            let text = String::from_utf8_lossy(self.bytes.as_deref().unwrap_or_default());
+            text.trim_start_matches('\u{feff}').lines().map(printable).collect()
+        })
+    }
+
+    /// A line without its indentation, or nothing if there is no such line.
+    pub fn excerpt(&self, line: u32) -> &str {
+        self.lines().get((line as usize).wrapping_sub(1)).map_or("", |text| text.trim())
+    }
+
+    pub fn mark(&self, line: u32) -> Mark {
+        if self.is_excluded { Mark::LINE } else { self.marks.on(line) }
+    }
+}
+
+/// Text with a space for each character that a terminal would obey, or XML would refuse.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\t' || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+}
+
+impl<'a> Sources<'a> {
+    pub fn read(
+        functions: &[Judged<'a>],
+        with_markers: bool,
+        is_excluded: impl Fn(&Path) -> bool,
+        here: &Path,
+    ) -> Result<Self> {
+        let mut used = BTreeMap::new();
+        for function in functions {
+            let record = function.record();
+            let elsewhere = record
+                .pieces
+                .iter()
+                .flat_map(|piece| &piece.lines)
+                .filter(|line| line.source != record.line.source);
+            for source in elsewhere.chain([&record.line]).map(|&line| function.instances[0].source(line)) {
+                used.entry(edition(source)).or_insert_with(|| (source, is_excluded(source.path())));
+            }
+        }
+        let read = |(key, (source, is_excluded))| match is_excluded {
+            true => Ok((key, SourceFile { is_excluded, ..SourceFile::default() })),
+            false => Ok((key, SourceFile::read(source, with_markers, here)?)),
+        };
+        let files: Vec<Result<_>> = used.into_par_iter().map(read).collect();
+        let mut files: BTreeMap<_, _> = files.into_iter().collect::<Result<_>>()?;
+        for function in functions {
+            let record = function.record();
+            let file = files.get_mut(&edition(function.instances[0].source(record.line)));
+            if let Some(file) = file.filter(|file| file.marks.on(record.line.number).contains(Mark::FUNCTION))
+            {
+                let last = record.last_line.clamp(record.line.number, file.lines().len() as u32);
+                file.marks.add(record.line.number..last + 1, Mark::LINE);
+            }
+        }
+        let has_marks = files.values().any(|file| file.is_excluded || !file.marks.is_empty());
+        Ok(Self { files, has_marks, excluded: Excluded::default() })
+    }
+
+    pub fn has_marks(&self) -> bool {
+        self.has_marks
+    }
+
+    /// The source must be that of a line of one of the report's functions.
+    pub fn file(&self, source: &'a Source) -> &SourceFile {
+        &self.files[&edition(source)]
+    }
+
+    pub fn mark(&self, function: &Function<'a>, line: Line) -> Mark {
+        if self.has_marks {
+            self.file(function.instances[0].source(line)).mark(line.number)
+        } else {
+            Mark::empty()
+        }
+    }
+}
+
+fn edition(source: &Source) -> Edition<'_> {
+    (&source.path, source.hash)
+}

@@ -1,0 +1,186 @@
+use primrose_testkit::{Run, Sandbox, sandbox, text};
+
+use crate::{PARSER, build, built, figures, list, records, run, tested_parser, xpath};
+
+fn names(sandbox: &Sandbox, options: &str) -> String {
+    figures(sandbox, options).into_keys().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn markers_exclude_the_same_in_every_format() {
+    let sandbox = built("marked.c", include_str!("cases/marked.c"));
+    run(&sandbox, &[]);
+    let (all, kept) = (figures(&sandbox, "--no-markers"), figures(&sandbox, ""));
+    let expected = [
+        ("guarded", (1, 3), Some((1, 2))),
+        ("section", (1, 6), Some((1, 1))),
+        ("asserted", (1, 2), Some((1, 1))),
+        ("always_true", (1, 2), Some((1, 1))),
+        // The paths after the loop start in its body, and are still asked for.
+        ("counted_loop", (4, 7), Some((4, 7))),
+        ("arrival", (1, 2), Some((1, 1))),
+        ("debugging", (0, 2), None),
+        ("whole", (0, 2), None),
+    ];
+    for (name, before, after) in expected {
+        assert_eq!((all[name], kept.get(name).copied()), (before, after), "{name}");
+    }
+
+    let table = sandbox
+        .primrose("paths --lcov out.info --cobertura out.xml --markdown out.md --html report")
+        .succeeds_silently();
+    assert!(
+        table.contains("functions (2) and paths of the others (9)") && !table.contains("debugging"),
+        "{table}"
+    );
+    let tracefile = text(&sandbox.read("out.info"));
+    let missed: Vec<_> =
+        records(&tracefile, "DA:").iter().filter_map(|line| line.strip_suffix(",0")).collect();
+    assert_eq!(missed, ["7", "36", "44", "45"]);
+    let branches: Vec<_> =
+        records(&tracefile, "BRDA:").iter().map(|arm| arm.split(',').next().unwrap()).collect();
+    assert_eq!(branches, ["6", "6", "12", "12", "35", "35", "41"]);
+    let lines = records(&tracefile, "DA:").len();
+    assert_eq!(
+        xpath(&sandbox, "out.xml", "concat(/*/@lines-valid, ' ', /*/@branches-valid, ' ', count(//method))"),
+        format!("{lines} 7 7")
+    );
+    let (markdown, index) = (text(&sandbox.read("out.md")), text(&sandbox.read("report/index.html")));
+    assert!(
+        markdown.contains("| Prime paths | 10 | 14 |") && markdown.contains("| Branches | 4 | 7 |"),
+        "{markdown}"
+    );
+    assert!(
+        index.contains(" of 14.")
+            && index.contains(&format!(" {} / {lines}<", lines - 4))
+            && !index.contains("debugging")
+    );
+
+    let plan = sandbox.primrose("paths --next 9 --json").json();
+    assert_eq!(
+        list(&plan["routes"]).iter().map(|route| &route["name"]).collect::<Vec<_>>(),
+        ["guarded", "counted_loop"]
+    );
+}
+
+#[test]
+fn an_unclosed_exclusion_names_where_it_began() {
+    let sandbox =
+        built("open.c", "int main(void) {\n  // LCOV_EXCL_BR_START\n  return 0;\n  // LCOV_EXCL_STOP\n}\n");
+    let message = sandbox.primrose("paths").fails();
+    assert!(
+        message.contains("open.c:2: LCOV_EXCL_BR_START is not closed")
+            && message.contains("open.c:4: LCOV_EXCL_STOP closes nothing"),
+        "{message}"
+    );
+    assert_eq!(names(&sandbox, "--no-markers"), "main");
+
+    sandbox
+        .write("open.c", "// GCOVR_EXCL_START\nint main(void) {}\n// GCOVR_EXCL_START\n// GCOVR_EXCL_STOP\n");
+    assert!(text(&sandbox.primrose("paths").outcome().stderr).contains("its exclusion markers are ignored"));
+    build(&sandbox, &["open.c"]);
+    assert!(
+        sandbox
+            .primrose("paths")
+            .fails()
+            .contains("open.c:1: GCOVR_EXCL_START is not closed before the next, on line 3")
+    );
+}
+
+#[test]
+fn patterns_exclude_files_folders_and_functions() {
+    let sandbox = sandbox!();
+    sandbox
+        .write("src/core.c", "int core(int n) {\n  if (n)\n#include \"../gen/cases.inc\"\n  return 0;\n}\n");
+    sandbox.write("gen/cases.inc", "return n + 1;\n").write("src/vendor/lib.c", "void lib(void) {}\n");
+    sandbox.write("tests/main.c", "int main(void) {}\n").write("build/empty", "");
+    build(&sandbox, &["src/core.c", "src/vendor/lib.c", "tests/main.c"]);
+    assert_eq!(names(&sandbox, "--exclude tests/ --exclude vendor"), "core");
+    assert_eq!(names(&sandbox, "--exclude src/*.c"), "main");
+    assert_eq!(names(&sandbox, "--exclude-function m* --exclude */vendor/*"), "core");
+    assert_eq!(
+        names(&sandbox, "--exclude *tmp*"),
+        "core lib main",
+        "the folders above the project play no part"
+    );
+    let from_build = sandbox
+        .primrose("paths --data ../.primrose --exclude ../src --lcov -")
+        .current_dir(sandbox.path("build"))
+        .succeeds();
+    assert_eq!(records(&from_build, "FN:"), ["1,main"]);
+
+    let files = |options| records(&sandbox.primrose("paths --lcov -").words(options).succeeds(), "SF:").len();
+    assert_eq!((files(""), figures(&sandbox, "")["core"]), (4, (0, 2)));
+    assert_eq!((files("--exclude gen"), figures(&sandbox, "--exclude gen")["core"]), (3, (0, 1)));
+}
+
+#[test]
+fn sources_that_have_moved_can_be_remapped() {
+    let (old, new) = (tested_parser(), sandbox!());
+    std::fs::rename(old.path(".primrose"), new.path(".primrose")).unwrap();
+    std::fs::remove_file(old.path("parser.c")).unwrap();
+    new.write("src/parser.c", PARSER);
+    assert!(!new.primrose("paths --next --html report").succeeds().contains("switch (c)"));
+    let remap = format!("--remap={}=src", old.path("").canonicalize().unwrap().display());
+    let routes = new.primrose("paths --next --cobertura out.xml").arg(remap).succeeds_silently();
+    assert!(routes.contains("at src/parser.c:7") && routes.contains("switch (c)"), "{routes}");
+    assert_eq!(xpath(&new, "out.xml", "string(//class/@filename)"), "src/parser.c");
+    assert!(
+        text(&new.primrose("paths --remap /nowhere=.").outcome().stderr)
+            .contains("moves nothing from /nowhere")
+    );
+    assert!(new.primrose("paths --remap src").fails().contains("/builds/project=."));
+}
+
+#[test]
+fn only_functions_changed_since_a_revision_are_reported() {
+    let sandbox = sandbox!();
+    let git = |words: &str| {
+        let mut git = sandbox.command("git");
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .words("-c user.name=test -c user.email=test@example.invalid");
+        git.words(words).succeeds()
+    };
+    let function = |name: &str, body: &str| format!("int {name}(int n) {{\n  n++;\n{body}  return n;\n}}\n");
+    let file = |functions: &[(&str, &str)]| {
+        functions.iter().map(|(name, body)| function(name, body)).collect::<String>()
+    };
+    let main = "int same(int), edited(int);\nint main(void) { return same(1) + edited(1); }\n";
+    sandbox.write("a é.c", file(&[("edited", ""), ("same", ""), ("shortened", "  n--;\n"), ("later", "")]));
+    sandbox
+        .write("old.c", file(&[("moved", ""), ("too", "")]))
+        .write("main.c", main)
+        .write(".gitignore", ".primrose\n");
+    build(&sandbox, &["a é.c", "old.c", "main.c"]);
+    run(&sandbox, &[]);
+    assert!(
+        sandbox
+            .primrose("paths --changed-since main")
+            .env("GIT_CEILING_DIRECTORIES", sandbox.path(".."))
+            .fails()
+            .contains("in a git repository")
+    );
+    for words in ["init -q -b main", "add -A", "commit -qm first", "branch work"] {
+        git(words);
+    }
+    let summary =
+        sandbox.primrose("paths --changed-since main --fail-under 100 --markdown -").succeeds_silently();
+    assert!(summary.contains("There is no function to report on."));
+
+    // The branch that was left goes on, and its changes are not this work's.
+    sandbox.write("main.c", main.replace('+', "-"));
+    for words in ["commit -qam onward", "checkout -q work", "mv old.c renamed.c"] {
+        git(words);
+    }
+    let mut functions = [("edited", "  n *= 2;\n  n--;\n"), ("same", ""), ("shortened", ""), ("later", "")];
+    sandbox.write("a é.c", file(&functions));
+    git("commit -qam work");
+    functions[3].1 = "  n *= 3;\n";
+    sandbox.write("a é.c", file(&functions).replace('\n', "\r\n")).write("new.c", function("untracked", ""));
+    build(&sandbox, &["a é.c", "renamed.c", "main.c", "new.c"]);
+    assert_eq!(names(&sandbox, "--changed-since main"), "edited later shortened untracked");
+    assert_eq!(names(&sandbox, "--changed-since HEAD"), "later untracked");
+    let report = sandbox.primrose("paths --changed-since main --json").json();
+    assert_eq!(list(&report["stale"]).iter().map(|stale| &stale["name"]).collect::<Vec<_>>(), ["edited"]);
+    assert!(sandbox.primrose("paths --changed-since nowhere").fails().contains("branched from `nowhere`"));
+}
