@@ -82,6 +82,14 @@ pub const PROGRAMS: &[Program] = &[
         workloads: &["encode", "decode"],
     },
     Program {
+        name: "gsm",
+        folders: &["libgsm/src"],
+        except: &["toast", "debug"],
+        includes: &["libgsm/inc"],
+        defines: "NDEBUG SASR WAV49 NeedFunctionPrototypes=1",
+        workloads: &["encode", "decode"],
+    },
+    Program {
         name: "bzip2",
         folders: &["bzip2"],
         except: &["bzip2", "dlltest", "mk251", "spewG", "unzcrash"],

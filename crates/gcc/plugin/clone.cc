@@ -173,7 +173,7 @@ void override_gate(void *gate, void *) {
 void reuse_memory() {
   static const size_t before_clones = timevar_ggc_mem_total;
   const size_t slack = 4 << 20;
-  size_t threshold = (before_clones + before_clones / 8 + slack) * 100 / (100 + param_ggc_min_expand);
+  size_t threshold = (before_clones / 2 + slack) * 100 / (100 + param_ggc_min_expand);
   param_ggc_min_heapsize = std::min<size_t>(param_ggc_min_heapsize, threshold / 1024);
 }
 

@@ -18,6 +18,19 @@ const LEAST_LANES: usize = 4;
 /// The width that every CPU of either architecture has.
 const BASELINE_VECTOR_BITS: u32 = 128;
 const WIDE_VECTOR_BYTES: u128 = 32;
+/// A clone with fewer operations than this is quick to finish, so its machine code always gets to decide.
+const ALWAYS_FINISHED: f32 = 100.0;
+/// A clone of a large function is given up when it exceeds the default by both these factors. Guessed trip counts
+/// are too low to tell that of a small one, where the code around a vector loop dominates.
+const BLOATED: Bulk = Bulk { size: 1.5, work: 1.25 };
+const LARGE: f32 = 600.0;
+
+/// A version's operations: how many it has, and how many one call runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Bulk {
+    size: f32,
+    work: f32,
+}
 
 pub struct Prospect<'a> {
     module: &'a Module,
@@ -71,9 +84,22 @@ impl<'a> Prospect<'a> {
         u128::from(widest) * stores.max(1)
     }
 
-    /// For a clone that has been through the vectorisers.
-    pub fn is_worth_finishing(&self) -> bool {
-        self.has_vector_work() || self.gains_from_scalar_instructions()
+    pub fn bulk(&self) -> Bulk {
+        Bulk { size: self.instructions().count() as f32, work: self.total(|value| self.counts(value)) }
+    }
+
+    /// For a clone that has been through the vectorisers: why it is not worth compiling to the end, if it is not.
+    pub fn late_objection(&self, default: Bulk) -> Option<&'static str> {
+        let own = self.bulk();
+        if own.size < ALWAYS_FINISHED || self.gains_from_scalar_instructions() {
+            None
+        } else if !self.has_vector_work() {
+            Some("it got no vector work and too few new instructions")
+        } else {
+            let is_bloated =
+                own.size > BLOATED.size * default.size.max(LARGE) && own.work > BLOATED.work * default.work;
+            is_bloated.then_some("vectorising made it much larger, and gave it more to do")
+        }
     }
 
     /// Whether vectors do more than copy what the baseline copies as well, in a loop or in much of the code.
@@ -171,14 +197,19 @@ impl<'a> Prospect<'a> {
 
     /// The sum of `measure` over the instructions run, as a share of their number.
     fn share(&self, measure: impl Fn(Value) -> f32) -> f32 {
-        let (mut measured, mut all) = (0.0, f32::MIN_POSITIVE);
-        for (block, value) in self.instructions() {
-            let frequency =
-                self.function[block].frequency.unwrap_or(8f32.powi(self.loops.depth(block).min(8) as i32));
-            measured += frequency * measure(value);
-            all += frequency * f32::from(!matches!(self.function[value].op, Op::Phi(_) | Op::Address(_)));
-        }
-        measured / all
+        self.total(measure) / self.total(|value| self.counts(value)).max(f32::MIN_POSITIVE)
+    }
+
+    /// The sum of `measure` over the instructions that one call runs.
+    fn total(&self, measure: impl Fn(Value) -> f32) -> f32 {
+        let guess = |block| 8f32.powi(self.loops.depth(block).min(8) as i32);
+        let frequency = |block: Block| self.function[block].frequency.unwrap_or_else(|| guess(block));
+        self.instructions().map(|(block, value)| frequency(block) * measure(value)).sum()
+    }
+
+    /// 1 for a value that takes an instruction to compute.
+    fn counts(&self, value: Value) -> f32 {
+        f32::from(!matches!(self.function[value].op, Op::Phi(_) | Op::Address(_)))
     }
 
     fn instructions(&self) -> impl Iterator<Item = (Block, Value)> {

@@ -4,7 +4,7 @@ use bstr::BString;
 use primrose_ir::{Func, Module, Signature, demangle};
 use primrose_versions::classes::Origin;
 use primrose_versions::float::FloatUse;
-use primrose_versions::prospect::Prospect;
+use primrose_versions::prospect::{Bulk, Prospect};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -22,8 +22,6 @@ const SMALL_CLONE: [(&str, u32); 2] =
 /// The features that bring a fused multiply-add, and those that bring nothing else.
 const FUSING: [&str; 4] = ["fma", "fma4", "avx512f", "fp"];
 const ONLY_FUSING: [&str; 2] = ["fma", "fma4"];
-/// A clone with fewer operations than this is quick to finish, so its machine code always gets to decide.
-const ALWAYS_FINISHED: u32 = 100;
 
 /// One clone for the plugin to make.
 #[derive(Serialize)]
@@ -53,6 +51,8 @@ pub struct Cloner {
     considered: Option<Considered>,
     /// The versions that GCC is compiling, by symbol.
     members: FxHashMap<BString, Member>,
+    /// Of each default version once vectorised, by family.
+    default_bulks: FxHashMap<usize, Bulk>,
     /// The floats of each default version in its final form, by family.
     default_floats: FxHashMap<usize, FloatUse>,
     hint: Option<String>,
@@ -89,6 +89,7 @@ impl Cloner {
             wishes: FxHashMap::default(),
             considered: None,
             members: FxHashMap::default(),
+            default_bulks: FxHashMap::default(),
             default_floats: FxHashMap::default(),
             hint: None,
         }
@@ -225,16 +226,13 @@ impl Cloner {
         let Some(&member) = self.members.get(body.symbol()) else { return Next::default() };
         let family = &mut families[member.family];
         analyse(family, body, answer, |family, module, func| {
-            let function = &module[func];
-            let signature = Signature::of(module, function);
-            let version = &mut family.versions[member.version];
-            version.signature = Some(signature);
-            let may_stop = member.version > 0
-                && !member.is_declared
-                && version.wanted.is_none()
-                && signature.instructions >= ALWAYS_FINISHED;
-            if may_stop && !Prospect::new(module, func).is_worth_finishing() {
-                version.ruled_out = Some("it got no vector work and too few new instructions".to_owned());
+            let (version, prospect) = (&mut family.versions[member.version], Prospect::new(module, func));
+            version.signature = Some(Signature::of(module, &module[func]));
+            if member.version == 0 {
+                self.default_bulks.insert(member.family, prospect.bulk());
+            } else if !member.is_declared && version.wanted.is_none() && version.ruled_out.is_none() {
+                version.ruled_out =
+                    prospect.late_objection(self.default_bulks[&member.family]).map(Into::into);
             }
         });
         Next {

@@ -23,11 +23,20 @@ pub enum Line<'a> {
 
 /// Each line of `text` with its line end, and what it is. `text` must not start inside inline assembly.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = (&[u8], Line<'_>)> {
-    let mut inline = false;
+    let (mut in_region, mut in_statement) = (false, false);
     text.lines_with_terminator().map(move |raw| {
-        let was_inline = inline;
-        inline = raw == b"#APP\n" || inline && raw != b"#NO_APP\n";
-        (raw, if inline || was_inline { Line::Inline } else { Line::parse(raw) })
+        // GCC leaves a region open from one `asm` to the next, and writes labels and positions of its own
+        // between them. Line markers tell where each statement starts and ends.
+        let is_marker = |end: &str| {
+            in_region && matches!(raw, [b'#', b' ', ..] | [b'/', b'/', b' ', ..]) && raw.ends_with_str(end)
+        };
+        in_statement = is_marker("\" 1\n") || in_statement && !is_marker(" 0 \"\" 2\n");
+        in_region = raw == b"#APP\n" || in_region && raw != b"#NO_APP\n";
+        let line = Line::parse(raw);
+        let is_users = in_statement
+            || in_region && matches!(line, Line::Nothing | Line::Instruction { .. })
+            || raw == b"#NO_APP\n";
+        (raw, if is_users { Line::Inline } else { line })
     })
 }
 

@@ -28,6 +28,16 @@ fn a_pruned_clone_leaves_no_code_constant_or_stub() {
     }
 }
 
+/// GCC writes the positions of one `asm` inside the region that the one before it opened.
+#[test]
+fn a_pruned_clone_with_inline_assembly_leaves_whole_debugging_information() {
+    let source = "static inline int opaque(int x) { __asm__ volatile(\"\" : \"+r\"(x)); return x; }\n\
+                  int twice(int a) { int b = opaque(a); int c = opaque(b); return opaque(c); }";
+    for toolchain in Toolchain::ALL {
+        compiled(source, "--keep-all", toolchain, "-O3 -g").1.assert_prunes("twice", "identical");
+    }
+}
+
 #[test]
 fn a_file_with_no_candidate_is_the_plain_object() {
     let source = "int puts(const char *);\nstruct node { struct node *next; };\n\

@@ -1,13 +1,14 @@
 //! Whether a clone is worth its bytes, judged from machine code alone, so that a build and an audit agree.
 //!
 //! A version's time for one call is estimated as its instructions' costs times their frequencies. Nobody knows which
-//! part of a function is hot, and a slow program is a worse mistake than a large one, so any of three signs keeps a
+//! part of a function is hot, and a slow program is a worse mistake than a large one, so any of four signs keeps a
 //! clone. Each must be stronger for a larger clone.
 //!
 //! 1. It takes less time than the version it would replace, stub included.
 //! 2. Enough of its time is work that the other must do in narrower vectors or more instructions. This does not
 //!    depend on weighing two differently shaped graphs alike, which is where the first sign errs.
 //! 3. New scalar instructions save much of one loop, however cold that loop looks.
+//! 4. It has many loops in wider vectors for its size, so one of them is likely to be the hot one.
 
 mod frequency;
 
@@ -23,9 +24,15 @@ const CALLEE: f64 = 20.0;
 const GUESSES: [Guess; 2] =
     [Guess { bytes_walked: 512.0, other_trips: 8.0 }, Guess { bytes_walked: 512.0, other_trips: 2.0 }];
 
-const TIME_SAVED: Bar = Bar { least: 0.04, per_kilobyte: 0.01, most: 0.15 };
+const TIME_SAVED: Bar = Bar { least: 0.04, per_kilobyte: 0.005, most: 0.15 };
 const NEW_WORK: Bar = Bar { least: 0.08, per_kilobyte: 0.01, most: 0.25 };
 const SAVED_IN_A_LOOP: Bar = Bar { least: 0.2, per_kilobyte: 0.06, most: f64::INFINITY };
+/// The bytes that each loop in wider vectors pays for.
+const BYTES_FOR_A_WIDER_LOOP: u64 = 1024;
+/// A loop is one in wider vectors when they take this share of it.
+const WIDER_LOOP: f64 = 0.4;
+/// Up to this size two graphs are alike enough for a difference in their times to need no explanation.
+const SIMPLE_BYTES: u64 = 2500;
 /// With this share in wide vectors, one loop is the whole function, and the estimate of time can be trusted alone.
 const ONE_KERNEL: f64 = 0.6;
 
@@ -52,15 +59,21 @@ pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Wort
     let (own_facts, other_facts, bytes) = (clone.facts(), fallback.facts(), clone.bytes());
     let (own_graph, other_graph) = (Graph::new(clone), Graph::new(fallback));
     let (mut gain, mut new_work, mut loop_saving) = (f64::MIN, 0.0_f64, 0.0_f64);
+    let mut wider_loops = 0;
     for guess in GUESSES {
         let own = Estimate::new(&own_graph, guess, &other_facts);
-        let other_time = Estimate::new(&other_graph, guess, &other_facts).whole.time.max(1.0);
+        let other = Estimate::new(&other_graph, guess, &other_facts).whole;
+        let other_time = other.time.max(1.0);
         let saved = (other_time - own.whole.time - STUB) / other_time;
-        // With next to no vector work or new instructions to explain it, a saving in loops is an error of the guess.
+        // With little new work to explain it, a saving in a large function is an error of the guess.
+        let vectorised = (own.whole.share(own.whole.vector) - other.share(other.vector))
+            .max(own.whole.share(own.whole.wider));
         let is_explained = own.loops.is_empty()
-            || own.whole.share(own.whole.vector + own.whole.saves) >= TIME_SAVED.for_size(bytes) / 2.0;
+            || bytes <= SIMPLE_BYTES
+            || vectorised + own.whole.share(own.whole.saves) >= 2.0 * TIME_SAVED.for_size(bytes);
         gain = gain.max(if is_explained { saved } else { saved.min(0.0) });
         if !own.loops.is_empty() && own.whole.share(own.whole.wider) < ONE_KERNEL {
+            wider_loops = own.loops.iter().filter(|body| body.share(body.wider) >= WIDER_LOOP).count() as u64;
             new_work = new_work.max(own.whole.share(own.whole.wider + own.whole.saves));
         }
         loop_saving = own.loops.iter().map(|body| body.share(body.saves)).fold(loop_saving, f64::max);
@@ -79,6 +92,9 @@ pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Wort
             "has a loop an estimated {:.2}x as fast as in {fallback_name}{means}",
             1.0 + loop_saving
         ))
+    } else if wider_loops * BYTES_FOR_A_WIDER_LOOP >= bytes {
+        let plural = if wider_loops == 1 { "" } else { "s" };
+        Some(format!("has {wider_loops} loop{plural} in wider vectors than {fallback_name}{means}"))
     } else {
         None
     };

@@ -5,8 +5,6 @@ use super::ceiling;
 use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
 use crate::target::{Architecture, Feature, FeatureSet, Probe, Target};
 
-pub const TEST_SIZE: usize = 36;
-
 /// One test of a stub: the text before and after the version's symbol.
 ///
 /// The return address waits on the stack, because a linker's veneer may change both x16 and x17.

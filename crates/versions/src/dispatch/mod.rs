@@ -75,7 +75,9 @@ impl Dispatcher {
         let body = format!(".Lprimrose_body{}", self.tests_written);
         let reaches_body =
             choices.iter().any(|choice| choice.symbol == Choice::BODY && !choice.target.is_default());
-        for choice in choices {
+        let tests = choices.iter().filter(|choice| !choice.target.is_default()).count();
+        let end = format!(".Lprimrose_test{}+{}", self.tests_written, x86::stub_size(tests));
+        for (number, choice) in (1..).zip(choices) {
             if choice.target.is_default() {
                 // The default is defined elsewhere, and the body only holds the stub.
                 let jump = if self.architecture == Architecture::X86_64 { "\tjmp " } else { "\tb " };
@@ -89,7 +91,9 @@ impl Dispatcher {
             let label = format!(".Lprimrose_test{}", self.tests_written);
             self.tests_written += 1;
             let (before, after) = match self.architecture {
-                Architecture::X86_64 => x86::test(&label, &detector, self.intel_syntax),
+                Architecture::X86_64 => {
+                    x86::test(&label, &detector, self.intel_syntax, (number == tests).then(|| end.clone()))
+                }
                 Architecture::AArch64 => aarch64::test(&label, &detector, in_cfi),
             };
             stub.extend([before.as_bytes(), symbol, after.as_bytes()].concat());
@@ -98,15 +102,6 @@ impl Dispatcher {
             stub.extend(format!("{body}:\n").bytes());
         }
         stub
-    }
-
-    /// The bytes of code in a stub with this many choices.
-    pub fn stub_size(architecture: Architecture, choices: usize) -> usize {
-        choices
-            * match architecture {
-                Architecture::X86_64 => x86::TEST_SIZE,
-                Architecture::AArch64 => aarch64::TEST_SIZE,
-            }
     }
 
     /// The lines to put at the end of the unit. There are none if it has no stub.

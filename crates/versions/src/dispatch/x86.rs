@@ -7,10 +7,19 @@ use super::ceiling;
 use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
 use crate::target::{Architecture, CpuidWord, Model, Probe, Target};
 
-pub const TEST_SIZE: usize = 22;
+const TEST_SIZE: usize = 22;
+const CACHE_LINE: usize = 64;
 
-/// One test of a stub: the text before and after the version's symbol.
-pub fn test(label: &str, detector: &str, intel_syntax: bool) -> (String, String) {
+/// A stub fills whole cache lines, so the code after it lies in its lines as in the plain build. A tight loop's
+/// speed can move by a quarter with that.
+pub fn stub_size(tests: usize) -> usize {
+    (tests * TEST_SIZE).next_multiple_of(CACHE_LINE)
+}
+
+/// One test of a stub: the text before and after the version's symbol. The last test of a stub is given the address
+/// where the stub `ends`, and pads up to it where nothing runs.
+pub fn test(label: &str, detector: &str, intel_syntax: bool, ends: Option<String>) -> (String, String) {
+    let padding = ends.map(|end| format!("\t.org {end}, 0xcc\n")).unwrap_or_default();
     let compare = if intel_syntax {
         format!("cmp BYTE PTR {detector}_runs[rip], 0")
     } else {
@@ -18,7 +27,7 @@ pub fn test(label: &str, detector: &str, intel_syntax: bool) -> (String, String)
     };
     (
         format!("{label}:\n\t{compare}\n\tjg "),
-        format!("\n\tjl {label}_next\n\tcall {detector}\n\tjmp {label}\n{label}_next:\n"),
+        format!("\n\tjl {label}_next\n\tcall {detector}\n\tjmp {label}\n{padding}{label}_next:\n"),
     )
 }
 
