@@ -3,26 +3,49 @@
 //! An entry is a file named by the hash of all that went into it, with the hash of its content beside it.
 //! One process builds it while the others wait; a damaged entry is built again.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::hash::{Hash, Hasher};
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-/// `PRIMROSE_CACHE`, or `primrose` in the user's cache folder.
+const CURE: &str = "set PRIMROSE_CACHE to a folder that you can write";
+
+/// `PRIMROSE_CACHE`, or `primrose` in the user's cache folder. Package builds and containers often have no home
+/// that can be written, and get a folder among the temporary files.
 pub fn folder() -> Result<PathBuf> {
-    match std::env::var_os("PRIMROSE_CACHE").filter(|folder| !folder.is_empty()) {
-        Some(folder) => Ok(std::path::absolute(folder)?),
-        None => Ok(dirs::cache_dir()
-            .context(
-                "there is no home folder for the cache; set PRIMROSE_CACHE to a folder that you can write",
-            )?
-            .join("primrose")),
+    if let Some(folder) = std::env::var_os("PRIMROSE_CACHE").filter(|folder| !folder.is_empty()) {
+        return Ok(std::path::absolute(folder)?);
     }
+    let is_writable = |folder: &PathBuf| {
+        fs::create_dir_all(folder).is_ok() && rustix::fs::access(folder, Access::WRITE_OK).is_ok()
+    };
+    dirs::cache_dir()
+        .map(|caches| caches.join("primrose"))
+        .filter(is_writable)
+        .map_or_else(temporary_folder, Ok)
+}
+
+/// The compiler loads code from the cache, so nobody else may have had a hand in it.
+fn temporary_folder() -> Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let folder = std::path::absolute(std::env::temp_dir().join(format!("primrose-{user}")))?;
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    let found = made.and_then(|()| folder.symlink_metadata());
+    let found = found.with_context(|| {
+        format!("cannot keep a cache in your home folder or at {}; {CURE}", folder.display())
+    })?;
+    ensure!(
+        found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0,
+        "cannot keep a cache in your home folder, and {} is not yours alone; {CURE}",
+        folder.display()
+    );
+    Ok(folder)
 }
 
 /// A file's identity, cheap to take, that changes when the file is replaced.
@@ -119,8 +142,8 @@ impl Entry {
         store().with_context(|| self.cannot_write())
     }
 
-    fn cannot_write(&self) -> String {
+    pub(crate) fn cannot_write(&self) -> String {
         let folder = self.folder().display();
-        format!("cannot write to the cache at {folder}; set PRIMROSE_CACHE to a folder that you can write")
+        format!("cannot write to the cache at {folder}; {CURE}")
     }
 }

@@ -2,16 +2,20 @@
 //! so sources, languages, response files and outputs all behave as they did.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::Job;
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, PLUGIN_ARGUMENT};
 
 /// Programs that stand in front of a compiler and pass its options on.
 const WRAPPERS: [&str; 2] = ["ccache", "sccache"];
+
+/// Programs that compile on another machine, which has no plugin.
+const DISTRIBUTORS: [&str; 2] = ["distcc", "icecc"];
 
 /// Options whose value is the next word, where that word may look like an option itself.
 const WITH_VALUE: [&str; 9] =
@@ -26,12 +30,26 @@ pub struct CommandLine {
 impl CommandLine {
     /// Splits `[WRAPPER…] COMPILER ARGS…`.
     pub fn parse(mut words: Vec<OsString>) -> Result<Self> {
-        let is_wrapper = |word: &OsString| WRAPPERS.iter().any(|name| Path::new(word).ends_with(name));
-        let Some(position) = words.iter().position(|word| !is_wrapper(word)) else {
+        let is_one_of =
+            |word: &OsString, names: &[&str]| names.iter().any(|name| Path::new(word).ends_with(name));
+        let position = words.iter().position(|word| !is_one_of(word, &WRAPPERS));
+        let Some(position) = position.filter(|&position| !words[position].as_bytes().starts_with(b"-"))
+        else {
             bail!("name the compiler, as in `primrose multiversion gcc -O3 -c file.c`");
         };
         let arguments = words.split_off(position + 1);
-        let compiler = Compiler::find(&words.remove(position))?;
+        let name = words.remove(position);
+        ensure!(
+            !is_one_of(&name, &DISTRIBUTORS),
+            "`{}` compiles on other machines, where primrose cannot follow; leave it out",
+            name.display()
+        );
+        ensure!(
+            !is_one_of(&name, &["primrose"])
+                && !arguments.iter().any(|word| word.as_bytes().starts_with(PLUGIN_ARGUMENT.as_bytes())),
+            "primrose is in front of the compiler twice; name it once, either in CC or as the build's launcher"
+        );
+        let compiler = Compiler::find(&name)?;
         Ok(Self { wrappers: words, compiler, arguments })
     }
 
@@ -61,9 +79,14 @@ impl CommandLine {
     /// The user's command, with what `job` adds to it.
     pub fn command(&self, job: &Job) -> Result<Command> {
         let added = if self.may_generate_code() { self.compiler.options_for(job)? } else { Vec::new() };
+        Ok(self.command_with(&added))
+    }
+
+    /// The user's command, with these options before the user's own.
+    pub fn command_with(&self, added: &[OsString]) -> Command {
         let mut programs = self.wrappers.iter().map(Path::new).chain([self.compiler.path.as_path()]);
         let mut command = Command::new(programs.next().expect("there is a compiler at least"));
         command.args(programs).args(added).args(&self.arguments);
-        Ok(command)
+        command
     }
 }

@@ -2,17 +2,20 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Entry, Stamp};
-use crate::{Job, plugin};
+use crate::{Job, caller, plugin};
 
 /// The oldest GCC whose plugin interface we are written for.
 const OLDEST_VERSION: u32 = 12;
+
+/// How each option for the plugin begins.
+pub(crate) const PLUGIN_ARGUMENT: &str = "-fplugin-arg-primrose-";
 
 pub struct Compiler {
     /// Where `PATH` leads. Links are not followed, since a driver goes by the name it is called by.
@@ -28,6 +31,22 @@ pub struct Installation {
     pub headers: PathBuf,
     /// Files that an upgrade would replace.
     pub(crate) files: Vec<(PathBuf, Option<Stamp>)>,
+    /// The driver behind any wrapper. Its name may come to lead to another GCC while those files stay.
+    driver: Option<(PathBuf, Option<Stamp>)>,
+}
+
+impl Installation {
+    fn is_current(&self) -> bool {
+        self.files.iter().chain(&self.driver).all(|(path, stamp)| Stamp::of(path) == *stamp)
+    }
+}
+
+/// A call of a compiler for our own ends, which must not touch the user's build or come back to a launcher.
+pub(crate) fn private_command(compiler: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(compiler);
+    command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
+    command.env(caller::DISABLE, "1").stdin(Stdio::null());
+    command
 }
 
 impl Compiler {
@@ -48,13 +67,12 @@ impl Compiler {
         let inputs = (&self.path, Stamp::of(&self.path), std::env::var_os("PATH"));
         let entry = Entry::new("compilers", &inputs, "installation.json")?;
         let remembered = entry.read().and_then(|json| serde_json::from_slice::<Installation>(&json).ok());
-        if let Some(installation) = remembered
-            && installation.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
-        {
+        if let Some(installation) = remembered.filter(Installation::is_current) {
             return Ok(installation);
         }
         let installation = self.examine()?;
-        entry.replace(&serde_json::to_vec(&installation)?)?;
+        // A read-only cache that holds the plugin still serves; we only have to ask again next time.
+        entry.replace(&serde_json::to_vec(&installation)?).ok();
         Ok(installation)
     }
 
@@ -70,12 +88,13 @@ impl Compiler {
         let build =
             format!("{}-{}", env!("CARGO_PKG_VERSION"), Stamp::of(&server).map_or(0, |stamp| stamp.digest()));
         let option = |name: &str, value: &OsStr| [name.as_ref(), value].into_iter().collect();
+        let argument = |key: &str, value: &OsStr| option(&format!("{PLUGIN_ARGUMENT}{key}="), value);
         Ok(vec![
             option("-fplugin=", self.plugin()?.as_ref()),
-            option("-fplugin-arg-primrose-server=", server.as_ref()),
-            option("-fplugin-arg-primrose-build=", build.as_ref()),
-            option("-fplugin-arg-primrose-mode=", job.mode().as_ref()),
-            option("-fplugin-arg-primrose-job=", serde_json::to_string(job)?.as_ref()),
+            argument("server", server.as_ref()),
+            argument("build", build.as_ref()),
+            argument("mode", job.mode().as_ref()),
+            argument("job", serde_json::to_string(job)?.as_ref()),
         ])
     }
 
@@ -105,18 +124,33 @@ impl Compiler {
         };
         let proper = PathBuf::from(self.ask(&["-print-prog-name=cc1"])?);
         let files = [headers.join("plugin-version.h"), proper.canonicalize().unwrap_or(proper)];
+        let settings = self.run(&["-v"])?.stderr;
+        let driver = settings.lines().find_map(|line| line.strip_prefix(b"COLLECT_GCC="));
+        let stamped = |path: PathBuf| (path.clone(), Stamp::of(&path));
         Ok(Installation {
             version: self.ask(&["-dumpfullversion"])?,
             machine: self.ask(&["-dumpmachine"])?,
             headers,
-            files: files.map(|path| (path.clone(), Stamp::of(&path))).into(),
+            files: files.map(stamped).into(),
+            driver: driver.and_then(|name| which::which(name.to_os_str_lossy()).ok()).map(stamped),
         })
     }
 
     fn ask(&self, options: &[&str]) -> Result<String> {
-        let mut command = Command::new(&self.path);
-        command.args(options).stdin(Stdio::null()).env_remove("DEPENDENCIES_OUTPUT");
-        let output = command.output().with_context(|| format!("cannot run `{}`", self.path.display()))?;
-        Ok(output.stdout.trim_ascii().to_str_lossy().into_owned())
+        Ok(self.run(options)?.stdout.trim_ascii().to_str_lossy().into_owned())
+    }
+
+    fn run(&self, options: &[&str]) -> Result<Output> {
+        let name = self.path.display();
+        let output = private_command(&self.path).args(options).output();
+        let output = output.with_context(|| format!("cannot run `{name}`"))?;
+        ensure!(
+            output.status.success(),
+            "`{name}` is not a working GCC: `{}` ended with {}\n{}",
+            options.join(" "),
+            output.status,
+            output.stderr.trim_ascii().to_str_lossy()
+        );
+        Ok(output)
     }
 }

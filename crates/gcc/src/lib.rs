@@ -2,6 +2,7 @@
 //! that answers the plugin's questions while GCC compiles.
 
 pub mod cache;
+pub mod caller;
 pub mod command_line;
 pub mod compiler;
 pub mod cover;

@@ -2,13 +2,12 @@
 
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::cache::Entry;
-use crate::compiler::Installation;
+use crate::compiler::{Installation, private_command};
 use crate::memory_file::MemoryFile;
 
 static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin");
@@ -16,7 +15,15 @@ static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin");
 /// The plugin for this compiler, built now if the cache lacks it.
 pub fn built_for(installation: &Installation) -> Result<PathBuf> {
     let entry = Entry::new("plugins", &(Source(&SOURCE), &installation.files), "primrose.so")?;
-    entry.read_or_build(|folder| build(installation, &folder.join("source")))?;
+    entry.read_or_build(|folder| {
+        let source = folder.join("source");
+        let unpacked = std::fs::create_dir_all(&source).and_then(|()| SOURCE.extract(&source));
+        let plugin =
+            unpacked.with_context(|| entry.cannot_write()).and_then(|()| build(installation, &source));
+        // Whether it built or filled the disk, the source is of no more use.
+        std::fs::remove_dir_all(source).ok();
+        plugin
+    })?;
     Ok(entry.path().to_owned())
 }
 
@@ -25,10 +32,7 @@ fn build(installation: &Installation, source: &Path) -> Result<Vec<u8>> {
     let Ok(host_compiler) = which::which("g++") else {
         bail!("building the GCC plugin needs `g++`; install it with `sudo apt-get install g++`");
     };
-    std::fs::create_dir_all(source)
-        .and_then(|()| SOURCE.extract(source))
-        .context("cannot unpack the plugin")?;
-    let mut command = Command::new(host_compiler);
+    let mut command = private_command(host_compiler);
     command.args([
         "-O1",
         "-shared",

@@ -34,10 +34,7 @@ impl Unit {
     /// The compiler driver that the user ran.
     pub fn driver(&self) -> Result<Command> {
         let driver = std::env::var_os("COLLECT_GCC").context("the compiler was not started by its driver")?;
-        let mut command = Command::new(driver);
-        // These would make our own calls write to the user's dependency files.
-        command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
-        Ok(command)
+        Ok(crate::compiler::private_command(driver))
     }
 
     /// Whether the last of `-fNAME` and `-fno-NAME` (or their `-m` or `-W` kin) is `on`; `None` if there is neither.

@@ -1,17 +1,23 @@
 //! The command line. Each command has a file in `commands`.
 
 mod commands;
+mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// The exit status when primrose itself cannot do what was asked.
 const FAILURE: u8 = 2;
 
+const EXAMPLES: &str = "Examples:
+  primrose doctor
+  make CC=\"primrose multiversion gcc\" CFLAGS=-O3 && primrose clones program
+  make CC=\"primrose cover gcc\" check && primrose paths";
+
 /// Multiversioning, prime path coverage and range proofs, in front of your own GCC.
 #[derive(Parser)]
-#[command(name = "primrose", version)]
+#[command(name = "primrose", version, after_long_help = commands::manual::long_help(EXAMPLES), after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -27,6 +33,8 @@ enum Command {
     Ranges(commands::ranges::Arguments),
     Ir(commands::ir::Arguments),
     Doctor(commands::doctor::Arguments),
+    Completions(commands::completions::Arguments),
+    Manual(commands::manual::Arguments),
     /// The analysis process, which the plugin starts.
     #[command(hide = true)]
     Serve {
@@ -35,7 +43,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match parse() {
         Command::Multiversion(arguments) => commands::multiversion::run(arguments),
         Command::Clones(arguments) => commands::clones::run(&arguments),
         Command::Profile(arguments) => commands::profile::run(arguments),
@@ -44,6 +52,8 @@ fn main() -> ExitCode {
         Command::Ranges(arguments) => commands::ranges::run(arguments),
         Command::Ir(arguments) => commands::ir::run(arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
+        Command::Completions(arguments) => commands::completions::run(&arguments, &Arguments::command()),
+        Command::Manual(_) => commands::manual::run(Arguments::command()),
         Command::Serve { job } => primrose_gcc::serve(&job).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
@@ -52,7 +62,25 @@ fn main() -> ExitCode {
         if io_error.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("primrose: error: {error:#}");
+        terminal::error(format_args!("{error:#}"));
         ExitCode::from(FAILURE)
     })
+}
+
+fn parse() -> Command {
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        // Some build systems keep only the first word of CC.
+        let has_command = std::env::args_os().nth(1).is_some_and(|word| {
+            Arguments::command().find_subcommand(word).is_some()
+        });
+        if error.use_stderr() && !has_command && std::env::args_os().any(|word| word == "-c" || word == "-o") {
+            terminal::error(
+                "these are a compiler's arguments, so the build has dropped the words after `primrose`; with CMake, \
+                 leave CC plain and set CMAKE_C_COMPILER_LAUNCHER=\"primrose;cover\" or \"primrose;multiversion\"",
+            );
+            std::process::exit(FAILURE.into());
+        }
+        error.exit()
+    });
+    arguments.command
 }

@@ -119,6 +119,15 @@ impl Sandbox {
         command
     }
 
+    /// A shell script that stops at its first failure, with `primrose` on its `PATH`.
+    pub fn shell(&self, script: &str) -> Command {
+        let path =
+            format!("{}:{}", self.primrose.parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut command = self.command("sh");
+        command.args(["-ec", script]).env("PATH", path);
+        command
+    }
+
     /// `primrose` with these arguments, split at spaces.
     pub fn primrose(&self, arguments: &str) -> Command {
         let mut command = self.command(&self.primrose);

@@ -2,32 +2,53 @@
 
 use std::fs;
 use std::io::Write;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
 use object::{Object, ObjectKind, ObjectSection};
 
 use super::runtime::folder_field;
+use crate::record::Source;
 use crate::{UnitFile, folder};
 
 pub(super) const RECORD_SECTION: &str = ".rodata.primrose_record";
 pub(super) const FOLDER_SECTION: &str = ".rodata.primrose_folder";
 
+struct Covered {
+    bytes: Vec<u8>,
+    unit: UnitFile,
+    /// Where in `bytes` the data folder is named.
+    place: Range<usize>,
+}
+
+impl Covered {
+    fn read(path: &Path) -> Option<Self> {
+        let bytes = path.is_file().then(|| fs::read(path).ok())??;
+        let object =
+            object::File::parse(&*bytes).ok().filter(|file| file.kind() == ObjectKind::Relocatable)?;
+        let range = |name| {
+            let (start, size) = object.section_by_name(name)?.file_range()?;
+            Some(start as usize..start.checked_add(size)? as usize).filter(|range| range.end <= bytes.len())
+        };
+        let unit = UnitFile::parse(bytes[range(RECORD_SECTION)?].to_vec()).ok()?;
+        let place = range(FOLDER_SECTION)?;
+        Some(Self { bytes, unit, place })
+    }
+}
+
+/// Whether `path` is a covered object with a source whose text is no longer what was compiled.
+pub fn is_of_other_text(path: &Path) -> bool {
+    let record = Covered::read(path).and_then(|covered| covered.unit.record().ok());
+    record.is_some_and(|record| {
+        record.sources.iter().any(|source| Source::hash_of(source.path()) != source.hash)
+    })
+}
+
 /// Does what compiling the object at `path` would have done for the data in `folder`.
 /// A file that is no covered object is left alone.
 pub fn adopt(path: &Path, folder: &Path) -> Result<()> {
-    let Some(mut bytes) = path.is_file().then(|| fs::read(path)).transpose()? else { return Ok(()) };
-    let Ok(object) = object::File::parse(&*bytes) else { return Ok(()) };
-    let range = |name| {
-        let (start, size) = object.section_by_name(name)?.file_range()?;
-        Some(start as usize..start.checked_add(size)? as usize).filter(|range| range.end <= bytes.len())
-    };
-    let (ObjectKind::Relocatable, Some(record), Some(place)) =
-        (object.kind(), range(RECORD_SECTION), range(FOLDER_SECTION))
-    else {
-        return Ok(());
-    };
-    let Ok(unit) = UnitFile::parse(bytes[record].to_vec()) else { return Ok(()) };
+    let Some(Covered { mut bytes, unit, place }) = Covered::read(path) else { return Ok(()) };
     let field = folder_field(folder)?;
     if place.len() == field.len() && bytes[place.clone()] != field {
         bytes[place].copy_from_slice(&field);

@@ -1,6 +1,6 @@
-//! The two things that the launcher must see for itself: a build system's probes, and a compiler cache.
+//! What the launcher must see to itself, because a compiler cache may answer without running the compiler.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -15,24 +15,6 @@ impl Options {
         let working_folder = xxhash_rust::xxh3::xxh3_64(std::env::current_dir()?.as_os_str().as_bytes());
         Ok(Self { method, system_headers, working_folder })
     }
-}
-
-/// Whether `configure`, CMake or Meson is trying the compiler. Such programs are none of the user's.
-pub fn is_probe(arguments: &[OsString]) -> bool {
-    let is_autoconf = |file: &Path| {
-        let stem = file.file_stem().unwrap_or_default().as_bytes();
-        stem.strip_prefix(b"conftest").is_some_and(|rest| rest.iter().all(u8::is_ascii_digit))
-    };
-    let is_scratch = |file: &Path| {
-        file.iter().map(OsStr::as_bytes).any(|name| {
-            [&b"meson-private"[..], b"CMakeScratch", b"CMakeTmp"].contains(&name)
-                || name.starts_with(b"cmTC_")
-                || name.starts_with(b"CMake") && bstr::ByteSlice::contains_str(name, "CompilerId.")
-        })
-    };
-    let mut files = arguments.iter().filter(|word| !word.as_bytes().starts_with(b"-")).map(Path::new);
-    files.any(|file| is_autoconf(file) || is_scratch(file))
-        || std::env::current_dir().is_ok_and(|folder| folder.ends_with("meson-private"))
 }
 
 /// Where the object may be, if a compiler cache can answer this call without running the compiler.
@@ -58,7 +40,7 @@ pub fn cacheable_objects(call: &CommandLine) -> Vec<PathBuf> {
 /// The build goes on: the program registers its functions when it runs.
 pub fn not_registered(folder: &Path, error: &anyhow::Error) -> String {
     format!(
-        "primrose: cannot register this unit's functions in {}: {error:#}; set PRIMROSE_DATA to a folder that you can write",
+        "cannot register this unit's functions in {}: {error:#}; set PRIMROSE_DATA to a folder that you can write",
         folder.display()
     )
 }

@@ -143,7 +143,7 @@ impl Service {
             answer.diagnose(
                 Severity::Note,
                 Location::default(),
-                launch::not_registered(&folder, &error.into()),
+                format!("primrose: {}", launch::not_registered(&folder, &error.into())),
             );
         }
         Ok(finished.into())

@@ -1,5 +1,6 @@
 //! `primrose cover`
 
+use std::io::Write;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -12,11 +13,15 @@ use primrose_gcc::cover::{Options, launch};
 use primrose_paths::track::Method;
 use rustix::process::{Signal, getpid, kill_process, set_parent_process_death_signal};
 
+use super::ir::exit_code;
 use super::launcher::{CompilerCall, become_compiler};
+use crate::terminal;
 
 /// Compile or link, with prime path coverage
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  make CC=\"primrose cover gcc\" check && primrose paths")]
+#[command(after_help = "Examples:
+  make CC=\"primrose cover gcc\" check && primrose paths
+  primrose cover ccache g++ -c parser.cc")]
 pub struct Arguments {
     /// How to track paths. All give the same coverage
     #[arg(long, value_enum, default_value = "auto")]
@@ -44,13 +49,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Tracking::Bitset => Method::Bitsets,
         Tracking::Automaton => Method::Automaton,
     };
-    let call = arguments.call.parse()?;
-    if launch::is_probe(&call.arguments) {
-        return become_compiler(Command::new(&call.compiler.path).args(&call.arguments));
-    }
+    let call = arguments.call.parse_or_step_aside()?;
     let mut command = call.command(&Job::Cover(Options::new(method, arguments.system_headers)?))?;
     let objects = launch::cacheable_objects(&call);
-    if objects.is_empty() || !call.may_generate_code() {
+    if objects.is_empty() {
         return become_compiler(&mut command);
     }
     run_and_adopt(command, &objects)
@@ -60,16 +62,26 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 fn run_and_adopt(mut command: Command, objects: &[PathBuf]) -> Result<ExitCode> {
     // SAFETY: the closure makes one system call, and neither allocates nor locks.
     unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
-    let status =
-        command.status().with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
+    let cannot_run = format!("cannot run `{}`", command.get_program().display());
+    let mut status = command.status().context(cannot_run.clone())?;
+    // A cache takes sources that differ only in comments for the same, and reports read comments.
+    if status.success() && objects.iter().any(|path| object::is_of_other_text(path)) {
+        let again =
+            command.env("CCACHE_RECACHE", "1").env("SCCACHE_RECACHE", "1").output().context(cannot_run)?;
+        status = again.status;
+        // The user has just seen its warnings.
+        if !status.success() {
+            std::io::stderr().write_all(&again.stderr)?;
+        }
+    }
     if let Some(signal) = status.signal().and_then(Signal::from_named_raw) {
         kill_process(getpid(), signal)?;
     }
     if status.success() {
         let folder = folder::for_build()?;
         if let Err(error) = objects.iter().try_for_each(|path| object::adopt(path, &folder)) {
-            eprintln!("{}", launch::not_registered(&folder, &error));
+            terminal::warning(launch::not_registered(&folder, &error));
         }
     }
-    Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+    Ok(exit_code(status))
 }

@@ -3,27 +3,31 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
 use primrose_gcc::command_line::CommandLine;
 use primrose_gcc::compiler::Compiler;
 use primrose_gcc::{Job, cache};
+
+use crate::terminal::{BAD, GOOD};
 
 /// Check the set-up, and print the command that mends it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  primrose doctor\n  primrose doctor aarch64-linux-gnu-gcc")]
 pub struct Arguments {
     /// The compiler to check
-    #[arg(default_value = "gcc")]
+    #[arg(default_value = "gcc", value_hint = clap::ValueHint::CommandName)]
     compiler: OsString,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let mut out = std::io::stdout().lock();
+    let mut out = anstream::stdout().lock();
     match check(&arguments.compiler, &mut out) {
         Ok(()) => Ok(ExitCode::SUCCESS),
         Err(error) => {
-            writeln!(out, "problem   {error:#}")?;
+            writeln!(out, "{BAD}problem{BAD:#}   {error:#}")?;
             Ok(ExitCode::FAILURE)
         }
     }
@@ -37,9 +41,13 @@ fn check(name: &OsString, out: &mut impl Write) -> Result<()> {
     let installation = compiler.installation()?;
     writeln!(out, "version   GCC {} for {}", installation.version, installation.machine)?;
     writeln!(out, "headers   {}", installation.headers.display())?;
-    writeln!(out, "plugin    {}", compiler.plugin()?.display())?;
+    let progress = ProgressBar::new_spinner().with_message("building the plugin");
+    progress.enable_steady_tick(Duration::from_millis(100));
+    let plugin = compiler.plugin();
+    progress.finish_and_clear();
+    writeln!(out, "plugin    {}", plugin?.display())?;
     trial_compile(compiler)?;
-    writeln!(out, "trial     compiled a function through the plugin\nAll is well.")?;
+    writeln!(out, "trial     compiled a function through the plugin\n{GOOD}All is well.{GOOD:#}")?;
     Ok(())
 }
 

@@ -11,6 +11,9 @@ use super::launcher::{CompilerCall, become_compiler};
 
 /// Compile nothing; print the functions as the analyses see them
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  primrose ir gcc -c parser.c
+  primrose ir --stage optimised gcc -O2 -c parser.c")]
 pub struct Arguments {
     /// How far the compiler takes each function first
     #[arg(long, value_enum, default_value_t = StageName::Ssa)]

@@ -6,18 +6,31 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use primrose_gcc::Job;
+use primrose_gcc::caller::Caller;
 use primrose_gcc::command_line::CommandLine;
 
 #[derive(clap::Args)]
 pub struct CompilerCall {
     /// The compiler and its arguments
     #[arg(value_name = "COMPILER ARGS", required = true, trailing_var_arg = true)]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
     pub words: Vec<OsString>,
 }
 
 impl CompilerCall {
     pub fn parse(self) -> Result<CommandLine> {
         CommandLine::parse(self.words)
+    }
+
+    /// For a launcher: becomes the plain compiler, unless this call makes code of the user's.
+    pub fn parse_or_step_aside(self) -> Result<CommandLine> {
+        let call = self.parse()?;
+        let caller = Caller::of_this_process();
+        caller.refuse_compiler_cache(&call.arguments)?;
+        if !call.may_generate_code() || caller.wants_plain_compiler(&call.arguments) {
+            become_compiler(&mut call.command_with(&[]))?;
+        }
+        Ok(call)
     }
 }
 

@@ -1,8 +1,10 @@
 pub mod clones;
+pub mod completions;
 pub mod cover;
 pub mod doctor;
 pub mod ir;
 pub mod launcher;
+pub mod manual;
 pub mod multiversion;
 pub mod paths;
 pub mod profile;

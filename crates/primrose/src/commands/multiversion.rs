@@ -33,15 +33,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let call = arguments.call.parse()?;
+    let call = arguments.call.parse_or_step_aside()?;
     let selection = match &arguments.profile {
         Some(path) => Selection::profiled(path)?,
         None if arguments.keep_all => Selection::All,
         None => Selection::Estimated,
     };
     let options = Options { targets: arguments.targets, relaxed_float: arguments.relaxed_float, selection };
-    if call.may_generate_code() {
-        options.check(&call.compiler)?;
-    }
+    options.check(&call.compiler)?;
     launch(&call, &Job::Multiversion(options))
 }

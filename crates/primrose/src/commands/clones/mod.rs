@@ -25,6 +25,10 @@ use report::Report;
 /// For code that primrose built, these are the verdicts of the build. The versions in any other code, from plain GCC
 /// or Clang and stripped or not, are judged now.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  primrose clones build/libcodec.so
+  primrose clones --check --json *.o
+  primrose clones --diff scale filter.o")]
 pub struct Arguments {
     /// Print JSON
     #[arg(long)]
@@ -38,6 +42,7 @@ pub struct Arguments {
     /// With --diff, show only the versions for these two targets
     #[arg(long, num_args = 2, value_names = ["TARGET", "TARGET"], requires = "diff")]
     between: Option<Vec<String>>,
+    /// The objects, archives, libraries or programs to read
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }

@@ -23,6 +23,9 @@ use super::launcher::CompilerCall;
 ///
 /// In place of a compiler and its arguments it takes one `.ir` file, as `primrose ir` writes.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  primrose ranges gcc -c parser.c
+  primrose ranges --json --function clamp g++ -Iinclude -c pixel.cc")]
 pub struct Arguments {
     /// Print JSON
     #[arg(long)]

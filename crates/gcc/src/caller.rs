@@ -1,0 +1,76 @@
+//! Who is calling the launcher. A build system that is trying the compiler must get the plain compiler's answer,
+//! and a compiler cache in front of us must not keep what we make.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+/// While this is set and not empty, the launchers run the compiler as it is.
+pub const DISABLE: &str = "PRIMROSE_DISABLE";
+
+const SHELLS: [&str; 6] = ["sh", "ash", "bash", "dash", "ksh", "zsh"];
+
+/// Folders in which CMake and Meson build their trial programs.
+const SCRATCH_FOLDERS: [&str; 4] = ["CMakeScratch", "CMakeTmp", "FortranCInterface", "meson-private"];
+const SCRATCH_PREFIXES: [&str; 2] = ["cmTC_", "_CMakeLTOTest-"];
+
+pub struct Caller {
+    /// The parent process's folder in `/proc`.
+    process: PathBuf,
+}
+
+impl Caller {
+    pub fn of_this_process() -> Self {
+        Self { process: format!("/proc/{}", std::os::unix::process::parent_id()).into() }
+    }
+
+    /// Whether this call is to be left to the plain compiler.
+    pub fn wants_plain_compiler(&self, arguments: &[OsString]) -> bool {
+        let mut files = arguments.iter().filter(|word| !word.as_bytes().starts_with(b"-")).map(Path::new);
+        std::env::var_os(DISABLE).is_some_and(|value| !value.is_empty())
+            || self.is_configure_script()
+            || files.any(|file| is_autoconf_trial(file) || is_scratch(file))
+            || std::env::current_dir().is_ok_and(|folder| is_scratch(&folder))
+    }
+
+    /// In front of us, ccache would see neither the real compiler nor a profile change, and a hit would register no
+    /// coverage. It preprocesses first, and when that fails it steps aside and runs the command afresh. So this
+    /// error is seen only where ccache skips that step, as in its depend mode.
+    pub fn refuse_compiler_cache(&self, arguments: &[OsString]) -> Result<()> {
+        // Assembly is never preprocessed, and we add nothing to it.
+        let is_assembly = arguments.iter().any(|word| word.as_bytes().ends_with(b".s"));
+        ensure!(
+            is_assembly || !self.is_ccache(),
+            "ccache is in front of primrose, where it would give stale results; \
+             put it behind, as in `primrose cover ccache gcc` or `primrose multiversion ccache gcc`"
+        );
+        Ok(())
+    }
+
+    fn is_ccache(&self) -> bool {
+        std::fs::read_link(self.process.join("exe")).is_ok_and(|program| program.ends_with("ccache"))
+    }
+
+    /// Scripts that autoconf did not write name their trial programs as they please.
+    fn is_configure_script(&self) -> bool {
+        let line = std::fs::read(self.process.join("cmdline")).unwrap_or_default();
+        let mut words = line.split(|&byte| byte == 0).map(|word| Path::new(OsStr::from_bytes(word)));
+        words.next().is_some_and(|shell| SHELLS.iter().any(|name| shell.ends_with(name)))
+            && words.next().is_some_and(|script| script.ends_with("configure"))
+    }
+}
+
+fn is_autoconf_trial(file: &Path) -> bool {
+    let stem = file.file_stem().unwrap_or_default().as_bytes();
+    stem.strip_prefix(b"conftest").is_some_and(|rest| rest.iter().all(u8::is_ascii_digit))
+}
+
+fn is_scratch(path: &Path) -> bool {
+    path.iter().filter_map(OsStr::to_str).any(|name| {
+        SCRATCH_FOLDERS.contains(&name)
+            || SCRATCH_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            || name.starts_with("CMake") && name.contains("CompilerId.")
+    })
+}

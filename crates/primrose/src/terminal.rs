@@ -1,0 +1,25 @@
+//! Messages and colours. Text goes through `anstream`, which drops the colour in a pipe or under `NO_COLOR`.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+
+pub fn error(message: impl Display) {
+    tell(BAD, "error", message);
+}
+
+pub fn warning(message: impl Display) {
+    tell(DOUBTFUL, "warning", message);
+}
+
+/// A message that cannot be written, say to a log on a full disk, must not change the exit status.
+fn tell(style: Style, kind: &str, message: impl Display) {
+    // One write, so that the messages of parallel compiles do not mix.
+    let line = format!("primrose: {style}{kind}:{style:#} {message}\n");
+    anstream::stderr().write_all(line.as_bytes()).ok();
+}
