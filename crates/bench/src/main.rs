@@ -6,8 +6,10 @@ mod audit;
 mod campaign;
 mod catalogue;
 mod coverage;
+mod install;
 mod measure;
 mod multiversion;
+mod packages;
 mod programs;
 mod ranger;
 mod soundness;
@@ -23,6 +25,8 @@ enum Command {
     Audit(audit::Arguments),
     Coverage(coverage::Arguments),
     Campaign(campaign::Arguments),
+    Install(install::Arguments),
+    Packages(packages::Arguments),
     Multiversion(multiversion::Arguments),
     Ranges(ranger::ranges::Arguments),
     RangeScale(ranger::scale::Arguments),
@@ -42,6 +46,8 @@ fn main() -> Result<()> {
         Command::Audit(arguments) => audit::run(arguments),
         Command::Coverage(arguments) => coverage::run(arguments),
         Command::Campaign(arguments) => campaign::run(arguments),
+        Command::Install(arguments) => install::run(arguments),
+        Command::Packages(arguments) => packages::run(arguments),
         Command::Multiversion(arguments) => multiversion::run(arguments),
         Command::Ranges(arguments) => ranger::ranges::run(arguments),
         Command::RangeScale(arguments) => ranger::scale::run(arguments),
