@@ -19,7 +19,7 @@ const MOST_PATHS: usize = 12;
 /// How many uncovered paths are looked through for untested ones, where the infeasible are still among them.
 const MOST_SEARCHED: usize = 200;
 const MOST_LINES: u32 = 10_000;
-const LONGEST_LABEL: usize = 9;
+const LONGEST_LABEL: usize = 7;
 
 /// The page, and the function's best route.
 pub fn page<'a>(
@@ -130,6 +130,7 @@ fn paths(view: View, function: &Judged, candidates: &PrimePaths, mut prover: Opt
         (&function.coverage.paths[Family::Ordinary], &function.verdicts[Family::Ordinary].proofs);
     let tally = view.tally(std::slice::from_ref(function));
     let ruled_out = &tally.infeasible + &tally.infeasible_if_defined;
+    let if_defined = &tally.infeasible_if_defined;
     let uncovered = candidates.iter().filter(|path| !covered.contains(&path[..])).take(MOST_SEARCHED);
     let untested: Vec<_> = uncovered.filter(|path| proofs.against(path).is_none()).take(MOST_PATHS).collect();
 
@@ -165,21 +166,29 @@ fn paths(view: View, function: &Judged, candidates: &PrimePaths, mut prover: Opt
     };
     let listed = |path: &[Vertex]| choice(path, lines_of(function, path));
     html! {
-        (group("Untested", &tally.total - &ruled_out - tally.covered, untested.len(), html! { @for path in &untested { (listed(path)) } }))
+        (group("Untested", &tally.feasible - tally.covered, untested.len(), html! { @for path in &untested { (listed(path)) } }))
         (group("Infeasible", ruled_out, 0, html! {
-            p.more { "Each contains a contradiction, such as:" }
+            p.more {
+                @if *if_defined != BigUint::ZERO {
+                    "Of these, " (compact(if_defined)) " only if behaviour is defined"
+                    @if view.report.assume_defined { ". " } @else { ", and those count as untested too. " }
+                }
+                "Each contains a contradiction, such as:"
+            }
             @for reason in reasons { (reason) }
         }))
         (group("Covered", tally.covered.into(), MOST_PATHS, html! { @for path in covered.iter().take(MOST_PATHS) { (listed(path)) } }))
     }
 }
 
-/// A path as the lines of its blocks, without the middle if it is long.
+/// A path as its number and the lines of its blocks, without the middle if it is long.
 fn lines_of(function: &Judged, path: &[Vertex]) -> Markup {
     let last_line = |&vertex: &Vertex| graph::lines(function, vertex).last().map(u32::to_string);
     let mut lines: Vec<_> = path.iter().filter_map(last_line).collect();
+    lines.dedup();
     if lines.len() > LONGEST_LABEL {
         lines.splice(LONGEST_LABEL / 2..lines.len() - LONGEST_LABEL / 2, ["…".to_owned()]);
     }
-    html! { span.lines { (lines.join(" › ")) } }
+    let number = function.paths[Family::Ordinary].rank(path);
+    html! { @if let Some(number) = number { small { "#" (number) } " " } span.lines { (lines.join(" › ")) } }
 }
