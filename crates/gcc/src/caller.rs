@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use bstr::ByteSlice;
 
 /// While this is set and not empty, the launchers run the compiler as it is.
 pub const DISABLE: &str = "PRIMROSE_DISABLE";
@@ -17,7 +18,7 @@ const SCRATCH_FOLDERS: [&str; 4] = ["CMakeScratch", "CMakeTmp", "FortranCInterfa
 const SCRATCH_PREFIXES: [&str; 2] = ["cmTC_", "_CMakeLTOTest-"];
 
 pub struct Caller {
-    /// The parent process's folder in `/proc`.
+    /// The process's folder in `/proc`.
     process: PathBuf,
 }
 
@@ -49,17 +50,29 @@ impl Caller {
         Ok(())
     }
 
+    /// Directly, or through scripts that stand in for the compiler.
     fn is_ccache(&self) -> bool {
-        std::fs::read_link(self.process.join("exe")).is_ok_and(|program| program.ends_with("ccache"))
+        let Ok(program) = std::fs::read_link(self.process.join("exe")) else { return false };
+        program.ends_with("ccache")
+            || is_shell(&program) && self.parent().is_some_and(|parent| parent.is_ccache())
+    }
+
+    fn parent(&self) -> Option<Self> {
+        let status = std::fs::read(self.process.join("status")).ok()?;
+        let number = status.lines().find_map(|line| line.strip_prefix(b"PPid:"))?.trim_ascii();
+        Some(Self { process: Path::new("/proc").join(OsStr::from_bytes(number)) })
     }
 
     /// Scripts that autoconf did not write name their trial programs as they please.
     fn is_configure_script(&self) -> bool {
         let line = std::fs::read(self.process.join("cmdline")).unwrap_or_default();
         let mut words = line.split(|&byte| byte == 0).map(|word| Path::new(OsStr::from_bytes(word)));
-        words.next().is_some_and(|shell| SHELLS.iter().any(|name| shell.ends_with(name)))
-            && words.next().is_some_and(|script| script.ends_with("configure"))
+        words.next().is_some_and(is_shell) && words.next().is_some_and(|script| script.ends_with("configure"))
     }
+}
+
+fn is_shell(program: &Path) -> bool {
+    SHELLS.iter().any(|name| program.ends_with(name))
 }
 
 fn is_autoconf_trial(file: &Path) -> bool {

@@ -119,3 +119,23 @@ fn in_front_of_primrose_ccache_keeps_nothing() {
         assert!(messages.contains("`primrose cover ccache gcc`"), "{messages}");
     }
 }
+
+#[test]
+fn mesons_own_ccache_keeps_nothing_from_a_script_that_calls_primrose() {
+    let project = Project::new();
+    // Without `exec`, a shell stays between ccache and primrose.
+    for (name, compiler) in [("cc", "gcc"), ("c++", "g++")] {
+        project.0.write(
+            format!("shims/{name}"),
+            format!("#!/bin/sh\nprimrose cover /usr/bin/{compiler} \"$@\"\n"),
+        );
+    }
+    let setting = "unset CC CXX; PATH=$PWD/shims:$PATH";
+    project.hits("", &format!("chmod +x shims/*; {setting}; meson setup build source"));
+    assert!(text(&project.0.read("build/build.ninja")).contains("ccache cc"));
+    for _ in 0..2 {
+        let rebuild = format!("{setting}; rm -rf build/.primrose; ninja -C build clean; meson test -C build");
+        assert_eq!(project.hits("", &rebuild), 0);
+        project.assert_built("cover", "");
+    }
+}
