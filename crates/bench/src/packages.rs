@@ -102,7 +102,7 @@ const PACKAGES: [Package; 9] = [
     },
     Package {
         name: "tao-pegtl",
-        kind: "C++ templates, CMake, in the tree",
+        kind: "C++ templates, CMake, in the tree; 3 of its tests",
         folder: "source",
         configure: "cmake -G Ninja . -DPEGTL_BUILD_EXAMPLES=OFF",
         // Each of its 130 test programs takes seconds to compile. These hold whole grammars.
@@ -127,7 +127,7 @@ const PACKAGES: [Package; 9] = [
     },
     Package {
         name: "memcached",
-        kind: "C, a threaded server, autotools, in the tree",
+        kind: "C, a threaded server, autotools; 9 of its test files",
         folder: "source",
         configure: "autoreconf --install --force; ./configure --disable-docs --disable-coverage",
         build: "make memcached-debug timedrun",
