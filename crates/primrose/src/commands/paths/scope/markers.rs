@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 
+use crate::terminal;
+
 bitflags::bitflags! {
     /// What is excluded on a line.
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -58,7 +60,7 @@ impl Marks {
                 };
                 let own = open.iter().position(|section| (section.tool, section.kind) == (tool, kind));
                 let ignore = |why| {
-                    eprintln!("primrose: warning: {file}:{line}: {tool}{INFIX}{word} {why}, and is ignored")
+                    terminal::warning(format!("{file}:{line}: {tool}{INFIX}{word} {why}, and is ignored"))
                 };
                 match (kind, verb) {
                     ("", "FUNCTION") => marks.add(line..line + 1, Mark::FUNCTION),

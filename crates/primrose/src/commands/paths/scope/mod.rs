@@ -19,6 +19,7 @@ use self::changes::Changes;
 use self::sources::Sources;
 use super::verdicts::Findings;
 use super::{Patterns, selection};
+use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scope")]
@@ -77,11 +78,11 @@ impl Scope {
         }
         let Some(example) = data.units.values().next() else { return };
         for (remapping, _) in self.remap.iter().zip(used).filter(|(_, used)| !used) {
-            eprintln!(
-                "primrose: warning: --remap moves nothing from {}; the data has paths such as {}",
+            terminal::warning(format!(
+                "--remap moves nothing from {}; the data has paths such as {}",
                 remapping.old.display(),
                 example.record.sources[0].path
-            );
+            ));
         }
     }
 

@@ -14,6 +14,7 @@ use super::exclusion::Excluded;
 use super::markers::{self, Mark, Marks};
 use crate::commands::paths::shown;
 use crate::commands::paths::verdicts::Judged;
+use crate::terminal;
 
 /// Builds that saw different texts of one file do not share its markers.
 type Edition<'a> = (&'a BString, Option<u64>);
@@ -45,9 +46,9 @@ impl SourceFile {
             None if source.path().is_file()
                 && std::fs::read(source.path()).is_ok_and(|now| markers::are_in(&now)) =>
             {
-                eprintln!(
-                    "primrose: warning: {name} has changed since it was compiled, so its exclusion markers are ignored; build it again"
-                );
+                terminal::warning(format!(
+                    "{name} has changed since it was compiled, so its exclusion markers are ignored; build it again"
+                ));
             }
             _ => {}
         }
