@@ -18,7 +18,7 @@ use crate::{Graph, Node, PrimePaths, Vertex};
 pub struct Budget(pub u64);
 
 impl Budget {
-    /// A second or two.
+    /// About a second.
     pub const DEFAULT: Self = Self(400_000_000);
 }
 
