@@ -10,7 +10,8 @@ struct unit {
   /* These are offsets from the unit. */
   i32 record, tables, lost;
   u32 record_size, lost_size;
-  u32 spare[4];
+  /* The size of an entry of the tables: 2 where that is enough, or 4. */
+  u32 entry_size, spare[3];
   u64 words[];
 };
 

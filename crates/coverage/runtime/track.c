@@ -95,15 +95,21 @@ static void primrose_note(struct fact fact) {
 struct context {
   struct unit *unit;
   struct automaton *automaton;
-  const u32 *table;
 };
 
 static struct context primrose_context(struct unit *unit, u32 offset) {
-  struct automaton *automaton = AT(unit, offset);
-  return (struct context){unit, automaton, (u32 *)AT(unit, unit->tables) + automaton->table};
+  return (struct context){unit, AT(unit, offset)};
 }
 
-static u32 primrose_first_after(const struct context *context, u32 step) { return context->table[1 + step] / 2; }
+static u32 primrose_table(const struct context *context, u32 index) {
+  const void *tables = AT(context->unit, context->unit->tables);
+  index += context->automaton->table;
+  return context->unit->entry_size == 2 ? ((const u16 *)tables)[index] : ((const u32 *)tables)[index];
+}
+
+static u32 primrose_first_after(const struct context *context, u32 step) {
+  return primrose_table(context, 1 + step) / 2;
+}
 
 /* Out of memory: marks the function, and gives transitions that all lead back to themselves. */
 static u64 primrose_give_up(const struct context *context) {
@@ -145,7 +151,7 @@ static u64 primrose_extend(const struct context *context, struct state *from, u3
     return known;
   const u32 first = primrose_first_after(context, step);
   u32 count = first != 0;
-  while (count && !(context->table[first + count] & 1))
+  while (count && !(primrose_table(context, first + count) & 1))
     count++;
   struct state *state = primrose_new_state(from, step, first, count);
   if (!state)
@@ -159,7 +165,7 @@ static u64 primrose_start(struct unit *unit, u32 offset, u32 step) {
   struct state *root = LOAD(&context.automaton->root);
   if (!root) {
     /* A root has no step, so it keeps its automaton's offset there. */
-    struct state *fresh = primrose_new_state(0, offset, 0, context.table[0]);
+    struct state *fresh = primrose_new_state(0, offset, 0, primrose_table(&context, 0));
     if (fresh) {
       fresh->stored = primrose_offset_of(context.automaton);
       if (SWAP_IF(&context.automaton->root, &root, fresh))

@@ -2,9 +2,8 @@
 //! The same bytes are in the object, with no time, so a program can register itself wherever it runs.
 
 use std::fmt;
+use std::io::Read;
 
-use miniz_oxide::deflate::compress_to_vec;
-use miniz_oxide::inflate::decompress_to_vec_with_limit;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::layout::{check_header, read, read_u32, write};
@@ -16,9 +15,9 @@ const ID: usize = 24;
 const SIZES: usize = 40;
 const HEADER: usize = 48;
 
-const COMPRESSION_LEVEL: u8 = 4;
+const COMPRESSION_LEVEL: i32 = 9;
 /// The most that either part may unpack to.
-const LARGEST_PART: usize = 1 << 30;
+const LARGEST_PART: u64 = 1 << 30;
 
 /// The hash of a unit file's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,7 +37,8 @@ impl UnitFile {
     /// `bodies` is the host compiler's own encoding of the functions, for proofs at report time.
     pub fn new(record: &Record, bodies: &[u8]) -> Self {
         let record = postcard::to_stdvec(record).expect("a record is plain data");
-        let parts = [&record, bodies].map(|part| compress_to_vec(part, COMPRESSION_LEVEL));
+        let parts = [&record, bodies]
+            .map(|part| zstd::bulk::compress(part, COMPRESSION_LEVEL).expect("the level is valid"));
         let mut bytes = [&[0; HEADER], &parts[0][..], &parts[1][..]].concat();
         write(&mut bytes, 0, MAGIC);
         write(&mut bytes, 8, &FORMAT_VERSION.to_le_bytes());
@@ -88,7 +88,10 @@ impl UnitFile {
 
     fn unpack(&self, part: usize) -> Result<Vec<u8>, Fault> {
         let start = HEADER + (0..part).map(|earlier| self.part_size(earlier)).sum::<usize>();
-        decompress_to_vec_with_limit(&self.0[start..][..self.part_size(part)], LARGEST_PART)
-            .map_err(|_| Fault::Damaged)
+        let mut unpacked = Vec::new();
+        zstd::Decoder::with_buffer(&self.0[start..][..self.part_size(part)])
+            .and_then(|decoder| decoder.take(LARGEST_PART).read_to_end(&mut unpacked))
+            .map_err(|_| Fault::Damaged)?;
+        Ok(unpacked)
     }
 }

@@ -10,7 +10,8 @@ use primrose_paths::Family;
 #[test]
 fn both_methods_files_read_as_they_did() {
     for method in ["automaton", "bitset"] {
-        let data = Data::read(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version_1").join(method)]).unwrap();
+        let data = Data::read(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version_1").join(method)])
+            .unwrap();
         let report = Report::new(&data, |instance| instance.record().name == "scan");
         assert!(data.problems.is_empty() && report.problems.is_empty(), "{:?}", data.problems);
         let (scan, family) = (&report.functions[0], Family::Ordinary);

@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Each run time is a median of this many
     #[arg(long, default_value_t = 3)]
     runs: usize,
+    /// Of each workload's full run. The peer takes over a minute for a full run of zlib's inflate
+    #[arg(long, default_value_t = 100)]
+    percent: u32,
 }
 
 fn parse(build: &str) -> Result<(&'static Program, String)> {
@@ -41,12 +44,12 @@ fn build(program: &Program, level: &str, variants: &[Variant]) -> Result<(Vec<Bu
 }
 
 /// Each build's median time. Every run starts with no data, and must print what the first build does.
-fn time(builds: &[Build], workload: &str, runs: usize) -> Result<Vec<f64>> {
+fn time(builds: &[Build], workload: &str, arguments: &Arguments) -> Result<Vec<f64>> {
     let mut seconds = vec![Vec::new(); builds.len()];
-    for _ in 0..runs {
+    for _ in 0..arguments.runs {
         let full_run = |build: &Build| -> Result<Command> {
             build.command(programs::primrose()).words("paths --reset").succeeds();
-            let mut command = build.workload(workload, 100);
+            let mut command = build.workload(workload, arguments.percent);
             command.stdout(File::create(build.folder.join("checksum"))?);
             Ok(command)
         };
@@ -126,7 +129,7 @@ pub fn against_peer(arguments: &Arguments) -> Result<()> {
         let (builds, usage) = build(program, &level, variants)?;
         build_rows(&mut table, &name, &builds, &usage)?;
         for workload in program.workloads {
-            table.row(row(format!("Run {name} {workload}, s"), &time(&builds, workload, arguments.runs)?));
+            table.row(row(format!("Run {name} {workload}, s"), &time(&builds, workload, arguments)?));
         }
         summary_rows(&mut table, &name, program, &builds)?;
         notes.push(format!("{name}: {}", count_functions(&builds[1])?));
@@ -142,7 +145,7 @@ pub fn methods(arguments: &Arguments) -> Result<()> {
     for (program, level) in arguments.builds.iter().map(|build| parse(build)).collect::<Result<Vec<_>>>()? {
         let (builds, _) = build(program, &level, &variants)?;
         for workload in program.workloads {
-            let seconds = time(&builds, workload, arguments.runs)?;
+            let seconds = time(&builds, workload, arguments)?;
             let ratios = seconds[1..].iter().map(|own| format!("{:.3}", own / seconds[0]));
             let head = [format!("{} {level} {workload}", program.name), format!("{:.2}", seconds[0])];
             table.row(head.into_iter().chain(ratios));

@@ -197,7 +197,8 @@ impl Embedder {
         writeln!(text, ".quad {}, {}", id as u64, (id >> 64) as u64)?;
         writeln!(text, ".long {}, {}, {}", layout.size(), layout.words, layout.automata)?;
         writeln!(text, ".long .Lprimrose_record-{UNIT}, .Lprimrose_tables-{UNIT}, .Lprimrose_lost-{UNIT}")?;
-        writeln!(text, ".long {}, {}, 0, 0, 0, 0", unit.bytes().len(), self.widest_branch)?;
+        let entry_size = if self.tables.iter().all(|&entry| u16::try_from(entry).is_ok()) { 2 } else { 4 };
+        writeln!(text, ".long {}, {}, {entry_size}, 0, 0, 0", unit.bytes().len(), self.widest_branch)?;
         let automaton = |(index, &table): (usize, &usize)| [self.unknown_start(index, 0), 0, table as u64];
         let automata = self.table_starts.iter().enumerate().flat_map(automaton);
         write_bytes(
@@ -208,7 +209,14 @@ impl Embedder {
         writeln!(text, ".section .bss.primrose_lost,\"aw\",%nobits\n.balign {ALIGNMENT}\n.Lprimrose_lost:")?;
         writeln!(text, ".zero {}", (8 * self.widest_branch).next_multiple_of(ALIGNMENT))?;
         writeln!(text, ".section .rodata.primrose_tables,\"a\",%progbits\n.balign 4\n.Lprimrose_tables:")?;
-        write_bytes(text, &self.tables.iter().flat_map(|entry| entry.to_le_bytes()).collect::<Vec<_>>());
+        write_bytes(
+            text,
+            &self
+                .tables
+                .iter()
+                .flat_map(|entry| entry.to_le_bytes().into_iter().take(entry_size))
+                .collect::<Vec<_>>(),
+        );
         writeln!(text, ".section {},\"a\",%progbits\n.Lprimrose_record:", object::RECORD_SECTION)?;
         write_bytes(text, unit.bytes());
         Ok(())

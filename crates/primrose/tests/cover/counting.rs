@@ -79,3 +79,15 @@ fn a_cycle_longer_than_the_runtimes_batch_is_tracked() {
     // The cycle has 150 tests, the increment and the loop's test; and there are the ways in and out.
     assert_eq!(function(&sandbox.report(""), "main")["covered"], (152 + 2).to_string());
 }
+
+#[test]
+fn a_function_with_more_steps_than_sixteen_bits_hold_is_tracked() {
+    let sandbox = sandbox!();
+    let cases: String = (0..33_000).map(|value| format!("case {value}: break;\n")).collect();
+    let wide = format!("int wide(int x) {{ switch (x) {{\n{cases}}} if (x) return 0; return 1; }}\n");
+    sandbox
+        .write("wide.c", wide + "int main(void) { return wide(32999) + wide(0) - 1; }")
+        .cover("wide.c -o wide");
+    sandbox.program("wide").succeeds();
+    assert_eq!(sandbox.figure("wide"), "2/66002");
+}

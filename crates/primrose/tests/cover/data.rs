@@ -133,6 +133,7 @@ fn inline_functions_and_templates_count_once() {
         .map(|name| sandbox.figure(name));
     assert_eq!(figures, ["2/2", "2/2", "2/2", "1/2"]);
     assert_eq!(list(&sandbox.report("")["functions"]).len(), 6);
+    assert_eq!(list(&sandbox.report("--function half")["functions"]).len(), 2);
     sandbox.primrose("cover --system-headers g++ -Iinclude -c main.cc").succeeds_silently();
     assert!(!list(&sandbox.report("--function operator[]")["functions"]).is_empty());
 }

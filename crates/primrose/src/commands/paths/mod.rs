@@ -188,11 +188,25 @@ fn selection(files: &[String], functions: &[String], here: &Path) -> impl Fn(Ins
         let relative = shown(file, here);
         let spellings = file.ancestors().chain(relative.ancestors()).chain(file.file_name().map(Path::new));
         let without_parameters = record.name.rsplit_once('(').map_or("", |(name, _)| name);
-        let unqualified = without_parameters.rsplit([':', ' ']).next().unwrap_or_default();
+        let plain = without_template_arguments(without_parameters);
+        let qualified = plain.rsplit(' ').next().unwrap_or_default();
+        let unqualified = qualified.rsplit(':').next().unwrap_or_default();
         let symbol = record.symbol.to_string();
         file_matches.admit(spellings.map(Path::to_string_lossy))
-            && function_matches.admit([&record.name, without_parameters, unqualified, &symbol])
+            && function_matches.admit([&record.name, without_parameters, qualified, unqualified, &symbol])
     }
+}
+
+fn without_template_arguments(name: &str) -> String {
+    let (mut plain, mut depth) = (String::new(), 0_usize);
+    for character in name.chars() {
+        match character {
+            '<' if depth > 0 || !plain.trim_end_matches('<').ends_with("operator") => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ => plain.extend((depth == 0).then_some(character)),
+        }
+    }
+    plain.trim_end().into()
 }
 
 /// Shell patterns. Each also stands for itself, so `operator[]` needs no quoting.
