@@ -20,7 +20,7 @@ pub fn tree() -> Result<()> {
     let source = programs::source("tree")?.join("tree.c");
     let builds = builds("tree", &[Variant::Plain, OURS, Variant::Peer])?;
     let compile = |build: &Build| -> Result<Command> {
-        let mut compiler = build.compiler("-O0 -c");
+        let mut compiler = build.compiler("-O0 -std=gnu11 -c");
         compiler.arg(&source).stderr(std::fs::File::create(build.folder.join("messages"))?);
         Ok(compiler)
     };
