@@ -31,6 +31,14 @@ impl Unit {
         Architecture::from_triple(&self.architecture)
     }
 
+    /// Its name without anything that differs between two builds: a folder, or a link-time compile's temporary file.
+    pub fn reproducible_name(&self) -> String {
+        match self.language.as_str() {
+            "GNU GIMPLE" => "(link time)".to_owned(),
+            _ => self.source.rsplit_str("/").next().unwrap_or_default().as_bstr().to_string(),
+        }
+    }
+
     /// The compiler driver that the user ran.
     pub fn driver(&self) -> Result<Command> {
         let driver = std::env::var_os("COLLECT_GCC").context("the compiler was not started by its driver")?;

@@ -21,6 +21,9 @@ const SUITES: [(&str, &str, &str, &str); 7] = [
     ("fortran", "gfortran.fortran-torture/execute", "", ".f90"),
 ];
 
+/// Tests with undefined behaviour that a plain build happens to survive. This one writes past the end of an array.
+const UNDEFINED: [&str; 1] = ["pr103116-2.c"];
+
 /// The suite's tests that have a main program, in order.
 pub fn tests(suite: &str) -> Result<Vec<PathBuf>> {
     let mut tests = Vec::new();
@@ -37,6 +40,7 @@ pub fn tests(suite: &str) -> Result<Vec<PathBuf>> {
         }
     }
     ensure!(!tests.is_empty(), "there is no suite `{suite}`");
+    tests.retain(|test| !UNDEFINED.iter().any(|name| test.ends_with(name)));
     tests.sort();
     Ok(tests)
 }

@@ -16,9 +16,10 @@ use crate::session::contain;
 use crate::wire::{Answer, Severity};
 use crate::{Unit, export};
 
-/// Options that make a clone smaller at no cost in speed. The user's own choice of either stands.
-const SMALL_CLONE: [(&str, u32); 2] =
-    [("-param=vect-epilogues-nomask=", 0), ("-param=max-completely-peel-times=", 2)];
+/// Options that make a clone smaller, each with the size of function, in operations, from which it is set. A small
+/// kernel keeps its vectorised remainder loop, which short arrays need. The user's own choice of an option stands.
+const SMALL_CLONE: [(&str, u32, u32); 2] =
+    [("-param=vect-epilogues-nomask=", 0, 120), ("-param=max-completely-peel-times=", 2, 0)];
 /// The features that bring a fused multiply-add, and those that bring nothing else.
 const FUSING: [&str; 4] = ["fma", "fma4", "avx512f", "fp"];
 const ONLY_FUSING: [&str; 2] = ["fma", "fma4"];
@@ -194,7 +195,9 @@ impl Cloner {
         let mut options = vec![("fipa-ra", 0)];
         options.extend(must_not_contract.then_some(("ffp-contract=", 0)));
         let is_users = |name: &str| unit.options.iter().any(|word| word[1..].starts_with(name.as_bytes()));
-        options.extend(SMALL_CLONE.iter().filter(|(name, _)| !is_users(name)));
+        let size = family.versions[0].signature.map_or(0, |signature| signature.instructions);
+        let applies = SMALL_CLONE.iter().filter(|&&(name, _, from)| size >= from && !is_users(name));
+        options.extend(applies.map(|&(name, value, _)| (name, value)));
         let mut orders = Vec::new();
         for (index, version) in
             family.versions.iter_mut().enumerate().skip(1).filter(|(_, found)| found.is_kept())

@@ -12,7 +12,7 @@ mod selection;
 mod verdicts;
 
 use anyhow::{Context, Result, bail};
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use primrose_versions::record;
 use primrose_versions::target::{Architecture, Target};
 use rustc_hash::FxHashMap;
@@ -135,8 +135,7 @@ impl Service {
         let mut text = binder::bind(architecture, &families, callers, &self.emitted, &assembly)?;
         let kept_any = families.iter().any(|family| family.kept().next().is_some());
         let record = record::Unit {
-            // Only the name, so that an object does not depend on where it was built.
-            source: unit.source.rsplit_str("/").next().unwrap_or_default().as_bstr().to_string(),
+            source: unit.reproducible_name(),
             hint: self.cloner.as_ref().and_then(Cloner::hint).filter(|_| !kept_any),
             functions: families.iter().map(|family| family.record(&self.emitted)).collect(),
         };

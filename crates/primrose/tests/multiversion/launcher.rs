@@ -141,6 +141,11 @@ fn builds_are_reproducible() {
     });
     assert!(objects[0] == objects[1]);
     assert!(!text(&objects[0]).contains("fplugin"));
+    let programs = [kernels(), kernels()].map(|sandbox| {
+        multiversion(&sandbox, "", "gcc", "-O3 -flto kernels.c").succeeds_silently();
+        sandbox.read("a.out")
+    });
+    assert!(programs[0] == programs[1]);
 }
 
 #[test]

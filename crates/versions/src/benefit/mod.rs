@@ -28,7 +28,7 @@ const TIME_SAVED: Bar = Bar { least: 0.04, per_kilobyte: 0.005, most: 0.15 };
 const NEW_WORK: Bar = Bar { least: 0.08, per_kilobyte: 0.01, most: 0.25 };
 const SAVED_IN_A_LOOP: Bar = Bar { least: 0.2, per_kilobyte: 0.06, most: f64::INFINITY };
 /// The bytes that each loop in wider vectors pays for.
-const BYTES_FOR_A_WIDER_LOOP: u64 = 1024;
+const BYTES_FOR_A_WIDER_LOOP: u64 = 900;
 /// A loop is one in wider vectors when they take this share of it.
 const WIDER_LOOP: f64 = 0.4;
 /// Up to this size two graphs are alike enough for a difference in their times to need no explanation.
@@ -92,9 +92,8 @@ pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Wort
             "has a loop an estimated {:.2}x as fast as in {fallback_name}{means}",
             1.0 + loop_saving
         ))
-    } else if wider_loops * BYTES_FOR_A_WIDER_LOOP >= bytes {
-        let plural = if wider_loops == 1 { "" } else { "s" };
-        Some(format!("has {wider_loops} loop{plural} in wider vectors than {fallback_name}{means}"))
+    } else if wider_loops > 1 && wider_loops * BYTES_FOR_A_WIDER_LOOP >= bytes {
+        Some(format!("has {wider_loops} loops in wider vectors than {fallback_name}{means}"))
     } else {
         None
     };
