@@ -163,10 +163,13 @@ impl Spelling<'_> {
                 format!("{}{}", if *ty == Type::Bool { '!' } else { '~' }, self.operand(a, below))
             }
             Op::Unary(op, a) => self.call(op.word(), &[a], below),
+            Op::Binary(BinaryOp::Add | BinaryOp::PtrAdd, a, b) if let Some(amount) = self.subtracted(b) => {
+                return (format!("{} - {amount}", self.operand(a, below)), true);
+            }
             Op::Binary(op, a, b) => match infix(op) {
                 Some(sign) => {
                     let (a, b) = (self.operand(a, below), self.operand(b, below));
-                    return (format!("{a} {sign} {b}").replace(" + -", " - "), true);
+                    return (format!("{a} {sign} {b}"), true);
                 }
                 None => self.call(op.word(), &[a, b], below),
             },
@@ -190,6 +193,12 @@ impl Spelling<'_> {
             _ => UNKNOWN.to_owned(),
         };
         (text, false)
+    }
+
+    /// Compilers turn `n - 2` into the addition of a constant with its top bit set, even an unsigned one.
+    fn subtracted(self, addend: Value) -> Option<u128> {
+        let number = self.function[addend].ty.as_int()?.sign_extend(self.function.constant(addend)?);
+        (number < 0).then(|| number.unsigned_abs())
     }
 
     fn call(self, name: &str, args: &[Value], depth: u32) -> String {

@@ -134,3 +134,19 @@ fn use_lists_have_each_use_in_order() {
     );
     assert_eq!(uses.of(add), []);
 }
+
+#[test]
+fn a_subtraction_is_spelled_as_one() {
+    for (sum, spelled) in [
+        ("u32 1:u32, 4294967034:u32", "1 - 262"),
+        ("i8 1:i8, -128:i8", "1 - 128"),
+        ("i8 1:i8, 127:i8", "1 + 127"),
+    ] {
+        let module = parse(&function(&format!("%y = add {sum} / ret"))).unwrap();
+        let function = &module[Func::new(0)];
+        assert_eq!(
+            Spelling { module: &module, function }.value(function[function.entry()].insts[0]),
+            spelled
+        );
+    }
+}
