@@ -14,6 +14,8 @@ const HEADER: &str = "primrose profile";
 const VERSION: u32 = 1;
 /// A function with less of the workload's time than this, in percent, earns no clone.
 const LEAST_SHARE: f64 = 0.25;
+/// Below this share, a clone that was measured must win to stay.
+const SMALL_SHARE: f64 = 1.0;
 /// A version wins if it is faster by this many standard errors.
 const SIGNIFICANT: f64 = 2.0;
 
@@ -122,6 +124,11 @@ impl Profile {
         } else if saved < -noise {
             // The bar is lower here, since dropping a clone also saves its bytes.
             Advice::Drop(format!("{measure}, which is slower"))
+        } else if function.share < SMALL_SHARE {
+            Advice::Drop(format!(
+                "{measure}, within the noise, in only {:.1}% of the profile",
+                function.share
+            ))
         } else {
             Advice::Undecided
         }
@@ -208,6 +215,7 @@ mod tests {
         wins 0000000000000001 40.00% default=100.00+-2.00 v3=50.00+-2.00 v4=51.00+-2.00\n\
         loses 0000000000000002 30.00% default=100.00+-2.00 v3=110.00+-2.00\n\
         noisy 0000000000000003 20.00% default=100.00+-9.00 v3=105.00+-9.00\n\
+        minor 0000000000000006 0.50% default=2.00+-0.50 v3=1.90+-0.50\n\
         cold 0000000000000004 0.00%\n";
 
     #[test]
@@ -222,6 +230,7 @@ mod tests {
         assert!(matches!(advise("loses", 2), Advice::Drop(reason) if reason.contains("slower")));
         assert_eq!(advise("noisy", 3), Advice::Undecided);
         assert!(matches!((advise("cold", 4), advise("absent", 5)), (Advice::Drop(_), Advice::Drop(_))));
+        assert!(matches!(advise("minor", 6), Advice::Drop(reason) if reason.contains("noise")));
         assert_eq!(advise("wins", 9), Advice::Changed);
     }
 
@@ -236,7 +245,7 @@ mod tests {
     #[test]
     fn a_malformed_line_is_named() {
         for (good, bad, line) in
-            [("1\n", "2\n", 1), ("30.00%", "30,00%", 3), ("105.00", "NaN", 4), ("04 0.00%", "04", 5)]
+            [("1\n", "2\n", 1), ("30.00%", "30,00%", 3), ("105.00", "NaN", 4), ("04 0.00%", "04", 6)]
         {
             assert_eq!(Profile::parse(&TEXT.replacen(good, bad, 1)).unwrap_err().line, line, "{bad}");
         }
