@@ -11,6 +11,11 @@ pub fn demangle(symbol: &str) -> String {
     demangle_with(symbol, &Default::default())
 }
 
+/// As [`demangle`], without parameters or a return type.
+pub fn bare_name(symbol: &str) -> String {
+    demangle_with(symbol, &cpp_demangle::DemangleOptions::new().no_params().no_return_type())
+}
+
 fn demangle_with(symbol: &str, options: &cpp_demangle::DemangleOptions) -> String {
     let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     parsed.and_then(|parsed| parsed.demangle(options).ok()).unwrap_or_else(|| symbol.to_owned())
@@ -208,8 +213,7 @@ impl Spelling<'_> {
 
     fn symbol(self, symbol: Symbol) -> String {
         let name = &self.module[symbol].name;
-        let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-        demangle_with(name.split('.').next().unwrap_or(name), &options)
+        bare_name(name.split('.').next().unwrap_or(name))
     }
 
     fn place_within(self, inst: Value, depth: u32) -> String {

@@ -114,11 +114,17 @@ fn trips(graph: &Graph, bodies: &Bodies, guess: Guess) -> SecondaryMap<Loop, f64
             };
         }
         let calls = graph.instructions(block).iter().any(|instruction| instruction.flow == Flow::Call);
+        // A narrower vector pass over the remainder needs no loop, and the scalar loop comes after that.
+        let has_vectors =
+            graph.instructions(block).iter().any(|instruction| instruction.work.vector_bytes > 0);
         let onward = match innermost {
             Some(own) => bodies[own].is_vector().then(|| (0, bodies[own].stride())),
-            None => after_vector[block]
-                .filter(|_| !calls)
-                .map(|(branches, stride)| (branches + u32::from(graph.successors(block).len() > 1), stride)),
+            None => after_vector[block].filter(|_| !calls).map(|(branches, stride)| {
+                (
+                    if has_vectors { 0 } else { branches } + u32::from(graph.successors(block).len() > 1),
+                    stride,
+                )
+            }),
         };
         for &next in graph.successors(block).iter().filter(|&&next| next > block) {
             // Far from the vector loop, nothing is its remainder, and a later vector loop must not be hidden.

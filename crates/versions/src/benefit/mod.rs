@@ -21,8 +21,9 @@ const STUB: f64 = 2.5;
 /// What a callee is taken to cost. It is the same for every version, so a clone earns nothing by calling another.
 const CALLEE: f64 = 20.0;
 /// A function's deepest loops may be where its time goes, or its shallow ones may.
-const GUESSES: [Guess; 2] =
-    [Guess { bytes_walked: 512.0, other_trips: 8.0 }, Guess { bytes_walked: 512.0, other_trips: 2.0 }];
+const OTHER_TRIPS: [f64; 2] = [8.0, 2.0];
+/// An innermost loop is taken to walk through this many of the clone's widest vectors, or of 32 bytes.
+const VECTORS_WALKED: f64 = 16.0;
 
 const TIME_SAVED: Bar = Bar { least: 0.04, per_kilobyte: 0.005, most: 0.15 };
 const NEW_WORK: Bar = Bar { least: 0.08, per_kilobyte: 0.01, most: 0.25 };
@@ -60,7 +61,9 @@ pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Wort
     let (own_graph, other_graph) = (Graph::new(clone), Graph::new(fallback));
     let (mut gain, mut new_work, mut loop_saving) = (f64::MIN, 0.0_f64, 0.0_f64);
     let mut wider_loops = 0;
-    for guess in GUESSES {
+    let widest = own_facts.vector_widths.last().copied().unwrap_or(0).max(32);
+    for other_trips in OTHER_TRIPS {
+        let guess = Guess { bytes_walked: VECTORS_WALKED * f64::from(widest), other_trips };
         let own = Estimate::new(&own_graph, guess, &other_facts);
         let other = Estimate::new(&other_graph, guess, &other_facts).whole;
         let other_time = other.time.max(1.0);

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use primrose_ir::demangle;
+use primrose_ir::{bare_name, demangle};
 use primrose_machine::{FileError, Image, Member, members};
 use primrose_versions::audit::audit;
 use primrose_versions::record::{self, Verdict};
@@ -161,12 +161,8 @@ fn surviving_code(image: &Image, version: &record::Version) -> Option<u64> {
 impl Entry {
     /// Whether the user could mean this function: by its symbol, its full name, or its name without parameters.
     fn is_called(&self, name: &str) -> bool {
-        let bare = || {
-            let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-            cpp_demangle::Symbol::new(&self.function.symbol).ok()?.demangle(&options).ok()
-        };
         self.name == name
             || self.function.symbol == name
-            || self.name.contains(name) && bare().as_deref() == Some(name)
+            || self.name.contains(name) && bare_name(&self.function.symbol) == name
     }
 }
