@@ -4,6 +4,8 @@
 #include "cover.h"
 #include "hooks.h"
 
+#include <tree-nested.h>
+
 namespace primrose {
 namespace cover {
 namespace level {
@@ -25,14 +27,26 @@ void release() {
   }
 }
 
-void set_current_function(tree decl) {
-  release();
-  gcc_set_current_function(decl);
-  if (decl && optimize && symtab->state <= CONSTRUCTION && is_in_scope(decl) && !exempt.count(DECL_UID(decl))) {
+// At level 0 every nested function gets a static chain, and so perhaps a trampoline, which the plain build lacks
+// and which the inliner does not expect. So they are moved out of their parent at the user's level.
+bool is_being_unnested(tree decl) {
+  cgraph_node *node = cgraph_node::get(decl);
+  return node && first_nested_function(node) && gimple_body(decl);
+}
+
+void hold(tree decl) {
+  if (decl && optimize && symtab->state <= CONSTRUCTION && is_in_scope(decl) && !exempt.count(DECL_UID(decl)) &&
+      !is_being_unnested(decl)) {
     optimize = 0;
     flag_no_inline = true;
     held = true;
   }
+}
+
+void set_current_function(tree decl) {
+  release();
+  gcc_set_current_function(decl);
+  hold(decl);
 }
 
 void note_call(const_tree callee, const_tree argument) {
@@ -98,6 +112,7 @@ void fix_front_end_level() {
   gcc_check_argument = targetm.calls.invalid_arg_for_unprototyped_fn;
   targetm.calls.invalid_arg_for_unprototyped_fn = check_argument;
   on_event(PLUGIN_PRE_GENERICIZE, check_body);
+  on_event(PLUGIN_PASS_EXECUTION, [](void *, void *) { hold(current_function_decl); });
   gcc_parse_file = lang_hooks.parse_file;
   lang_hooks.parse_file = parse_file;
   on_event(PLUGIN_ALL_IPA_PASSES_START, let_go_of_unneeded);

@@ -21,8 +21,8 @@ const SUITES: [(&str, &str, &str, &str); 7] = [
     ("fortran", "gfortran.fortran-torture/execute", "", ".f90"),
 ];
 
-/// Tests with undefined behaviour that a plain build happens to survive. This one writes past the end of an array.
-const UNDEFINED: [&str; 1] = ["pr103116-2.c"];
+/// Tests whose behaviour depends on the layout of memory: one writes past an array, and one prints addresses.
+const UNDEFINED: [&str; 2] = ["pr103116-2.c", "return-addr.c"];
 
 /// The suite's tests that have a main program, in order.
 pub fn tests(suite: &str) -> Result<Vec<PathBuf>> {
