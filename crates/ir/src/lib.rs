@@ -5,6 +5,7 @@
 //! names both a statement and what it computes.
 
 mod builder;
+mod demangle;
 mod entities;
 mod fingerprint;
 mod function;
@@ -21,6 +22,7 @@ mod verify;
 
 pub use builder::*;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use demangle::*;
 pub use entities::*;
 pub use fingerprint::*;
 pub use function::*;

@@ -1,25 +1,12 @@
-//! Spells values and tests as the source might, for messages. Named values stop the descent, as does a
-//! depth limit, past which a part is `…`.
+//! Spells values and tests as the source might, for messages. What it writes must be true when read as C, so it
+//! keeps each conversion that can change a value, and counts a pointer's steps in elements or else says `char *`.
+//! Named values stop the descent, as does a depth limit, past which a part is `…`.
 
 use crate::*;
 
 const DEPTH: u32 = 4;
 const UNKNOWN: &str = "…";
-
-/// A linker's name as the source has it: demangled, with its parameters if it has them.
-pub fn demangle(symbol: &str) -> String {
-    demangle_with(symbol, &Default::default())
-}
-
-/// As [`demangle`], without parameters or a return type.
-pub fn bare_name(symbol: &str) -> String {
-    demangle_with(symbol, &cpp_demangle::DemangleOptions::new().no_params().no_return_type())
-}
-
-fn demangle_with(symbol: &str, options: &cpp_demangle::DemangleOptions) -> String {
-    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
-    parsed.and_then(|parsed| parsed.demangle(options).ok()).unwrap_or_else(|| symbol.to_owned())
-}
+const AS_BYTES: &str = "(char *)";
 
 #[derive(Clone, Copy)]
 pub struct Spelling<'a> {
@@ -27,20 +14,94 @@ pub struct Spelling<'a> {
     pub function: &'a Function,
 }
 
+/// Text, and how loosely its outermost operator binds.
+struct Phrase(String, Binding);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Binding {
+    Postfix,
+    Prefix,
+    Infix,
+}
+
+impl Phrase {
+    fn within(self, loosest: Binding) -> String {
+        if self.1 > loosest { format!("({})", self.0) } else { self.0 }
+    }
+
+    fn prefixed(self, sign: &str) -> Self {
+        Self(format!("{sign}{}", self.within(Binding::Prefix)), Binding::Prefix)
+    }
+
+    fn joined(self, sign: &str, right: Self) -> Self {
+        Self(
+            format!("{} {sign} {}", self.within(Binding::Prefix), right.within(Binding::Prefix)),
+            Binding::Infix,
+        )
+    }
+
+    fn plus(self, amount: i128) -> Self {
+        self.joined(if amount < 0 { "-" } else { "+" }, atom(amount.unsigned_abs()))
+    }
+}
+
+fn atom(text: impl ToString) -> Phrase {
+    Phrase(text.to_string(), Binding::Postfix)
+}
+
+/// Where in an expression a part is.
+#[derive(Clone, Copy)]
+struct Context {
+    /// How many more levels are spelled out.
+    depth: u32,
+    /// In a subscript or an argument, the source leaves a change of sign unsaid.
+    implies_sign: bool,
+}
+
+impl Context {
+    const TOP: Self = Self { depth: DEPTH, implies_sign: false };
+
+    fn below(self) -> Self {
+        Self { depth: self.depth.saturating_sub(1), ..self }
+    }
+
+    fn converting(self) -> Self {
+        Self { implies_sign: true, ..self }
+    }
+
+    /// The cast that must be written to convert between these types, if any.
+    fn cast(self, from: Type, to: Type) -> Option<String> {
+        match (from, to) {
+            (Type::Float(from), Type::Float(to)) if to.bits() < from.bits() => Some(float_cast(to)),
+            (_, Type::Int(to)) => {
+                let keeps = |from: IntType| match (from.signed, to.signed) {
+                    _ if self.implies_sign => to.bits >= from.bits,
+                    (true, false) => false,
+                    (false, true) => to.bits > from.bits,
+                    _ => to.bits >= from.bits,
+                };
+                let name = format!("({}int{}_t)", if to.signed { "" } else { "u" }, to.bits);
+                (!from.as_int().is_some_and(keeps)).then_some(name)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Spelling<'_> {
     /// Such as `n`, `list->next` or `size(v) - 1`.
     pub fn value(self, value: Value) -> String {
-        self.expression(value, DEPTH).0
+        self.expression(value, Context::TOP).0
     }
 
     /// What a value is computed from, even if it has a name.
     pub fn definition(self, value: Value) -> String {
-        self.operation(value, DEPTH).0
+        self.operation(value, Context::TOP).0
     }
 
     /// The place that an instruction loads, stores or takes the address of.
     pub fn place(self, inst: Value) -> String {
-        self.place_within(inst, DEPTH)
+        self.place_within(inst, Context::TOP).0
     }
 
     /// What holds when a branch or a switch takes this edge, such as `n <= 0`.
@@ -58,11 +119,10 @@ impl Spelling<'_> {
             };
             let mut words: Vec<_> = spans.iter().take(6).map(span).collect();
             words.extend((spans.len() > 6).then(|| UNKNOWN.to_owned()));
+            let subject = self.expression(tested, Context::TOP).within(Binding::Prefix);
             match spans[..] {
-                [(low, high)] if low == high => {
-                    format!("{} {equal} {}", self.operand(tested, DEPTH), words[0])
-                }
-                _ => format!("{} {within} {{{}}}", self.operand(tested, DEPTH), words.join(", ")),
+                [(low, high)] if low == high => format!("{subject} {equal} {}", words[0]),
+                _ => format!("{subject} {within} {{{}}}", words.join(", ")),
             }
         };
         match kind {
@@ -100,14 +160,14 @@ impl Spelling<'_> {
         match data.op {
             Op::Compare(cmp, a, b) if data.name.is_none() => {
                 let cmp = if holds { cmp } else { cmp.negated(self.function[a].ty.is_float()) };
-                self.comparison(cmp, a, b, DEPTH)
+                self.comparison(cmp, a, b, Context::TOP).0
             }
             _ if holds => self.value(value),
-            _ => format!("!{}", self.operand(value, DEPTH)),
+            _ => self.expression(value, Context::TOP).prefixed("!").0,
         }
     }
 
-    fn comparison(self, cmp: Cmp, a: Value, b: Value, depth: u32) -> String {
+    fn comparison(self, cmp: Cmp, a: Value, b: Value, context: Context) -> Phrase {
         let sign = match cmp {
             Cmp::Eq => "==",
             Cmp::Ne => "!=",
@@ -115,100 +175,155 @@ impl Spelling<'_> {
             Cmp::Le => "<=",
             Cmp::Gt => ">",
             Cmp::Ge => ">=",
-            Cmp::LtGt => return self.call("islessgreater", &[a, b], depth),
-            Cmp::Unordered => return self.call("isunordered", &[a, b], depth),
-            _ => return format!("!({})", self.comparison(cmp.negated(true), a, b, depth)),
+            Cmp::LtGt => return self.call("islessgreater", &[a, b], context),
+            Cmp::Unordered => return self.call("isunordered", &[a, b], context),
+            _ => return self.comparison(cmp.negated(true), a, b, context).prefixed("!"),
         };
-        format!("{} {sign} {}", self.operand(a, depth), self.operand(b, depth))
+        self.expression(a, context).joined(sign, self.expression(b, context))
     }
 
     /// The value behind a few unnamed copies and conversions.
-    pub fn unwrapped(self, mut value: Value) -> Value {
+    pub fn unwrapped(self, value: Value) -> Value {
+        self.behind(value, |_, _| true)
+    }
+
+    /// As [`Self::unwrapped`], but only through the conversions that need no cast.
+    fn plain(self, value: Value, context: Context) -> Value {
+        self.behind(value, |from, to| context.cast(from, to).is_none())
+    }
+
+    fn behind(self, mut value: Value, is_passed: impl Fn(Type, Type) -> bool) -> Value {
         for _ in 0..DEPTH {
             match self.function[value] {
-                ValueData { op: Op::Unary(UnaryOp::Copy | UnaryOp::Convert, inner), name: None, .. } => {
-                    value = inner
-                }
+                ValueData {
+                    op: Op::Unary(UnaryOp::Copy | UnaryOp::Convert, inner), name: None, ty, ..
+                } if is_passed(self.function[inner].ty, ty) => value = inner,
                 _ => break,
             }
         }
         value
     }
 
-    fn operand(self, value: Value, depth: u32) -> String {
-        match self.expression(value, depth) {
-            (text, true) => format!("({text})"),
-            (text, false) => text,
-        }
+    /// What computes a value that the source has no name for.
+    fn unnamed(self, value: Value, context: Context) -> Option<Op> {
+        let data = &self.function[self.plain(value, context)];
+        data.name.is_none().then(|| data.op.clone())
     }
 
-    /// The text, and whether it needs brackets to be an operand.
-    fn expression(self, value: Value, depth: u32) -> (String, bool) {
-        let value = self.unwrapped(value);
+    fn expression(self, value: Value, context: Context) -> Phrase {
+        let value = self.plain(value, context);
         match self.function[value].name {
-            Some(name) if !matches!(self.function[value].op, Op::Load(_)) => {
-                (self.function[name].to_owned(), false)
-            }
-            _ => self.operation(value, depth),
+            Some(name) if !matches!(self.function[value].op, Op::Load(_)) => atom(&self.function[name]),
+            _ => self.operation(value, context),
         }
     }
 
-    fn operation(self, value: Value, depth: u32) -> (String, bool) {
+    fn operation(self, value: Value, context: Context) -> Phrase {
         let ValueData { op, ty, .. } = &self.function[value];
-        let below = depth.saturating_sub(1);
-        let text = match *op {
-            Op::Const(0) if ty.is_pointer() => "NULL".to_owned(),
-            Op::Const(pattern) if *ty == Type::Bool => (pattern != 0).to_string(),
-            Op::Const(pattern) => ty.as_int().map_or(UNKNOWN.to_owned(), |int| int.decimal(pattern)),
-            Op::Float(float) => format!("{float:?}"),
-            _ if depth == 0 => UNKNOWN.to_owned(),
-            Op::Unary(UnaryOp::Copy | UnaryOp::Convert, a) => return self.expression(a, below),
-            Op::Unary(UnaryOp::Neg, a) => format!("-{}", self.operand(a, below)),
+        let below = context.below();
+        match *op {
+            Op::Const(0) if ty.is_pointer() => atom("NULL"),
+            Op::Const(pattern) if *ty == Type::Bool => atom(pattern != 0),
+            Op::Const(pattern) => ty.as_int().map_or(atom(UNKNOWN), |int| atom(int.decimal(pattern))),
+            Op::Float(float) => atom(format!("{float:?}")),
+            _ if context.depth == 0 => atom(UNKNOWN),
+            Op::Unary(UnaryOp::Convert, a) => match context.cast(self.function[a].ty, *ty) {
+                Some(cast) => self.expression(a, below).prefixed(&cast),
+                None => self.expression(a, below),
+            },
+            Op::Unary(UnaryOp::Copy, a) => self.expression(a, below),
+            Op::Unary(UnaryOp::Neg, a) => self.expression(a, below).prefixed("-"),
             Op::Unary(UnaryOp::Not, a) => {
-                format!("{}{}", if *ty == Type::Bool { '!' } else { '~' }, self.operand(a, below))
+                self.expression(a, below).prefixed(if *ty == Type::Bool { "!" } else { "~" })
             }
             Op::Unary(op, a) => self.call(op.word(), &[a], below),
-            Op::Binary(BinaryOp::Add | BinaryOp::PtrAdd, a, b) if let Some(amount) = self.subtracted(b) => {
-                return (format!("{} - {amount}", self.operand(a, below)), true);
-            }
-            Op::Binary(op, a, b) => match infix(op) {
-                Some(sign) => {
-                    let (a, b) = (self.operand(a, below), self.operand(b, below));
-                    return (format!("{a} {sign} {b}"), true);
-                }
-                None => self.call(op.word(), &[a, b], below),
-            },
-            Op::Compare(cmp, a, b) => return (self.comparison(cmp, a, b, below), true),
+            Op::Binary(op, a, b) => self.binary(op, a, b, below),
+            Op::Compare(cmp, a, b) => self.comparison(cmp, a, b, below),
             Op::Load(_) => self.place_within(value, below),
             Op::Address(Place { base: Base::Global(symbol), .. })
                 if self.module[symbol].name.starts_with('.') =>
             {
-                "\"…\"".to_owned()
+                atom("\"…\"")
             }
-            Op::Address(Place { base: Base::Pointer(pointer), .. }) => {
-                format!("&{}->{UNKNOWN}", self.operand(pointer, below))
-            }
-            Op::Address(_) => format!("&{}", self.place_within(value, below)),
+            Op::Address(_) => self.addressed(value, below).prefixed("&"),
             Op::Call { callee: Callee::Direct(symbol), ref args } => {
                 self.call(&self.symbol(symbol), args, below)
             }
             Op::Call { callee: Callee::Indirect(pointer), ref args } => {
-                self.call(&self.operand(pointer, below), args, below)
+                self.call(&self.expression(pointer, below).within(Binding::Postfix), args, below)
             }
-            _ => UNKNOWN.to_owned(),
-        };
-        (text, false)
+            _ => atom(UNKNOWN),
+        }
     }
 
-    /// Compilers turn `n - 2` into the addition of a constant with its top bit set, even an unsigned one.
-    fn subtracted(self, addend: Value) -> Option<u128> {
-        let number = self.function[addend].ty.as_int()?.sign_extend(self.function.constant(addend)?);
-        (number < 0).then(|| number.unsigned_abs())
+    fn binary(self, op: BinaryOp, a: Value, b: Value, context: Context) -> Phrase {
+        let Some(sign) = infix(op) else { return self.call(op.word(), &[a, b], context) };
+        let part = |value| self.expression(value, context);
+        let is_float = |value| self.function[self.plain(value, context)].ty.is_float();
+        match (op, self.signed(b), self.function[a].ty) {
+            // Compilers turn `n - 2` into the addition of a constant with its top bit set, even an unsigned one.
+            (BinaryOp::Add, Some(amount), _) => part(a).plus(amount),
+            // They also take a factor out of `n * 2 - 262`, which leaves a constant that only wrapping makes right.
+            (BinaryOp::Mul, Some(factor), Type::Int(int))
+                if let Some(Op::Binary(BinaryOp::Add, term, addend)) = self.unnamed(a, context)
+                    && let Some(addend) = self.signed(addend)
+                    && let amount = int.sign_extend(addend.wrapping_mul(factor) as u128)
+                    && addend.checked_mul(factor) != Some(amount) =>
+            {
+                part(term).joined("*", part(b)).plus(amount)
+            }
+            (BinaryOp::Div, _, Type::Float(float)) if !is_float(a) && !is_float(b) => {
+                part(a).prefixed(&float_cast(float)).joined(sign, part(b))
+            }
+            (BinaryOp::PtrAdd, Some(amount @ (-1 | 1)), _) => part(a).plus(amount),
+            (BinaryOp::PtrAdd, Some(amount), _) => part(a).prefixed(AS_BYTES).plus(amount),
+            (BinaryOp::PtrAdd, None, _) => {
+                let pointer = if self.is_scaled(b, context) { part(a).prefixed(AS_BYTES) } else { part(a) };
+                pointer.joined(sign, self.expression(b, context.converting()))
+            }
+            (BinaryOp::PtrDiff, ..) => part(a).prefixed(AS_BYTES).joined(sign, part(b).prefixed(AS_BYTES)),
+            _ => part(a).joined(sign, part(b)),
+        }
     }
 
-    fn call(self, name: &str, args: &[Value], depth: u32) -> String {
-        let args: Vec<_> = args.iter().map(|&arg| self.expression(arg, depth.min(2)).0).collect();
-        format!("{name}({})", args.join(", "))
+    /// A constant as two's complement, whatever its type.
+    fn signed(self, value: Value) -> Option<i128> {
+        Some(self.function[value].ty.as_int()?.sign_extend(self.function.constant(value)?))
+    }
+
+    /// Whether a count of bytes may be a multiple of an element's size. If not, the elements are bytes.
+    fn is_scaled(self, bytes: Value, context: Context) -> bool {
+        match self.unnamed(bytes, context.converting()) {
+            Some(Op::Binary(BinaryOp::Add, inner, _) | Op::Unary(UnaryOp::Neg, inner)) => {
+                context.depth == 0 || self.is_scaled(inner, context.below())
+            }
+            op => matches!(op, Some(Op::Binary(BinaryOp::Mul | BinaryOp::Shl, ..))),
+        }
+    }
+
+    /// A count of bytes as one of elements of `size` bytes, if it is plainly whole.
+    fn elements(self, bytes: Value, size: i128, context: Context) -> Option<Phrase> {
+        let whole = |bytes| self.signed(bytes).filter(|bytes| bytes % size == 0).map(|bytes| bytes / size);
+        let inner = |bytes| self.elements(bytes, size, context.below());
+        match self.unnamed(bytes, context) {
+            Some(Op::Const(_)) => whole(bytes).map(atom),
+            _ if size == 1 => Some(self.expression(bytes, context)),
+            _ if context.depth == 0 => None,
+            Some(Op::Binary(BinaryOp::Mul, index, stride)) => Some(match whole(stride)? {
+                1 => self.expression(index, context),
+                -1 => self.expression(index, context).prefixed("-"),
+                factor => self.expression(index, context).joined("*", atom(factor)),
+            }),
+            Some(Op::Binary(BinaryOp::Add, rest, more)) => Some(inner(rest)?.plus(whole(more)?)),
+            Some(Op::Unary(UnaryOp::Neg, rest)) => Some(inner(rest)?.prefixed("-")),
+            _ => None,
+        }
+    }
+
+    fn call(self, name: &str, args: &[Value], context: Context) -> Phrase {
+        let context = Context { depth: context.depth.min(2), implies_sign: true };
+        let args: Vec<_> = args.iter().map(|&arg| self.expression(arg, context).0).collect();
+        atom(format!("{name}({})", args.join(", ")))
     }
 
     fn symbol(self, symbol: Symbol) -> String {
@@ -216,29 +331,64 @@ impl Spelling<'_> {
         bare_name(name.split('.').next().unwrap_or(name))
     }
 
-    fn place_within(self, inst: Value, depth: u32) -> String {
+    /// What an address is of. The IR has no name for a field whose address is taken.
+    fn addressed(self, address: Value, context: Context) -> Phrase {
+        match self.function[address].op.place().map(|place| place.base) {
+            Some(Base::Pointer(pointer)) => atom(format!("{}->{UNKNOWN}", self.postfix(pointer, context))),
+            _ => self.place_within(address, context),
+        }
+    }
+
+    fn postfix(self, value: Value, context: Context) -> String {
+        self.expression(value, context).within(Binding::Postfix)
+    }
+
+    fn place_within(self, inst: Value, context: Context) -> Phrase {
         let data = &self.function[inst];
-        let Some(place) = data.op.place() else { return UNKNOWN.to_owned() };
+        let Some(place) = data.op.place() else { return atom(UNKNOWN) };
         let mut path = data.name.map_or("", |name| &self.function[name]).to_owned();
         if let (Some(index), 1) = (place.index, path.matches("[]").count()) {
-            path = path.replace("[]", &format!("[{}]", self.expression(index.value, depth).0));
+            path = path.replace("[]", &format!("[{}]", self.expression(index.value, context.converting()).0));
         }
         // A load that is assigned to a variable has that variable's name.
         if path.starts_with(|c| c != '.' && c != '[') {
-            return path;
+            return atom(path);
         }
-        match place.base {
+        let pointer = match place.base {
             Base::Local(local) => {
-                self.function[local].name.map_or(UNKNOWN, |name| &self.function[name]).to_owned() + &path
+                let name = self.function[local].name.map_or(UNKNOWN, |name| &self.function[name]);
+                return atom(format!("{name}{path}"));
             }
-            Base::Global(symbol) => self.symbol(symbol) + &path,
-            Base::Pointer(pointer) => match (self.operand(pointer, depth), path.strip_prefix('.')) {
-                (pointer, Some(field)) => format!("{pointer}->{field}"),
-                (pointer, None) if path.is_empty() && place.offset == 0 => format!("*{pointer}"),
-                (pointer, None) if path.is_empty() => format!("{pointer}->{UNKNOWN}"),
-                (pointer, None) => format!("(*{pointer}){path}"),
-            },
+            Base::Global(symbol) => return atom(self.symbol(symbol) + &path),
+            Base::Pointer(pointer) => pointer,
+        };
+        let is_whole = path.is_empty() && place.offset == 0;
+        if let Some(Op::Binary(BinaryOp::PtrAdd, start, bytes)) = self.unnamed(pointer, context) {
+            // Only an access of a whole element tells an element's size.
+            let size = place.size.filter(|bits| is_whole && *bits >= 8).map(|bits| i128::from(bits / 8));
+            let index = size.and_then(|size| self.elements(bytes, size, context.converting()));
+            let array = match self.unnamed(start, context) {
+                Some(Op::Address(_)) => self.addressed(self.plain(start, context), context.below()).0,
+                _ => self.postfix(start, context),
+            };
+            return atom(format!("{array}[{}]{path}", index.unwrap_or(atom(UNKNOWN)).0));
         }
+        match path.strip_prefix('.') {
+            Some(field) => atom(format!("{}->{field}", self.postfix(pointer, context))),
+            None if is_whole => self.expression(pointer, context).prefixed("*"),
+            None if path.is_empty() => atom(format!("{}->{UNKNOWN}", self.postfix(pointer, context))),
+            None => atom(self.expression(pointer, context).prefixed("*").within(Binding::Postfix) + &path),
+        }
+    }
+}
+
+fn float_cast(float: FloatType) -> String {
+    match float {
+        FloatType::F32 => "(float)".into(),
+        FloatType::F64 => "(double)".into(),
+        FloatType::F80 => "(long double)".into(),
+        FloatType::BF16 => "(__bf16)".into(),
+        FloatType::F16 | FloatType::F128 => format!("(_Float{})", float.bits()),
     }
 }
 

@@ -127,3 +127,49 @@ fn a_counted_loop_is_shown_once_and_an_endless_one_leaves_the_route_open() {
     let many = sandbox.primrose("paths --function many --next").succeeds_silently();
     assert!(many.contains("covers 3 more paths") && many.contains("stops short of an exit"), "{many}");
 }
+
+/// The compiler is the judge: each condition, pasted into C, must agree with the test that it was made from.
+#[test]
+fn a_condition_means_in_c_what_the_test_does() {
+    let tests = [
+        ("(unsigned char)i == 0", "(uint8_t)i == 0"),
+        ("(unsigned)i < (unsigned)j", "(uint32_t)i < (uint32_t)j"),
+        ("(int)(i / 3.0) == 1", "(int32_t)(i / 3.0) == 1"),
+        ("(double)i / (j | 1) > 1", "((double)i / (j | 1)) > 1.0"),
+        ("u >= v + (v - 262)", "u >= ((v * 2) - 262)"),
+        ("u - 262 > 9", "(u - 262) > 9"),
+        ("p[i] > p[i + 1]", "p[i] > p[i + 1]"),
+        ("p[i - 1] > p[-2]", "p[i - 1] > p[-2]"),
+        ("p[2 * j] > *(p - j)", "p[j * 2] > p[-j]"),
+        ("q - p > 3", "((char *)q - (char *)p) > 12"),
+        ("(*list)->n > list[1]->n", "(*list)->n > list[1]->n"),
+    ];
+    let head = "#include <stdint.h>\nstruct item { int n; };\nint sink;\n";
+    let parameters = "int i, int j, unsigned u, unsigned v, int *p, int *q, struct item **list";
+    let functions = tests.iter().enumerate();
+    let functions =
+        functions.map(|(n, (test, _))| format!("void f{n}({parameters}) {{ if ({test}) sink++; }}\n"));
+    let sandbox = built("tests.c", format!("{head}{}int main(void) {{}}\n", functions.collect::<String>()));
+    let mut checks = String::new();
+    for (n, (test, expected)) in tests.iter().enumerate() {
+        let plan = sandbox.primrose(&format!("paths --next --json --function f{n}")).json();
+        let mut decisions = list(&plan["routes"]).iter().map(|route| &route["decisions"][0]);
+        let condition = &decisions.find(|decision| decision["decision"] == "true").unwrap()["condition"];
+        assert_eq!(condition, expected);
+        checks += &format!("if (({test}) != ({expected})) return {n} + 1;\n");
+    }
+    let judge = format!(
+        "{head}static int check({parameters}) {{ {checks} return 0; }}
+int main(void) {{
+  static int numbers[2000];
+  for (int k = 0; k < 2000; k++) numbers[k] = k * 7919 % 101;
+  for (int i = -300; i < 300; i++)
+    for (int j = -9; j < 300; j++) {{
+      struct item one = {{i}}, two = {{j}}, *list[] = {{&one, &two}};
+      int wrong = check(i, j, i, j, numbers + 1000, numbers + 1000 + j, list);
+      if (wrong) return wrong;
+    }}
+}}"
+    );
+    sandbox.write("judge.c", judge).shell("gcc judge.c -o judge && ./judge").succeeds();
+}
