@@ -43,7 +43,7 @@ impl Source {
 }
 
 /// A source may be named as a pipe or a terminal, which would not end.
-fn read_plain_file(path: &Path) -> Option<Vec<u8>> {
+pub fn read_plain_file(path: &Path) -> Option<Vec<u8>> {
     path.is_file().then(|| std::fs::read(path).ok()).flatten()
 }
 

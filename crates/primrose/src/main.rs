@@ -1,7 +1,10 @@
 //! The command line. Each command has a file in `commands`.
 
 mod commands;
+mod patterns;
+mod source_text;
 mod terminal;
+mod wording;
 
 use std::process::ExitCode;
 

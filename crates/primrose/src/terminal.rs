@@ -17,6 +17,15 @@ pub fn warning(message: impl Display) {
     tell(DOUBTFUL, "warning", message);
 }
 
+pub fn note(message: impl Display) {
+    tell(Style::new().bold(), "note", message);
+}
+
+/// Why a check that the user asked for has failed.
+pub fn failure(message: impl Display) {
+    tell(BAD, "failed", message);
+}
+
 /// A message that cannot be written, say to a log on a full disk, must not change the exit status.
 fn tell(style: Style, kind: &str, message: impl Display) {
     // One write, so that the messages of parallel compiles do not mix.

@@ -13,8 +13,7 @@ use primrose_gcc::cover::{Options, launch};
 use primrose_paths::track::Method;
 use rustix::process::{Signal, getpid, kill_process, set_parent_process_death_signal};
 
-use super::ir::exit_code;
-use super::launcher::{CompilerCall, become_compiler};
+use super::compiler_call::{CompilerCall, become_compiler, exit_code};
 use crate::terminal;
 
 /// Compile or link, with prime path coverage

@@ -1,13 +1,12 @@
 //! `primrose ir`
 
 use std::io::{BufWriter, Write};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::ExitCode;
 
 use anyhow::Result;
-use primrose_gcc::survey::{self, Stage, Surveyed};
+use primrose_gcc::survey::Stage;
 
-use super::launcher::{CompilerCall, become_compiler};
+use super::compiler_call::{CompilerCall, exit_code};
 
 /// Compile nothing; print the functions as the analyses see them
 #[derive(clap::Args)]
@@ -38,25 +37,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         StageName::Ssa => Stage::Ssa,
         StageName::Optimised => Stage::Optimised,
     };
-    let (status, units) = units_of(arguments.call, stage)?;
+    let (status, units) = arguments.call.survey(stage)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     for unit in units {
         write!(out, "{}", unit.lower()?)?;
     }
     out.flush()?;
     Ok(exit_code(status))
-}
-
-/// Runs the compiler for its units' functions. A call that generates no code, such as `-E`, takes this process over.
-pub fn units_of(call: CompilerCall, stage: Stage) -> Result<(ExitStatus, Vec<Surveyed>)> {
-    let call = call.parse()?;
-    if !call.may_generate_code() {
-        become_compiler(Command::new(&call.compiler.path).args(&call.arguments))?;
-    }
-    survey::run(&call, stage)
-}
-
-/// The compiler's exit status as a shell would give it.
-pub fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8)
 }

@@ -1,9 +1,11 @@
+//! A file or a folder for each command, and `compiler_call` for what those that take a compiler share.
+
 pub mod clones;
+mod compiler_call;
 pub mod completions;
 pub mod cover;
 pub mod doctor;
 pub mod ir;
-pub mod launcher;
 pub mod manual;
 pub mod multiversion;
 pub mod paths;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use primrose_gcc::Job;
 use primrose_gcc::multiversion::{Options, Selection};
 
-use super::launcher::{CompilerCall, launch};
+use super::compiler_call::{CompilerCall, become_compiler};
 
 /// Compile or link, with a version of each function that gains from a newer CPU
 #[derive(clap::Args)]
@@ -41,5 +41,5 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     let options = Options { targets: arguments.targets, relaxed_float: arguments.relaxed_float, selection };
     options.check(&call.compiler)?;
-    launch(&call, &Job::Multiversion(options))
+    become_compiler(&mut call.command(&Job::Multiversion(options))?)
 }

@@ -30,7 +30,7 @@ fn markers_exclude_the_same_in_every_format() {
         .primrose("paths --lcov out.info --cobertura out.xml --markdown out.md --html report")
         .succeeds_silently();
     assert!(
-        table.contains("functions (2) and paths of the others (9)") && !table.contains("debugging"),
+        table.contains("take out 2 functions, and 9 paths of the others") && !table.contains("debugging"),
         "{table}"
     );
     let tracefile = text(&sandbox.read("out.info"));
@@ -61,6 +61,21 @@ fn markers_exclude_the_same_in_every_format() {
         list(&plan["routes"]).iter().map(|route| &route["name"]).collect::<Vec<_>>(),
         ["guarded", "counted_loop"]
     );
+}
+
+#[test]
+fn lines_are_numbered_as_the_compiler_numbers_them() {
+    let report = |text: Vec<u8>| {
+        let sandbox = built("marked.c", text);
+        run(&sandbox, &[]);
+        ["paths", "paths --next 9", "paths --list uncovered", "ranges gcc -c marked.c"]
+            .map(|command| sandbox.primrose(command).succeeds_silently())
+    };
+    let clean = include_str!("cases/marked.c");
+    let expected = report(clean.into());
+    assert_eq!(report(format!("\u{feff}{}", clean.replace('\n', "\r\n")).into()), expected);
+    assert_eq!(report(clean.replace('\n', "\r").into()), expected);
+    assert_eq!(report([clean.replacen('\n', "\r", 1).as_bytes(), b"// caf\xe9"].concat()), expected);
 }
 
 #[test]
@@ -98,6 +113,10 @@ fn patterns_exclude_files_folders_and_functions() {
     assert_eq!(names(&sandbox, "--exclude tests/ --exclude vendor"), "core");
     assert_eq!(names(&sandbox, "--exclude src/*.c"), "main");
     assert_eq!(names(&sandbox, "--exclude-function m* --exclude */vendor/*"), "core");
+    assert_eq!(names(&sandbox, "--exclude */tests/*"), "core lib", "as lcov's users write it");
+    std::os::unix::fs::symlink(sandbox.path("src"), sandbox.path("link")).unwrap();
+    assert_eq!(names(&sandbox, &format!("--exclude {}/v*", sandbox.path("link").display())), "core main");
+    assert_eq!(names(&sandbox, "--file ./build/../tests"), "main");
     assert_eq!(
         names(&sandbox, "--exclude *tmp*"),
         "core lib main",

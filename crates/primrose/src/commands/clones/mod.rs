@@ -13,12 +13,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use primrose_ir::{bare_name, demangle};
+use primrose_ir::demangle;
 use primrose_machine::{FileError, Image, Member, members};
 use primrose_versions::audit::audit;
 use primrose_versions::record::{self, Verdict};
 
-use report::Report;
+use self::report::Report;
+use crate::patterns::Patterns;
 
 /// Print the verdict on every clone in an object, archive, library or program
 ///
@@ -63,7 +64,7 @@ struct Entry {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut out = BufWriter::new(anstream::stdout().lock());
     let mut report = Report::default();
-    let mut is_shown = false;
+    let (to_diff, mut is_shown) = (Patterns::from_iter(&arguments.diff), false);
     for path in &arguments.files {
         let mut shared = HashSet::new();
         for_each_image(path, &mut |file, image| {
@@ -73,7 +74,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
                 if entry.function.shared && !shared.insert(entry.function.symbol.clone()) {
                     continue;
                 }
-                if arguments.diff.as_ref().is_some_and(|name| entry.is_called(name)) {
+                if to_diff.match_function(&entry.name, &entry.function.symbol) {
                     diff::write(&mut out, image, &entry, arguments.between.as_deref())?;
                     is_shown = true;
                 }
@@ -156,13 +157,4 @@ fn entries(image: &Image, units: Vec<record::Unit>) -> Vec<Entry> {
 
 fn surviving_code(image: &Image, version: &record::Version) -> Option<u64> {
     image.symbol_named(version.symbol.as_bytes()).filter(|_| version.verdict != Verdict::Prune)?.address
-}
-
-impl Entry {
-    /// Whether the user could mean this function: by its symbol, its full name, or its name without parameters.
-    fn is_called(&self, name: &str) -> bool {
-        self.name == name
-            || self.function.symbol == name
-            || self.name.contains(name) && bare_name(&self.function.symbol) == name
-    }
 }

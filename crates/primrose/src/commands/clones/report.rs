@@ -8,6 +8,7 @@ use primrose_versions::record::{self, Sameness, Verdict};
 use serde::Serialize;
 
 use super::Entry;
+use crate::wording::counted;
 
 /// The version of the JSON's layout.
 const FORMAT: u32 = 1;
@@ -75,10 +76,6 @@ fn keeps_a_clone(function: &record::Function) -> bool {
     function.versions.iter().any(|version| version.verdict == Verdict::Keep)
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 impl Report {
     pub fn add_hints(&mut self, units: &[record::Unit]) {
         self.hints.extend(units.iter().filter_map(|unit| unit.hint.clone()));
@@ -135,16 +132,16 @@ impl Report {
                 "No function has versions. To make some, build with `primrose multiversion gcc`."
             );
         }
-        writeln!(out, "{}, {dispatched} with a clone that earns its place", counted(functions, "function"))?;
-        writeln!(out, "kept:   {}, {kept_bytes} bytes", counted(kept, "clone"))?;
+        writeln!(out, "{}, {dispatched} with a clone that earns its place", counted(&functions, "function"))?;
+        writeln!(out, "kept:   {}, {kept_bytes} bytes", counted(&kept, "clone"))?;
         if pruned > redundant || redundant == 0 {
-            writeln!(out, "pruned: {}, {pruned_bytes} bytes", counted(pruned, "clone"))?;
+            writeln!(out, "pruned: {}, {pruned_bytes} bytes", counted(&pruned, "clone"))?;
         }
         if redundant > 0 {
             writeln!(
                 out,
                 "still in the code: {}; pruning would save {redundant_bytes} bytes",
-                counted(redundant, "redundant clone")
+                counted(&redundant, "redundant clone")
             )?;
         }
         Ok(())

@@ -15,9 +15,8 @@ use primrose_ranges::{Assumptions, Options, Oracles, Strength, Unit};
 use rayon::prelude::*;
 
 use self::findings::Findings;
-pub use self::print::caveat;
-use super::ir::{exit_code, units_of};
-use super::launcher::CompilerCall;
+use super::compiler_call::{CompilerCall, exit_code};
+use crate::patterns::Patterns;
 
 /// Compile nothing; report value ranges, and conditions that cannot vary
 ///
@@ -30,8 +29,8 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Report only the function of this name or symbol; repeat it for more
-    #[arg(long = "function", value_name = "NAME")]
+    /// Only functions whose name or symbol matches this pattern. May be repeated
+    #[arg(long = "function", value_name = "PATTERN")]
     functions: Vec<String>,
     /// How hard to try
     #[arg(long, value_enum, default_value_t = StrengthName::Full)]
@@ -115,15 +114,11 @@ impl Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let options = arguments.options();
+    let (options, wanted) = (arguments.options(), Patterns::from_iter(&arguments.functions));
     let mut findings = Vec::new();
     let mut examine = |module: &Module, mut funcs: Vec<Func>| {
-        let is_wanted = |symbol: &str| {
-            let name = demangle(symbol);
-            let short = name.split('(').next().unwrap_or(&name);
-            arguments.functions.iter().any(|wanted| [symbol, &name, short].contains(&wanted.as_str()))
-        };
-        funcs.retain(|&func| arguments.functions.is_empty() || is_wanted(&module[module[func].symbol].name));
+        let is_wanted = |symbol: &str| wanted.match_function(&demangle(symbol), symbol);
+        funcs.retain(|&func| wanted.is_empty() || is_wanted(&module[module[func].symbol].name));
         funcs.sort_by_key(|&func| module[func].loc.map(|loc| (&module[func][loc.file], loc.line)));
         let unit = Unit::new(module, options);
         findings.par_extend(funcs.into_par_iter().map(|func| Findings::of(module, &unit, func)));
@@ -134,7 +129,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         let module = read(Path::new(word))?;
         examine(&module, module.functions.keys().collect());
     } else {
-        let (status, units) = units_of(arguments.call, Stage::Ssa)?;
+        let (status, units) = arguments.call.survey(Stage::Ssa)?;
         if !status.success() {
             return Ok(exit_code(status));
         }

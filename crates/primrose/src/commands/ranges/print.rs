@@ -3,16 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
+use primrose_coverage::record::read_plain_file;
 use primrose_ranges::{Assumptions, Range};
 use serde_json::{Value, json};
 
 use super::findings::{Findings, Fixed, Line, Role};
-
-/// Such as ` (assumes no data race)`, or nothing.
-pub fn caveat(assumes: Assumptions) -> String {
-    let phrases: Vec<_> = assumes.phrases().collect();
-    if phrases.is_empty() { String::new() } else { format!(" (assumes {})", phrases.join(", ")) }
-}
+use crate::source_text::SourceText;
+use crate::wording::caveat;
 
 fn described(range: &Range) -> String {
     let is_nonzero = |int: &primrose_ranges::IntRange| *int == primrose_ranges::IntRange::nonzero(int.ty());
@@ -25,7 +22,7 @@ fn described(range: &Range) -> String {
 }
 
 pub fn text(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
-    let mut sources = HashMap::<&str, Vec<String>>::new();
+    let mut sources = HashMap::<&str, SourceText>::new();
     for function in functions {
         let (file, number) = &function.line;
         if *number > 0 {
@@ -49,11 +46,8 @@ pub fn text(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
             notes.entry(line).or_default().push(format!("`{test}` is always {always}{}", caveat(*assumes)));
         }
         for ((own_file, number), notes) in notes {
-            let lines = sources.entry(own_file).or_insert_with(|| {
-                let bytes = std::fs::read(own_file).unwrap_or_default();
-                String::from_utf8_lossy(&bytes).lines().map(|line| line.trim().to_owned()).collect()
-            });
-            let excerpt = lines.get((*number as usize).wrapping_sub(1)).map_or("", String::as_str);
+            let read = || SourceText::new(&read_plain_file(own_file.as_ref()).unwrap_or_default());
+            let excerpt = sources.entry(own_file).or_insert_with(read).excerpt(*number);
             let elsewhere = if own_file == file { String::new() } else { format!("  ({own_file})") };
             writeln!(out, "{number:>6} | {excerpt}{elsewhere}")?;
             notes.iter().try_for_each(|note| writeln!(out, "       |     {note}"))?;

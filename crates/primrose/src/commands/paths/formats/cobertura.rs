@@ -8,10 +8,10 @@ use anyhow::Result;
 use maud::{Markup, PreEscaped, html};
 use primrose_paths::Family;
 
-use super::View;
-use super::lines::{Counts, File, LineTable, Lines, Ratio};
-use crate::commands::paths::scope::sources::printable;
-use crate::commands::paths::verdicts::Judged;
+use crate::commands::paths::View;
+use crate::commands::paths::findings::Judged;
+use crate::commands::paths::findings::lines::{Counts, File, LineTable, Lines, Ratio};
+use crate::wording::printable;
 
 pub fn render(view: View, lines: &Lines) -> Result<Vec<u8>> {
     // Readers join this and each file's name, so all files must be below it.

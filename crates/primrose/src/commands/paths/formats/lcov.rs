@@ -5,8 +5,8 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
-use super::View;
-use super::lines::{Counts, Lines, ran};
+use crate::commands::paths::View;
+use crate::commands::paths::findings::lines::{Counts, Lines, ran};
 
 pub fn render(_: View, lines: &Lines) -> Result<Vec<u8>> {
     let mut output = Vec::new();

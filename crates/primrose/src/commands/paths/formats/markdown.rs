@@ -7,11 +7,12 @@ use std::io::Write;
 use anyhow::Result;
 use primrose_paths::BigUint;
 
-use super::lines::{Counts, Lines, Ratio};
 use super::next::directions;
-use super::suggestions::best;
-use super::{View, abridged, compact, feasible_text};
-use crate::commands::paths::scope::sources::printable;
+use super::notes;
+use crate::commands::paths::View;
+use crate::commands::paths::findings::lines::{Counts, Lines, Ratio};
+use crate::commands::paths::findings::routes::best;
+use crate::wording::{abridged, compact, printable};
 
 const MOST_FUNCTIONS: usize = 20;
 const MOST_ROUTES: usize = 3;
@@ -27,7 +28,7 @@ pub fn render<'a>(view: View<'_, 'a>, lines: &Lines<'_, 'a>) -> Result<Vec<u8>> 
         write_totals(&mut output, view, lines)?;
         write_functions(&mut output, view, lines)?;
     }
-    let notes = view.notes()?;
+    let notes = notes::of(view);
     if !notes.is_empty() {
         writeln!(output, "\n### Notes\n\n{}", block(&notes.join("\n\n")))?;
     }
@@ -46,16 +47,16 @@ pub fn render<'a>(view: View<'_, 'a>, lines: &Lines<'_, 'a>) -> Result<Vec<u8>> 
 fn write_totals(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()> {
     let (tally, counts) = (view.tally(&view.report.functions), Counts::of(&lines.files));
     let percentage = |of| tally.percentage(of).replace('<', "&lt;");
-    let (covered, bound) = (compact(&tally.covered), if tally.exact { "" } else { "≥ " });
+    let covered = compact(&tally.covered);
     writeln!(output, "| | Covered | Total | |\n|---|--:|--:|--:|")?;
     if tally.feasible != tally.total {
-        let (feasible, percentage) = (feasible_text(&tally), percentage(&tally.feasible));
+        let (feasible, percentage) = (tally.compact(&tally.feasible), percentage(&tally.feasible));
         writeln!(output, "| Prime paths, less the infeasible | {covered} | {feasible} | {percentage} |")?;
     }
     writeln!(
         output,
-        "| Prime paths | {covered} | {bound}{} | {} |",
-        compact(&tally.total),
+        "| Prime paths | {covered} | {} | {} |",
+        tally.compact(&tally.total),
         percentage(&tally.total)
     )?;
     for (name, ratio) in
@@ -71,7 +72,7 @@ fn write_totals(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()> {
 fn write_functions(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()> {
     let rows = view.report.functions.iter().zip(&lines.functions).map(|(function, table)| {
         let tally = view.tally(std::slice::from_ref(function));
-        (&tally.feasible - tally.covered, tally, function, table)
+        (tally.untested(), tally, function, table)
     });
     let mut rows: Vec<_> =
         rows.filter(|(untested, tally, ..)| *untested != BigUint::ZERO || !tally.exact).collect();
@@ -88,9 +89,9 @@ fn write_functions(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()
             output,
             "| {} | {} | {} / {} | {} | {} |",
             cell(&function.record().name),
-            cell(&format!("{}:{}", view.name(function.file()), function.record().line.number)),
+            cell(&view.definition(function)),
             compact(&tally.covered),
-            feasible_text(tally),
+            tally.compact(&tally.feasible),
             fraction(table.branch_ratio()),
             fraction(table.line_ratio()),
         )?;
@@ -107,7 +108,7 @@ fn fence(text: &str, least: usize) -> String {
 }
 
 fn span(text: &str) -> String {
-    let text = abridged(&printable(text), LONGEST_NAME);
+    let text = printable(&abridged(text, LONGEST_NAME));
     let (fence, padding) = (fence(&text, 1), if text.contains('`') { " " } else { "" });
     format!("{fence}{padding}{text}{padding}{fence}")
 }

@@ -5,29 +5,26 @@ use std::io::Write;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::suggestions::{Decision, Stretch, Suggestion, best};
-use super::{View, abridged};
-use crate::commands::paths::verdicts::Judged;
+use super::{json, notes};
+use crate::commands::paths::findings::Judged;
+use crate::commands::paths::findings::routes::{Decision, Stretch, Suggestion, best};
+use crate::commands::paths::view::{Position, View};
+use crate::wording::abridged;
 
 const WIDEST_COLUMN: usize = 32;
 const LONGEST_EXCERPT: usize = 100;
 
-pub fn write(output: &mut impl Write, view: View, count: usize, json: bool) -> Result<()> {
+pub fn write_json(output: &mut impl Write, view: View, count: usize) -> Result<()> {
     let routes = best(view, count);
-    if json {
-        let routes = routes.iter().map(|(function, suggestion)| entry(view, function, suggestion)).collect();
-        serde_json::to_writer(&mut *output, &Document { routes }).map_err(std::io::Error::from)?;
-        return Ok(writeln!(output)?);
-    }
+    let routes = routes.iter().map(|(function, suggestion)| entry(view, function, suggestion)).collect();
+    json::write_document(output, &Document { routes })
+}
+
+pub fn write_text(output: &mut impl Write, view: View, count: usize) -> Result<()> {
+    let routes = best(view, count);
     for (rank, (function, suggestion)) in (1..).zip(&routes) {
-        let (record, file) = (function.record(), view.name(function.file()));
-        writeln!(
-            output,
-            "{rank}. {} at {file}:{} covers {}",
-            record.name,
-            record.line.number,
-            suggestion.promise()
-        )?;
+        let (name, place) = (&function.record().name, view.definition(function));
+        writeln!(output, "{rank}. {name} at {place} covers {}", suggestion.promise())?;
         for line in directions(view, function, suggestion) {
             writeln!(output, "   {line}")?;
         }
@@ -45,14 +42,13 @@ pub fn write(output: &mut impl Write, view: View, count: usize, json: bool) -> R
         ),
         _ => writeln!(output, "Covered now: {tally}. With these routes: {}.", tally.covered + gain),
     }?;
-    Ok(view.notes()?.iter().try_for_each(|note| writeln!(output, "\n{note}"))?)
+    Ok(notes::write(output, view)?)
 }
 
 /// A route as lines of plain text.
 pub fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Suggestion<'a>) -> Vec<String> {
     let cells = |decision: &Decision| {
-        let column = if decision.column == 0 { String::new() } else { format!(":{}", decision.column) };
-        let place = decision.place(function, view) + &column;
+        let place = view.position(function, &decision.stop).to_string();
         [place, decision.choice.to_string(), decision.condition.clone().unwrap_or_default()]
     };
     let mut widths = [0; 3];
@@ -67,18 +63,13 @@ pub fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Su
         lines.extend((*times > 1).then(|| format!("{times} times:")));
         for decision in decisions {
             let ([place, choice, condition], [first, second, third]) = (cells(decision), widths);
-            let excerpt =
-                abridged(view.sources.file(decision.source).excerpt(decision.line), LONGEST_EXCERPT);
+            let excerpt = abridged(view.excerpt(&decision.stop), LONGEST_EXCERPT);
             let margin = if *times > 1 { '|' } else { ' ' };
             let line = format!("{margin} {place:first$}  {choice:second$}  {condition:third$}  {excerpt}");
             lines.push(line.trim_end().to_owned());
         }
     }
-    if !suggestion.is_complete {
-        lines.push(Suggestion::OPEN_END.to_owned());
-    } else if suggestion.stretches.is_empty() {
-        lines.push("Any call will do.".to_owned());
-    }
+    lines.extend(suggestion.ending().map(str::to_owned));
     lines
 }
 
@@ -100,12 +91,8 @@ struct RouteEntry<'a> {
 
 #[derive(Serialize)]
 struct DecisionEntry<'a> {
-    /// Only where it is not the function's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<String>,
-    line: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    column: Option<u32>,
+    #[serde(flatten)]
+    position: Position,
     decision: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     condition: Option<&'a str>,
@@ -117,11 +104,7 @@ fn entry<'s>(view: View, function: &'s Judged, suggestion: &'s Suggestion) -> Ro
         .iter()
         .flat_map(|stretch| std::iter::repeat_n(&stretch.decisions, stretch.times));
     let decisions = unfolded.flatten().map(|decision| DecisionEntry {
-        file: Some(decision.source.path())
-            .filter(|&file| file != function.file())
-            .map(|file| view.name(file)),
-        line: decision.line,
-        column: Some(decision.column).filter(|&column| column != 0),
+        position: view.position(function, &decision.stop),
         decision: decision.choice.to_string(),
         condition: decision.condition.as_deref(),
     });

@@ -53,14 +53,17 @@ impl Changes {
         }
         let mut changes = BTreeMap::new();
         for (file, mut instances) in touched {
-            let on_disk = Source::hash_of(file);
-            let is_current = |instance: &Instance| instance.source(instance.record().line).hash == on_disk;
-            // Git's line numbers say nothing about a build of some other text, so then all of it counts.
-            if let Some(Some(old_name)) = files.get(file).filter(|_| instances.iter().any(is_current)) {
+            let mut editions: Vec<_> = instances.iter().copied().map(own).collect();
+            editions.dedup_by_key(|source| source.hash);
+            let text = editions.iter().find_map(|source| Some((source.hash, source.text()?)));
+            // Git's line numbers say nothing of a build of some other text, or of lines that end in a CR alone,
+            // so then all of the file counts.
+            let on_disk = text.filter(|(_, text)| text.lines().all(|line| !line.contains(&b'\r')));
+            if let Some((Some(old_name), (on_disk, _))) = files.get(file).zip(on_disk) {
                 let hunks = repository.hunks(old_name, file)?;
                 instances.retain(|instance| {
                     let record = instance.record();
-                    is_current(instance)
+                    own(*instance).hash == on_disk
                         && hunks.iter().any(|hunk| hunk.touches(record.line.number, record.last_line))
                 });
             }
@@ -75,6 +78,10 @@ impl Changes {
     pub fn touch(&self, instance: Instance) -> bool {
         self.0.get(instance.file()).is_some_and(|symbols| symbols.contains(&instance.record().symbol))
     }
+}
+
+fn own(instance: Instance<'_>) -> &Source {
+    instance.source(instance.record().line)
 }
 
 struct Repository {

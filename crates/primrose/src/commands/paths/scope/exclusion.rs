@@ -4,7 +4,6 @@
 //! that the exclusions make a detour.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use primrose_coverage::record::Choice;
 use primrose_coverage::report::Function;
@@ -16,7 +15,8 @@ use rayon::prelude::*;
 
 use super::markers::Mark;
 use super::sources::Sources;
-use crate::commands::paths::verdicts::Judged;
+use crate::commands::paths::findings::Judged;
+use crate::wording::counted;
 
 /// What markers have taken out of a report.
 #[derive(Default)]
@@ -27,18 +27,14 @@ pub struct Excluded {
 }
 
 impl Excluded {
-    pub fn is_empty(&self) -> bool {
-        self.functions == 0 && self.paths == BigUint::ZERO
-    }
-}
-
-impl fmt::Display for Excluded {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "Excluded lines take out whole functions ({}) and paths of the others ({}).",
-            self.functions, self.paths
-        )
+    pub fn note(&self) -> Option<String> {
+        let (functions, paths) = (counted(&self.functions, "function"), counted(&self.paths, "path"));
+        match (self.functions > 0, self.paths != BigUint::ZERO) {
+            (true, true) => Some(format!("Excluded lines take out {functions}, and {paths} of the others.")),
+            (true, false) => Some(format!("Excluded lines take out {functions}.")),
+            (false, true) => Some(format!("Excluded lines take out {paths}.")),
+            (false, false) => None,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 
+use crate::source_text::SourceText;
 use crate::terminal;
 
 bitflags::bitflags! {
@@ -41,7 +42,7 @@ pub fn are_in(text: &[u8]) -> bool {
 
 impl Marks {
     /// `file` is the name for messages.
-    pub fn read(text: &str, file: &str) -> Result<Self> {
+    pub fn read(text: &SourceText, file: &str) -> Result<Self> {
         let (mut marks, mut open) = (Self::default(), Vec::<Open>::new());
         let unclosed = |Open { tool, kind, line }: &Open, until: &str| {
             bail!(

@@ -4,6 +4,7 @@
 
 mod changes;
 pub mod exclusion;
+mod files;
 pub mod markers;
 pub mod sources;
 
@@ -12,18 +13,26 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use primrose_coverage::Data;
 use primrose_coverage::report::Instance;
 
 use self::changes::Changes;
+use self::files::FilePatterns;
 use self::sources::Sources;
-use super::verdicts::Findings;
-use super::{Patterns, selection};
+use super::findings::Findings;
+use crate::patterns::Patterns;
 use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scope")]
 pub struct Scope {
+    /// Only files that match this pattern, or are in a folder that does. May be repeated
+    #[arg(long, value_name = "PATTERN")]
+    file: Vec<String>,
+    /// Only functions whose name or symbol matches this pattern. May be repeated
+    #[arg(long, value_name = "PATTERN")]
+    function: Vec<String>,
     /// Leave out files that match this pattern, or are in a folder that does. May be repeated
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
@@ -86,29 +95,29 @@ impl Scope {
         }
     }
 
-    /// Takes from `selected` the functions that are excluded by name or by file, or have not changed.
-    pub fn narrow(
-        &self,
-        selected: impl Fn(Instance) -> bool,
-        data: &Data,
-        here: &Path,
-    ) -> Result<impl Fn(Instance) -> bool> {
+    /// Tells the functions that the patterns pick, and that have changed if that is asked.
+    pub fn wanted(&self, data: &Data, here: &Path) -> Result<impl Fn(Instance) -> bool> {
         let changes =
             self.changed_since.as_ref().map(|revision| Changes::since(revision, data, here)).transpose()?;
-        let is_excluded_file = self.excluded_files(here);
-        let named = (!self.exclude_function.is_empty()).then(|| selection(&[], &self.exclude_function, here));
+        let [files, excluded_files] = [&self.file, &self.exclude].map(|list| FilePatterns::new(list, here));
+        let [functions, excluded_functions] =
+            [&self.function, &self.exclude_function].map(Patterns::from_iter);
         Ok(move |instance: Instance| {
-            selected(instance)
-                && !is_excluded_file(instance.file())
-                && !named.as_ref().is_some_and(|is_named| is_named(instance))
+            let (file, name) = (instance.file(), &instance.record().name);
+            let symbol = instance.record().symbol.to_str_lossy();
+            (self.file.is_empty() || files.select(file))
+                && (self.exclude.is_empty() || !excluded_files.exclude(file))
+                && (functions.is_empty() || functions.match_function(name, &symbol))
+                && !excluded_functions.match_function(name, &symbol)
                 && changes.as_ref().is_none_or(|changes| changes.touch(instance))
         })
     }
 
     /// Reads the sources, and takes out of `report` what their comments exclude.
     pub fn exclude<'a>(&self, report: &mut Findings<'a>, here: &Path) -> Result<Sources<'a>> {
+        let excluded = FilePatterns::new(&self.exclude, here);
         let mut sources =
-            Sources::read(&report.functions, !self.no_markers, self.excluded_files(here), here)?;
+            Sources::read(&report.functions, !self.no_markers, |file| excluded.exclude(file), here)?;
         sources.excluded = exclusion::apply(&mut report.functions, &sources);
         Ok(sources)
     }
@@ -118,22 +127,8 @@ impl Scope {
         self.changed_since.is_some()
     }
 
-    /// Only an absolute pattern sees the folders above the project, or `*test*` would exclude all of
-    /// `/home/tester`. Others see a path from the folder that it shares with the working folder.
-    fn excluded_files(&self, here: &Path) -> impl Fn(&Path) -> bool {
-        let tidy = |pattern: &String| {
-            pattern.trim_start_matches("./").trim_start_matches("../").trim_end_matches('/').to_owned()
-        };
-        let (absolute, relative) =
-            self.exclude.iter().map(tidy).partition(|pattern| pattern.starts_with('/'));
-        let (absolute, relative) = (Patterns::new(absolute), Patterns::new(relative));
-        let matches = |patterns: &Patterns, file: &Path| {
-            let names = file.ancestors().chain(file.iter().map(Path::new)).map(Path::to_string_lossy);
-            !patterns.0.is_empty() && patterns.admit(names.filter(|name| !name.is_empty()))
-        };
-        move |file| {
-            let within = here.ancestors().find_map(|folder| file.strip_prefix(folder).ok());
-            matches(&absolute, file) || matches(&relative, within.unwrap_or(file))
-        }
+    /// Whether a report of no function shows a mistake in the patterns.
+    pub fn must_match(&self) -> bool {
+        !(self.file.is_empty() && self.function.is_empty() || self.may_be_empty())
     }
 }

@@ -6,14 +6,15 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use bstr::BString;
-use primrose_coverage::record::{Line, Source};
+use primrose_coverage::record::{Line, Source, read_plain_file};
 use primrose_coverage::report::Function;
 use rayon::prelude::*;
 
 use super::exclusion::Excluded;
 use super::markers::{self, Mark, Marks};
-use crate::commands::paths::shown;
-use crate::commands::paths::verdicts::Judged;
+use crate::commands::paths::findings::Judged;
+use crate::commands::paths::view::shown;
+use crate::source_text::SourceText;
 use crate::terminal;
 
 /// Builds that saw different texts of one file do not share its markers.
@@ -29,57 +30,39 @@ pub struct Sources<'a> {
 pub struct SourceFile {
     /// `None` if the file is missing, or has changed since it was compiled.
     bytes: Option<Vec<u8>>,
-    lines: OnceLock<Vec<String>>,
+    text: OnceLock<SourceText>,
     marks: Marks,
     is_excluded: bool,
 }
 
 impl SourceFile {
     fn read(source: &Source, with_markers: bool, here: &Path) -> Result<Self> {
-        let (bytes, name) = (source.text(), shown(source.path(), here).to_string_lossy());
-        let mut marks = Marks::default();
-        match &bytes {
+        let name = shown(source.path(), here).to_string_lossy();
+        let mut file = Self { bytes: source.text(), ..Self::default() };
+        match &file.bytes {
             _ if !with_markers => {}
-            Some(bytes) if markers::are_in(bytes) => {
-                marks = Marks::read(&String::from_utf8_lossy(bytes), &name)?
-            }
-            None if source.path().is_file()
-                && std::fs::read(source.path()).is_ok_and(|now| markers::are_in(&now)) =>
-            {
+            Some(bytes) if markers::are_in(bytes) => file.marks = Marks::read(file.text(), &name)?,
+            None if read_plain_file(source.path()).is_some_and(|now| markers::are_in(&now)) => {
                 terminal::warning(format!(
                     "{name} has changed since it was compiled, so its exclusion markers are ignored; build it again"
                 ));
             }
             _ => {}
         }
-        Ok(Self { bytes, marks, ..Self::default() })
+        Ok(file)
     }
 
     pub fn is_missing(&self) -> bool {
-        self.bytes.is_none()
+        self.bytes.is_none() && !self.is_excluded
     }
 
-    /// From line 1.
-    pub fn lines(&self) -> &[String] {
-        self.lines.get_or_init(|| {
-            let text = String::from_utf8_lossy(self.bytes.as_deref().unwrap_or_default());
-            text.trim_start_matches('\u{feff}').lines().map(printable).collect()
-        })
-    }
-
-    /// A line without its indentation, or nothing if there is no such line.
-    pub fn excerpt(&self, line: u32) -> &str {
-        self.lines().get((line as usize).wrapping_sub(1)).map_or("", |text| text.trim())
+    pub fn text(&self) -> &SourceText {
+        self.text.get_or_init(|| SourceText::new(self.bytes.as_deref().unwrap_or_default()))
     }
 
     pub fn mark(&self, line: u32) -> Mark {
         if self.is_excluded { Mark::LINE } else { self.marks.on(line) }
     }
-}
-
-/// Text with a space for each character that a terminal would obey, or XML would refuse.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\t' || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
 }
 
 impl<'a> Sources<'a> {
@@ -112,7 +95,7 @@ impl<'a> Sources<'a> {
             let file = files.get_mut(&edition(function.instances[0].source(record.line)));
             if let Some(file) = file.filter(|file| file.marks.on(record.line.number).contains(Mark::FUNCTION))
             {
-                let last = record.last_line.clamp(record.line.number, file.lines().len() as u32);
+                let last = record.last_line.clamp(record.line.number, file.text().lines().len() as u32);
                 file.marks.add(record.line.number..last + 1, Mark::LINE);
             }
         }

@@ -8,10 +8,11 @@ use primrose_paths::{BigUint, Family, PrimePaths, Vertex};
 
 use super::listing::{self, Listing};
 use super::{Site, frame, graph, tables};
-use crate::commands::paths::formats::suggestions::{Stretch, Suggestion, candidates, suggest};
-use crate::commands::paths::formats::{View, abridged, compact};
-use crate::commands::paths::verdicts::Judged;
-use crate::commands::ranges::caveat;
+use crate::commands::paths::findings::Judged;
+use crate::commands::paths::findings::proving::reason;
+use crate::commands::paths::findings::routes::{Stretch, Suggestion, candidates, suggest};
+use crate::commands::paths::view::{Position, View};
+use crate::wording::{abridged, caveat, compact};
 
 const ROUTES: usize = 3;
 /// Of each kind. `primrose paths --list` has them all.
@@ -97,7 +98,7 @@ fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Sugges
                 ol.repeated[*times > 1] {
                     @for decision in decisions {
                         li {
-                            small { (decision.place(function, view)) }
+                            small { (Position { column: None, ..view.position(function, &decision.stop) }) }
                             @match &decision.condition {
                                 Some(condition) => code { (abridged(condition, 120)) },
                                 None => span { (abridged(&decision.choice.to_string(), 120)) },
@@ -106,8 +107,7 @@ fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Sugges
                     }
                 }
             }
-            @if !suggestion.is_complete { p { (Suggestion::OPEN_END) } }
-            @else if suggestion.stretches.is_empty() { p { "Any call will do." } }
+            @if let Some(ending) = suggestion.ending() { p { (ending) } }
         }
     }
 }
@@ -143,8 +143,7 @@ fn paths(view: View, function: &Judged, candidates: &PrimePaths, mut prover: Opt
         .take(MOST_PATHS);
     let mut said = BTreeSet::new();
     let reasons = shown.filter_map(|proof| {
-        let reason = prover.as_mut().and_then(|prover| prover.explain(proof));
-        let reason = reason.unwrap_or_else(|| "its tests contradict each other".into()) + &caveat(proof.assumes);
+        let reason = reason(prover.as_deref_mut(), proof) + &caveat(proof.assumes);
         let label = html! {
             @if !proof.is_outright() { b { "If defined: " } }
             @for (index, part) in reason.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } }
@@ -166,7 +165,7 @@ fn paths(view: View, function: &Judged, candidates: &PrimePaths, mut prover: Opt
     };
     let listed = |path: &[Vertex]| choice(path, lines_of(function, path));
     html! {
-        (group("Untested", &tally.feasible - tally.covered, untested.len(), html! { @for path in &untested { (listed(path)) } }))
+        (group("Untested", tally.untested(), untested.len(), html! { @for path in &untested { (listed(path)) } }))
         (group("Infeasible", ruled_out, 0, html! {
             p.more {
                 @if *if_defined != BigUint::ZERO {

@@ -8,9 +8,10 @@ use primrose_paths::{Family, Vertex};
 
 use super::layout::{BLOCK_HEIGHT, Layout, Point};
 use super::listing;
-use crate::commands::paths::formats::{View, compact};
+use crate::commands::paths::View;
+use crate::commands::paths::findings::Judged;
 use crate::commands::paths::scope::exclusion::{barred_ways, exit_of};
-use crate::commands::paths::verdicts::Judged;
+use crate::wording::compact;
 
 /// A browser takes seconds to draw more blocks and ways than this.
 const MOST_DRAWN: usize = 12_000;

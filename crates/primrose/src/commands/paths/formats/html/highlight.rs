@@ -2,35 +2,55 @@
 
 use std::path::Path;
 
-use maud::Render;
+use maud::{PreEscaped, Render};
 
-use crate::commands::paths::formats::abridged;
+use crate::source_text::SourceText;
+use crate::wording::abridged;
 
 const LONGEST_LINE: usize = 1000;
 
-/// Each line as HTML.
-pub fn lines(file: &Path, lines: &[String]) -> Vec<String> {
-    let is_fortran =
-        file.extension().is_some_and(|extension| matches!(extension.as_encoded_bytes(), [b'f' | b'F', ..]));
-    let mut in_comment = false;
-    let line = |line: &String| {
-        let (mut html, mut plain, mut at) = (String::new(), 0, 0);
-        while at < line.len().min(LONGEST_LINE) && !is_fortran {
-            let (length, tag) = token(&line[at..], &mut in_comment);
-            if let Some(tag) = tag {
-                line[plain..at].render_to(&mut html);
-                html.extend(["<", tag, ">"]);
-                abridged(&line[at..at + length], LONGEST_LINE).render_to(&mut html);
-                html.extend(["</", tag, ">"]);
-                plain = at + length;
+/// A file's lines as HTML.
+pub struct Highlighted {
+    html: String,
+    /// Where each line starts, and then where the last ends.
+    starts: Vec<usize>,
+}
+
+impl Highlighted {
+    pub fn new(file: &Path, text: &SourceText) -> Self {
+        let is_fortran = file
+            .extension()
+            .is_some_and(|extension| matches!(extension.as_encoded_bytes(), [b'f' | b'F', ..]));
+        let (mut html, mut starts, mut in_comment) = (String::new(), vec![0], false);
+        for line in text.lines() {
+            let (mut plain, mut at) = (0, 0);
+            while at < line.len().min(LONGEST_LINE) && !is_fortran {
+                let (length, tag) = token(&line[at..], &mut in_comment);
+                if let Some(tag) = tag {
+                    line[plain..at].render_to(&mut html);
+                    html.extend(["<", tag, ">"]);
+                    abridged(&line[at..at + length], LONGEST_LINE).render_to(&mut html);
+                    html.extend(["</", tag, ">"]);
+                    plain = at + length;
+                }
+                at += length;
             }
-            at += length;
+            in_comment &= !line[at..].contains("*/");
+            abridged(&line[plain..], LONGEST_LINE).render_to(&mut html);
+            starts.push(html.len());
         }
-        in_comment &= !line[at..].contains("*/");
-        abridged(&line[plain..], LONGEST_LINE).render_to(&mut html);
-        html
-    };
-    lines.iter().map(line).collect()
+        Self { html, starts }
+    }
+
+    pub fn line_count(&self) -> u32 {
+        self.starts.len() as u32 - 1
+    }
+
+    /// Nothing if there is no such line. The first is 1.
+    pub fn line(&self, number: u32) -> PreEscaped<&str> {
+        let ends = self.starts.get((number as usize).wrapping_sub(1)).zip(self.starts.get(number as usize));
+        PreEscaped(ends.map_or("", |(&start, &end)| &self.html[start..end]))
+    }
 }
 
 /// The length of the token that `rest` begins with, and the element that shows it.
@@ -64,25 +84,25 @@ fn token(rest: &str, in_comment: &mut bool) -> (usize, Option<&'static str>) {
 
 /// Those that steer control, which is what the report is about.
 fn is_keyword(word: &str) -> bool {
-    [
-        "break",
-        "case",
-        "catch",
-        "co_await",
-        "co_return",
-        "co_yield",
-        "continue",
-        "default",
-        "do",
-        "else",
-        "for",
-        "goto",
-        "if",
-        "return",
-        "switch",
-        "throw",
-        "try",
-        "while",
-    ]
-    .contains(&word)
+    matches!(
+        word,
+        "break"
+            | "case"
+            | "catch"
+            | "co_await"
+            | "co_return"
+            | "co_yield"
+            | "continue"
+            | "default"
+            | "do"
+            | "else"
+            | "for"
+            | "goto"
+            | "if"
+            | "return"
+            | "switch"
+            | "throw"
+            | "try"
+            | "while"
+    )
 }

@@ -5,7 +5,7 @@ use dugong::{EdgeLabel, GraphLabel, NodeLabel, WorkControl, WorkError};
 use primrose_paths::routes::Way;
 use primrose_paths::{Graph, Vertex};
 
-use crate::commands::paths::formats::suggestions::ways;
+use crate::commands::paths::findings::routes::ways;
 
 pub const BLOCK_HEIGHT: f64 = 22.0;
 const ROW_GAP: f64 = 34.0;

@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 use primrose_coverage::record::Choice;
 use primrose_paths::Family;
 
 use super::{Site, SiteFile};
-use crate::commands::paths::formats::abridged;
-use crate::commands::paths::formats::lines::{Arm, LineCoverage, LineTable};
+use crate::commands::paths::findings::lines::{Arm, LineCoverage, LineTable};
 use crate::commands::paths::scope::markers::Mark;
+use crate::wording::abridged;
 
 /// The most ways out of branches that one line shows.
 const MOST_ARMS: usize = 24;
@@ -43,9 +43,9 @@ pub fn legend() -> Markup {
 impl<'a> Listing<'_, '_, '_, 'a> {
     pub fn render(&self, site: &Site<'_, '_, 'a>) -> Markup {
         let (source, code) = (site.view.sources.file(self.file.coverage.source), &self.file.code);
-        let with_text = *self.lines.start()..=(code.len() as u32).min(*self.lines.end());
+        let with_text = *self.lines.start()..=code.line_count().min(*self.lines.end());
         let beyond = self.table.0.range(self.lines.clone()).map(|(&number, _)| number);
-        let numbers = with_text.chain(beyond.filter(|&number| number as usize > code.len()));
+        let numbers = with_text.chain(beyond.filter(|&number| number > code.line_count()));
         html! {
             @if source.is_missing() {
                 p.note { "This file is missing, or has changed since it was compiled, so its text is not shown. If it has moved, give --remap OLD=NEW." }
@@ -59,7 +59,7 @@ impl<'a> Listing<'_, '_, '_, 'a> {
                         th { (number) }
                         td title=[state.map(|(.., meaning)| meaning)] { @if let Some((_, sign, _)) = state { (sign) } }
                         td {
-                            (PreEscaped(code.get((number as usize).wrapping_sub(1)).map_or("", String::as_str)))
+                            (code.line(number))
                             @if let Some(line) = line { (self.arms(site, &line.arms)) }
                             @for (_, link) in links.iter().take_while(|(line, _)| *line == number).take(MOST_ARMS) { (link) }
                         }
@@ -114,6 +114,6 @@ pub fn label(choice: &Choice) -> String {
         Choice::True => "T".into(),
         Choice::False => "F".into(),
         Choice::Next => "next".into(),
-        _ => abridged(choice.to_string().trim_start_matches("case "), 12),
+        _ => abridged(choice.to_string().trim_start_matches("case "), 12).into(),
     }
 }

@@ -19,10 +19,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::View;
-use super::lines::{Counts, File, Lines};
-use super::suggestions::for_each_function;
-use crate::commands::paths::{progress, shown};
+use self::highlight::Highlighted;
+use crate::commands::paths::findings::lines::{Counts, File, Lines};
+use crate::commands::paths::findings::routes::for_each_function;
+use crate::commands::paths::progress;
+use crate::commands::paths::view::{View, shown};
 
 const INDEX: &str = "index.html";
 const PAGES: &str = "pages";
@@ -45,8 +46,7 @@ struct SiteFile<'s, 'v, 'a> {
     coverage: &'s File<'v, 'a>,
     name: String,
     stem: String,
-    /// Each line as HTML, from line 1.
-    code: Vec<String>,
+    code: Highlighted,
     /// The first line of each of its pages.
     parts: BTreeSet<u32>,
     /// Its figures, which each of its pages has.
@@ -89,7 +89,7 @@ pub fn write<'v, 'a>(folder: &Path, view: View<'v, 'a>, lines: &Lines<'v, 'a>) -
         });
         written.into_iter().collect::<Result<Vec<_>, _>>()
     })?;
-    fs::write(folder.join(INDEX), overview::index(&site, &best)?.into_string())?;
+    fs::write(folder.join(INDEX), overview::index(&site, &best).into_string())?;
 
     let files = parts.iter().map(|(file, first)| file.page(*first));
     let current: FxHashSet<_> = files.chain(site.functions.iter().map(|(_, page)| page.clone())).collect();
@@ -107,12 +107,12 @@ impl<'s, 'v, 'a> Site<'s, 'v, 'a> {
         let file = |coverage: &'s File<'v, 'a>| {
             let path = coverage.source.path();
             let (counts, identity) = (Counts::of([coverage]), format!("{:?}", shown(path, view.here)));
-            let code = highlight::lines(path, view.sources.file(coverage.source).lines());
+            let code = Highlighted::new(path, view.sources.file(coverage.source).text());
             SiteFile {
                 coverage,
                 name: view.name(path),
                 stem: stem(&path.file_name().unwrap_or_default().to_string_lossy(), &identity),
-                parts: overview::parts(coverage, code.len()),
+                parts: overview::parts(coverage, code.line_count()),
                 cards: tables::cards(view, coverage.functions, counts.lines, counts.branches),
                 code,
             }

@@ -3,19 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use maud::{Markup, html};
 
 use super::listing::{self, Listing};
 use super::{LINES_ON_A_PAGE, PAGES, Site, SiteFile, frame, function, tables};
-use crate::commands::paths::formats::lines::{Counts, File};
-use crate::commands::paths::formats::suggestions::Suggestion;
-use crate::commands::paths::formats::{abridged, compact};
+use crate::commands::paths::findings::lines::{Counts, File};
+use crate::commands::paths::findings::routes::Suggestion;
+use crate::commands::paths::formats::notes;
+use crate::wording::{abridged, compact};
 
 const MOST_ROUTES: usize = 5;
 
 /// `best` has each function's best route.
-pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Result<Markup> {
+pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
     let (view, counts) = (site.view, Counts::of(&site.lines.files));
     let mut routes: Vec<_> =
         best.iter().enumerate().filter_map(|(index, route)| Some((index, route.as_ref()?))).collect();
@@ -26,7 +26,7 @@ pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Result<Markup> {
             h1 { "Prime path coverage" }
             (tables::cards(view, &view.report.functions, counts.lines, counts.branches))
         }
-        @for note in view.notes()? { p.note { (note) } }
+        @for note in notes::of(view) { p.note { (note) } }
         @if !routes.is_empty() {
             section {
                 h2 { "What to test next" }
@@ -50,14 +50,14 @@ pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Result<Markup> {
             (tables::functions(site, None))
         }
     };
-    Ok(frame("Prime path coverage", None, "overview", body))
+    frame("Prime path coverage", None, "overview", body)
 }
 
 /// The first line of each of a file's pages. Without its text, only the parts with code have one.
-pub fn parts(file: &File, length: usize) -> BTreeSet<u32> {
+pub fn parts(file: &File, length: u32) -> BTreeSet<u32> {
     let starts = file.functions.iter().map(|function| function.record().line.number);
     let with_code = file.lines.0.keys().copied().chain(starts);
-    let with_text = (1..=length.max(1) as u32).step_by(LINES_ON_A_PAGE as usize);
+    let with_text = (1..=length.max(1)).step_by(LINES_ON_A_PAGE as usize);
     with_text.chain(with_code.map(|line| line - line.saturating_sub(1) % LINES_ON_A_PAGE)).collect()
 }
 

@@ -4,10 +4,11 @@ use maud::{Markup, html};
 use primrose_paths::{BigUint, Family};
 
 use super::{Site, SiteFile};
-use crate::commands::paths::formats::lines::{Counts, Ratio, ran};
-use crate::commands::paths::formats::{View, abridged, compact, feasible_text};
-use crate::commands::paths::tally::Tally;
-use crate::commands::paths::verdicts::Judged;
+use crate::commands::paths::View;
+use crate::commands::paths::findings::Judged;
+use crate::commands::paths::findings::lines::{Counts, Ratio, ran};
+use crate::commands::paths::findings::tally::Tally;
+use crate::wording::{abridged, compact};
 
 /// A table has only this many functions, those with the most untested paths.
 const MOST_ROWS: usize = 3000;
@@ -36,7 +37,7 @@ impl From<&Tally> for Share {
         let feasible: f64 = tally.feasible.to_string().parse().unwrap_or(f64::INFINITY);
         Self {
             percentage: tally.percentage(&tally.feasible),
-            fraction: format!("{} / {}", compact(&tally.covered), feasible_text(tally)),
+            fraction: format!("{} / {}", compact(&tally.covered), tally.compact(&tally.feasible)),
             rate: (feasible > 0.0).then(|| tally.covered as f64 / feasible),
         }
     }
@@ -62,7 +63,7 @@ impl Share {
 
 pub fn cards(view: View, functions: &[Judged], lines: Ratio, branches: Ratio) -> Markup {
     let tally = view.tally(functions);
-    let thrown = Tally::of(functions, Family::Exceptional, view.report.assume_defined);
+    let thrown = view.tally_of(functions, Family::Exceptional);
     let remark = html! {
         @if tally.feasible != tally.total || tally.infeasible_if_defined != BigUint::ZERO {
             small {
@@ -86,15 +87,11 @@ pub fn cards(view: View, functions: &[Judged], lines: Ratio, branches: Ratio) ->
     }
 }
 
-fn untested(tally: &Tally) -> BigUint {
-    &tally.feasible - tally.covered
-}
-
 fn figures(tally: &Tally, lines: Ratio, branches: Ratio) -> Markup {
     let count = |count: &BigUint| html! { td.count data-key=(count) { (compact(count)) } };
     html! {
         (Share::from(tally).cell())
-        (count(&untested(tally)))
+        (count(&tally.untested()))
         (count(&(&tally.total - &tally.feasible)))
         (Share::from(branches).cell())
         (Share::from(lines).cell())
@@ -145,7 +142,7 @@ pub fn functions(site: &Site, file: Option<&SiteFile>) -> Markup {
         format!("The {} with the most untested paths. Each file's page has all its own.", compact(&MOST_ROWS))
     });
     if file.is_none() {
-        rows.sort_by_cached_key(|(_, tally)| std::cmp::Reverse(untested(tally)));
+        rows.sort_by_cached_key(|(_, tally)| std::cmp::Reverse(tally.untested()));
         rows.truncate(MOST_ROWS);
     }
     let rows = html! {

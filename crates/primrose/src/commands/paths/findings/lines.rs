@@ -12,11 +12,12 @@ use primrose_coverage::record::{Choice, Line, Source};
 use primrose_paths::{Flow, Piece};
 use rayon::prelude::*;
 
-use super::View;
+use super::Judged;
+use crate::commands::paths::View;
 use crate::commands::paths::scope::exclusion::is_excused;
 use crate::commands::paths::scope::markers::Mark;
 use crate::commands::paths::scope::sources::Sources;
-use crate::commands::paths::verdicts::Judged;
+use crate::wording::percentage;
 
 #[derive(Clone, Copy, Default)]
 pub struct Ratio {
@@ -47,13 +48,8 @@ impl Ratio {
 }
 
 impl fmt::Display for Ratio {
-    /// A percentage, rounded down as those of paths are.
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match (self.hit * 1000).checked_div(self.total) {
-            None => formatter.write_str("-"),
-            Some(0) if self.hit > 0 => formatter.write_str("<0.1%"),
-            Some(tenths) => write!(formatter, "{}.{}%", tenths / 10, tenths % 10),
-        }
+        formatter.write_str(&percentage(self.hit, &self.total.into()))
     }
 }
 

@@ -1,7 +1,13 @@
-//! Puts each function's proofs beside its coverage.
+//! Each function's proofs beside its coverage, and in the files here all that formats derive from the two.
 //!
 //! A run outranks a proof. Each proof that a covered path contains is withdrawn, for all the paths that it ruled
 //! out, so no path is both covered and infeasible, and a false proof hides nothing once a test has shown it up.
+
+pub mod lines;
+pub mod page;
+pub mod proving;
+pub mod routes;
+pub mod tally;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -12,7 +18,7 @@ use primrose_paths::feasibility::{Effort, Infeasible, Proof, Proofs};
 use primrose_paths::{Family, PerFamily, Vertex};
 use rayon::prelude::*;
 
-use super::proving::{Bodies, Proved, UnitProofs, prove};
+use self::proving::{Proved, UnitProofs, prove};
 
 #[derive(Default)]
 pub struct Verdict {
@@ -100,35 +106,4 @@ fn verdict(function: &Function, family: Family, mut builds: Vec<&Proved>) -> Ver
     }
     proofs = proofs.unrefuted(refuted.iter().map(|(path, _)| &path[..]));
     Verdict { infeasible: proofs.count(&function.paths[family]), proofs, refuted }
-}
-
-/// Words proofs. It keeps the last unit's bodies, since a report goes file by file.
-#[derive(Default)]
-pub struct Explainer(Option<(UnitId, Bodies)>);
-
-impl Explainer {
-    /// The shortest contradiction of each proof, in the source's terms.
-    pub fn reasons<'p>(
-        &mut self,
-        function: &Function,
-        family: Family,
-        proofs: impl IntoIterator<Item = &'p Proof>,
-    ) -> Vec<String> {
-        let proofs: Vec<_> = proofs.into_iter().collect();
-        let instance = function.instances[0];
-        let id = instance.unit.file.id();
-        if !proofs.is_empty() && self.0.as_ref().is_none_or(|(kept, _)| *kept != id) {
-            self.0 = Bodies::of(instance.unit).ok().map(|bodies| (id, bodies));
-        }
-        let bodies = self.0.as_ref().filter(|_| !proofs.is_empty()).map(|(_, bodies)| bodies);
-        let analysis = bodies.map(Bodies::analysis);
-        let mut prover = bodies
-            .zip(analysis.as_ref())
-            .map(|(bodies, analysis)| bodies.prover(analysis, function, instance, family));
-        let mut reason = |proof| prover.as_mut()?.explain(proof);
-        proofs
-            .into_iter()
-            .map(|proof| reason(proof).unwrap_or_else(|| "its tests contradict each other".to_owned()))
-            .collect()
-    }
 }

@@ -1,13 +1,13 @@
 //! What the commands that take a compiler share.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
-use primrose_gcc::Job;
 use primrose_gcc::caller::Caller;
 use primrose_gcc::command_line::CommandLine;
+use primrose_gcc::survey::{self, Stage, Surveyed};
 
 #[derive(clap::Args)]
 pub struct CompilerCall {
@@ -18,13 +18,9 @@ pub struct CompilerCall {
 }
 
 impl CompilerCall {
-    pub fn parse(self) -> Result<CommandLine> {
-        CommandLine::parse(self.words)
-    }
-
     /// For a launcher: becomes the plain compiler, unless this call makes code of the user's.
     pub fn parse_or_step_aside(self) -> Result<CommandLine> {
-        let call = self.parse()?;
+        let call = CommandLine::parse(self.words)?;
         let caller = Caller::of_this_process();
         caller.refuse_compiler_cache(&call.arguments)?;
         if !call.may_generate_code() || caller.wants_plain_compiler(&call.arguments) {
@@ -32,13 +28,23 @@ impl CompilerCall {
         }
         Ok(call)
     }
+
+    /// Runs the compiler for its units' functions. A call that generates no code, such as `-E`, takes this process over.
+    pub fn survey(self, stage: Stage) -> Result<(ExitStatus, Vec<Surveyed>)> {
+        let call = CommandLine::parse(self.words)?;
+        if !call.may_generate_code() {
+            become_compiler(&mut call.command_with(&[]))?;
+        }
+        survey::run(&call, stage)
+    }
 }
 
 /// Becomes the compiler, so that its output, exit status and signals are the user's to see.
-pub fn launch(call: &CommandLine, job: &Job) -> Result<ExitCode> {
-    become_compiler(&mut call.command(job)?)
-}
-
 pub fn become_compiler(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| format!("cannot run `{}`", command.get_program().display()))
+}
+
+/// The compiler's exit status as a shell would give it.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8)
 }

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use primrose_paths::{BigUint, Family};
 
-use super::verdicts::Judged;
+use super::Judged;
+use crate::wording::{compact, percentage};
 
 pub struct Tally {
     pub covered: usize,
@@ -31,22 +32,27 @@ impl Tally {
             infeasible,
             infeasible_if_defined,
             covered: functions.iter().map(|function| function.covered(family)).sum(),
-
             exact: functions.iter().all(|function| function.paths[family].is_exact()),
         }
     }
 
-    /// Rounded down, so that only full coverage shows as 100%.
+    pub fn untested(&self) -> BigUint {
+        &self.feasible - self.covered
+    }
+
+    /// The covered share of the total or of the feasible paths. It is an upper bound if those are a lower one.
     pub fn percentage(&self, of: &BigUint) -> String {
-        if *of == BigUint::ZERO {
-            return "-".into();
+        match percentage(self.covered, of) {
+            figure if !self.exact && figure.starts_with(|c: char| c.is_ascii_digit()) => {
+                format!("<={figure}")
+            }
+            figure => figure,
         }
-        let tenths = BigUint::from(self.covered) * 1000_u32 / of;
-        match (self.exact, tenths == BigUint::ZERO && self.covered > 0) {
-            (_, true) => "<0.1%".into(),
-            (true, false) => format!("{}.{}%", &tenths / 10_u32, &tenths % 10_u32),
-            (false, false) => format!("<={}.{}%", &tenths / 10_u32, &tenths % 10_u32),
-        }
+    }
+
+    /// The total or the feasible paths in a few characters, marked if that is only a lower bound.
+    pub fn compact(&self, count: &BigUint) -> String {
+        format!("{}{}", if self.exact { "" } else { "≥ " }, compact(count))
     }
 
     pub fn total_text(&self) -> String {

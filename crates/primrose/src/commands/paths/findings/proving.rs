@@ -1,11 +1,12 @@
-//! Gets the proofs of one unit's functions: from the cache, or from the bodies that its build stored.
+//! Gets the proofs of one unit's functions: from the cache, or from the bodies that its build stored. The same
+//! bodies put a proof into words.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::Result;
-use primrose_coverage::Unit;
 use primrose_coverage::report::{Function, Instance};
+use primrose_coverage::{Unit, UnitId};
 use primrose_gcc::cache::{Entry, Stamp};
 use primrose_ir::{Block, EntityRef, Func, Module, verify_function};
 use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover};
@@ -14,6 +15,9 @@ use primrose_ranges::Options;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+
+use crate::commands::paths::progress;
+use crate::terminal;
 
 /// The proofs against one family of one function's paths, and how many paths they rule out.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -98,7 +102,7 @@ pub fn prove(unit: &Unit, build: usize, wanted: &[(&Function, Instance)], effort
     let bodies = match Bodies::of(unit) {
         Ok(bodies) => bodies,
         Err(error) => {
-            eprintln!("primrose: warning: no path in {source} is proved infeasible: {error:#}");
+            terminal::warning(format_args!("no path in {source} is proved infeasible: {error:#}"));
             return proofs;
         }
     };
@@ -114,12 +118,10 @@ pub fn prove(unit: &Unit, build: usize, wanted: &[(&Function, Instance)], effort
         };
         // A fault in the prover must not cost the user the coverage figures.
         let proved = catch_unwind(AssertUnwindSafe(|| Family::ALL.map(search))).inspect_err(|_| {
-            eprintln!(
-                "primrose: warning: no path of `{}` is proved infeasible, for the fault above",
-                function.record().name
-            );
+            let name = &function.record().name;
+            terminal::warning(format_args!("no path of `{name}` is proved infeasible, for the fault above"));
         });
-        super::progress::advance();
+        progress::advance();
         Some((instance.index, proved.ok()?))
     }));
     // A cache that cannot be written costs only time.
@@ -127,4 +129,31 @@ pub fn prove(unit: &Unit, build: usize, wanted: &[(&Function, Instance)], effort
         entry.replace(&bytes).ok();
     }
     proofs
+}
+
+/// A proof's shortest contradiction, in the source's terms.
+pub fn reason(prover: Option<&mut Prover>, proof: &Proof) -> String {
+    let explained = prover.and_then(|prover| prover.explain(proof));
+    explained.unwrap_or_else(|| "its tests contradict each other".to_owned())
+}
+
+/// Words proofs. It keeps the last unit's bodies, since a report goes file by file.
+#[derive(Default)]
+pub struct Explainer(Option<(UnitId, Bodies)>);
+
+impl Explainer {
+    pub fn reasons(&mut self, function: &Function, family: Family, proofs: &[&Proof]) -> Vec<String> {
+        if proofs.is_empty() {
+            return Vec::new();
+        }
+        let instance = function.instances[0];
+        let id = instance.unit.file.id();
+        if self.0.as_ref().is_none_or(|(kept, _)| *kept != id) {
+            self.0 = Bodies::of(instance.unit).ok().map(|bodies| (id, bodies));
+        }
+        let analysed = self.0.as_ref().map(|(_, bodies)| (bodies, bodies.analysis()));
+        let mut prover =
+            analysed.as_ref().map(|(bodies, analysis)| bodies.prover(analysis, function, instance, family));
+        proofs.iter().map(|proof| reason(prover.as_mut(), proof)).collect()
+    }
 }

@@ -2,18 +2,17 @@
 
 use std::borrow::Cow;
 use std::io::Write;
-use std::path::Path;
 
 use anyhow::Result;
-use primrose_coverage::Problem;
-use primrose_coverage::report::{Function, Stop};
+use primrose_coverage::report::{Instance, Stop};
 use primrose_paths::Family;
 use serde::Serialize;
 
-use super::listing::{ListedPath, Page};
-use super::shown;
-use super::tally::Tally;
-use super::verdicts::{Explainer, Findings, Judged};
+use crate::commands::paths::findings::Judged;
+use crate::commands::paths::findings::page::{ListedPath, Page};
+use crate::commands::paths::findings::proving::Explainer;
+use crate::commands::paths::view::{Position, View, shown};
+use crate::terminal;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -61,9 +60,9 @@ struct FunctionEntry<'a> {
     #[serde(flatten)]
     figures: Figures,
     #[serde(flatten)]
-    page: Option<PageEntry<'a>>,
+    page: Option<PageEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    refuted_paths: Vec<PathEntry<'a>>,
+    refuted_paths: Vec<PathEntry>,
 }
 
 #[derive(Serialize)]
@@ -74,15 +73,15 @@ struct FileEntry<'a> {
 }
 
 #[derive(Serialize)]
-struct PageEntry<'a> {
+struct PageEntry {
     pages: String,
-    paths: Vec<PathEntry<'a>>,
+    paths: Vec<PathEntry>,
 }
 
 #[derive(Serialize)]
-struct PathEntry<'a> {
+struct PathEntry {
     number: Option<String>,
-    lines: Vec<LineEntry<'a>>,
+    lines: Vec<LineEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     proof: Option<ProofEntry>,
 }
@@ -94,13 +93,9 @@ struct ProofEntry {
 }
 
 #[derive(Serialize)]
-struct LineEntry<'a> {
-    line: u32,
-    /// Only where it is not the function's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<Cow<'a, str>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    column: Option<u32>,
+struct LineEntry {
+    #[serde(flatten)]
+    position: Position,
     #[serde(skip_serializing_if = "Option::is_none")]
     decision: Option<String>,
 }
@@ -111,9 +106,9 @@ struct ProblemEntry<'a> {
     reason: String,
 }
 
-fn figures(functions: &[Judged]) -> Figures {
+fn figures(view: View, functions: &[Judged]) -> Figures {
     let counts = |family| {
-        let tally = Tally::of(functions, family, false);
+        let tally = view.tally_of(functions, family);
         Counts {
             total: tally.total.to_string(),
             exact: tally.exact,
@@ -134,85 +129,76 @@ fn figures(functions: &[Judged]) -> Figures {
     }
 }
 
-pub fn write(
-    output: &mut impl Write,
-    report: &Findings,
-    problems: &[Problem],
-    page: Option<&Page>,
-    here: &Path,
-) -> Result<()> {
-    let name_of = |file| shown(file, here).to_string_lossy();
-    let named = |instance| named(instance, here);
+pub fn write<'a>(output: &mut impl Write, view: View<'_, 'a>, page: Option<&Page>) -> Result<()> {
+    let report = view.report;
+    let name_of = |file| shown(file, view.here).to_string_lossy();
+    let named = |instance: Instance<'a>| {
+        let (record, file) = (instance.record(), name_of(instance.file()));
+        Named { name: &record.name, file, line: record.line.number, symbol: record.symbol.to_string() }
+    };
     let mut explainer = Explainer::default();
     let functions = report.functions.iter().map(|function| FunctionEntry {
         named: named(function.instances[0]),
-        figures: figures(std::slice::from_ref(function)),
+        figures: figures(view, std::slice::from_ref(function)),
         page: page.map(|page| {
-            let (paths, pages) = page.paths(function, &mut explainer);
-            PageEntry {
-                pages: pages.to_string(),
-                paths: paths.into_iter().map(|path| path_entry(path, function, here)).collect(),
-            }
+            let (paths, pages) = page.paths(function, report.assume_defined, &mut explainer);
+            let paths = paths.into_iter().map(|path| path_entry(view, function, path));
+            PageEntry { pages: pages.to_string(), paths: paths.collect() }
         }),
-        refuted_paths: refuted_paths(function, &mut explainer, here),
+        refuted_paths: refuted_paths(view, function, &mut explainer),
     });
-    let files = report.functions.chunk_by(|one, next| one.file() == next.file());
-    let files =
-        files.map(|functions| FileEntry { file: name_of(functions[0].file()), figures: figures(functions) });
-    let problems = problems.iter().chain(&report.problems);
-    let problems: Vec<_> = problems
-        .map(|problem| ProblemEntry {
-            file: problem.path.to_string_lossy(),
-            reason: problem.fault.to_string(),
-        })
-        .collect();
+    let files = view
+        .files()
+        .map(|functions| FileEntry { file: name_of(functions[0].file()), figures: figures(view, functions) });
+    let problems = view.problems().map(|problem| ProblemEntry {
+        file: problem.path.to_string_lossy(),
+        reason: problem.fault.to_string(),
+    });
     let document = Document {
         functions: functions.collect(),
         files: files.collect(),
-        figures: figures(&report.functions),
+        figures: figures(view, &report.functions),
         assume_defined: report.assume_defined,
         stale: report.stale.iter().copied().map(named).collect(),
-        partial: !problems.is_empty(),
-        problems,
+        partial: view.problems().next().is_some(),
+        problems: problems.collect(),
     };
-    serde_json::to_writer(&mut *output, &document).map_err(std::io::Error::from)?;
+    if report.functions.iter().any(Judged::has_refuted_proof) {
+        terminal::warning("a run took a path that was proved infeasible; see `refuted_paths`");
+    }
+    write_document(output, &document)
+}
+
+pub fn write_document(output: &mut impl Write, document: &impl Serialize) -> Result<()> {
+    // As an I/O error, a closed pipe is known for what it is.
+    serde_json::to_writer(&mut *output, document).map_err(std::io::Error::from)?;
     Ok(writeln!(output)?)
 }
 
-fn named<'a>(instance: primrose_coverage::report::Instance<'a>, here: &Path) -> Named<'a> {
-    let (record, file) = (instance.record(), shown(instance.file(), here).to_string_lossy());
-    Named { name: &record.name, file, line: record.line.number, symbol: record.symbol.to_string() }
-}
-
-fn path_entry(path: ListedPath, function: &Function, here: &Path) -> PathEntry<'static> {
+fn path_entry(view: View, function: &Judged, path: ListedPath) -> PathEntry {
+    let line = |stop: &Stop| LineEntry {
+        position: view.position(function, stop),
+        decision: stop.decision.map(|(_, choice)| choice.to_string()),
+    };
     PathEntry {
         number: path.number.map(|number| number.to_string()),
-        lines: path.stops.iter().map(|stop| line_entry(stop, function.file(), here)).collect(),
+        lines: path.stops.iter().map(line).collect(),
         proof: path
             .proof
             .map(|(reason, assumes)| ProofEntry { reason, assumes: assumes.phrases().collect() }),
     }
 }
 
-fn refuted_paths(function: &Judged, explainer: &mut Explainer, here: &Path) -> Vec<PathEntry<'static>> {
+fn refuted_paths(view: View, function: &Judged, explainer: &mut Explainer) -> Vec<PathEntry> {
     let mut entries = Vec::new();
     for family in Family::ALL {
         let refuted = &function.verdicts[family].refuted;
-        let reasons = explainer.reasons(function, family, refuted.iter().map(|(_, proof)| proof));
+        let proofs: Vec<_> = refuted.iter().map(|(_, proof)| proof).collect();
+        let reasons = explainer.reasons(function, family, &proofs);
         entries.extend(refuted.iter().zip(reasons).map(|((path, proof), reason)| {
             let (number, stops) = (function.paths[family].rank(path), function.stops(family, path));
-            path_entry(ListedPath { number, stops, proof: Some((reason, proof.assumes)) }, function, here)
+            path_entry(view, function, ListedPath { number, stops, proof: Some((reason, proof.assumes)) })
         }));
     }
     entries
-}
-
-fn line_entry(stop: &Stop, own_file: &Path, here: &Path) -> LineEntry<'static> {
-    let file = stop.source.path();
-    LineEntry {
-        line: stop.line,
-        file: (file != own_file).then(|| shown(file, here).display().to_string().into()),
-        column: stop.decision.map(|(column, _)| column).filter(|&column| column != 0),
-        decision: stop.decision.map(|(_, choice)| choice.to_string()),
-    }
 }

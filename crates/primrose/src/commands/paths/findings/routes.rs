@@ -4,17 +4,18 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use primrose_coverage::record::{Choice, Source};
+use primrose_coverage::record::Choice;
+use primrose_coverage::report::Stop;
 use primrose_paths::feasibility::{Guide, Prover};
 use primrose_paths::routes::{Route, Task, Way, plan};
 use primrose_paths::{BigUint, Family, Graph, PrimePaths, Vertex};
 use rayon::prelude::*;
 
-use super::{View, compact};
-use crate::commands::paths::progress;
-use crate::commands::paths::proving::Bodies;
+use super::Judged;
+use super::proving::Bodies;
 use crate::commands::paths::scope::exclusion::barred_ways;
-use crate::commands::paths::verdicts::Judged;
+use crate::commands::paths::{View, progress};
+use crate::wording::counted;
 
 /// Taking the infeasible paths out of a larger DAG costs more than it saves the search.
 const LARGEST_SIFTED: usize = 20_000;
@@ -41,29 +42,22 @@ pub struct Stretch<'a> {
 #[derive(Clone)]
 pub struct Decision<'a> {
     pub way: Way,
-    pub source: &'a Source,
-    pub line: u32,
-    /// 0 if it is not known.
-    pub column: u32,
+    pub stop: Stop<'a>,
     pub choice: &'a Choice,
     /// What holds when the branch goes this way.
     pub condition: Option<String>,
 }
 
 impl Suggestion<'_> {
-    pub const OPEN_END: &'static str = "Then go on by any way: the route stops short of an exit.";
-
     pub fn promise(&self) -> String {
-        format!("{} more path{}", compact(&self.route.gain), if self.route.gain == 1 { "" } else { "s" })
+        counted(&self.route.gain, "more path")
     }
-}
 
-impl Decision<'_> {
-    /// Such as `12`, or `table.def:12` outside the function's own file.
-    pub fn place(&self, function: &Judged, view: View) -> String {
-        match self.source.path() {
-            own if own == function.file() => self.line.to_string(),
-            other => format!("{}:{}", view.name(other), self.line),
+    /// What to say after the last decision.
+    pub fn ending(&self) -> Option<&'static str> {
+        match self.is_complete {
+            true => self.stretches.is_empty().then_some("Any call will do."),
+            false => Some("Then go on by any way: the route stops short of an exit."),
         }
     }
 }
@@ -158,15 +152,8 @@ pub fn suggest<'a>(
             route.vertices.windows(2).zip(tests).filter(|(way, _)| whole.successors(way[0]).len() > 1);
         let decisions = steps.filter_map(|(way, condition)| {
             function.stops(Family::Ordinary, way).into_iter().find_map(|stop| {
-                let ((column, choice), condition) = (stop.decision?, condition.clone());
-                Some(Decision {
-                    way: (way[0], way[1]),
-                    source: stop.source,
-                    line: stop.line,
-                    column,
-                    choice,
-                    condition,
-                })
+                let (_, choice) = stop.decision?;
+                Some(Decision { way: (way[0], way[1]), stop, choice, condition: condition.clone() })
             })
         });
         Suggestion {

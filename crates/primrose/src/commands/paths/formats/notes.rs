@@ -1,0 +1,67 @@
+//! What a reader must know beside the figures.
+
+use std::io::{self, Write};
+
+use primrose_coverage::Problem;
+use primrose_paths::Family;
+
+use crate::commands::paths::View;
+use crate::commands::paths::findings::proving::Explainer;
+use crate::wording::caveat;
+
+/// A paragraph each.
+pub fn of(view: View) -> Vec<String> {
+    let (functions, mut notes) = (&view.report.functions, Vec::new());
+    if functions.iter().any(|function| Family::ALL.iter().any(|&family| !function.paths[family].is_exact())) {
+        notes.push(">= marks a lower bound: that function is too tangled to count within the budget.".into());
+    }
+    if functions.iter().any(|function| function.capped) {
+        notes.push(
+            "[capped]: a run had no room for all of the function's states, so more may be covered than is shown.\n\
+             Raise PRIMROSE_MEMORY or free some disk, run `primrose paths --reset`, and run the tests again."
+                .into(),
+        );
+    }
+    let stale = view.report.stale.iter();
+    notes.extend(listed(
+        "These have changed since they ran. Their stale data is left out:",
+        stale.map(|old| format!("stale: {} in {}", old.record().name, view.name(old.file()))).collect(),
+    ));
+    notes.extend(listed(
+        "WARNING: a run took a path that was proved infeasible. Either the program has undefined behaviour\n\
+         or a data race, or primrose has a fault. The path counts as covered, and the proof is withdrawn.",
+        refutations(view),
+    ));
+    for Problem { path, fault } in view.problems() {
+        notes.push(format!("The report is partial, without {}: {fault}.", view.name(path)));
+    }
+    notes.extend(view.sources.excluded.note());
+    notes
+}
+
+/// Ends a report in plain text.
+pub fn write(output: &mut impl Write, view: View) -> io::Result<()> {
+    of(view).iter().try_for_each(|note| writeln!(output, "\n{note}"))
+}
+
+fn listed(heading: &str, items: Vec<String>) -> Option<String> {
+    (!items.is_empty()).then(|| format!("{heading}\n  {}", items.join("\n  ")))
+}
+
+/// Each proof that a covered path has shown to be false.
+fn refutations(view: View) -> Vec<String> {
+    let (mut explainer, mut lines) = (Explainer::default(), Vec::new());
+    for function in &view.report.functions {
+        for family in Family::ALL {
+            let mut proofs: Vec<_> =
+                function.verdicts[family].refuted.iter().map(|(_, proof)| proof).collect();
+            proofs.sort_by_key(|proof| &proof.vertices);
+            proofs.dedup();
+            for (reason, proof) in explainer.reasons(function, family, &proofs).iter().zip(&proofs) {
+                let (name, file) = (&function.record().name, view.name(function.file()));
+                lines.push(format!("{name} in {file}: {reason}{}", caveat(proof.assumes)));
+            }
+        }
+    }
+    lines
+}

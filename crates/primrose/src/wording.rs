@@ -1,0 +1,56 @@
+//! Counts, shares and caveats, as every report words them.
+
+use std::borrow::Cow;
+
+use primrose_paths::BigUint;
+use primrose_ranges::Assumptions;
+
+/// A count in a few characters: `1,234`, or `1.18e21` from a trillion on.
+pub fn compact(count: &impl ToString) -> String {
+    let digits = count.to_string();
+    if digits.len() > 12 {
+        return format!("{}.{}e{}", &digits[..1], &digits[1..3], digits.len() - 1);
+    }
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// Such as `1 clone` or `12 more paths`.
+pub fn counted(count: &impl ToString, noun: &str) -> String {
+    let count = compact(count);
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// Rounded down, so that only all of `whole` shows as 100%.
+pub fn percentage(part: usize, whole: &BigUint) -> String {
+    if *whole == BigUint::ZERO {
+        return "-".into();
+    }
+    match BigUint::from(part) * 1000_u32 / whole {
+        tenths if tenths == BigUint::ZERO && part > 0 => "<0.1%".into(),
+        tenths => format!("{}.{}%", &tenths / 10_u32, &tenths % 10_u32),
+    }
+}
+
+/// Such as ` (assumes no data race)`, or nothing.
+pub fn caveat(assumes: Assumptions) -> String {
+    let phrases: Vec<_> = assumes.phrases().collect();
+    if phrases.is_empty() { String::new() } else { format!(" (assumes {})", phrases.join(", ")) }
+}
+
+/// At most `most` characters of `text`, with an ellipsis if there were more.
+pub fn abridged(text: &str, most: usize) -> Cow<'_, str> {
+    if text.len() <= most {
+        return text.into();
+    }
+    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}
+
+/// Text with a space for each character that a terminal would obey, or XML would refuse.
+pub fn printable(text: &str) -> String {
+    text.replace(is_unprintable, " ")
+}
+
+pub fn is_unprintable(character: char) -> bool {
+    character.is_control() && character != '\t' || matches!(character, '\u{fffe}' | '\u{ffff}')
+}
