@@ -1,14 +1,9 @@
 //! The command line. Each command has a file in `commands`.
 
-mod commands;
-mod patterns;
-mod source_text;
-mod terminal;
-mod wording;
-
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use primrose::{commands, terminal};
 
 /// The exit status when primrose itself cannot do what was asked.
 const FAILURE: u8 = 2;

@@ -1,0 +1,7 @@
+//! The commands of the `primrose` program. They are a library so that the fuzzers can run them in one process.
+
+pub mod commands;
+mod patterns;
+mod source_text;
+pub mod terminal;
+mod wording;
