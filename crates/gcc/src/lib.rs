@@ -18,5 +18,5 @@ mod unit;
 pub mod wire;
 
 pub use job::Job;
-pub use session::serve;
+pub use session::{converse, serve};
 pub use unit::Unit;

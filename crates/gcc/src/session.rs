@@ -1,11 +1,11 @@
 //! The analysis process: one for each translation unit, answering the plugin until the compiler ends.
 
-use std::io::BufReader;
+use std::io::{BufReader, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::{BStr, BString};
 
 use crate::wire::{Answer, Location, Question, Severity};
@@ -15,23 +15,35 @@ use crate::{Job, Unit};
 pub fn serve(job: &str) -> Result<()> {
     let job: Job = serde_json::from_str(job).context("`primrose serve` is for the plugin's own use")?;
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    let mut input = BufReader::with_capacity(1 << 16, &socket);
-    let mut buffer = Vec::new();
-    let Some(first) = Question::receive(&mut input, &mut buffer)? else { return Ok(()) };
-    let mut session = Session::new(job, first.read()?)?;
     // A panic reaches the user once, as one of the compiler's diagnostics.
     std::panic::set_hook(Box::new(|_| ()));
+    converse(job, &socket, &socket)
+}
+
+/// Answers one compiler's questions until it ends, or until an answer stops it.
+pub fn converse(job: Job, questions: impl Read, mut answers: impl Write) -> Result<()> {
+    let mut input = BufReader::with_capacity(1 << 16, questions);
+    let mut buffer = Vec::new();
+    let Some(first) = Question::receive(&mut input, &mut buffer)? else { return Ok(()) };
+    ensure!(first.topic == "unit.begin", "the plugin began with `{}`, not with its unit", first.topic);
+    let mut session = contain(|| Session::new(job, first.read()?));
     let mut answer = Answer::default();
     while let Some(question) = Question::receive(&mut input, &mut buffer)? {
-        if let Err(error) = contain(|| session.answer(&question, &mut answer)) {
+        // After a fault no state can be trusted, so we only wait for the chance to tell of it.
+        session = session
+            .and_then(|mut session| contain(|| session.answer(&question, &mut answer)).map(|()| session));
+        if !question.wants_answer {
+            continue;
+        }
+        if let Err(error) = &session {
             answer.diagnose(Severity::Fatal, Location::default(), format!("primrose: {error:#}"));
         }
         // A compiler that has gone away has told the user why.
-        if question.wants_answer && answer.send(&mut &socket).is_err() {
-            break;
+        if answer.send(&mut answers).is_err() || session.is_err() {
+            return Ok(());
         }
     }
-    Ok(())
+    session.map(drop)
 }
 
 /// Turns a panic in `work` into an error.

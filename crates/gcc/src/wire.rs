@@ -9,6 +9,9 @@ use std::io::{self, BufRead, Read, Write};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+/// The plugin sends no more, and tells the user to split a unit that would need to.
+const LONGEST_MESSAGE: u64 = 1 << 31;
+
 /// GCC's handle on a place in the source. It means something only to the compiler that sent it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location(u64);
@@ -48,6 +51,7 @@ impl<'a> Question<'a> {
         input.read_exact(&mut header)?;
         let [length @ .., wants_answer] = header;
         let length = u64::from(u32::from_ne_bytes(length));
+        ensure!(length <= LONGEST_MESSAGE, "a message of {length} bytes is past the limit of 2 GiB");
         buffer.clear();
         let received = input.take(length).read_to_end(buffer)?;
         ensure!(received as u64 == length, "the compiler stopped in the middle of a message");

@@ -5,6 +5,7 @@ use primrose_coverage::record::Choice;
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Function {
     pub symbol: BString,
     identifier: BString,

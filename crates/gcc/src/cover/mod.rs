@@ -1,6 +1,7 @@
 //! Coverage. The plugin describes each function; we plan its code, record it, and complete the unit's assembly.
 
 mod blocks;
+mod check;
 mod edits;
 pub mod launch;
 mod pieces;

@@ -4,6 +4,7 @@
 //! self-contained and serialises to the bytes that came in, so a build can store it and leave the lowering
 //! to whoever needs the IR. Lowering trusts it: a store must carry a checksum and [`VERSION`].
 
+mod check;
 mod control;
 mod lower;
 mod operations;
@@ -29,6 +30,7 @@ type BlockId = u32;
 type Nodes = SmallVec<[NodeId; 4]>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Function {
     symbol: SymbolId,
     position: Position,
