@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -140,9 +140,7 @@ impl Data {
 }
 
 fn read_unit(path: &Path) -> Result<Unit, Fault> {
-    let mut bytes = Vec::new();
-    folder::open(path)?.read_to_end(&mut bytes)?;
-    let file = UnitFile::parse(bytes)?;
+    let file = UnitFile::read(folder::open(path)?)?;
     let record = file.record()?;
     Ok(Unit { facts: Facts::new(UnitLayout::of(&record)), file, record, paths: vec![path.to_owned()] })
 }

@@ -37,6 +37,8 @@ pub enum Fault {
     Truncated,
     #[error("it is damaged")]
     Damaged,
+    #[error("it is past the limit of {0}")]
+    TooLarge(&'static str),
     #[error("it has format version {0}, and this primrose reads version {FORMAT_VERSION}; upgrade primrose")]
     Version(u32),
     #[error("it has data for the unit in {0}.unit, which is missing or unusable; compile that unit again")]

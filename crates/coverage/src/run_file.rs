@@ -3,8 +3,10 @@
 //! Programs may be adding to it as we read. A node is complete before anything links to it, and lies after its
 //! parent, so reading from front to back sees a whole trie.
 
+use std::cmp::Ordering;
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 
 use crate::facts::{Facts, TrieNode};
 use crate::layout::{UNIT_HEADER, UnitLayout, check_header, read, read_u32, write};
@@ -27,6 +29,8 @@ const NODE: usize = 12;
 
 /// How far past the node that it needs a reader goes. Most of the file is a hole.
 const READ_AHEAD: usize = 1 << 16;
+/// The runtime's offsets have 32 bits.
+const LARGEST: usize = 1 << 32;
 
 pub struct RunFile {
     file: File,
@@ -34,6 +38,8 @@ pub struct RunFile {
     bytes: Vec<u8>,
     nodes_offset: usize,
     capacity: usize,
+    /// The nodes in use, when the header was last read.
+    used: usize,
     visited: Vec<bool>,
 }
 
@@ -44,12 +50,12 @@ impl RunFile {
         check_header(&bytes, MAGIC, HEADER)?;
         let nodes_offset = HEADER + read_u32(&bytes, UNITS_SIZE) as usize;
         let capacity = read_u32(&bytes, CAPACITY) as usize;
-        match file.metadata()?.len().cmp(&((nodes_offset + NODE * capacity) as u64)) {
-            std::cmp::Ordering::Less => Err(Fault::Truncated),
-            std::cmp::Ordering::Equal => {
-                Ok(Self { file, bytes, nodes_offset, capacity, visited: Vec::new() })
-            }
-            std::cmp::Ordering::Greater => Err(Fault::Damaged),
+        let (size, used) = (nodes_offset + NODE * capacity, read_u32(&bytes, USED) as usize);
+        match file.metadata()?.len().cmp(&(size as u64)) {
+            Ordering::Less => Err(Fault::Truncated),
+            Ordering::Equal if size > LARGEST => Err(Fault::TooLarge("4 GiB for a run file")),
+            Ordering::Equal => Ok(Self { file, bytes, nodes_offset, capacity, used, visited: Vec::new() }),
+            Ordering::Greater => Err(Fault::Damaged),
         }
     }
 
@@ -94,7 +100,13 @@ impl RunFile {
     }
 
     fn visit(&mut self, number: usize) -> Result<&[u8], Fault> {
-        if number > self.capacity {
+        if number > self.used {
+            // A program may have added the node since. If not, the link would have us read the file's hole.
+            let mut used = [0; 4];
+            self.file.read_exact_at(&mut used, USED as u64)?;
+            self.used = u32::from_le_bytes(used) as usize;
+        }
+        if number > self.used.min(self.capacity) {
             return Err(Fault::Damaged);
         }
         let end = self.nodes_offset + NODE * number;

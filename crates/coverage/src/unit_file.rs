@@ -18,6 +18,7 @@ const HEADER: usize = 48;
 const COMPRESSION_LEVEL: i32 = 9;
 /// The most that either part may unpack to.
 const LARGEST_PART: u64 = 1 << 30;
+const TOO_LARGE: Fault = Fault::TooLarge("1 GiB for each part of a unit file");
 
 /// The hash of a unit file's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,6 +47,20 @@ impl UnitFile {
         let id = xxh3_128(&bytes[SIZES..]);
         write(&mut bytes, ID, &id.to_le_bytes());
         Self(bytes)
+    }
+
+    /// Takes in no more than the header claims, and only a header if that is not ours.
+    pub(crate) fn read(mut file: impl Read) -> Result<Self, Fault> {
+        let mut front = Self(Vec::new());
+        file.by_ref().take(HEADER as u64).read_to_end(&mut front.0)?;
+        check_header(&front.0, MAGIC, HEADER)?;
+        let sizes = [0, 1].map(|part| front.part_size(part));
+        if sizes.iter().any(|&size| size > zstd::zstd_safe::compress_bound(LARGEST_PART as usize)) {
+            return Err(TOO_LARGE);
+        }
+        // One byte more shows a file that is too long.
+        file.take((sizes[0] + sizes[1] + 1) as u64).read_to_end(&mut front.0)?;
+        Self::parse(front.0)
     }
 
     pub fn parse(bytes: Vec<u8>) -> Result<Self, Fault> {
@@ -88,9 +103,15 @@ impl UnitFile {
 
     fn unpack(&self, part: usize) -> Result<Vec<u8>, Fault> {
         let start = HEADER + (0..part).map(|earlier| self.part_size(earlier)).sum::<usize>();
+        let frame = &self.0[start..][..self.part_size(part)];
+        let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().ok_or(Fault::Damaged)?;
+        if size > LARGEST_PART {
+            return Err(TOO_LARGE);
+        }
+        // The size is only a claim, so the room grows with what the frame really holds.
         let mut unpacked = Vec::new();
-        zstd::Decoder::with_buffer(&self.0[start..][..self.part_size(part)])
-            .and_then(|decoder| decoder.take(LARGEST_PART).read_to_end(&mut unpacked))
+        zstd::Decoder::with_buffer(frame)
+            .and_then(|decoder| decoder.single_frame().take(size + 1).read_to_end(&mut unpacked))
             .map_err(|_| Fault::Damaged)?;
         Ok(unpacked)
     }
