@@ -1,0 +1,276 @@
+//! Seeds, from real compiles and runs of the tests' programs. This program stands in for `primrose serve`, and
+//! records what the plugin says.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::BStr;
+use primrose_coverage::{Data, folder};
+use primrose_fuzz::{LONGEST_INPUT, Target, arguments, coverage, join, lists, records, wire};
+use primrose_gcc::command_line::CommandLine;
+use primrose_gcc::compiler::Compiler;
+use primrose_gcc::survey::{self, Stage};
+use primrose_gcc::wire::Question;
+use primrose_gcc::{Job, converse, cover, multiversion};
+use primrose_machine::Image;
+use primrose_paths::track::Method;
+use primrose_testkit::Toolchain::{self, Aarch64, Gcc12, Gcc16};
+use primrose_testkit::{Run, Sandbox, root};
+use primrose_versions::record;
+
+/// Names the file for a copy of the plugin's questions.
+const RECORDING: &str = "PRIMROSE_FUZZ_RECORDING";
+
+/// Each is a compiler, a source in `crates/primrose/tests`, and options.
+type Build = (Toolchain, &'static str, &'static str);
+
+const COVERED: [Build; 10] = [
+    (Gcc12, "reports/cases/parser.c", ""),
+    (Gcc12, "reports/cases/marked.c", ""),
+    (Gcc12, "reports/cases/names.cc", ""),
+    (Gcc12, "cover/cases/exceptions.cc", ""),
+    (Gcc12, "cover/cases/computed_goto.c", "-O2"),
+    (Gcc12, "cover/cases/nonlocal.c", "-z execstack"),
+    (Gcc12, "cover/cases/setjmp.c", "-masm=intel"),
+    (Gcc12, "cover/cases/module.f90", ""),
+    (Gcc16, "cover/cases/switch.c", "-O2"),
+    (Aarch64, "cover/cases/part_way.c", ""),
+];
+const VERSIONED: [Build; 8] = [
+    (Gcc12, "multiversion/programs/kernels.c", "-O3"),
+    (Gcc12, "multiversion/programs/unsafe.c", "-O3"),
+    (Gcc12, "declared/settled.c", "-O2 -g1"),
+    (Gcc12, "declared/intel.c", "-O1"),
+    (Gcc12, "declared/overloads.cc", "-O1"),
+    (Gcc16, "declared/same_bits.c", "-O3"),
+    (Aarch64, "multiversion/programs/kernels.c", "-O3 -mbranch-protection=standard"),
+    (Aarch64, "declared/user.c", "-O1 -DLOW=\"fp16\" -DHIGH=\"sve\""),
+];
+const SURVEYED: [(&str, Stage); 4] = [
+    ("ranges/cases/constructs.c", Stage::Graph),
+    ("ranges/cases/constructs.cc", Stage::Ssa),
+    ("ranges/cases/oracles.c", Stage::Ssa),
+    ("declared/same_bits.c", Stage::Optimised),
+];
+/// For the plain compiler, so that the audit has versions to find.
+const AUDITED: [Build; 5] = [
+    (Gcc12, "declared/volume.c", "-c -DTARGETS=\"avx2\",\"popcnt\""),
+    (Gcc12, "declared/volume.c", "-shared -s -fPIC -DTARGETS=\"avx2\",\"popcnt\""),
+    (Gcc12, "clones/cases/by_hand.cc", "-c"),
+    (Aarch64, "declared/volume.c", "-c -DTARGETS=\"sve\",\"crc\""),
+    (Aarch64, "declared/volume.c", "-shared -fPIC -DTARGETS=\"sve\",\"crc\""),
+];
+
+/// A call that dispatch must make, of a function with no default, and one that nothing can reach.
+const FAULTY: &str = r#"
+__attribute__((target_version("avx"))) static int only(void) { return 1; }
+__attribute__((target_version("default"))) static int idle(void) { return 2; }
+__attribute__((target_version("avx2"))) static int idle(void) { return 3; }
+int call(void) { return only(); }
+"#;
+const WORKLOAD: &str = "
+__attribute__((noipa)) void scale(int *restrict to, const int *from) {
+  for (int i = 0; i < 999; i++) to[i] = from[i] * 12345;
+}
+int main(void) { static int from[999], to[999]; for (int i = 0; i < 200000; i++) scale(to, from); }
+";
+
+/// Answers the plugin as `primrose serve` does.
+pub fn serve(job: &str) -> Result<()> {
+    struct Recorder<'a>(&'a UnixStream, File);
+    impl Read for Recorder<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let count = self.0.read(buffer)?;
+            self.1.write_all(&buffer[..count]).map(|()| count)
+        }
+    }
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let recording = File::create(std::env::var_os(RECORDING).context("nothing asked for a recording")?)?;
+    converse(serde_json::from_str(job)?, Recorder(&socket, recording), &socket)
+}
+
+pub struct Seeds {
+    sandbox: Sandbox,
+    pub found: Vec<(Target, Vec<u8>)>,
+}
+
+impl Seeds {
+    pub fn make() -> Result<Self> {
+        let mut seeds = Self { sandbox: Sandbox::new(std::env::current_exe()?), found: Vec::new() };
+        primrose_fuzz::set_variable(RECORDING, seeds.sandbox.path("recording"));
+        for (number, build) in COVERED.into_iter().enumerate() {
+            seeds.cover(build, [Method::Automaton, Method::Bitsets, Method::Cheapest][number % 3])?;
+        }
+        VERSIONED.into_iter().try_for_each(|build| seeds.multiversion(build))?;
+        SURVEYED.into_iter().try_for_each(|(source, stage)| seeds.survey(source, stage))?;
+        seeds.sandbox.write("faulty.c", FAULTY);
+        seeds.compile(Gcc12, "faulty.c".as_ref(), "-c", Job::Multiversion(Default::default()), false)?;
+        seeds.profile()?;
+        seeds.audited();
+        seeds.target_lists();
+        for case in fs::read_dir(root().join("crates/ranges/tests/cases"))? {
+            seeds.add(Target::Ir, [fs::read(case?.path())?]);
+        }
+        seeds.found.sort_by(|(_, first), (_, second)| first.cmp(second));
+        Ok(seeds)
+    }
+
+    fn add(&mut self, target: Target, parts: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+        let input = join(parts);
+        assert!(input.len() < LONGEST_INPUT, "a seed for {target:?} has {} bytes", input.len());
+        self.found.push((target, input));
+    }
+
+    /// Builds `output` with the plugin.
+    fn compile(
+        &mut self,
+        toolchain: Toolchain,
+        source: &Path,
+        options: &str,
+        job: Job,
+        is_valid: bool,
+    ) -> Result<()> {
+        let compiler = Compiler::find(driver(toolchain, source).as_os_str())?;
+        let mut command = self.sandbox.command(&compiler.path);
+        command.args(compiler.options_for(&job)?).arg(source).words(options).words("-w -o output");
+        let _ = if is_valid { command.succeeds() } else { command.fails() };
+        self.add_recording(toolchain, job)
+    }
+
+    fn add_recording(&mut self, toolchain: Toolchain, job: Job) -> Result<()> {
+        let scene: wire::Scene =
+            (Toolchain::ALL.iter().take_while(|&&other| other != toolchain).count(), job);
+        let (recording, mut buffer) = (self.sandbox.read("recording"), Vec::new());
+        let (mut rest, mut parts) = (&recording[..], vec![serde_json::to_vec(&scene)?]);
+        if recording.len() < 4096 {
+            self.add(Target::Wire, [parts[0].clone(), [&[wire::VERBATIM], rest].concat()]);
+        }
+        while let Some(question) = Question::receive(&mut rest, &mut buffer)? {
+            if question.topic == "unit.end" {
+                // What comes before the end is heard many times faster without it.
+                self.add(Target::Wire, &parts);
+                parts.push([wire::END, question.read::<&BStr>()?].concat());
+                self.add(Target::Assembly, &parts);
+            } else {
+                let head = postcard::to_stdvec(&(question.wants_answer, question.topic))?;
+                parts.push([&head, question.payload].concat());
+            }
+        }
+        self.add(Target::Wire, parts);
+        Ok(())
+    }
+
+    fn cover(&mut self, (toolchain, source, options): Build, method: Method) -> Result<()> {
+        self.compile(
+            toolchain,
+            &case(source),
+            options,
+            Job::Cover(cover::Options::new(method, false)?),
+            true,
+        )?;
+        let data_folder = self.sandbox.path(folder::DEFAULT_NAME);
+        toolchain.program(self.sandbox.path("output")).env_remove(folder::VARIABLE).outcome();
+        let data = Data::read(std::slice::from_ref(&data_folder))?;
+        let unit = data.units.values().next().context("the build registered no unit")?;
+        let part = |kind, content: &[u8]| [&[kind], content].concat();
+        let record = part(coverage::RECORD, &postcard::to_stdvec(&unit.record)?);
+        let bodies = part(coverage::BODIES, &unit.file.bodies()?);
+        let mut files = fs::read_dir(&data_folder)?.flatten().map(|entry| entry.path());
+        let run = files.find(|path| path.extension().is_some_and(|extension| extension == "run"));
+        // The harness puts back the room that is not in use.
+        let mut front = Vec::new();
+        File::open(run.context("the program left no run file")?)?.take(1 << 16).read_to_end(&mut front)?;
+        front.truncate(front.iter().rposition(|&byte| byte != 0).unwrap_or(0).next_multiple_of(4) + 16);
+        let run = part(coverage::RUN, &front);
+        for report in 0..=coverage::REPORTS.len() as u8 {
+            self.add(Target::Coverage, [&vec![report], &bodies, &record, &run]);
+        }
+        self.add(Target::Coverage, [&vec![0], &bodies, &record, &run, &record]);
+        self.add(Target::Coverage, [&vec![0], &part(coverage::UNIT, unit.file.bytes()), &run]);
+        Ok(fs::remove_dir_all(data_folder)?)
+    }
+
+    fn multiversion(&mut self, (toolchain, source, options): Build) -> Result<()> {
+        let job = Job::Multiversion(Default::default());
+        self.compile(toolchain, &case(source), &format!("-c {options}"), job, true)?;
+        let object = self.sandbox.read("output");
+        for unit in record::read(&Image::parse(&object)?)? {
+            let payload = postcard::to_stdvec(&unit)?;
+            let length = (payload.len() as u32).to_le_bytes();
+            let whole = [&[records::VERBATIM], records::HEADER, &length, &payload].concat();
+            self.add(Target::Records, [&object, &payload]);
+            self.add(Target::Records, [&object, &payload, &whole]);
+        }
+        Ok(())
+    }
+
+    fn survey(&mut self, source: &str, stage: Stage) -> Result<()> {
+        let source = case(source);
+        let words =
+            [driver(Gcc12, &source), "-c".into(), "-O3".into(), "-w".into(), "-std=c++20".into(), source];
+        let (_, units) = survey::run(&CommandLine::parse(words.map(Into::into).into())?, stage)?;
+        let unit = units.first().context("the compiler failed")?;
+        for function in &unit.functions {
+            let mut module = primrose_ir::Module::default();
+            function.lower(&mut module);
+            self.add(Target::Ir, [module.to_string().replace(&*case("").to_string_lossy(), "")]);
+        }
+        self.add_recording(Gcc12, Job::Survey { file: PathBuf::new(), stage })
+    }
+
+    fn profile(&mut self) -> Result<()> {
+        self.sandbox.write("workload.c", WORKLOAD);
+        let targets = Some("x86-64-v2,x86-64-v3".to_owned());
+        let selection = multiversion::Selection::All;
+        let job = Job::Multiversion(multiversion::Options { targets, selection, ..Default::default() });
+        self.compile(Gcc12, "workload.c".as_ref(), "-O3", job, true)?;
+        let [profile, program] =
+            ["profile", "output"].map(|name| self.sandbox.path(name).display().to_string());
+        primrose::commands::profile::run(arguments(&format!("--rounds=2 --output={profile} {program}")))?;
+        self.add(Target::Profile, [self.sandbox.read("profile")]);
+        Ok(())
+    }
+
+    fn audited(&mut self) {
+        for (toolchain, source, options) in AUDITED {
+            let mut command = self.sandbox.command(driver(toolchain, &case(source)));
+            command.arg(case(source)).words(options).words("-O2 -w -o output -nostartfiles");
+            command.words("-Wl,-z,max-page-size=16,-z,common-page-size=16").succeeds();
+            self.add(Target::Elf, [self.sandbox.read("output")]);
+        }
+        self.sandbox.shell("gcc -c -O2 workload.c; ar rc library.a workload.o faulty.c").succeeds();
+        self.add(Target::Elf, [self.sandbox.read("library.a")]);
+    }
+
+    /// The processors are those that the newest compiler offers.
+    fn target_lists(&mut self) {
+        let refusal = self.sandbox.command(Gcc16.cc()).words("-march=? -E -x c /dev/null").fails();
+        let offered =
+            refusal.split("are: ").nth(1).and_then(|names| names.lines().next()).unwrap_or_default();
+        let processors = offered.split(' ').map(|name| format!("arch={name}"));
+        for (reader, list) in lists::READERS.chars().step_by(2).cycle().zip(processors) {
+            self.add(Target::Targets, [format!("{reader}{list}")]);
+        }
+        let lists =
+            ["default,avx2+fma,x86-64-v3", "sve2+bf16;priority=3,default,crc", "atom,core_4th_gen_avx"];
+        for (reader, list) in lists::READERS.chars().flat_map(|reader| lists.map(|list| (reader, list))) {
+            self.add(Target::Targets, [format!("{reader}{list}")]);
+        }
+    }
+}
+
+fn case(source: &str) -> PathBuf {
+    root().join("crates/primrose/tests").join(source)
+}
+
+fn driver(toolchain: Toolchain, source: &Path) -> PathBuf {
+    toolchain.tool(match source.extension().and_then(|extension| extension.to_str()) {
+        Some("cc") => "g++",
+        Some("f90") => "gfortran",
+        _ => "gcc",
+    })
+}
