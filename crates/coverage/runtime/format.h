@@ -19,10 +19,13 @@ struct automaton {
   /* The state after the function's entry. */
   u64 entered;
   struct state *root;
-  /* An index into the unit's tables. There, the number of steps, and then for each step twice the first step
-     that can follow it (0 for none), plus 1 if it is the last way out of its piece. */
+  /* An index into the unit's tables, which have an entry for the root and then one for each step. */
   u32 table, spare;
 };
+
+/* An entry is four times the last step that can follow (0 for none), plus these: the step is the first way out of
+   its piece; it lies on a cycle. */
+enum { FIRST_EXIT = 1, RECURS = 2 };
 
 /* A run file is this header, a copy of the units' layout, and then the nodes. */
 struct run_header {
@@ -49,10 +52,10 @@ struct run_node {
 enum { UNIT_TIME_OFFSET = 16 };
 
 #define HIDDEN __attribute__((visibility("hidden")))
-extern HIDDEN char __start_primrose_units_1[], __stop_primrose_units_1[], primrose_default_folder[];
+extern HIDDEN char __start_primrose_units_2[], __stop_primrose_units_2[], primrose_default_folder[];
 
-#define UNITS ((struct unit *)__start_primrose_units_1)
-#define UNITS_SIZE ((u64)(__stop_primrose_units_1 - __start_primrose_units_1))
+#define UNITS ((struct unit *)__start_primrose_units_2)
+#define UNITS_SIZE ((u64)(__stop_primrose_units_2 - __start_primrose_units_2))
 #define FOR_EACH_UNIT(unit) \
-  for (struct unit *unit = UNITS; (char *)unit < __stop_primrose_units_1; unit = AT(unit, unit->size))
+  for (struct unit *unit = UNITS; (char *)unit < __stop_primrose_units_2; unit = AT(unit, unit->size))
 #define AT(base, offset) ((void *)((char *)(base) + (offset)))

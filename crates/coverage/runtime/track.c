@@ -1,31 +1,35 @@
 /* What covered code calls when it does something for the first time in this process.
 
    An automaton's state is the longest run of recent steps that comes to no watched piece twice. States form a
-   trie in private memory. Covered code moves by `state = state->next[k]`, stores nothing, and comes here only
-   if that gives an odd number: a transition that nobody has taken. */
+   trie in private memory. Covered code holds a state by the address of its transitions. It moves by
+   `state = state[slot]`, stores nothing, and comes here only if that gives an odd number: a transition that nobody
+   has taken. Each load waits for the one before, so transitions are packed apart from all that only we read. */
 
 enum {
   DEFAULT_MEMORY = 256 << 20,
   /* The run file has room for one node for each this many bytes of memory. */
   MEMORY_PER_NODE = 64,
-  /* The low bits of a transition that is not yet known. The rest is its own address; or, for a start, the
-     automaton's offset in its unit, with the step in the upper half. */
-  UNKNOWN = 1, UNKNOWN_START = 3,
-  /* Ends the search from a transition back to its state. */
-  BOUNDARY = 2,
+  /* The low bits of a transition that is not yet known. The rest is its state's place in memory, and its slot in
+     the upper half but one bit; or, for a start, the automaton's offset in its unit, and the step in the upper half. */
+  UNKNOWN = 1, UNKNOWN_START = 3, SLOT_SHIFT = 33,
+  /* The most transitions of a state that is packed. A wider one would put the others far apart. */
+  NARROW = 8,
   /* The low bits of an event. The rest is the number of a word, or of a bit. */
   EVENT_STEP = 0, EVENT_RECORD = 1, EVENT_MARK = 2,
 };
+
+/* What a root has for a step. It is the one before the first, as in the tables. */
+#define NO_STEP ((u32)-1)
 
 struct state {
   struct state *parent;
   u32 step;
   /* The offset of its node in the run file, or 0. */
   u32 stored;
-  u32 boundary;
-  /* The step that `next[0]` takes. */
-  u32 first;
-  u64 next[];
+  /* The offset of its automaton in the unit. */
+  u32 automaton;
+  /* The place of its transitions in memory. */
+  u32 transitions;
 };
 
 /* Some bits of a word; or a step from a state; or, with neither, that an automaton hit the cap. */
@@ -37,16 +41,20 @@ struct fact {
   u32 step;
 };
 
+/* One mapping of words, whose first is their number. A place is an index into it. */
 static struct {
-  char *base;
-  u64 size, used;
+  u64 *base;
+  /* The cap, in bytes. */
+  u64 size;
+  /* The words in use at the bottom, and in the upper half those at the top. */
+  u64 used;
   int started;
   /* The facts from before the constructor, from an ifunc resolver for instance. The latest is first. */
   struct fact *early;
 } primrose_memory;
 
-static void *primrose_allocate(u64 bytes) {
-  char *base = LOAD(&primrose_memory.base);
+static u64 *primrose_map_memory(void) {
+  u64 *base = LOAD(&primrose_memory.base);
   if (!primrose_memory.size)
     primrose_memory.size = DEFAULT_MEMORY;
   while (!base) {
@@ -61,13 +69,28 @@ static void *primrose_allocate(u64 bytes) {
     }
     /* Clearing a huge page would double the time that a short program takes. */
     SYSCALL(madvise, mapped, size, MADV_NOHUGEPAGE);
-    if (SWAP_IF(&primrose_memory.base, &base, (char *)mapped))
-      base = (char *)mapped;
+    *(u64 *)mapped = size / sizeof *base;
+    if (SWAP_IF(&primrose_memory.base, &base, (u64 *)mapped))
+      base = (u64 *)mapped;
     else
       SYSCALL(munmap, mapped, size);
   }
-  const u64 offset = __atomic_fetch_add(&primrose_memory.used, bytes, __ATOMIC_RELAXED);
-  return offset + bytes <= LOAD(&primrose_memory.size) ? base + offset : 0;
+  return base;
+}
+
+/* What is `packed` comes from the bottom, and all else from the top. */
+static void *primrose_allocate(u64 bytes, int packed) {
+  u64 *base = primrose_map_memory();
+  if (!base)
+    return 0;
+  const u64 words = bytes / sizeof *base, cap = LOAD(&primrose_memory.size) / sizeof *base;
+  for (u64 used = LOAD(&primrose_memory.used);;) {
+    const u64 bottom = 1 + (u32)used, top = used >> 32;
+    if (bottom + top + words > (cap < base[0] ? cap : base[0]))
+      return 0;
+    if (SWAP_IF(&primrose_memory.used, &used, used + (packed ? words : words << 32)))
+      return base + (packed ? bottom : base[0] - top - words);
+  }
 }
 
 static void primrose_store(const struct fact *fact) {
@@ -84,7 +107,7 @@ static void primrose_store(const struct fact *fact) {
 static void primrose_note(struct fact fact) {
   if (LOAD(&primrose_run.header))
     return primrose_store(&fact);
-  struct fact *kept = primrose_memory.started ? 0 : primrose_allocate(sizeof fact);
+  struct fact *kept = primrose_memory.started ? 0 : primrose_allocate(sizeof fact, 0);
   if (kept) {
     *kept = fact;
     kept->next = __atomic_exchange_n(&primrose_memory.early, kept, __ATOMIC_ACQ_REL);
@@ -101,15 +124,14 @@ static struct context primrose_context(struct unit *unit, u32 offset) {
   return (struct context){unit, AT(unit, offset)};
 }
 
-static u32 primrose_table(const struct context *context, u32 index) {
+static u32 primrose_entry(const struct context *context, u32 step) {
   const void *tables = AT(context->unit, context->unit->tables);
-  index += context->automaton->table;
+  const u32 index = context->automaton->table + 1 + step;
   return context->unit->entry_size == 2 ? ((const u16 *)tables)[index] : ((const u32 *)tables)[index];
 }
 
-static u32 primrose_first_after(const struct context *context, u32 step) {
-  return primrose_table(context, 1 + step) / 2;
-}
+/* The step in slot 0 of the states that end with `step`. */
+static u32 primrose_last_after(const struct context *context, u32 step) { return primrose_entry(context, step) / 4; }
 
 /* Out of memory: marks the function, and gives transitions that all lead back to themselves. */
 static u64 primrose_give_up(const struct context *context) {
@@ -121,58 +143,69 @@ static u64 primrose_give_up(const struct context *context) {
   return (u64)lost;
 }
 
-static struct state *primrose_new_state(struct state *parent, u32 step, u32 first, u32 count) {
-  struct state *state = primrose_allocate(sizeof *state + count * sizeof *state->next);
+static u64 *primrose_transitions(const struct state *state) { return primrose_memory.base + state->transitions; }
+
+static u64 primrose_unknown(const struct state *state, u64 slot) {
+  return slot << SLOT_SHIFT | ((const u64 *)state - primrose_memory.base) << 2 | UNKNOWN;
+}
+
+static struct state *primrose_owner(u64 unknown) {
+  return (struct state *)(primrose_memory.base + unknown % ((u64)1 << SLOT_SHIFT) / 4);
+}
+
+/* `held` says that covered code is about to be in the state. */
+static struct state *primrose_new_state(const struct context *context, struct state *parent, u32 step, int held) {
+  const u32 last = primrose_last_after(context, step);
+  u32 count = parent ? 1 : last + 1;
+  while (parent && !(primrose_entry(context, last + 1 - count) & FIRST_EXIT))
+    count++;
+  u64 *transitions = primrose_allocate(count * sizeof *transitions, held && count <= NARROW);
+  struct state *state = transitions ? primrose_allocate(sizeof *state, 0) : 0;
   if (state) {
-    state->parent = parent;
-    state->step = step;
-    state->boundary = BOUNDARY;
-    state->first = first;
-    for (u32 index = 0; index < count; index++)
-      state->next[index] = (u64)&state->next[index] + UNKNOWN;
+    const u32 automaton = (char *)context->automaton - (char *)context->unit;
+    *state = (struct state){parent, step, 0, automaton, transitions - primrose_memory.base};
+    for (u32 slot = 0; slot < count; slot++)
+      transitions[slot] = primrose_unknown(state, slot);
   }
   return state;
 }
 
-/* Covered code holds a state by the address of its transitions. */
-static struct state *primrose_state_at(u64 transitions) { return (struct state *)transitions - 1; }
-
 /* Sets a transition unless somebody else has, and gives where it leads. */
-static u64 primrose_link(u64 *transition, u64 target) {
-  u64 known = (u64)transition + UNKNOWN;
-  return SWAP_IF(transition, &known, target) ? target : known;
+static u64 primrose_link(u64 unknown, u64 target) {
+  u64 *transition = primrose_transitions(primrose_owner(unknown)) + (unknown >> SLOT_SHIFT);
+  return SWAP_IF(transition, &unknown, target) ? target : unknown;
 }
 
-/* The state that is `from` with one more step. */
-static u64 primrose_extend(const struct context *context, struct state *from, u32 step) {
-  u64 *transition = &from->next[step - from->first];
-  const u64 known = LOAD(transition);
-  if (!(known & UNKNOWN))
-    return known;
-  const u32 first = primrose_first_after(context, step);
-  u32 count = first != 0;
-  while (count && !(primrose_table(context, first + count) & 1))
-    count++;
-  struct state *state = primrose_new_state(from, step, first, count);
-  if (!state)
+/* Where a transition for `step` leads, if that repeats no piece: to its state with one more step. */
+static u64 primrose_extend(const struct context *context, u64 transition, u32 step, int held) {
+  if (!(transition & UNKNOWN))
+    return transition;
+  struct state *from = primrose_owner(transition), *to = 0;
+  /* Where the function ends, nothing reads the state. */
+  if (primrose_last_after(context, step) && !(to = primrose_new_state(context, from, step, held)))
     return primrose_link(transition, primrose_give_up(context));
-  primrose_note((struct fact){.automaton = context->automaton, .from = from, .to = state, .step = step});
-  return primrose_link(transition, (u64)state->next);
+  primrose_note((struct fact){.automaton = context->automaton, .from = from, .to = to, .step = step});
+  return primrose_link(transition, to ? (u64)primrose_transitions(to) : 0);
+}
+
+/* The same, from the `state` that ends with `previous`. */
+static u64 primrose_follow(const struct context *context, u64 state, u32 previous, u32 step, int held) {
+  return primrose_extend(context, LOAD((u64 *)state + primrose_last_after(context, previous) - step), step, held);
 }
 
 static u64 primrose_start(struct unit *unit, u32 offset, u32 step) {
   const struct context context = primrose_context(unit, offset);
   struct state *root = LOAD(&context.automaton->root);
   if (!root) {
-    /* A root has no step, so it keeps its automaton's offset there. */
-    struct state *fresh = primrose_new_state(0, offset, 0, primrose_table(&context, 0));
+    struct state *fresh = primrose_new_state(&context, 0, NO_STEP, 0);
     if (fresh) {
       fresh->stored = primrose_offset_of(context.automaton);
       if (SWAP_IF(&context.automaton->root, &root, fresh))
         root = fresh;
     }
   }
-  const u64 state = root ? primrose_extend(&context, root, step) : primrose_give_up(&context);
+  const u64 state =
+      root ? primrose_follow(&context, (u64)primrose_transitions(root), NO_STEP, step, 1) : primrose_give_up(&context);
   if (step == 0)
     STORE(&context.automaton->entered, state);
   return state;
@@ -181,7 +214,8 @@ static u64 primrose_start(struct unit *unit, u32 offset, u32 step) {
 /* The state made of the last `length` steps of `from`, and then `step`. */
 static u64 primrose_suffix(const struct context *context, const struct state *from, u32 length, u32 step) {
   const u64 lost = (u64)AT(context->unit, context->unit->lost);
-  u64 state = (u64)context->automaton->root->next;
+  u64 state = (u64)primrose_transitions(context->automaton->root);
+  u32 previous = NO_STEP;
   /* Parents give the steps backwards. They are turned round in batches, since the stack may be a small one. */
   enum { BATCH = 64 };
   while (length > 0) {
@@ -191,30 +225,29 @@ static u64 primrose_suffix(const struct context *context, const struct state *fr
     for (u32 index = length; index-- > 0; back = back->parent)
       if (index < count)
         steps[index] = back->step;
-    for (u32 index = 0; index < count; index++)
-      if ((state = primrose_extend(context, primrose_state_at(state), steps[index])) == lost)
+    for (u32 index = 0; index < count; previous = steps[index++])
+      if ((state = primrose_follow(context, state, previous, steps[index], 0)) == lost)
         return lost;
     length -= count;
   }
-  return primrose_extend(context, primrose_state_at(state), step);
+  return primrose_follow(context, state, previous, step, 1);
 }
 
-static u64 primrose_advance(struct unit *unit, u64 *transition) {
-  u64 *transitions = transition;
-  while ((LOAD(&transitions[-1]) & 3) != BOUNDARY)
-    transitions--;
-  struct state *from = primrose_state_at((u64)transitions), *root = from;
-  while (root->parent)
-    root = root->parent;
-  const struct context context = primrose_context(unit, root->step);
-  const u32 step = from->first + (transition - transitions), first = primrose_first_after(&context, step);
-  u32 length = 0;
-  for (const struct state *back = from; back != root; back = back->parent, length++)
-    if (back->first == first) {
+static u64 primrose_advance(struct unit *unit, u64 unknown) {
+  struct state *from = primrose_owner(unknown);
+  const struct context context = primrose_context(unit, from->automaton);
+  const u32 step = primrose_last_after(&context, from->step) - (unknown >> SLOT_SHIFT);
+  const u32 entry = primrose_entry(&context, step);
+  /* A piece can only be repeated since the last step that is on no cycle. */
+  u32 length = 0, later = entry;
+  for (const struct state *back = from; back->parent && later & RECURS; back = back->parent, length++) {
+    later = primrose_entry(&context, back->step);
+    if (later / 4 == entry / 4) {
       primrose_note((struct fact){.automaton = context.automaton, .from = from, .step = step});
-      return primrose_link(transition, primrose_suffix(&context, from, length, step));
+      return primrose_link(unknown, primrose_suffix(&context, from, length, step));
     }
-  return primrose_extend(&context, from, step);
+  }
+  return primrose_extend(&context, unknown, step, 1);
 }
 
 /* The entry point, which `src/embed` wraps so that it keeps every register. */
@@ -223,7 +256,7 @@ __attribute__((used)) static u64 primrose_event(struct unit *unit, u64 value, u6
   if (event % 4 == EVENT_STEP && (value & UNKNOWN_START) == UNKNOWN_START)
     return primrose_start(unit, (u32)value - UNKNOWN_START, value >> 32);
   if (event % 4 == EVENT_STEP)
-    return primrose_advance(unit, (u64 *)(value - UNKNOWN));
+    return primrose_advance(unit, value);
   u64 *word = &unit->words[event % 4 == EVENT_MARK ? number / 64 : number];
   const u64 bits = LOAD(word) & (event % 4 == EVENT_MARK ? (u64)1 << number % 64 : value);
   primrose_note((struct fact){.word = word, .bits = bits});

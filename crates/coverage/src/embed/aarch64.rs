@@ -27,6 +27,10 @@ pub(super) fn site(text: &mut Vec<u8>, code: Code, register: &str, serial: usize
             constant(text, "x16", offset as u64, 2)?;
             writeln!(text, "ldr {register},[{register},x16]")?;
         }
+        Code::Shift(bytes) => {
+            constant(text, "x16", bytes.unsigned_abs() as u64, 2)?;
+            return writeln!(text, "{} {register},{register},x16", if bytes < 0 { "sub" } else { "add" });
+        }
         Code::Mark { offset, bit, event } => {
             load(text, "ldrb", "w16", offset)?;
             writeln!(text, "tbz w16,#{bit},{known}")?;

@@ -9,10 +9,12 @@ pub mod runtime;
 mod x86_64;
 
 use std::io::Write;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use primrose_paths::Flow;
 use primrose_paths::track::{Action, Plan, Step, Steps};
 
 use crate::UnitFile;
@@ -26,6 +28,9 @@ const UNIT: &str = ".Lprimrose_unit";
 const UNKNOWN_START: u64 = 3;
 const EVENT_RECORD: usize = 1;
 const EVENT_MARK: usize = 2;
+/// The low bits of a step's entry in the tables. See `runtime/format.h`.
+const FIRST_EXIT: u32 = 1;
+const RECURS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Architecture {
@@ -51,11 +56,12 @@ impl Architecture {
     }
 }
 
-/// An action that may have to call the runtime, with its function's place in the unit filled in.
+/// An action that the compiler must not look into, with its function's place in the unit filled in.
 #[derive(Clone, Copy, Debug)]
 enum Site {
     Begin { automaton: usize, step: Step },
     Advance(usize),
+    Shift(isize),
     Mark(usize),
     Record(usize),
 }
@@ -69,6 +75,8 @@ enum Code {
     Start(u64),
     /// Loads the state at this offset from the current one.
     Advance(usize),
+    /// Adds this to the current state's address.
+    Shift(isize),
     Mark {
         offset: usize,
         bit: usize,
@@ -105,11 +113,11 @@ impl Embedder {
     }
 
     /// Adds the record's next function. For each of the plan's actions, gives its site's number if it has one.
-    pub fn add_function(&mut self, plan: &Plan, steps: &Steps) -> Vec<Option<usize>> {
+    pub fn add_function(&mut self, plan: &Plan, flow: &Flow, steps: &Steps) -> Vec<Option<usize>> {
         let first = match self.layout.add(&plan.layout) {
             Slot::Words(range) => range.start,
             Slot::Automaton(index) => {
-                self.add_table(steps);
+                self.add_table(flow, steps);
                 index
             }
         };
@@ -117,7 +125,8 @@ impl Embedder {
         let site = |&(_, action): &(_, Action)| {
             self.sites.push(match action {
                 Action::Begin(step) => Site::Begin { automaton: first, step },
-                Action::Advance(index) => Site::Advance(index),
+                Action::Advance(slot) => Site::Advance(slot),
+                Action::Shift(slots) => Site::Shift(slots),
                 Action::Mark(bit) => Site::Mark(64 * first + bit as usize),
                 Action::Record(_, word) => Site::Record(first + word as usize),
                 Action::Assign(..) | Action::And(..) | Action::Or(..) => return None,
@@ -127,14 +136,16 @@ impl Embedder {
         plan.actions.iter().map(site).collect()
     }
 
-    fn add_table(&mut self, steps: &Steps) {
+    fn add_table(&mut self, flow: &Flow, steps: &Steps) {
         let start = self.tables.len();
         self.table_starts.push(start);
-        self.tables.push(steps.all().len() as u32);
+        self.tables.push(4 * (steps.all().len() as u32 - 1));
         let following = || steps.all().map(|step| steps.after(step));
-        self.tables.extend(following().map(|next| if next.is_empty() { 0 } else { 2 * next.start }));
+        let entry =
+            |(next, recurs): (Range<u32>, bool)| 4 * next.last().unwrap_or(0) + RECURS * u32::from(recurs);
+        self.tables.extend(following().zip(steps.recurring(flow)).map(entry));
         for next in following().filter(|next| !next.is_empty()) {
-            self.tables[start + next.end as usize] |= 1;
+            self.tables[start + 1 + next.start as usize] |= FIRST_EXIT;
             self.widest_branch = self.widest_branch.max(next.len());
         }
     }
@@ -149,7 +160,8 @@ impl Embedder {
                 0 => Code::Enter(self.layout.automaton_offset(automaton)),
                 step => Code::Start(self.unknown_start(automaton, step)),
             },
-            Site::Advance(index) => Code::Advance(8 * index),
+            Site::Advance(slot) => Code::Advance(8 * slot),
+            Site::Shift(slots) => Code::Shift(8 * slots),
             Site::Mark(bit) => Code::Mark {
                 offset: UnitLayout::word_offset(0) + bit / 8,
                 bit: bit % 8,
@@ -193,7 +205,7 @@ impl Embedder {
 
     fn write_data(&self, text: &mut Vec<u8>, unit: &UnitFile) -> std::io::Result<()> {
         let (layout, id) = (&self.layout, unit.id().0);
-        writeln!(text, ".section primrose_units_1,\"aw\",%progbits\n.balign {ALIGNMENT}\n{UNIT}:")?;
+        writeln!(text, ".section primrose_units_2,\"aw\",%progbits\n.balign {ALIGNMENT}\n{UNIT}:")?;
         writeln!(text, ".quad {}, {}", id as u64, (id >> 64) as u64)?;
         writeln!(text, ".long {}, {}, {}", layout.size(), layout.words, layout.automata)?;
         writeln!(text, ".long .Lprimrose_record-{UNIT}, .Lprimrose_tables-{UNIT}, .Lprimrose_lost-{UNIT}")?;

@@ -19,8 +19,9 @@ pub const SOURCE: &str = concat!(
     include_str!("../../runtime/start.c"),
 );
 
-/// The runtime's one global symbol, and the name of its group. It has the format's version.
-pub(super) const ENTRY: &str = "__primrose_cover_1";
+/// The runtime's one global symbol, and the name of its group. Its number, which the units' section has too,
+/// changes with what covered code expects, so objects of two releases link, each with its own runtime.
+pub(super) const ENTRY: &str = "__primrose_cover_2";
 
 /// The room for the default folder's path, with its final zero.
 const FOLDER_SIZE: usize = 1024;

@@ -1,6 +1,7 @@
 //! Sites on x86-64. No branch is taken once a fact is known, and no register but the site's own changes.
 //! The compiler must not use the red zone, since a site may call.
 
+use std::fmt::Arguments;
 use std::io::{Result, Write};
 
 use super::runtime::ENTRY;
@@ -24,21 +25,21 @@ const REGISTERS: [(&str, &str); 15] = [
     ("r15", "r15b"),
 ];
 
-/// `jnz` over three bytes that, with the `call` after them, make one eight-byte `nop`. So the call is made
-/// only if the branch is taken, and needs no stub elsewhere and no jump back.
-const CALL_IF_NOT_ZERO: &str = ".byte 0x75,3,0x0f,0x1f,0x84\ncall";
-
 pub(super) fn site(text: &mut Vec<u8>, code: Code, register: &str, serial: usize, intel: bool) -> Result<()> {
     let register = register.trim_start_matches('%');
+    // The slow call is out of line: even a `nop` that hid it would cost the fast path a tenth of its time.
+    let call_if_not_zero = |text: &mut Vec<u8>, call: Arguments| {
+        writeln!(text, "jnz .Lprimrose_new{serial}\n.Lprimrose_known{serial}:\n.subsection 1")?;
+        writeln!(text, ".Lprimrose_new{serial}:\n{call}\njmp .Lprimrose_known{serial}\n.previous")
+    };
     let resolve = |text: &mut Vec<u8>| {
         let (_, low) =
             REGISTERS.iter().find(|(name, _)| *name == register).ok_or(std::io::ErrorKind::InvalidData)?;
-        writeln!(text, "testb $1,%{low}\n{CALL_IF_NOT_ZERO} .Lprimrose_step_{register}")
+        writeln!(text, "testb $1,%{low}")?;
+        call_if_not_zero(text, format_args!("call .Lprimrose_step_{register}"))
     };
     let record = |text: &mut Vec<u8>, value: &str, event: usize| {
-        writeln!(text, "jnz .Lprimrose_new{serial}\n.Lprimrose_known{serial}:\n.subsection 1")?;
-        writeln!(text, ".Lprimrose_new{serial}:\npushq %{value}\npushq ${event}\ncall .Lprimrose_note")?;
-        writeln!(text, "jmp .Lprimrose_known{serial}\n.previous")
+        call_if_not_zero(text, format_args!("pushq %{value}\npushq ${event}\ncall .Lprimrose_note"))
     };
     text.extend(if intel { ".att_syntax prefix\n" } else { "" }.bytes());
     match code {
@@ -49,6 +50,7 @@ pub(super) fn site(text: &mut Vec<u8>, code: Code, register: &str, serial: usize
         Code::Advance(offset) => {
             writeln!(text, "movq {offset}(%{register}),%{register}").and_then(|()| resolve(text))
         }
+        Code::Shift(bytes) => writeln!(text, "addq ${bytes},%{register}"),
         Code::Mark { offset, bit, event } => writeln!(text, "testb ${},{UNIT}+{offset}(%rip)", 1 << bit)
             .and_then(|()| record(text, "rax", event)),
         Code::Record { offset, event } => writeln!(text, "testq %{register},{UNIT}+{offset}(%rip)")

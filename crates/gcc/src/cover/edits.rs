@@ -103,7 +103,7 @@ fn operation(action: Action, site: Option<usize>, target: Architecture) -> Opera
         Action::And(register, bits) => return Operation::And(register, bits),
         Action::Or(register, bits) => return Operation::Or(register, bits),
         Action::Begin(_) => (Some(0), None),
-        Action::Advance(_) => (Some(0), Some(0)),
+        Action::Advance(_) | Action::Shift(_) => (Some(0), Some(0)),
         Action::Mark(_) => (None, None),
         Action::Record(register, _) => (None, Some(register)),
     };

@@ -101,7 +101,8 @@ impl Service {
         let pieces = Pieces::new(function)?;
         let (model, steps) = (Model::new(pieces.flow.clone()), Steps::new(&pieces.flow));
         let plan = choose(&model, &steps, self.method, function.optimised);
-        let sites = self.embedder.get_or_insert_with(|| Embedder::new(target)).add_function(&plan, &steps);
+        let embedder = self.embedder.get_or_insert_with(|| Embedder::new(target));
+        let sites = embedder.add_function(&plan, &model.flow, &steps);
         let edits = Edits::new(function, &pieces, &plan, &sites, target);
 
         let mut sources = vec![None; function.files.len()];

@@ -27,7 +27,7 @@ const WORTH_PLANNING: usize = 128;
 const TRIPS: f64 = 8.0;
 
 pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> Plan {
-    let automaton = plan_automaton(steps);
+    let automaton = plan_automaton(&model.flow, steps);
     let limit = match method {
         Method::Automaton => return automaton,
         Method::Bitsets => BITSET_LIMIT,
@@ -75,6 +75,6 @@ fn cost(action: Action, optimised: bool) -> f64 {
         Action::Begin(_) => 2.0,
         Action::Advance(_) if optimised => 3.0,
         Action::Advance(_) | Action::Mark(_) | Action::Record(..) => 1.0,
-        Action::Assign(..) | Action::And(..) | Action::Or(..) => 0.5,
+        Action::Shift(_) | Action::Assign(..) | Action::And(..) | Action::Or(..) => 0.5,
     }
 }

@@ -3,6 +3,7 @@
 //! Both methods watch the same [`Steps`]. The automaton follows them in a trie that the runtime grows on
 //! demand, so its code is linear in the edges. The bitsets give each path a bit, and suit few paths.
 
+mod automaton;
 mod bitset;
 mod choice;
 mod replay;
@@ -10,6 +11,7 @@ mod steps;
 
 use serde::{Deserialize, Serialize};
 
+pub use automaton::plan_automaton;
 pub use bitset::{BitLayout, Reductions, plan_bitsets};
 pub use choice::{BITSET_LIMIT, Method, choose};
 pub use replay::{Coverage, Mismatch, Replay};
@@ -32,8 +34,10 @@ pub type Register = u32;
 pub enum Action {
     /// Register 0 becomes the automaton's state after this step, which is a start.
     Begin(Step),
-    /// Register 0 moves along the transition with this index.
+    /// Register 0 moves along the transition in this slot. A piece's last exit has slot 0, and so on backwards.
     Advance(usize),
+    /// Adds this to the slot of the next `Advance`, which is sure to follow.
+    Shift(isize),
     /// Records the bit with this number among the function's words.
     Mark(u32),
     /// Records the register's bits in the function's word with this index, as far as that word wants them.
@@ -58,17 +62,4 @@ pub struct Plan {
     /// For each of the function's words, the bits that it wants.
     pub words: Vec<u64>,
     pub layout: Layout,
-}
-
-pub fn plan_automaton(steps: &Steps) -> Plan {
-    let action = |step| match steps.place(step) {
-        place @ Place::Entry(_) => (place, Action::Begin(step)),
-        place @ Place::Exit(_, index) => (place, Action::Advance(index)),
-    };
-    Plan {
-        actions: steps.all().map(action).collect(),
-        registers: 1,
-        words: Vec::new(),
-        layout: Layout::Automaton,
-    }
 }

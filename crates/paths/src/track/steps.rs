@@ -7,6 +7,8 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use primrose_ir::Block;
+use primrose_ir::graph::Sccs;
 
 use super::Place;
 use crate::{Flow, Piece};
@@ -65,6 +67,19 @@ impl Steps {
     /// The numbers of the steps that can come next. There are none where the function ends.
     pub fn after(&self, step: Step) -> Range<u32> {
         self.from[self.horizon[self.steps[step].1.index()]].clone()
+    }
+
+    /// For each step, whether a run can come back to it.
+    pub fn recurring(&self, flow: &Flow) -> Vec<bool> {
+        let sccs = Sccs::new(&flow.graph());
+        let component = |piece: Piece| sccs.component_of(Block::new(piece.index()));
+        let recurs = |&(place, to)| matches!(place, Place::Exit(from, _) if component(from) == component(to));
+        self.steps.values().map(recurs).collect()
+    }
+
+    /// Whether the piece has one exit, which is no step.
+    pub(crate) fn is_forced(&self, piece: Piece) -> bool {
+        self.forced[piece].is_some()
     }
 
     /// The pieces from this step to the next.

@@ -78,7 +78,7 @@ fn observed(model: &Model, steps: &Steps, plan: &Plan, walks: &[Vec<Piece>]) -> 
     for walk in walks {
         // Registers start as rubbish.
         let mut registers = vec![u64::MAX; plan.registers as usize];
-        let mut state = Vec::new();
+        let (mut state, mut shift) = (Vec::new(), 0);
         let exit = |pair: &[Piece]| Place::Exit(pair[0], model.flow.exit_to(pair[0], pair[1]).unwrap());
         let places = walk.windows(2).flat_map(|pair| [exit(pair), Place::Entry(pair[1])]);
         for action in
@@ -86,7 +86,11 @@ fn observed(model: &Model, steps: &Steps, plan: &Plan, walks: &[Vec<Piece>]) -> 
         {
             match *action {
                 Action::Begin(step) => state = vec![step.as_u32()],
-                Action::Advance(index) => state.push(after(state[state.len() - 1]).nth(index).unwrap()),
+                Action::Advance(slot) => {
+                    let slot = slot.checked_add_signed(std::mem::take(&mut shift)).unwrap();
+                    state.push(after(state[state.len() - 1]).nth_back(slot).unwrap());
+                }
+                Action::Shift(slots) => shift += slots,
                 Action::Mark(bit) => words[bit as usize / 64] |= 1 << (bit % 64),
                 Action::Record(register, word) => {
                     words[word as usize] |= registers[register as usize] & plan.words[word as usize];
@@ -216,14 +220,28 @@ fn a_function_with_no_join_needs_no_register() {
 }
 
 #[test]
-fn the_automaton_has_at_most_one_action_for_each_edge_and_start() {
+fn the_automaton_has_at_most_one_transition_for_each_edge_and_start() {
     for seed in 0..500 {
         let model = random_model(&mut Rng::with_seed(seed));
         let edges: usize = model.flow.pieces().map(|piece| model.flow.exits(piece).len()).sum();
-        assert!(
-            plan_automaton(&Steps::new(&model.flow)).actions.len() <= edges + model.flow.starts().count()
-        );
+        let plan = plan_automaton(&model.flow, &Steps::new(&model.flow));
+        let sites = plan.actions.iter().filter(|(_, action)| !matches!(action, Action::Shift(_)));
+        assert!(sites.count() <= edges + model.flow.starts().count());
     }
+}
+
+#[test]
+fn the_ways_into_a_join_share_one_transition() {
+    // `if (a && b) f();`
+    let model = from_successors(&[&[1], &[2, 4], &[3, 4], &[4], &[]]);
+    let piece = Piece::from_u32;
+    let actions = plan_automaton(&model.flow, &Steps::new(&model.flow)).actions;
+    let expected = [
+        (Place::Exit(piece(1), 0), Action::Advance(1)),
+        (Place::Exit(piece(2), 0), Action::Advance(1)),
+        (Place::Entry(piece(4)), Action::Advance(0)),
+    ];
+    assert_eq!(actions[actions.len() - 3..], expected);
 }
 
 #[test]
