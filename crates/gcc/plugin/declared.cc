@@ -13,9 +13,6 @@
 namespace primrose {
 namespace declared {
 
-// `versions::declared::Role`
-enum Role { entry_role, trap_role, version_role, unused_role };
-
 struct Family {
   // Its number in primrose. The first member is the one that the source refers to.
   uint64_t number;
@@ -99,10 +96,11 @@ Reply ask_for_plan(const std::vector<tree> &members) {
   Request request("declared.family");
   request.text(lang_hooks.decl_printable_name(first, 1)).text(symbol_of(first));
   request.flag(!TREE_PUBLIC(first)).flag(is_cxx() ? DECL_ODR_USED(first) : TREE_USED(first));
-  request.number(members.size());
+  request.flag(DECL_VIRTUAL_P(first)).number(members.size());
   for (tree decl : members) {
     Member member = Member::of(decl);
-    request.number(member.syntax()).text(member.text()).location(DECL_SOURCE_LOCATION(decl));
+    const Written written = member.written();
+    request.number(written.syntax).text(written.text).location(DECL_SOURCE_LOCATION(decl));
     request.flag(has_body(decl)).flag(member.has_prototype());
     request.flag(lang_hooks.types_compatible_p(TREE_TYPE(decl), TREE_TYPE(first)) &&
                  TREE_PUBLIC(decl) >= TREE_PUBLIC(first));
@@ -116,19 +114,20 @@ void apply_roles(Family &family, Reply &plan) {
   const std::string stem = symbol_of(first);
   for (tree decl : family.members)
     inherit(decl, first);
-  const uint64_t roles = plan.number();
-  gcc_assert(roles == family.members.size());
+  const uint64_t assignments = plan.number();
+  gcc_assert(assignments == family.members.size());
   for (tree decl : family.members) {
-    const uint64_t role = plan.number();
-    if (role == version_role || role == unused_role) {
-      rename(decl, get_identifier((stem + (role == unused_role ? ".unused" : plan.text())).c_str()));
-      unused = role == unused_role ? decl : unused;
+    const std::string suffix = plan.text();
+    const bool traps = plan.flag(), is_unused = plan.flag();
+    if (!suffix.empty()) {
+      rename(decl, get_identifier((stem + suffix).c_str()));
+      unused = is_unused ? decl : unused;
       // The stub jumps straight to it, so no other module may take its place.
       if (has_body(decl) && TREE_PUBLIC(decl) && DECL_VISIBILITY(decl) == VISIBILITY_DEFAULT)
         DECL_VISIBILITY(decl) = VISIBILITY_PROTECTED;
     } else {
       family.entry = decl;
-      if (role == trap_role)
+      if (traps)
         DECL_SAVED_TREE(decl) = build_call_expr(builtin_decl_explicit(BUILT_IN_TRAP), 0);
     }
   }
@@ -144,12 +143,6 @@ void apply_roles(Family &family, Reply &plan) {
 
 void make_family(const std::vector<tree> &members) {
   tree first = members[0];
-  if (DECL_VIRTUAL_P(first) &&
-      (!Member::of(first).is_default() || Member::of(first).syntax() == dispatch_syntax)) {
-    error_at(DECL_SOURCE_LOCATION(first),
-             "the first version of a virtual function must be the default; move that up");
-    return;
-  }
   Reply plan = ask_for_plan(members);
   if (!plan.flag())
     return;
@@ -177,13 +170,11 @@ void generate_code_now() {
   flag_generate_lto = 0;
 }
 
-bool needs_plan(const std::vector<tree> &members) {
+// Until the first version is declared, and instantiated if need be, we have not looked for the others.
+bool is_complete(const std::vector<tree> &members) {
   tree first = members[0];
-  const Member member = Member::of(first);
-  // Until the first version is instantiated, we have not looked for the others.
-  if (!member.is_first() || (class_of(first) && DECL_TEMPLATE_INSTANTIATION(first) && !has_body(first)))
-    return false;
-  return members.size() > 1 || !member.is_default() || member.syntax() == dispatch_syntax;
+  return Member::of(first).is_first() &&
+         (!class_of(first) || !DECL_TEMPLATE_INSTANTIATION(first) || has_body(first));
 }
 
 // `baseline` describes the unit's own flags.
@@ -220,7 +211,7 @@ void gather_families(Request &baseline) {
       *same = decl;
   }
   for (const std::vector<tree> &group : groups)
-    if (needs_plan(group))
+    if (is_complete(group))
       make_family(group);
 }
 

@@ -63,20 +63,25 @@ inline std::string arguments_of(tree attribute) {
   return text;
 }
 
-// An attribute, and what primrose makes of it.
-struct Annotation {
+// An attribute and its arguments.
+struct Written {
   Syntax syntax;
   std::string text;
+};
+
+// An attribute, and what primrose makes of it.
+struct Annotation {
+  Written written;
   // Declarations with one key declare one version. It is empty if primrose cannot dispatch on `text`.
   std::string key;
   // The argument of the `target` attribute to compile the body with.
   std::string options;
 
   // With `must_be_valid`, any fault is an error at `where`.
-  static Annotation read(Syntax syntax, const std::string &text, location_t where, bool must_be_valid) {
-    Reply reply =
-        Request("declared.read").number(syntax).text(text).location(where).flag(must_be_valid).ask();
-    return {syntax, text, reply.text(), reply.text()};
+  static Annotation read(const Written &written, location_t where, bool must_be_valid) {
+    Request request("declared.read");
+    Reply reply = request.number(written.syntax).text(written.text).location(where).flag(must_be_valid).ask();
+    return {written, reply.text(), reply.text()};
   }
 };
 
@@ -109,8 +114,9 @@ public:
   bool is_first() const { return family() == fields_; }
   bool is_default() const { return id_equal(field(key_field), "default"); }
   bool is(Member other) const { return fields_ == other.fields_; }
-  Syntax syntax() const { return Syntax(tree_to_shwi(field(syntax_field))); }
-  const char *text() const { return TREE_STRING_POINTER(field(text_field)); }
+  Written written() const {
+    return {Syntax(tree_to_shwi(field(syntax_field))), TREE_STRING_POINTER(field(text_field))};
+  }
   const char *options() const { return TREE_STRING_POINTER(field(options_field)); }
   tree name() const { return field(name_field); }
   bool has_prototype() const { return field(prototype_field); }
@@ -120,8 +126,8 @@ public:
   void set_used_as_nothrow() { field(nothrow_field) = boolean_true_node; }
   void set_has_prototype() { field(prototype_field) = boolean_true_node; }
   void set_attribute(const Annotation &annotation) {
-    field(syntax_field) = build_int_cst(integer_type_node, annotation.syntax);
-    field(text_field) = string_of(annotation.text);
+    field(syntax_field) = build_int_cst(integer_type_node, annotation.written.syntax);
+    field(text_field) = string_of(annotation.written.text);
   }
   void mark(tree decl) const { add_attribute(decl, member_attribute, fields_); }
 

@@ -48,6 +48,8 @@ std::string written_target(tree decl) {
   return arguments_of(spelling ? spelling : attribute_of(decl, "target"));
 }
 
+Written by_target(const std::string &text) { return {text.empty() ? plain_syntax : overload_syntax, text}; }
+
 void keep_declaration(tree decl) {
   TREE_USED(decl) |= DECL_INITIAL(decl) != NULL_TREE;
   if (!in_template())
@@ -65,10 +67,9 @@ void withdraw_promises(tree decl) {
 }
 
 // Makes a function that has so far been ordinary the first version of a family.
-Member found_family(tree first, bool by_target) {
-  const std::string text = by_target ? written_target(first) : "";
-  Annotation annotation = Annotation::read(text.empty() ? plain_syntax : overload_syntax, text,
-                                           DECL_SOURCE_LOCATION(first), true);
+Member found_family(tree first, bool target_counts) {
+  const Annotation annotation =
+      Annotation::read(by_target(target_counts ? written_target(first) : ""), DECL_SOURCE_LOCATION(first), true);
   Member member(Member(), annotation, DECL_NAME(first));
   member.mark(first);
   if (!DECL_INITIAL(first))
@@ -100,11 +101,21 @@ void excuse_empty_stub(tree decl) {
     TREE_USED(parameter) = DECL_READ_P(parameter) = 1;
 }
 
-// Whether a later declaration of a version is the one to go by.
-bool says_more(const Annotation &later, Member member, tree decl) {
-  const bool gives_priority = later.text.find(';') != std::string::npos;
-  return member.syntax() == plain_syntax || gives_priority ||
-         (later.syntax == dispatch_syntax && is_definition(decl));
+// Asks a question of `versions::declared::Redeclaration`. `first` is null if only its attribute is known.
+bool judge_redeclaration(const char *topic, tree decl, const Written &own, tree first, const Written &earlier) {
+  Request request(topic);
+  request.number(own.syntax).text(own.text).number(earlier.syntax).text(earlier.text);
+  request.flag(is_definition(decl)).flag(first && DECL_INITIAL(first)).flag(is_in_class_body(decl));
+  return request.flag(can_be_overloaded(decl)).flag(current_target_pragma).ask().flag();
+}
+
+bool supersedes(tree decl, const Annotation &later, Member member) {
+  return judge_redeclaration("declared.supersedes", decl, later.written, NULL_TREE, member.written());
+}
+
+// Whether `decl`, with this `target` or with none, is another version of the ordinary function `first`.
+bool is_other_version(tree decl, const Written &own, tree first) {
+  return judge_redeclaration("declared.is_other_version", decl, own, first, by_target(written_target(first)));
 }
 
 // Declares `decl` as a version. `relative` is any member of its family, or empty if it is the first.
@@ -112,13 +123,13 @@ void join(tree decl, tree *attributes, Member relative, const Annotation &annota
   Member member = relative ? relative.relative_with(annotation.key) : relative;
   if (!member)
     member = Member(relative, annotation, relative ? twin_of(DECL_NAME(decl)) : DECL_NAME(decl));
-  else if (says_more(annotation, member, decl))
+  else if (supersedes(decl, annotation, member))
     member.set_attribute(annotation);
   member.mark(decl);
   set_target(attributes, member.options());
   if (!member.is_first())
     give_twin_name(decl, member, annotation.key);
-  if (annotation.syntax == dispatch_syntax)
+  if (annotation.written.syntax == dispatch_syntax)
     excuse_empty_stub(decl);
 }
 
@@ -133,7 +144,7 @@ tree take(tree *attributes, const char *name) {
 }
 
 void declare_clones(tree decl, tree *attributes, const std::string &text) {
-  Annotation::read(clones_syntax, text, DECL_SOURCE_LOCATION(decl), true);
+  Annotation::read({clones_syntax, text}, DECL_SOURCE_LOCATION(decl), true);
   add_attribute(decl, clones_attribute, string_of(text));
   // Inlined into a caller, the function would run that caller's target.
   if (!lookup_attribute("always_inline", *attributes) && !attribute_of(decl, "always_inline")) {
@@ -143,7 +154,7 @@ void declare_clones(tree decl, tree *attributes, const std::string &text) {
 }
 
 void declare_version(tree decl, tree *attributes, Syntax syntax, const std::string &text) {
-  const Annotation annotation = Annotation::read(syntax, text, DECL_SOURCE_LOCATION(decl), true);
+  const Annotation annotation = Annotation::read({syntax, text}, DECL_SOURCE_LOCATION(decl), true);
   const char *kind = single_bodied_kind(decl);
   if (kind)
     error_at(DECL_SOURCE_LOCATION(decl),
@@ -157,54 +168,19 @@ void declare_version(tree decl, tree *attributes, Syntax syntax, const std::stri
   join(decl, attributes, relative, annotation);
 }
 
-// Whether `decl` and `first` can only be two versions, since they cannot declare one function.
-bool cannot_be_one(tree decl, tree first) {
-  return is_in_class_body(decl) || (DECL_INITIAL(first) && is_definition(decl));
-}
-
-std::multiset<std::string> names_in(const std::string &list) {
-  std::multiset<std::string> names{""};
-  std::string name;
-  for (char letter : list + ",")
-    if (letter == ',' || letter == '+') {
-      names.insert(name);
-      name.clear();
-    } else if (letter != ' ') {
-      name += letter;
-    }
-  names.erase("");
-  return names;
-}
-
-// Whether a `target` attribute makes `decl` another version of the ordinary function `first`.
-bool is_other_version(tree decl, const std::string &text, tree first) {
-  const std::string earlier = written_target(first);
-  if (text == "default")
-    return true;
-  if (earlier.empty())
-    return cannot_be_one(decl, first) || (DECL_INITIAL(first) && !current_target_pragma);
-    // Where GCC has no versions by `target`, two declarations with different ones are one function.
-#if defined(TARGET_AVX2)
-  const bool gcc_agrees = can_be_overloaded(decl);
-#else
-  const bool gcc_agrees = false;
-#endif
-  return names_in(earlier) != names_in(text) && (gcc_agrees || cannot_be_one(decl, first));
-}
-
 // In C++, a function with a `target` attribute is an ordinary one until another version of it appears.
 void declare_target(tree decl, tree *attributes, const std::string &text) {
   const location_t where = DECL_SOURCE_LOCATION(decl);
   tree first = earlier_declaration(decl, [](tree) { return true; });
   Member relative = first ? Member::of(first) : Member();
-  if (relative || (first ? is_other_version(decl, text, first) : text == "default")) {
-    const Annotation annotation = Annotation::read(overload_syntax, text, where, true);
+  if (relative || (first ? is_other_version(decl, {overload_syntax, text}, first) : text == "default")) {
+    const Annotation annotation = Annotation::read({overload_syntax, text}, where, true);
     take(attributes, "target");
     if (first && !relative)
       relative = found_family(first, true);
     join(decl, attributes, relative, annotation);
   } else if (!current_target_pragma) {
-    const Annotation annotation = Annotation::read(overload_syntax, text, where, false);
+    const Annotation annotation = Annotation::read({overload_syntax, text}, where, false);
     if (!annotation.key.empty() && annotation.options != text) {
       take(attributes, "target");
       set_target(attributes, annotation.options);
@@ -217,9 +193,9 @@ void declare_target(tree decl, tree *attributes, const std::string &text) {
 void declare_plain(tree decl, tree *attributes) {
   tree first = earlier_declaration(
       decl, [](tree other) { return Member::of(other) || (is_cxx() && !written_target(other).empty()); });
-  if (first && (Member::of(first) || cannot_be_one(decl, first)))
+  if (first && (Member::of(first) || is_other_version(decl, {plain_syntax, ""}, first)))
     join(decl, attributes, Member::of(first) ? Member::of(first) : found_family(first, true),
-         Annotation{plain_syntax, "", "default", ""});
+         Annotation{{plain_syntax, ""}, "default", ""});
 }
 
 void (*gcc_insert_attributes)(tree, tree *);

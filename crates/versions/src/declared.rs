@@ -1,7 +1,7 @@
 //! Versions that the source declares: what each attribute means, and how the declarations of one function make
 //! a family with one entry.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::target::{Architecture, Dialect, FeatureSet, Target, TargetError};
 
@@ -55,6 +55,8 @@ pub enum Error {
         "this version of '{0}' may throw, but comes after a call that assumed not; declare it before that call"
     )]
     ThrowsTooLate(String),
+    #[error("the first version of a virtual function must be the default; move that up")]
+    VirtualNotDefault,
 }
 
 /// One attribute, read.
@@ -118,6 +120,10 @@ impl Annotation {
         }
     }
 
+    fn is_default(&self) -> bool {
+        self.syntax != Syntax::Dispatch && self.key() == "default"
+    }
+
     fn suffix(&self) -> String {
         if self.syntax != Syntax::Specific {
             return self.targets[0].suffix();
@@ -130,6 +136,59 @@ impl Annotation {
     fn is_intel(&self) -> bool {
         matches!(self.syntax, Syntax::Specific | Syntax::Dispatch)
     }
+}
+
+/// A declaration of a function that has been declared before.
+#[derive(Clone, Debug)]
+pub struct Redeclaration {
+    pub syntax: Syntax,
+    /// The attribute's arguments.
+    pub text: String,
+    pub earlier_syntax: Syntax,
+    pub earlier_text: String,
+    pub is_definition: bool,
+    pub earlier_has_body: bool,
+    /// Inside its class, a member cannot be declared twice.
+    pub is_in_class: bool,
+    /// It is not `extern "C"`.
+    pub can_be_overloaded: bool,
+    /// A pragma gives its target to every function.
+    pub is_under_pragma: bool,
+}
+
+impl Redeclaration {
+    /// Of two declarations of one version, whether this is the one to go by.
+    pub fn supersedes(&self) -> bool {
+        let gives_priority = self.text.contains(';');
+        self.earlier_syntax == Syntax::Plain
+            || gives_priority
+            || self.syntax == Syntax::Dispatch && self.is_definition
+    }
+
+    /// In C++, whether this is a second version of what has been an ordinary function, by its `target` or its lack
+    /// of one.
+    pub fn is_other_version(&self, architecture: Architecture) -> bool {
+        let cannot_be_one = self.is_in_class || self.earlier_has_body && self.is_definition;
+        if self.syntax == Syntax::Plain {
+            cannot_be_one
+        } else if self.text == "default" {
+            true
+        } else if self.earlier_syntax == Syntax::Plain {
+            cannot_be_one || self.earlier_has_body && !self.is_under_pragma
+        } else {
+            // Only on x86 do compilers overload by target. Elsewhere two declarations are of one function.
+            let is_overload = architecture == Architecture::X86_64 && self.can_be_overloaded;
+            names_in(&self.text) != names_in(&self.earlier_text) && (is_overload || cannot_be_one)
+        }
+    }
+}
+
+/// The attribute may have names that only the compiler knows, so it is not read as a target.
+fn names_in(list: &str) -> Vec<String> {
+    let names = list.split([',', '+']).map(|name| name.replace(' ', ""));
+    let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+    names.sort();
+    names
 }
 
 /// All the declarations of one version, in one unit.
@@ -153,12 +212,14 @@ pub struct Declarations {
     /// No other unit can supply a body.
     pub is_private: bool,
     pub is_used: bool,
+    /// The first member has a place in a virtual table.
+    pub is_virtual: bool,
 }
 
 /// An error, and the member to report it at.
 pub type Problem = (usize, Error);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {
     /// It has the function's own symbol, and holds the stub if it is defined here.
     Entry,
@@ -168,6 +229,17 @@ pub enum Role {
     Version(String),
     /// A `cpu_dispatch` stub whose job the generic body has taken.
     Unused,
+}
+
+impl Role {
+    /// What follows the function's symbol in the member's.
+    pub fn suffix(&self) -> &str {
+        match self {
+            Self::Entry | Self::Trap => "",
+            Self::Version(suffix) => suffix,
+            Self::Unused => ".unused",
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -181,7 +253,15 @@ pub struct Plan {
 }
 
 impl Declarations {
+    /// A default with no other version is an ordinary function.
+    pub fn needs_plan(&self) -> bool {
+        self.members.len() > 1 || self.members.iter().any(|member| !member.annotation.is_default())
+    }
+
     pub fn plan(&self) -> Result<Plan, Problem> {
+        if self.is_virtual && !self.members[0].annotation.is_default() {
+            return Err((0, Error::VirtualNotDefault));
+        }
         if let Some(index) = self.members.iter().position(|member| !member.matches_first) {
             return Err((index, Error::Mismatch(self.name.clone())));
         }

@@ -4,7 +4,9 @@
 use anyhow::{Context, Result, bail};
 use bstr::{BStr, BString, ByteSlice};
 use primrose_versions::classes::Origin;
-use primrose_versions::declared::{Annotation, Declarations, Error, Member, Role, Syntax, assured_features};
+use primrose_versions::declared::{
+    Annotation, Declarations, Error, Member, Redeclaration, Role, Syntax, assured_features,
+};
 use primrose_versions::dispatch::{Caller, settled};
 use primrose_versions::target::{Architecture, Dialect, FeatureSet, Target, TargetError};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,6 +24,7 @@ struct Source<'a> {
     symbol: &'a BStr,
     is_private: bool,
     is_used: bool,
+    is_virtual: bool,
     members: Vec<SourceMember<'a>>,
 }
 
@@ -42,7 +45,42 @@ struct SourceMember<'a> {
 struct Accepted {
     number: usize,
     only_direct: bool,
-    roles: Vec<Role>,
+    members: Vec<Assignment>,
+}
+
+#[derive(Serialize)]
+struct Assignment {
+    /// Of its symbol. The entry has none.
+    suffix: String,
+    traps: bool,
+    is_unused: bool,
+}
+
+impl From<&Role> for Assignment {
+    fn from(role: &Role) -> Self {
+        Self {
+            suffix: role.suffix().to_owned(),
+            traps: *role == Role::Trap,
+            is_unused: *role == Role::Unused,
+        }
+    }
+}
+
+fn redeclaration(question: &Question) -> Result<Redeclaration> {
+    let ((syntax, text), (earlier_syntax, earlier_text), flags): ((_, &BStr), (_, &BStr), _) =
+        question.read()?;
+    let [is_definition, earlier_has_body, is_in_class, can_be_overloaded, is_under_pragma]: [bool; 5] = flags;
+    Ok(Redeclaration {
+        syntax,
+        text: text.to_string(),
+        earlier_syntax,
+        earlier_text: earlier_text.to_string(),
+        is_definition,
+        earlier_has_body,
+        is_in_class,
+        can_be_overloaded,
+        is_under_pragma,
+    })
 }
 
 /// A function with hand-written versions.
@@ -103,6 +141,10 @@ impl Declared {
                 let (syntax, text, location, must_be_valid) = question.read()?;
                 let meaning = self.meaning(syntax, text, location, must_be_valid, answer);
                 return answer.write(&meaning);
+            }
+            "declared.supersedes" => return answer.write(&redeclaration(question)?.supersedes()),
+            "declared.is_other_version" => {
+                return answer.write(&redeclaration(question)?.is_other_version(self.architecture));
             }
             "declared.family" => {
                 let plan = self.add_function(&question.read()?, answer)?;
@@ -185,7 +227,11 @@ impl Declared {
             members: source.members.iter().map(member).collect::<Result<_>>()?,
             is_private: source.is_private,
             is_used: source.is_used,
+            is_virtual: source.is_virtual,
         };
+        if !declarations.needs_plan() {
+            return Ok(None);
+        }
         let plan = match declarations.plan() {
             Ok(plan) => plan,
             Err((member, error)) => {
@@ -196,10 +242,8 @@ impl Declared {
                 return Ok(None);
             }
         };
-        let symbol = |member: usize| match &plan.roles[member] {
-            Role::Version(suffix) => BString::from([source.symbol, suffix.as_bytes()].concat()),
-            _ => source.symbol.to_owned(),
-        };
+        let symbol =
+            |member: usize| BString::from([source.symbol, plan.roles[member].suffix().as_bytes()].concat());
         let number = self.functions.len();
         let bodies = (0..plan.roles.len()).filter(|&member| plan.roles[member] != Role::Unused);
         self.members.extend(bodies.map(|member| (symbol(member), (number, member))));
@@ -219,7 +263,7 @@ impl Declared {
         let only_direct = if_dispatched.is_some();
         let family = Some(family).filter(|_| !plan.choices.is_empty() && !only_direct);
         self.functions.push(Written { choices: plan.choices, family, if_dispatched });
-        Ok(Some(Accepted { number, only_direct, roles: plan.roles }))
+        Ok(Some(Accepted { number, only_direct, members: plan.roles.iter().map(Assignment::from).collect() }))
     }
 
     /// The member of `function` that dispatch picks wherever `caller` runs.
