@@ -46,6 +46,11 @@ pub fn abridged(text: &str, most: usize) -> Cow<'_, str> {
     text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
+/// How wide to make a column. A cell of more than `most` characters pushes its own row out, and no other.
+pub fn column_width(cells: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> usize {
+    cells.into_iter().map(|cell| cell.as_ref().chars().count()).fold(0, usize::max).min(most)
+}
+
 /// Text with a space for each character that a terminal would obey, or XML would refuse.
 pub fn printable(text: &str) -> String {
     text.replace(is_unprintable, " ")

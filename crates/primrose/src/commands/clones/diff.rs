@@ -11,8 +11,8 @@ use primrose_versions::record::Verdict;
 use similar::Algorithm;
 
 use super::{Entry, report};
+use crate::wording::column_width;
 
-/// A longer instruction pushes its partner to the right.
 const WIDEST_COLUMN: usize = 64;
 const LABEL_COLUMN: usize = 6;
 /// After this long, the rest of two huge listings is matched more coarsely.
@@ -89,8 +89,7 @@ fn side_by_side(out: &mut impl Write, targets: [&str; 2], left: &[Line], right: 
         let target = line.target.and_then(|target| labels[side].get(&target));
         (label, format!("{}{}", line.text, target.map_or("", String::as_str)))
     };
-    let widest = left.iter().map(|line| cell(0, line).1.len()).max().unwrap_or(0);
-    let width = LABEL_COLUMN + widest.min(WIDEST_COLUMN);
+    let width = LABEL_COLUMN + column_width(left.iter().map(|line| cell(0, line).1), WIDEST_COLUMN);
     let heading = Style::new().bold();
     writeln!(out, "{heading}{:width$}   {}{heading:#}", targets[0], targets[1])?;
     for row in rows {

@@ -8,10 +8,11 @@ use primrose_versions::record::{self, Sameness, Verdict};
 use serde::Serialize;
 
 use super::Entry;
-use crate::wording::counted;
+use crate::wording::{column_width, counted};
 
 /// The version of the JSON's layout.
 const FORMAT: u32 = 1;
+const WIDEST_TARGET: usize = 48;
 
 #[derive(Default)]
 pub(super) struct Report {
@@ -190,7 +191,7 @@ pub(super) fn write_function(out: &mut impl Write, entry: &Entry) -> io::Result<
     if let Some(reason) = &entry.function.skipped {
         writeln!(out, "    not cloned: {reason}")?;
     }
-    let width = entry.function.versions.iter().map(|version| version.target.len()).max().unwrap_or(0);
+    let width = column_width(entry.function.versions.iter().map(|version| &version.target), WIDEST_TARGET);
     for record::Version { target, verdict, reason, bytes, .. } in &entry.function.versions {
         let verdict = match verdict {
             Verdict::Default => "",

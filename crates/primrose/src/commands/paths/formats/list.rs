@@ -12,10 +12,11 @@ use crate::commands::paths::findings::Judged;
 use crate::commands::paths::findings::page::{ListedPath, Page};
 use crate::commands::paths::findings::proving::Explainer;
 use crate::terminal;
-use crate::wording::caveat;
+use crate::wording::{caveat, column_width};
 
 /// Overloads and builds with other macros share a name, and each gets its page.
 const MOST_FUNCTIONS: usize = 20;
+const WIDEST_PLACE: usize = 48;
 const WIDEST_CHOICE: usize = 16;
 
 pub fn write(output: &mut impl Write, view: View, page: &Page) -> Result<()> {
@@ -67,8 +68,8 @@ fn write_path<'a>(
         (view.position(function, stop).to_string(), choice.unwrap_or_default(), view.excerpt(stop))
     });
     let rows: Vec<_> = rows.collect();
-    let place_width = rows.iter().map(|(place, ..)| place.len()).max().unwrap_or(0);
-    let choice_width = rows.iter().map(|(_, choice, _)| choice.len()).max().unwrap_or(0).min(WIDEST_CHOICE);
+    let place_width = column_width(rows.iter().map(|(place, ..)| place), WIDEST_PLACE);
+    let choice_width = column_width(rows.iter().map(|(_, choice, _)| choice), WIDEST_CHOICE);
     for (place, choice, excerpt) in rows {
         writeln!(
             output,

@@ -9,7 +9,7 @@ use super::{json, notes};
 use crate::commands::paths::findings::Judged;
 use crate::commands::paths::findings::routes::{Decision, Stretch, Suggestion, best};
 use crate::commands::paths::view::{Position, View};
-use crate::wording::abridged;
+use crate::wording::{abridged, column_width};
 
 const WIDEST_COLUMN: usize = 32;
 const LONGEST_EXCERPT: usize = 100;
@@ -51,10 +51,9 @@ pub fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Su
         let place = view.position(function, &decision.stop).to_string();
         [place, decision.choice.to_string(), decision.condition.clone().unwrap_or_default()]
     };
-    let mut widths = [0; 3];
-    for row in suggestion.stretches.iter().flat_map(|stretch| &stretch.decisions).map(cells) {
-        widths = [0, 1, 2].map(|column| widths[column].max(row[column].chars().count()).min(WIDEST_COLUMN));
-    }
+    let rows: Vec<_> =
+        suggestion.stretches.iter().flat_map(|stretch| &stretch.decisions).map(cells).collect();
+    let widths = [0, 1, 2].map(|column| column_width(rows.iter().map(|row| &row[column]), WIDEST_COLUMN));
     let mut lines = Vec::new();
     if !suggestion.arguments.is_empty() {
         lines.push(format!("Arguments: {}", suggestion.arguments.join(", ")));
