@@ -5,6 +5,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use primrose::{commands, terminal};
 
+/// Reports make millions of small allocations on all cores, and spend a fifth of their time in glibc's `malloc`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The exit status when primrose itself cannot do what was asked.
 const FAILURE: u8 = 2;
 

@@ -42,7 +42,7 @@ pub fn legend() -> Markup {
 
 impl<'a> Listing<'_, '_, '_, 'a> {
     pub fn render(&self, site: &Site<'_, '_, 'a>) -> Markup {
-        let (source, code) = (site.view.sources.file(self.file.coverage.source), &self.file.code);
+        let (source, code) = (site.view.sources.file(self.file.coverage.source), self.file.code());
         let with_text = *self.lines.start()..=code.line_count().min(*self.lines.end());
         let beyond = self.table.0.range(self.lines.clone()).map(|(&number, _)| number);
         let numbers = with_text.chain(beyond.filter(|&number| number > code.line_count()));

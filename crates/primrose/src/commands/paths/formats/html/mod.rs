@@ -11,7 +11,9 @@ mod tables;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use maud::{DOCTYPE, Markup, html};
@@ -24,6 +26,7 @@ use crate::commands::paths::findings::lines::{Counts, File, Lines};
 use crate::commands::paths::findings::routes::for_each_function;
 use crate::commands::paths::progress;
 use crate::commands::paths::view::{View, shown};
+use crate::source_text::SourceText;
 
 const INDEX: &str = "index.html";
 const PAGES: &str = "pages";
@@ -46,7 +49,9 @@ struct SiteFile<'s, 'v, 'a> {
     coverage: &'s File<'v, 'a>,
     name: String,
     stem: String,
-    code: Highlighted,
+    text: &'v SourceText,
+    /// Made on first use, so that one thread can do it while another unpacks the bodies.
+    code: OnceLock<Highlighted>,
     /// The first line of each of its pages.
     parts: BTreeSet<u32>,
     /// Its figures, which each of its pages has.
@@ -54,6 +59,10 @@ struct SiteFile<'s, 'v, 'a> {
 }
 
 impl SiteFile<'_, '_, '_> {
+    fn code(&self) -> &Highlighted {
+        self.code.get_or_init(|| Highlighted::new(self.coverage.source.path(), self.text))
+    }
+
     /// The name of the page with this line.
     fn page(&self, line: u32) -> String {
         match line.saturating_sub(1) / LINES_ON_A_PAGE {
@@ -77,19 +86,22 @@ pub fn write<'v, 'a>(folder: &Path, view: View<'v, 'a>, lines: &Lines<'v, 'a>) -
     let site = Site::new(view, lines);
     let parts: Vec<_> =
         site.files.iter().flat_map(|file| file.parts.iter().map(move |&first| (file, first))).collect();
-    let save = |name: &str, page: Markup| fs::write(pages.join(name), page.into_string());
-    let best = progress::stage("Writing pages", Some(parts.len() + site.functions.len()), || {
-        parts.par_iter().try_for_each(|&(file, first)| {
-            progress::advance();
-            save(&file.page(first), overview::file_page(&site, file, first))
-        })?;
-        let written = for_each_function(view, |index, _, prover| {
+    let file_page = |&(file, first): &(&SiteFile, u32)| {
+        progress::advance();
+        save(&pages.join(file.page(first)), overview::file_page(&site, file, first))
+    };
+    let function_pages = || {
+        for_each_function(view, |index, _, prover| {
             let (page, best) = function::page(&site, index, prover);
-            save(&site.functions[index].1, page).map(|()| best)
-        });
-        written.into_iter().collect::<Result<Vec<_>, _>>()
-    })?;
-    fs::write(folder.join(INDEX), overview::index(&site, &best).into_string())?;
+            save(&pages.join(&site.functions[index].1), page).map(|()| best)
+        })
+    };
+    let (saved, best) = progress::stage("Writing pages", Some(parts.len() + site.functions.len()), || {
+        rayon::join(|| parts.par_iter().try_for_each(file_page), function_pages)
+    });
+    saved?;
+    let best: Vec<_> = best.into_iter().collect::<io::Result<_>>()?;
+    save(&folder.join(INDEX), overview::index(&site, &best))?;
 
     let files = parts.iter().map(|(file, first)| file.page(*first));
     let current: FxHashSet<_> = files.chain(site.functions.iter().map(|(_, page)| page.clone())).collect();
@@ -102,19 +114,28 @@ pub fn write<'v, 'a>(folder: &Path, view: View<'v, 'a>, lines: &Lines<'v, 'a>) -
     Ok(())
 }
 
+/// Writes over an old page in place. A file that is emptied first is flushed to disk when it is closed.
+fn save(path: &Path, page: Markup) -> io::Result<()> {
+    let mut file = fs::File::options().write(true).create(true).truncate(false).open(path)?;
+    let (old, new) = (file.metadata()?.len(), page.0.len() as u64);
+    file.write_all(page.0.as_bytes())?;
+    if new < old { file.set_len(new) } else { Ok(()) }
+}
+
 impl<'s, 'v, 'a> Site<'s, 'v, 'a> {
     fn new(view: View<'v, 'a>, lines: &'s Lines<'v, 'a>) -> Self {
         let file = |coverage: &'s File<'v, 'a>| {
             let path = coverage.source.path();
             let (counts, identity) = (Counts::of([coverage]), format!("{:?}", shown(path, view.here)));
-            let code = Highlighted::new(path, view.sources.file(coverage.source).text());
+            let text = view.sources.file(coverage.source).text();
             SiteFile {
                 coverage,
                 name: view.name(path),
                 stem: stem(&path.file_name().unwrap_or_default().to_string_lossy(), &identity),
-                parts: overview::parts(coverage, code.line_count()),
+                parts: overview::parts(coverage, text.lines().len() as u32),
                 cards: tables::cards(view, coverage.functions, counts.lines, counts.branches),
-                code,
+                text,
+                code: OnceLock::new(),
             }
         };
         let files: Vec<_> = lines.files.par_iter().map(file).collect();
