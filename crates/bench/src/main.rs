@@ -5,6 +5,7 @@ mod aarch64;
 mod audit;
 mod campaign;
 mod catalogue;
+mod commands;
 mod coverage;
 mod install;
 mod measure;
@@ -23,6 +24,7 @@ use clap::Parser;
 enum Command {
     Aarch64(aarch64::Arguments),
     Audit(audit::Arguments),
+    Commands(commands::Arguments),
     Coverage(coverage::Arguments),
     Campaign(campaign::Arguments),
     Install(install::Arguments),
@@ -44,6 +46,7 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Aarch64(arguments) => aarch64::run(arguments),
         Command::Audit(arguments) => audit::run(arguments),
+        Command::Commands(arguments) => commands::run(arguments),
         Command::Coverage(arguments) => coverage::run(arguments),
         Command::Campaign(arguments) => campaign::run(arguments),
         Command::Install(arguments) => install::run(arguments),
