@@ -5,8 +5,10 @@ mod sampler;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::fs::Permissions;
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -86,10 +88,24 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     progress.finish_and_clear();
     let profile = summarise(&places, &runs);
     let path = arguments.output.display();
-    std::fs::write(&arguments.output, profile.to_string()).with_context(|| format!("cannot write {path}"))?;
+    save(&profile, &arguments.output).with_context(|| format!("cannot write {path}"))?;
     show(&profile, &mut std::io::stdout().lock())?;
     writeln!(std::io::stdout(), "Wrote {path}, from {} rounds.", runs[DEFAULT].len())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Replaces the file in one step, since part of a profile is a valid one in which the other functions do not matter.
+fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
+    let found = path.metadata().ok();
+    if found.as_ref().is_some_and(|found| !found.is_file()) {
+        return std::fs::write(path, profile.to_string());
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let permissions = found.map_or(Permissions::from_mode(0o666), |found| found.permissions());
+    let mut draft = tempfile::Builder::new().permissions(permissions).tempfile_in(path.with_file_name(""))?;
+    draft.as_file_mut().write_all(profile.to_string().as_bytes())?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 fn measure(workload: &[OsString], ceiling: &str, places: &mut Places) -> Result<Run> {
