@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use primrose_coverage::report::{Function, Instance};
 use primrose_coverage::{Unit, UnitId};
 use primrose_gcc::cache::{Entry, Stamp};
@@ -49,6 +49,7 @@ impl Bodies {
                     .collect(),
             );
         }
+        ensure!(blocks.len() == unit.record.functions.len(), "its unit file is damaged; compile it again");
         module
             .functions
             .values()
