@@ -20,7 +20,7 @@ pub fn serve(job: &str) -> Result<()> {
     converse(job, &socket, &socket)
 }
 
-/// Answers one compiler's questions until it ends, or until an answer stops it.
+/// Answers one compiler's questions until its unit ends, or until an answer stops it.
 pub fn converse(job: Job, questions: impl Read, mut answers: impl Write) -> Result<()> {
     let mut input = BufReader::with_capacity(1 << 16, questions);
     let mut buffer = Vec::new();
@@ -39,7 +39,7 @@ pub fn converse(job: Job, questions: impl Read, mut answers: impl Write) -> Resu
             answer.diagnose(Severity::Fatal, Location::default(), format!("primrose: {error:#}"));
         }
         // A compiler that has gone away has told the user why.
-        if answer.send(&mut answers).is_err() || session.is_err() {
+        if answer.send(&mut answers).is_err() || session.is_err() || question.topic == "unit.end" {
             return Ok(());
         }
     }
