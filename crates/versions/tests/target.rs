@@ -1,7 +1,7 @@
 //! Targets as users spell them.
 
 use primrose_versions::target::Architecture::{AArch64, X86_64};
-use primrose_versions::target::{Architecture, Dialect, Feature, FeatureSet, Target};
+use primrose_versions::target::{Architecture, Dialect, Feature, FeatureSet, Target, TargetError};
 
 fn x86(text: &str) -> Target {
     Target::parse(X86_64, text).unwrap()
@@ -84,4 +84,17 @@ fn errors_name_the_cure() {
     assert!(error(X86_64, "no-avx").contains("turns a feature off"));
     assert!(error(X86_64, "avx;priority=x").contains("priority=N"));
     assert!(error(X86_64, "core2+haswell").contains("two processors"));
+}
+
+#[test]
+fn a_list_or_a_target_past_its_limit_is_refused() {
+    let features: Vec<_> = Feature::all(X86_64).map(Feature::name).collect();
+    let pairs = features[..10]
+        .iter()
+        .flat_map(|one| features[10..].iter().map(move |other| format!("{one}+{other}")));
+    let pairs: Vec<_> = pairs.collect();
+    assert_eq!(Target::parse_list(X86_64, &pairs[..256].join(",")).unwrap().len(), 256);
+    assert_eq!(Target::parse_list(X86_64, &pairs[..257].join(",")), Err(TargetError::TooMany));
+    assert!(Target::parse(X86_64, &features.join("+")).is_ok());
+    assert_eq!(Target::parse(X86_64, &["avx"; 1025].join("+")), Err(TargetError::TooLong));
 }

@@ -3,6 +3,11 @@
 use super::cpu::{ARCHES, Cpu, Model, PURE_MODELS, SPECIFIC};
 use super::{Architecture, Feature, FeatureSet, Standing, Target};
 
+/// Each target can cost a copy of every function.
+const MOST_TARGETS: usize = 256;
+/// In bytes. Every feature by name takes far fewer.
+const LONGEST_TARGET: usize = 4096;
+
 /// Where a target was written, which decides what its names mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
@@ -32,6 +37,10 @@ pub enum TargetError {
     BadPriority(String),
     #[error("CPUID has no model for '{0}'; name the features that the version needs instead")]
     NoModel(String),
+    #[error("the list has more than {MOST_TARGETS} targets; name only those that your users' CPUs need")]
+    TooMany,
+    #[error("a target is longer than {LONGEST_TARGET} bytes; name each feature once")]
+    TooLong,
 }
 
 impl Target {
@@ -52,12 +61,18 @@ impl Target {
             if !target.is_default() && !targets.contains(&target) {
                 targets.push(target);
             }
+            if targets.len() > MOST_TARGETS {
+                return Err(TargetError::TooMany);
+            }
         }
         Ok(targets)
     }
 
     pub fn parse_in(dialect: Dialect, architecture: Architecture, text: &str) -> Result<Target, TargetError> {
         let text = text.trim();
+        if text.len() > LONGEST_TARGET {
+            return Err(TargetError::TooLong);
+        }
         let mut target = Target { spelling: text.to_owned(), ..Target::default_for(architecture) };
         if dialect == Dialect::CpuSpecific {
             return target.with_specific_cpu();
