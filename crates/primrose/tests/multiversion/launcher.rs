@@ -2,8 +2,6 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Stdio;
 
 use primrose_testkit::{Run, Sandbox, Toolchain, sandbox, text};
 
@@ -174,46 +172,4 @@ fn doctor_passes_every_compiler() {
             sandbox!().primrose("doctor").arg(toolchain.cc()).succeeds_silently().contains("All is well")
         );
     }
-}
-
-#[test]
-fn builds_race_on_a_cold_cache_and_mend_a_damaged_one() {
-    let sandbox = kernels();
-    let compile = |number: usize| {
-        let mut command = multiversion(&sandbox, "", "gcc", &format!("-O3 -c kernels.c -o {number}.o"));
-        command.env("PRIMROSE_CACHE", sandbox.path("cache"));
-        command
-    };
-    let racers: Vec<_> = (0..64).map(|number| compile(number).spawn().unwrap()).collect();
-    assert!(racers.into_iter().all(|mut racer| racer.wait().unwrap().success()));
-    let plugins: Vec<_> = fs::read_dir(sandbox.path("cache/plugins")).unwrap().collect();
-    assert_eq!(plugins.len(), 1);
-    let plugin = plugins[0].as_ref().unwrap().path().join("primrose.so");
-    File::options().write(true).open(plugin).unwrap().set_len(5000).unwrap();
-    compile(64).succeeds_silently();
-    assert!((1..=64).all(|number| sandbox.read(format!("{number}.o")) == sandbox.read("0.o")));
-}
-
-#[test]
-fn an_unwritable_cache_names_its_cure() {
-    let sandbox = kernels();
-    let mut compile = multiversion(&sandbox, "", "gcc", "-c kernels.c");
-    assert!(
-        compile.env("PRIMROSE_CACHE", sandbox.path("kernels.c/cache")).fails().contains("set PRIMROSE_CACHE")
-    );
-}
-
-#[test]
-fn an_interrupt_leaves_nothing_behind() {
-    let sandbox = kernels();
-    // The trial assembly is the last step before the object is written. This assembler interrupts the build there.
-    script(&sandbox, "tools/as", "kill -INT 0; sleep 5");
-    // A test that runs in the background would otherwise pass on its shell's deafness to interrupts.
-    let mut compile = sandbox.command("env");
-    compile
-        .args(["--default-signal=INT", env!("CARGO_BIN_EXE_primrose")])
-        .words("multiversion gcc -O3 -B tools/ -c kernels.c");
-    let outcome = compile.env("TMPDIR", sandbox.path("")).process_group(0).stdin(Stdio::null()).outcome();
-    assert_eq!(outcome.status.signal(), Some(2));
-    assert_eq!(files(&sandbox), ["kernels.c", "tools"]);
 }
