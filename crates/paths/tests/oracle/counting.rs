@@ -75,6 +75,36 @@ fn a_component_wider_than_a_word_is_counted() {
 }
 
 #[test]
+fn a_loop_round_four_hundred_ifs_is_counted_exactly() {
+    assert!(PrimePaths::of(&Graph::new(802, ifs(400).chain([(801, 1)])), Budget::DEFAULT).is_exact());
+}
+
+#[test]
+fn a_loop_round_a_wide_switch_is_counted_exactly() {
+    let cases = (2..400).flat_map(|case| [(1, case), (case, 1)]);
+    assert!(PrimePaths::of(&Graph::new(400, cases.chain([(0, 1)])), Budget(100_000_000)).is_exact());
+}
+
+/// The order of the vertices steers the search for what is still ahead, and must not change what it finds.
+#[test]
+fn a_wide_component_has_the_same_total_in_any_order() {
+    for seed in 0..20 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let jumps = [0; 2].map(|_| (random.usize(1..82), random.usize(1..82)));
+        let total = |names: &[usize]| {
+            let edges = ifs(40).chain([(81, 1)]).chain(jumps).map(|(from, to)| (names[from], names[to]));
+            let paths = PrimePaths::of(&Graph::new(82, edges), Budget::DEFAULT);
+            assert!(paths.is_exact());
+            paths.total().clone()
+        };
+        let mut names: Vec<_> = (0..82).collect();
+        let in_order = total(&names);
+        random.shuffle(&mut names);
+        assert_eq!(total(&names), in_order, "seed {seed}");
+    }
+}
+
+#[test]
 fn depth_costs_no_stack() {
     let paths = PrimePaths::of(&Graph::new(40_002, ifs(20_000)), Budget::DEFAULT);
     assert!(paths.is_exact());

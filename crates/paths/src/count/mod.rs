@@ -4,6 +4,8 @@
 //! No path returns to a strongly connected component that it has left, so the set is only ever of one
 //! component, and a graph with no cycles takes linear time.
 
+mod component;
+
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
@@ -11,6 +13,7 @@ use primrose_ir::Block;
 use primrose_ir::graph::Sccs;
 use rustc_hash::FxHashMap;
 
+use self::component::{Component, Sweep, has, remove};
 use crate::{Graph, Node, PrimePaths, Vertex};
 
 /// How much work a count may take, in edges looked at. It bounds the memory too, at under a byte a unit.
@@ -77,21 +80,12 @@ struct Search<'a> {
     component: Vec<u32>,
     /// Each vertex's place within its component.
     position: Vec<u32>,
-    /// For each component and each place in it, the places of the successors within it.
-    inner: Vec<Vec<Vec<u32>>>,
+    components: Vec<Component>,
     /// `None` for a state from which no path is prime.
     memo: FxHashMap<State, Option<Node>>,
-    pending: Vec<u32>,
+    sweep: Sweep,
     paths: PrimePaths,
     budget: u64,
-}
-
-fn has(set: &[u64], position: u32) -> bool {
-    set[position as usize / 64] >> (position % 64) & 1 != 0
-}
-
-fn remove(set: &mut [u64], position: u32) {
-    set[position as usize / 64] &= !(1 << (position % 64));
 }
 
 impl<'a> Search<'a> {
@@ -100,17 +94,20 @@ impl<'a> Search<'a> {
         let component: Vec<u32> =
             graph.vertices().map(|vertex| sccs.component_of(Block::new(vertex.index())) as u32).collect();
         let mut position = vec![0; graph.vertex_count()];
-        for members in (0..sccs.count()).map(|index| sccs.members(index)) {
-            members.iter().zip(0..).for_each(|(member, place)| position[member.index()] = place);
+        let mut sizes = vec![0; sccs.count()];
+        for (place, &own) in position.iter_mut().zip(&component) {
+            *place = sizes[own as usize];
+            sizes[own as usize] += 1;
         }
-        let within = |member: &Block| {
-            let successors = graph.successors(Vertex::new(member.index())).iter();
-            let inside = successors.filter(|next| component[next.index()] == component[member.index()]);
-            inside.map(|next| position[next.index()]).collect()
-        };
-        let inner = (0..sccs.count()).map(|index| sccs.members(index).iter().map(within).collect()).collect();
-        let (memo, pending, paths) = (FxHashMap::default(), Vec::new(), PrimePaths::empty());
-        Self { graph, wanted, component, position, inner, memo, pending, paths, budget: budget.0 }
+        let mut components: Vec<_> = sizes.into_iter().map(Component::new).collect();
+        for from in graph.vertices() {
+            let own = component[from.index()];
+            for to in graph.successors(from).iter().filter(|to| component[to.index()] == own) {
+                components[own as usize].add_edge(position[from.index()], position[to.index()]);
+            }
+        }
+        let (memo, sweep, paths) = (FxHashMap::default(), Sweep::default(), PrimePaths::empty());
+        Self { graph, wanted, component, position, components, memo, sweep, paths, budget: budget.0 }
     }
 
     fn together(&self, one: Vertex, other: Vertex) -> bool {
@@ -143,7 +140,7 @@ impl<'a> Search<'a> {
     }
 
     fn enter_component(&self, vertex: Vertex, debt: Debt, has_wanted: bool) -> State {
-        let size = self.inner[self.component[vertex.index()] as usize].len();
+        let size = self.components[self.component[vertex.index()] as usize].size();
         let word = |index: usize| u64::MAX >> (64 * (index + 1)).saturating_sub(size);
         let mut ahead: Vec<u64> = (0..size.div_ceil(64)).map(word).collect();
         remove(&mut ahead, self.position[vertex.index()]);
@@ -187,28 +184,12 @@ impl<'a> Search<'a> {
 
     /// What is ahead of `next`, once the path has gone there.
     fn reach(&mut self, state: &State, next: Vertex) -> Rc<[u64]> {
-        let inner = &self.inner[self.component[next.index()] as usize];
+        let component = &self.components[self.component[next.index()] as usize];
         let (here, next) = (self.position[state.vertex.index()], self.position[next.index()]);
-        let mut unreached = state.ahead.to_vec();
-        remove(&mut unreached, next);
-        let mut work = unreached.len() as u64;
-        // Whatever was ahead lay beyond some successor, so an only choice keeps it all.
-        if inner[here as usize].iter().any(|&other| has(&unreached, other)) {
-            self.pending.push(next);
-            while let Some(place) = self.pending.pop() {
-                work += inner[place as usize].len() as u64;
-                for &successor in &inner[place as usize] {
-                    if has(&unreached, successor) {
-                        remove(&mut unreached, successor);
-                        self.pending.push(successor);
-                    }
-                }
-            }
-            unreached.iter_mut().zip(&*state.ahead).for_each(|(word, ahead)| *word ^= ahead);
-            remove(&mut unreached, next);
-        }
+        let mut ahead = Rc::<[u64]>::from(&*state.ahead);
+        let work = self.sweep.step(component, Rc::get_mut(&mut ahead).expect("it is new"), here, next);
         self.spend(work);
-        unreached.into()
+        ahead
     }
 
     fn explore(&mut self, state: State) -> Option<Node> {
