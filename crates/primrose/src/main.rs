@@ -77,8 +77,9 @@ fn parse() -> Command {
         });
         if error.use_stderr() && !has_command && std::env::args_os().any(|word| word == "-c" || word == "-o") {
             terminal::error(
-                "these are a compiler's arguments, so the build has dropped the words after `primrose`; with CMake, \
-                 leave CC plain and set CMAKE_C_COMPILER_LAUNCHER=\"primrose;cover\" or \"primrose;multiversion\"",
+                "these are a compiler's arguments, so put `cover` or `multiversion` and the compiler before them. If \
+                 you did, the build has dropped the words after `primrose`; with CMake, leave CC plain and set \
+                 CMAKE_C_COMPILER_LAUNCHER=\"primrose;cover\" or \"primrose;multiversion\"",
             );
             std::process::exit(FAILURE.into());
         }

@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use primrose_gcc::caller::Caller;
 use primrose_gcc::command_line::CommandLine;
 use primrose_gcc::survey::{self, Stage, Surveyed};
+use rustix::fs::{Access, access};
 
 #[derive(clap::Args)]
 pub struct CompilerCall {
@@ -31,6 +33,12 @@ impl CompilerCall {
 
     /// Runs the compiler for its units' functions. A call that generates no code, such as `-E`, takes this process over.
     pub fn survey(self, stage: Stage) -> Result<(ExitStatus, Vec<Surveyed>)> {
+        let first = Path::new(&self.words[0]);
+        ensure!(
+            !first.is_file() || access(first, Access::EXEC_OK).is_ok(),
+            "name the compiler and its options too, as in `gcc -c {}`",
+            first.display()
+        );
         let call = CommandLine::parse(self.words)?;
         if !call.may_generate_code() {
             become_compiler(&mut call.command_with(&[]))?;

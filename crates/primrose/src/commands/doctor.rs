@@ -2,14 +2,13 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use primrose_gcc::command_line::CommandLine;
+use primrose_gcc::cache;
 use primrose_gcc::compiler::Compiler;
-use primrose_gcc::{Job, cache};
 
 use crate::terminal::{BAD, GOOD};
 
@@ -46,22 +45,25 @@ fn check(name: &OsString, out: &mut impl Write) -> Result<()> {
     let plugin = compiler.plugin();
     progress.finish_and_clear();
     writeln!(out, "plugin    {}", plugin?.display())?;
-    trial_compile(compiler)?;
-    writeln!(out, "trial     compiled a function through the plugin\n{GOOD}All is well.{GOOD:#}")?;
-    Ok(())
+    for launcher in ["multiversion", "cover"] {
+        trial_compile(launcher, &compiler)?;
+        writeln!(out, "trial     compiled a function under `{launcher}`")?;
+    }
+    Ok(writeln!(out, "{GOOD}All is well.{GOOD:#}")?)
 }
 
-fn trial_compile(compiler: Compiler) -> Result<()> {
-    let (source, mut writer) = std::io::pipe()?;
-    writer.write_all(b"void twice(int *a, int n) { for (int i = 0; i < n; i++) a[i] *= 2; }\n")?;
-    drop(writer);
-    let arguments = ["-O3", "-c", "-x", "c", "-", "-o", "/dev/null"].map(OsString::from).into();
-    let call = CommandLine { wrappers: Vec::new(), compiler, arguments };
-    let output = call.command(&Job::Multiversion(Default::default()))?.stdin(source).output()?;
+/// This also puts the coverage runtime in the cache.
+fn trial_compile(launcher: &str, compiler: &Compiler) -> Result<()> {
+    let scratch = tempfile::tempdir().context("cannot make a scratch folder; set TMPDIR")?;
+    let [source, object] = ["trial.c", "trial.o"].map(|name| scratch.path().join(name));
+    std::fs::write(&source, "void twice(int *a, int n) { for (int i = 0; i < n; i++) a[i] *= 2; }\n")?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg(launcher).arg(&compiler.path).args(["-O3", "-c"]).arg(source).arg("-o").arg(object);
+    let output = command.env("PRIMROSE_DATA", scratch.path()).env_remove("PRIMROSE_DISABLE").output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success() && messages.is_empty(),
-        "a trial compile failed:\n{}",
+        "a trial compile under `{launcher}` failed:\n{}",
         messages.trim_end()
     );
     Ok(())

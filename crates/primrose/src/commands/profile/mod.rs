@@ -14,6 +14,7 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use primrose_versions::profile::{self, Profile, Time};
 use rustc_hash::FxHashMap;
+use rustix::fs::{Access, access};
 
 use self::places::Places;
 
@@ -53,6 +54,9 @@ struct Run {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let path = arguments.output.display();
+    let folder = Path::new(".").join(arguments.output.parent().unwrap_or(Path::new("")));
+    access(&folder, Access::EXISTS).with_context(|| format!("cannot write {path}"))?;
     let mut places = Places::default();
     let mut runs: FxHashMap<String, Vec<Run>> = FxHashMap::default();
     let progress = indicatif::ProgressBar::no_length();
@@ -87,7 +91,6 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     progress.finish_and_clear();
     let profile = summarise(&places, &runs);
-    let path = arguments.output.display();
     save(&profile, &arguments.output).with_context(|| format!("cannot write {path}"))?;
     show(&profile, &mut std::io::stdout().lock())?;
     writeln!(std::io::stdout(), "Wrote {path}, from {} rounds.", runs[DEFAULT].len())?;
