@@ -5,12 +5,12 @@
 //! names both a statement and what it computes.
 
 mod builder;
-mod demangle;
 mod entities;
 mod fingerprint;
 mod function;
 pub mod graph;
 mod module;
+pub mod names;
 mod op;
 mod place;
 mod signature;
@@ -22,11 +22,11 @@ mod verify;
 
 pub use builder::*;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
-pub use demangle::*;
 pub use entities::*;
 pub use fingerprint::*;
 pub use function::*;
 pub use module::*;
+pub use names::demangle;
 pub use op::*;
 pub use place::*;
 pub use signature::*;

@@ -162,6 +162,8 @@ impl Spelling<'_> {
                 let cmp = if holds { cmp } else { cmp.negated(self.function[a].ty.is_float()) };
                 self.comparison(cmp, a, b, Context::TOP).0
             }
+            // C++ gathers the outcome of `a || b` in a temporary, and tests that.
+            Op::Phi(_) if data.name.is_none() && data.ty == Type::Bool => holds.to_string(),
             _ if holds => self.value(value),
             _ => self.expression(value, Context::TOP).prefixed("!").0,
         }
@@ -326,9 +328,13 @@ impl Spelling<'_> {
         atom(format!("{name}({})", args.join(", ")))
     }
 
+    /// Without its scopes, as the code beside it would name it.
     fn symbol(self, symbol: Symbol) -> String {
         let name = &self.module[symbol].name;
-        bare_name(name.split('.').next().unwrap_or(name))
+        let name = names::bare(names::without_parameters(&demangle(name.split('.').next().unwrap_or(name))));
+        // A conversion's name ends in a type, which has scopes of its own.
+        let scopes = name.find("operator ").map_or(&*name, |at| &name[..at]);
+        name[scopes.rfind("::").map_or(0, |at| at + 2)..].to_owned()
     }
 
     /// What an address is of. The IR has no name for a field whose address is taken.

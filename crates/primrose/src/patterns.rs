@@ -1,6 +1,7 @@
 //! Shell patterns, and the names by which one can pick a function.
 
 use glob::Pattern;
+use primrose_ir::names::{bare, short, without_parameters};
 
 /// Each pattern also stands for itself, so `operator[]` needs no quoting.
 pub struct Patterns(Vec<(String, Option<Pattern>)>);
@@ -21,7 +22,7 @@ impl Patterns {
         self.0.iter().any(|(text, glob)| text == name || glob.as_ref().is_some_and(|glob| glob.matches(name)))
     }
 
-    /// `name` is demangled. It may be given whole, without its parameters, or bare with any of its inner scopes.
+    /// `name` is demangled. It may be given whole or as reports shorten it, without its parameters, or bare with any of its inner scopes.
     pub fn match_function(&self, name: &str, symbol: &str) -> bool {
         if self.is_empty() {
             return false;
@@ -29,59 +30,11 @@ impl Patterns {
         let declarator = without_parameters(name);
         let bare = bare(declarator);
         let inner = bare.match_indices("::").map(|(at, _)| &bare[at + 2..]);
-        [name, symbol, declarator, &bare].into_iter().chain(inner).any(|spelling| self.matches(spelling))
-    }
-}
-
-/// The parameters end at the last bracket, and may have brackets of their own.
-fn without_parameters(name: &str) -> &str {
-    let mut depth = 0;
-    for (at, bracket) in name.rmatch_indices(['(', ')']) {
-        depth += if bracket == ")" { 1 } else { -1 };
-        if depth == 0 {
-            return &name[..at];
-        }
-    }
-    name
-}
-
-/// `ns::Box::get` of `int ns::Box<long>::get[abi:cxx11]<int>`: no return type, template arguments or tags.
-fn bare(declarator: &str) -> String {
-    let (mut name, mut depth, mut rest) = (String::new(), 0_usize, declarator);
-    while let Some(character) = rest.chars().next() {
-        if depth == 0
-            && (name.is_empty() || name.ends_with("::"))
-            && let Some(operator) = operator(rest)
-        {
-            name += operator;
-            rest = &rest[operator.len()..];
-            continue;
-        }
-        match character {
-            '<' | '[' => depth += 1,
-            '>' | ']' => depth = depth.saturating_sub(1),
-            _ if depth > 0 => {}
-            ' ' if !name.ends_with("(anonymous") && !rest.starts_with(" <") => name.clear(),
-            ' ' if rest.starts_with(" <") => {}
-            _ => name.push(character),
-        }
-        rest = &rest[character.len_utf8()..];
-    }
-    name
-}
-
-/// The operator's name that `text` begins with, whose signs and spaces are no template's or return type's.
-fn operator(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix("operator")?;
-    let length = match rest.as_bytes().first()? {
-        // `operator new`, or a conversion.
-        b' ' => rest.find("[abi:").unwrap_or(rest.len()),
-        _ => ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "[]", "<", ">"]
+        [name, symbol, declarator, &bare, &short(name)]
             .into_iter()
-            .find(|sign| rest.starts_with(sign))?
-            .len(),
-    };
-    Some(&text[.."operator".len() + length])
+            .chain(inner)
+            .any(|spelling| self.matches(spelling))
+    }
 }
 
 #[cfg(test)]

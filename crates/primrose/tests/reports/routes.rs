@@ -173,3 +173,24 @@ int main(void) {{
     );
     sandbox.write("judge.c", judge).shell("gcc judge.c -o judge && ./judge").succeeds();
 }
+
+#[test]
+fn cxx_is_quoted_as_its_source_has_it() {
+    let sandbox = built(
+        "label.cc",
+        "#include <string>
+namespace geo { std::string label(const std::string &s) { if (s.empty() || s[0] == '#') return {}; return s; } }
+int main() {}
+",
+    );
+    let routes = sandbox.primrose("paths --function geo::label --next").succeeds_silently();
+    assert!(
+        routes.contains("1. geo::label(std::string const&) at") && routes.contains(" !empty(s) "),
+        "{routes}"
+    );
+    let proofs = sandbox
+        .primrose("paths --list infeasible --function")
+        .arg("geo::label(std::string const&)")
+        .succeeds();
+    assert!(proofs.contains("line 2 needs `false`, but line 2 gave `true`"), "{proofs}");
+}

@@ -201,5 +201,12 @@ fn only_functions_changed_since_a_revision_are_reported() {
     assert_eq!(names(&sandbox, "--changed-since HEAD"), "later untracked");
     let report = sandbox.primrose("paths --changed-since main --json").json();
     assert_eq!(list(&report["stale"]).iter().map(|stale| &stale["name"]).collect::<Vec<_>>(), ["edited"]);
+    // Git sees one line in this file, and the compiler several.
+    sandbox.write("new.c", file(&[("first", ""), ("second", "")]).replace('\n', "\r"));
+    git("add -A");
+    git("commit -qm more");
+    sandbox.write("new.c", file(&[("first", ""), ("second", "  n--;\n")]).replace('\n', "\r"));
+    build(&sandbox, &["a é.c", "renamed.c", "main.c", "new.c"]);
+    assert_eq!(names(&sandbox, "--changed-since HEAD"), "first second");
     assert!(sandbox.primrose("paths --changed-since nowhere").fails().contains("branched from `nowhere`"));
 }

@@ -198,11 +198,9 @@ pub(super) fn write_function(out: &mut impl Write, entry: &Entry) -> io::Result<
             Verdict::Keep => "keep",
             Verdict::Prune => "prune",
         };
-        writeln!(
-            out,
-            "{}",
-            format!("    {target:width$}  {verdict:5} {bytes:6} bytes  {reason}").trim_end()
-        )?;
+        // A clone that was dropped before it had code has no size.
+        let size = if *bytes == 0 { String::new() } else { format!("{bytes} bytes") };
+        writeln!(out, "{}", format!("    {target:width$}  {verdict:5} {size:>12}  {reason}").trim_end())?;
     }
     Ok(())
 }

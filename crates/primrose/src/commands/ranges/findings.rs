@@ -116,8 +116,9 @@ impl Findings {
         value: Value,
         range: impl FnOnce() -> Range,
     ) {
-        // A load's name may be the spelling of a field or an element, which is no variable.
-        let name = function[value].name.map(|name| &function[name]).filter(|name| !name.contains(['.', '[']));
+        // A load's name may be the spelling of a field or an element, and `__for_range` is the compiler's own.
+        let is_variable = |name: &&str| !name.contains(['.', '[']) && !name.starts_with("__");
+        let name = function[value].name.map(|name| &function[name]).filter(is_variable);
         let is_load = matches!(function[value].op, Op::Load(_));
         let (Some(name), Some(_)) = (name, loc) else { return };
         if is_load && role == Role::Set {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use primrose_coverage::record::read_plain_file;
+use primrose_ir::names::short;
 use primrose_ranges::{Assumptions, Range};
 use serde_json::{Value, json};
 
@@ -28,12 +29,11 @@ pub fn text(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
         if *number > 0 {
             write!(out, "{file}:{number}: ")?;
         }
+        let name = short(&function.name);
         match &function.returns {
-            range if range.is_full() => writeln!(out, "{}", function.name),
-            range if range.is_empty() => {
-                writeln!(out, "{} never returns{}", function.name, caveat(range.assumes()))
-            }
-            range => writeln!(out, "{} returns {}", function.name, described(range)),
+            range if range.is_full() => writeln!(out, "{name}"),
+            range if range.is_empty() => writeln!(out, "{name} never returns{}", caveat(range.assumes())),
+            range => writeln!(out, "{name} returns {}", described(range)),
         }?;
         let mut notes = BTreeMap::<&Line, Vec<String>>::new();
         for ((line, role, name), range) in &function.variables {
@@ -53,7 +53,8 @@ pub fn text(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
             notes.iter().try_for_each(|note| writeln!(out, "       |     {note}"))?;
         }
     }
-    let fixed: usize = functions.iter().map(|function| function.conditions.len()).sum();
+    let fixed: usize =
+        functions.iter().map(|function| function.conditions.len() + function.dead_cases.len()).sum();
     writeln!(out, "\nFunctions: {}. Conditions that cannot vary: {fixed}.", functions.len())
 }
 

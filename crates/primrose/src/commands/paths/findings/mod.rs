@@ -35,6 +35,11 @@ pub struct Judged<'a> {
 }
 
 impl Judged<'_> {
+    /// Its name in the reports that people read.
+    pub fn title(&self) -> String {
+        primrose_ir::names::short(&self.record().name)
+    }
+
     pub fn has_refuted_proof(&self) -> bool {
         Family::ALL.iter().any(|&family| !self.verdicts[family].refuted.is_empty())
     }

@@ -26,7 +26,7 @@ pub fn write(output: &mut impl Write, view: View, page: &Page) -> Result<()> {
     let (mut explainer, mut missing) = (Explainer::default(), BTreeSet::new());
     for (index, function) in functions.iter().enumerate() {
         let tally = view.tally_of(std::slice::from_ref(function), page.family);
-        let (gap, name) = (if index > 0 { "\n" } else { "" }, &function.record().name);
+        let (gap, name) = (if index > 0 { "\n" } else { "" }, function.title());
         writeln!(output, "{gap}{name} at {}: covered {tally}", view.definition(function))?;
         let (paths, pages) = page.paths(function, view.report.assume_defined, &mut explainer);
         for path in &paths {

@@ -37,7 +37,7 @@ pub fn render<'a>(view: View<'_, 'a>, lines: &Lines<'_, 'a>) -> Result<Vec<u8>> 
             writeln!(output, "\n### What to test next")?;
         }
         let (name, route) =
-            (span(&function.record().name), block(&directions(view, function, suggestion).join("\n")));
+            (span(&function.title()), block(&directions(view, function, suggestion).join("\n")));
         writeln!(output, "\nThis route through {name} covers {}:\n", suggestion.promise())?;
         writeln!(output, "<details><summary>Route {}</summary>\n\n{route}\n\n</details>", rank + 1)?;
     }
@@ -88,7 +88,7 @@ fn write_functions(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()
         writeln!(
             output,
             "| {} | {} | {} / {} | {} | {} |",
-            cell(&function.record().name),
+            cell(&function.title()),
             cell(&view.definition(function)),
             compact(&tally.covered),
             tally.compact(&tally.feasible),

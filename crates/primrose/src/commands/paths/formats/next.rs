@@ -23,7 +23,7 @@ pub fn write_json(output: &mut impl Write, view: View, count: usize) -> Result<(
 pub fn write_text(output: &mut impl Write, view: View, count: usize) -> Result<()> {
     let routes = best(view, count);
     for (rank, (function, suggestion)) in (1..).zip(&routes) {
-        let (name, place) = (&function.record().name, view.definition(function));
+        let (name, place) = (function.title(), view.definition(function));
         writeln!(output, "{rank}. {name} at {place} covers {}", suggestion.promise())?;
         for line in directions(view, function, suggestion) {
             writeln!(output, "   {line}")?;

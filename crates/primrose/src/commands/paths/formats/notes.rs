@@ -58,7 +58,7 @@ fn refutations(view: View) -> Vec<String> {
             proofs.sort_by_key(|proof| &proof.vertices);
             proofs.dedup();
             for (reason, proof) in explainer.reasons(function, family, &proofs).iter().zip(&proofs) {
-                let (name, file) = (&function.record().name, view.name(function.file()));
+                let (name, file) = (function.title(), view.name(function.file()));
                 lines.push(format!("{name} in {file}: {reason}{}", caveat(proof.assumes)));
             }
         }

@@ -53,8 +53,10 @@ pub fn write(output: &mut impl Write, view: View) -> Result<()> {
     for functions in view.files() {
         row(functions, &view.name(functions[0].file()))?;
         for function in functions {
-            let record = function.record();
-            row(std::slice::from_ref(function), &format!("  {} (line {})", record.name, record.line.number))?;
+            row(
+                std::slice::from_ref(function),
+                &format!("  {} (line {})", function.title(), function.record().line.number),
+            )?;
         }
     }
     row(&report.functions, "all files")?;

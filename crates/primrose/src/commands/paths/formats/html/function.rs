@@ -31,7 +31,7 @@ pub fn page<'a>(
     let (view, table) = (site.view, &site.lines.functions[index]);
     let (function, file) = (&view.report.functions[index], &site.files[site.functions[index].0]);
     let (record, alone) = (function.record(), std::slice::from_ref(function));
-    let candidates = candidates(function);
+    let (title, candidates) = (function.title(), candidates(function));
     let routes = suggest(view, function, &candidates, prover.as_deref_mut(), ROUTES);
     let first = record.line.number;
     let last = table.0.keys().copied().fold(record.last_line.max(first), u32::max);
@@ -39,7 +39,7 @@ pub fn page<'a>(
     let listing = Listing { file, table, lines, links: Vec::new(), is_function: true };
     let body = html! {
         header.title {
-            h1 { (abridged(&record.name, 300)) (tables::flags(function)) }
+            h1 { (abridged(&title, 300)) (tables::flags(function)) }
             (tables::cards(view, alone, table.line_ratio(), table.branch_ratio()))
         }
         div.panes {
@@ -67,8 +67,9 @@ pub fn page<'a>(
             p.legend { span { b.step { "1" } "a step of the chosen path" } span { "Dashed: never taken" } span { "↑ ↓ choose a path" } }
         }
     };
-    let trail = html! { a href={ (file.page(first)) "#L" (first) } { (file.name) } span { (abridged(&record.name, 80)) } };
-    (frame(&abridged(&record.name, 80), Some(trail), "function", body), routes.into_iter().next())
+    let trail =
+        html! { a href={ (file.page(first)) "#L" (first) } { (file.name) } span { (abridged(&title, 80)) } };
+    (frame(&abridged(&title, 80), Some(trail), "function", body), routes.into_iter().next())
 }
 
 /// All are in one group, so the arrow keys go through them.

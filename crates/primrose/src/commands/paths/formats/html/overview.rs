@@ -32,11 +32,11 @@ pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
                 h2 { "What to test next" }
                 ol.next {
                     @for (index, suggestion) in routes {
-                        @let (record, (file, page)) = (view.report.functions[index].record(), &site.functions[index]);
+                        @let (function, (_, page)) = (&view.report.functions[index], &site.functions[index]);
                         li {
                             b { (suggestion.promise()) }
-                            a href={ (PAGES) "/" (page) } { (abridged(&record.name, 80)) }
-                            small { (site.files[*file].name) ":" (record.line.number) }
+                            a href={ (PAGES) "/" (page) } { (abridged(&function.title(), 80)) }
+                            small { (view.definition(function)) }
                             (function::arguments(suggestion))
                         }
                     }
@@ -64,13 +64,10 @@ pub fn parts(file: &File, length: u32) -> BTreeSet<u32> {
 pub fn file_page(site: &Site, file: &SiteFile, first: u32) -> Markup {
     let (coverage, parts) = (file.coverage, &file.parts);
     let lines = first..=first.saturating_add(LINES_ON_A_PAGE - 1);
-    let here =
-        coverage.indices.clone().zip(coverage.functions).map(|(index, function)| (index, function.record()));
-    let links = here.filter(|(_, record)| lines.contains(&record.line.number)).map(|(index, record)| {
-        (
-            record.line.number,
-            html! { a.open href=(site.functions[index].1) title=(abridged(&record.name, 160)) { "paths" } },
-        )
+    let links = coverage.indices.clone().zip(coverage.functions).filter_map(|(index, function)| {
+        let (line, page) = (function.record().line.number, &site.functions[index].1);
+        let link = || html! { a.open href=(page) title=(abridged(&function.title(), 160)) { "paths" } };
+        lines.contains(&line).then(|| (line, link()))
     });
     let listing = Listing { file, table: &coverage.lines, links: links.collect(), lines, is_function: false };
     let body = html! {

@@ -150,7 +150,7 @@ pub fn functions(site: &Site, file: Option<&SiteFile>) -> Markup {
             @let (record, (home, page), table) = (all[*index].record(), &site.functions[*index], &site.lines.functions[*index]);
             tr {
                 th scope="row" {
-                    a href={ @if file.is_none() { (super::PAGES) "/" } (page) } { (abridged(&record.name, LONGEST_NAME)) }
+                    a href={ @if file.is_none() { (super::PAGES) "/" } (page) } { (abridged(&all[*index].title(), LONGEST_NAME)) }
                     (flags(&all[*index]))
                 }
                 @match file {

@@ -1,0 +1,126 @@
+//! A function's names, from the linker's down to the bare one that a call has.
+
+/// With its parameters, if it has them. A name that is not mangled stays as it is.
+pub fn demangle(symbol: &str) -> String {
+    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
+    parsed.and_then(|parsed| parsed.demangle(&Default::default()).ok()).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// A demangled name without what its source leaves unsaid: ABI tags, and the standard library's usual arguments.
+pub fn short(name: &str) -> String {
+    const USUAL: [&str; 6] = ["allocator", "char_traits", "less", "hash", "equal_to", "default_delete"];
+    let (mut short, mut rest) = (String::new(), name);
+    // For each bracket that is open, whether it is that of a template of the standard library.
+    let mut is_standard = Vec::new();
+    while let Some(character) = rest.chars().next() {
+        let is_usual = |after: &str| USUAL.iter().any(|usual| after.split('<').next() == Some(usual));
+        let unsaid = match character {
+            '[' if rest.starts_with("[abi:") => rest.find(']').map(|end| end + 1),
+            '_' if short.ends_with("std::") && rest.starts_with("__cxx11::") => Some("__cxx11::".len()),
+            ',' if is_standard.last() == Some(&true)
+                && rest.strip_prefix(", std::").is_some_and(is_usual) =>
+            {
+                end_of_template(rest)
+            }
+            ' ' if rest.starts_with(" >") => Some(1),
+            _ => None,
+        };
+        if let Some(length) = unsaid {
+            rest = &rest[length..];
+            continue;
+        }
+        match character {
+            '<' | '(' => {
+                let template = short.rsplit([' ', '<', '(']).next().unwrap_or_default();
+                is_standard.push(character == '<' && template.starts_with("std::"));
+            }
+            '>' | ')' => _ = is_standard.pop(),
+            _ => {}
+        }
+        short.push(character);
+        rest = &rest[character.len_utf8()..];
+    }
+    short.replace("std::basic_string<char>", "std::string")
+}
+
+fn end_of_template(text: &str) -> Option<usize> {
+    let mut depth = 0;
+    let closes = |(_, bracket): &(usize, &str)| {
+        depth += if *bracket == "<" { 1 } else { -1 };
+        depth == 0
+    };
+    text.match_indices(['<', '>']).find(closes).map(|(at, _)| at + 1)
+}
+
+/// The parameters end at the last bracket, and may have brackets of their own.
+pub fn without_parameters(name: &str) -> &str {
+    let mut depth = 0;
+    for (at, bracket) in name.rmatch_indices(['(', ')']) {
+        depth += if bracket == ")" { 1 } else { -1 };
+        if depth == 0 {
+            return &name[..at];
+        }
+    }
+    name
+}
+
+/// `ns::Box::get` of `int ns::Box<long>::get[abi:cxx11]<int>`: no return type, template arguments or tags.
+pub fn bare(declarator: &str) -> String {
+    let (mut name, mut depth, mut rest) = (String::new(), 0_usize, declarator);
+    while let Some(character) = rest.chars().next() {
+        if depth == 0
+            && (name.is_empty() || name.ends_with("::"))
+            && let Some(operator) = operator(rest)
+        {
+            name += operator;
+            rest = &rest[operator.len()..];
+            continue;
+        }
+        match character {
+            '<' | '[' => depth += 1,
+            '>' | ']' => depth = depth.saturating_sub(1),
+            _ if depth > 0 => {}
+            ' ' if !name.ends_with("(anonymous") && !rest.starts_with(" <") => name.clear(),
+            ' ' if rest.starts_with(" <") => {}
+            _ => name.push(character),
+        }
+        rest = &rest[character.len_utf8()..];
+    }
+    name
+}
+
+/// The operator's name that `text` begins with, whose signs and spaces are no template's or return type's.
+fn operator(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("operator")?;
+    let length = match rest.as_bytes().first()? {
+        // `operator new`, or a conversion.
+        b' ' => rest.find("[abi:").unwrap_or(rest.len()),
+        _ => ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "[]", "<", ">"]
+            .into_iter()
+            .find(|sign| rest.starts_with(sign))?
+            .len(),
+    };
+    Some(&text[.."operator".len() + length])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_name_is_the_one_in_the_source() {
+        let cases = [
+            ("_ZN3geo5labelB5cxx11Ei", "geo::label(int)"),
+            ("_Z5parseRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", "parse(std::string const&)"),
+            (
+                "_Z1fSt3mapIiSt6vectorIiSaIiEESt4lessIiESaISt4pairIKiS2_EEE",
+                "f(std::map<int, std::vector<int>>)",
+            ),
+            ("_Z1giSaIiE", "g(int, std::allocator<int>)"),
+            ("_Z1h3BoxIiSt4lessIiEE", "h(Box<int, std::less<int>>)"),
+        ];
+        for (symbol, expected) in cases {
+            assert_eq!(short(&demangle(symbol)), expected);
+        }
+    }
+}
