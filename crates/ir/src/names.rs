@@ -64,29 +64,45 @@ pub fn without_parameters(name: &str) -> &str {
     name
 }
 
-/// `ns::Box::get` of `int ns::Box<long>::get[abi:cxx11]<int>`: no return type, template arguments or tags.
-pub fn bare(declarator: &str) -> String {
-    let (mut name, mut depth, mut rest) = (String::new(), 0_usize, declarator);
+/// A scope of a name, or its last part.
+#[derive(Default)]
+pub struct Part {
+    pub bare: String,
+    /// With any template arguments and tags.
+    pub whole: String,
+}
+
+/// `ns`, `Box<long>` and `get<int>` of `int ns::Box<long>::get<int>`, which has lost its parameters.
+pub fn parts(declarator: &str) -> Vec<Part> {
+    let (mut parts, mut part, mut depth, mut rest) = (Vec::new(), Part::default(), 0_usize, declarator);
     while let Some(character) = rest.chars().next() {
-        if depth == 0
-            && (name.is_empty() || name.ends_with("::"))
-            && let Some(operator) = operator(rest)
-        {
-            name += operator;
-            rest = &rest[operator.len()..];
-            continue;
+        let word = operator(rest).filter(|_| part.whole.is_empty());
+        let text = word.unwrap_or(&rest[..character.len_utf8()]);
+        let is_separator = depth == 0 && !rest.starts_with(" <");
+        rest = &rest[text.len()..];
+        match text {
+            ":" if is_separator => {
+                parts.extend(Some(std::mem::take(&mut part)).filter(|part| !part.whole.is_empty()));
+                continue;
+            }
+            // All before it was the return type.
+            " " if is_separator && part.whole != "(anonymous" => {
+                (parts, part) = Default::default();
+                continue;
+            }
+            " " if !is_separator => {}
+            "<" | "[" => depth += 1,
+            ">" | "]" => depth = depth.saturating_sub(1),
+            // The parameters of the function that a lambda is in.
+            "(" if !part.whole.is_empty() => depth += 1,
+            ")" if depth > 0 => depth -= 1,
+            _ if depth == 0 => part.bare += text,
+            _ => {}
         }
-        match character {
-            '<' | '[' => depth += 1,
-            '>' | ']' => depth = depth.saturating_sub(1),
-            _ if depth > 0 => {}
-            ' ' if !name.ends_with("(anonymous") && !rest.starts_with(" <") => name.clear(),
-            ' ' if rest.starts_with(" <") => {}
-            _ => name.push(character),
-        }
-        rest = &rest[character.len_utf8()..];
+        part.whole += text;
     }
-    name
+    parts.push(part);
+    parts
 }
 
 /// The operator's name that `text` begins with, whose signs and spaces are no template's or return type's.
@@ -95,7 +111,7 @@ fn operator(text: &str) -> Option<&str> {
     let length = match rest.as_bytes().first()? {
         // `operator new`, or a conversion.
         b' ' => rest.find("[abi:").unwrap_or(rest.len()),
-        _ => ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "[]", "<", ">"]
+        _ => ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "[]", "()", "<", ">"]
             .into_iter()
             .find(|sign| rest.starts_with(sign))?
             .len(),

@@ -331,10 +331,8 @@ impl Spelling<'_> {
     /// Without its scopes, as the code beside it would name it.
     fn symbol(self, symbol: Symbol) -> String {
         let name = &self.module[symbol].name;
-        let name = names::bare(names::without_parameters(&demangle(name.split('.').next().unwrap_or(name))));
-        // A conversion's name ends in a type, which has scopes of its own.
-        let scopes = name.find("operator ").map_or(&*name, |at| &name[..at]);
-        name[scopes.rfind("::").map_or(0, |at| at + 2)..].to_owned()
+        let name = demangle(name.split('.').next().unwrap_or(name));
+        names::parts(names::without_parameters(&name)).pop().unwrap_or_default().bare
     }
 
     /// What an address is of. The IR has no name for a field whose address is taken.

@@ -1,7 +1,7 @@
 //! Shell patterns, and the names by which one can pick a function.
 
 use glob::Pattern;
-use primrose_ir::names::{bare, short, without_parameters};
+use primrose_ir::names::{parts, short, without_parameters};
 
 /// Each pattern also stands for itself, so `operator[]` needs no quoting.
 pub struct Patterns(Vec<(String, Option<Pattern>)>);
@@ -28,12 +28,12 @@ impl Patterns {
             return false;
         }
         let declarator = without_parameters(name);
-        let bare = bare(declarator);
-        let inner = bare.match_indices("::").map(|(at, _)| &bare[at + 2..]);
-        [name, symbol, declarator, &bare, &short(name)]
-            .into_iter()
-            .chain(inner)
-            .any(|spelling| self.matches(spelling))
+        let (bare, whole): (Vec<_>, Vec<_>) =
+            parts(declarator).into_iter().map(|part| (part.bare, part.whole)).unzip();
+        let mut tails =
+            (0..bare.len()).flat_map(|first| [bare[first..].join("::"), whole[first..].join("::")]);
+        [name, symbol, declarator, &short(name)].into_iter().any(|spelling| self.matches(spelling))
+            || tails.any(|tail| self.matches(&tail))
     }
 }
 
@@ -50,6 +50,9 @@ mod tests {
             ("geo::Box::label[abi:cxx11]() const", "Box::label", "Box"),
             ("(anonymous namespace)::helper(int)", "(anonymous namespace)::helper", "namespace"),
             ("std::pair<int, int> geo::twice<int>(int)", "geo::twice", "pair"),
+            ("void scale<float>(float*)", "scale<float>", "scale<int>"),
+            ("geo::Stack<std::byte>::pop()", "Stack<std::byte>::pop", "byte*"),
+            ("run(int, char)::{lambda(int, int)#1}::operator()(int, int) const", "run::*", "char*"),
             ("Stack<long>::push(long const&)", "Stack::push", "long"),
             ("Grid::operator[](unsigned long)", "operator[]", "operator"),
             ("Grid::operator()(int, int) const", "Grid::operator()", "operator"),
