@@ -13,6 +13,7 @@ mod multiversion;
 mod packages;
 mod programs;
 mod ranger;
+mod scale;
 mod soundness;
 mod table;
 
@@ -33,6 +34,7 @@ enum Command {
     Ranges(ranger::ranges::Arguments),
     RangeScale(ranger::scale::Arguments),
     Feasibility(ranger::feasibility::Arguments),
+    Scale(scale::Arguments),
     Soundness(soundness::runs::Arguments),
     Z3(soundness::z3::Arguments),
     /// The analysis process of an export that this program asked for.
@@ -55,6 +57,7 @@ fn main() -> Result<()> {
         Command::Ranges(arguments) => ranger::ranges::run(arguments),
         Command::RangeScale(arguments) => ranger::scale::run(arguments),
         Command::Feasibility(arguments) => ranger::feasibility::run(arguments),
+        Command::Scale(arguments) => scale::run(arguments),
         Command::Soundness(arguments) => soundness::runs::run(arguments),
         Command::Z3(arguments) => soundness::z3::run(arguments),
         Command::Serve { job } => primrose_gcc::serve(&job),

@@ -55,7 +55,9 @@ impl Prover<'_> {
     pub fn search(&mut self, paths: &PrimePaths, effort: Effort) -> Proofs {
         let mut harvest = Harvest::default();
         let bonus = if *paths.total() <= FEW_PATHS.into() { FEW_PATHS_BONUS } else { 1 };
-        if tree_size(paths) <= effort.0.saturating_mul(bonus) {
+        // Windows would take this many steps anyway, and each has its dominators to run first.
+        let least = LEAST_SHARE * self.graph.vertex_count() as u64;
+        if tree_size(paths) <= effort.0.saturating_mul(bonus).max(least) {
             for &root in paths.roots() {
                 let (vertex, children) = (|node| paths.vertex(node), |node| paths.children(node));
                 self.explore(vertex(root), children(root), usize::MAX, vertex, children, &mut harvest);
