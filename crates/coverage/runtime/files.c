@@ -20,6 +20,7 @@ static const char *primrose_reason(long error) {
   case ENOTDIR: return "not a folder";
   case ENOENT: return "the folder cannot be made";
   case ELOOP: return "it is behind a link that belongs to another user";
+  case EEXIST: return "this program has 1,000 run files there, all full or damaged";
   case ENOMEM: return "out of memory";
   default: return 0;
   }

@@ -25,7 +25,9 @@ pub struct Case {
 pub const CASES: &[Case] = &[
     Case { name: "functions", unit: "functions in a file", usual: 300, make: functions, source_grows: true },
     Case { name: "ifs", unit: "`if`s in a row", usual: 300, make: ifs, source_grows: true },
+    Case { name: "else-ifs", unit: "`else if`s", usual: 300, make: else_ifs, source_grows: true },
     Case { name: "nest", unit: "nested loops", usual: 10, make: nest, source_grows: true },
+    Case { name: "loop", unit: "`if`s in a loop", usual: 25, make: long_loop, source_grows: true },
     Case { name: "tangle", unit: "tangled `goto`s", usual: 100, make: tangle, source_grows: true },
     Case { name: "switch", unit: "cases", usual: 300, make: switch, source_grows: true },
     Case { name: "interpreter", unit: "cases in a loop", usual: 100, make: interpreter, source_grows: true },
@@ -106,6 +108,23 @@ fn ifs(count: usize) -> Program {
     let drive = "for (int i = 0; i < 20; i++) input[i * (SIZE - 2) / 20] = 1, subject(i);";
     let half = BigUint::from(1_u8) << (count - 1);
     Program { infeasible: half.clone(), ..Program::new(&body, drive, Some(half * 2_u8), 20) }
+}
+
+/// The last test repeats the first.
+fn else_ifs(count: usize) -> Program {
+    let body =
+        each(count, |at| format!("if (x == {}) note({at}); else\n", 3 * at)) + "if (x == 0) note(x);\n";
+    let drive = "for (int i = 0; i < 20; i++) subject(i * SIZE / 20 * 3);";
+    let program = Program::new(&body, drive, Some((count + 2).into()), 20.min(count));
+    Program { infeasible: 1_u8.into(), fixed: 1, ..program }
+}
+
+/// Every block of a cycle starts a path as long as the cycle, so even one run's paths grow with the square.
+fn long_loop(count: usize) -> Program {
+    let ifs = each(count, |at| format!("if (input[{at}]) note({at});\n"));
+    let body = format!("for (unsigned i = 0; i < gain; i++) {{\n{ifs}}}\n");
+    let total = (BigUint::from(3 * count + 8) << (count - 1)) + 1_u8;
+    Program::new(&body, "subject(0);", Some(total), count + 4)
 }
 
 /// One trip of each loop covers the way in, the innermost cycle and the way out.

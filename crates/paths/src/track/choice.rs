@@ -12,13 +12,16 @@ use crate::{Budget, Family, Model, Piece};
 pub enum Method {
     #[default]
     Cheapest,
-    /// For each function with at most [`BITSET_LIMIT`] paths.
+    /// For each function with at most [`BITSET_LIMIT`] paths, and not too many blocks.
     Bitsets,
     Automaton,
 }
 
 /// The most paths that bitsets track when they are asked for. Their code grows with paths times edges.
 pub const BITSET_LIMIT: usize = 16_384;
+
+/// The most paths times pieces, which is a few seconds of the compiler's time.
+const LARGEST_BITSETS: usize = 1 << 24;
 
 /// The most paths at which bitsets are worth planning, to compare their cost.
 const WORTH_PLANNING: usize = 128;
@@ -33,7 +36,9 @@ pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> 
         Method::Bitsets => BITSET_LIMIT,
         Method::Cheapest => WORTH_PLANNING,
     };
-    let Some(walks) = walks(model, limit) else { return automaton };
+    let Some(walks) = walks(model, limit.min(LARGEST_BITSETS / model.flow.piece_count())) else {
+        return automaton;
+    };
     let bitsets = plan_bitsets(&model.flow, steps, &walks, Reductions::ALL);
     if method == Method::Bitsets {
         return bitsets;
