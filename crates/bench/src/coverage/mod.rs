@@ -31,7 +31,7 @@ enum Part {
     Methods(cost::Arguments),
     /// Build time and object size of tree.c, on which the peer gives up
     Tree,
-    /// Two threads in one hot function, the start of a program, and the launcher on an empty file
+    /// Two threads in one hot function, the start of a program, and both launchers on an empty file
     Overheads,
     /// Check zlib's LCOV and Cobertura files with gcov, genhtml and the DTD
     Lines,
@@ -94,19 +94,23 @@ impl Build {
         command
     }
 
-    fn compiler(&self, options: &str) -> Command {
+    /// GCC, behind these arguments of `primrose` if the build is ours.
+    fn launched(&self, launcher: &[&str]) -> Command {
         let gcc = Toolchain::Gcc16.cc();
-        let mut command = self.command(if let Variant::Ours(_) = self.variant {
-            programs::primrose()
-        } else {
-            gcc.clone()
-        });
-        match self.variant {
-            Variant::Plain => &mut command,
-            Variant::Peer => command.words("-fpath-coverage -ftest-coverage"),
-            Variant::Ours(method) => command.args(["cover", "--method", method]).arg(gcc),
-        }
-        .words(options);
+        let Variant::Ours(_) = self.variant else { return self.command(gcc) };
+        let mut command = self.command(programs::primrose());
+        command.args(launcher).arg(gcc);
+        command
+    }
+
+    fn compiler(&self, options: &str) -> Command {
+        let (method, own) = match self.variant {
+            Variant::Plain => ("", ""),
+            Variant::Peer => ("", "-fpath-coverage -ftest-coverage"),
+            Variant::Ours(method) => (method, ""),
+        };
+        let mut command = self.launched(&["cover", "--method", method]);
+        command.words(own).words(options);
         command
     }
 

@@ -82,8 +82,14 @@ pub fn overheads() -> Result<()> {
         command.env("PRIMROSE_DATA", format!("data-{}", fastrand::u64(..)));
         command
     })?;
-    row("Compile an empty file", 100, &|build| build.compiler("-c empty.c"))?;
-    row("Compile one function", 100, &|build| build.compiler("-c exit.c"))?;
+    for (what, file) in [("an empty file", "empty.c"), ("one function", "exit.c")] {
+        row(&format!("`cover` on {what}"), 100, &|build| build.compiler(&format!("-c {file}")))?;
+        row(&format!("`multiversion` on {what}"), 100, &|build| {
+            let mut command = build.launched(&["multiversion"]);
+            command.args(["-O3", "-c", file]);
+            command
+        })?;
+    }
     table.print("Fixed costs, in elapsed time");
     Ok(())
 }
