@@ -7,6 +7,8 @@ use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
+
 use super::{Architecture, aarch64, x86};
 
 /// How a program finds out that the CPU has a feature.
@@ -60,7 +62,13 @@ impl Feature {
 
     /// The feature that has `name` among its spellings.
     pub fn named(architecture: Architecture, name: &str) -> Option<Feature> {
-        Feature::all(architecture).find(|feature| feature.spellings().any(|spelling| spelling == name))
+        static BY_NAME: LazyLock<[FxHashMap<&str, Feature>; 2]> = LazyLock::new(|| {
+            [Architecture::X86_64, Architecture::AArch64].map(|architecture| {
+                let spelled = |feature: Feature| feature.spellings().map(move |name| (name, feature));
+                Feature::all(architecture).flat_map(spelled).collect()
+            })
+        });
+        BY_NAME[usize::from(architecture == Architecture::AArch64)].get(name).copied()
     }
 
     pub fn name(self) -> &'static str {
