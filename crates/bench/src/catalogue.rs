@@ -90,6 +90,25 @@ pub const PROGRAMS: &[Program] = &[
         workloads: &["encode", "decode"],
     },
     Program {
+        name: "lame",
+        folders: &["lame/libmp3lame", "lame/mpglib"],
+        except: &[],
+        includes: &["lame/include", "lame/libmp3lame", "lame/mpglib"],
+        defines: "NDEBUG STDC_HEADERS HAVE_STDINT_H HAVE_LIMITS_H HAVE_MPGLIB DECODE_ON_THE_FLY ieee754_float32_t=float \
+                  TAKEHIRO_IEEE754_HACK USE_FAST_LOG",
+        workloads: &["encode", "decode"],
+    },
+    Program {
+        name: "jpeg",
+        folders: &["libjpeg-turbo"],
+        except: &[
+            "jpeg", "rd", "wr", "tj", "test", "transupp", "ext.c", "565.c", "stdhuff", "arith", "jaricom",
+        ],
+        includes: &["libjpeg-turbo"],
+        defines: "NDEBUG",
+        workloads: &["encode", "decode"],
+    },
+    Program {
         name: "bzip2",
         folders: &["bzip2"],
         except: &["bzip2", "dlltest", "mk251", "spewG", "unzcrash"],

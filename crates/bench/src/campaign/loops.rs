@@ -74,7 +74,7 @@ impl Kernel<'_> {
         let depth = self.random.u32(1..4);
         let (value, other) = (self.expression(out, depth), self.expression(out, 1));
         let each = "for (int i = 0; i < n; i++)";
-        match self.random.u32(..9) {
+        match self.random.u32(..12) {
             0 => format!("{out} sum = 0; {each} sum += {value}; a[0] = sum;"),
             1 => format!(
                 "{out} most = k; {each} {{ {out} x = {value}; most = x > most ? x : most; }} a[0] = most;"
@@ -88,6 +88,16 @@ impl Kernel<'_> {
                  a[2 * i + 1] = b[2 * i + 1] * c[2 * i] + b[2 * i] * c[2 * i + 1]; }}"
             ),
             7 => format!("for (int j = 0; j < 3; j++) {each} a[i + j] += {value};"),
+            8 => {
+                let row = self.random.u32(4..17);
+                format!(
+                    "{each} for (int j = 0; j < {row}; j++) a[j] += ({out})({other} * {});",
+                    value.replace("[i]", "[i + j]")
+                )
+            }
+            9 => format!(
+                "for (int j = 0; j < n; j += 7) {{ int i = j; while (i < n && {other} > k) i++; a[j] = i; a[j + 1] += {value}; }}"
+            ),
             _ => format!("{each} a[i] = {value};"),
         }
     }
