@@ -2,11 +2,16 @@
 //
 // A function is copied just before the loop optimiser: after inlining and the passes that do not depend on
 // the CPU, which so run once. The copies wait until every default version is compiled, then skip to where
-// they were made. Primrose sees each version after the vectorisers, and may stop a clone there.
+// they were made. Primrose sees each version after the vectorisers, and may stop a clone there. It may also
+// have the copies taken earlier, before short inner loops are unrolled.
 #include "clone_facts.h"
 #include "clone_handlers.h"
-#include "export.h"
+#include "clone_loops.h"
 #include "hooks.h"
+
+#include <tree-scalar-evolution.h>
+#include <tree-ssa-loop.h>
+#include <tree-ssa-loop-niter.h>
 
 namespace primrose {
 namespace cloning {
@@ -15,11 +20,15 @@ struct Version {
   bool is_clone;
   // Set while a clone skips the passes that its original had been through.
   bool catching_up;
+  bool is_early;
+  bool has_scalar_loops;
   bool show_final_form;
 };
 
 // The functions that have clones, and the clones, by DECL_UID.
 std::map<unsigned, Version> versions;
+// Copies of the current function from before the unrolling, which no order has claimed yet.
+std::vector<cgraph_node *> early_copies;
 bool warnings_were_off;
 
 Version *version_of(tree decl) {
@@ -35,14 +44,14 @@ template <typename Context> auto warnings_off(Context *context) -> decltype((con
   return context->dc_inhibit_warnings;
 }
 
-// The current function's optimisation options, with the numeric ones in the reply changed.
+// The current function's optimisation options, with those in the reply turned off.
 tree read_optimization(Reply &reply) {
   cl_optimization saved;
   cl_optimization_save(&saved, &global_options, &global_options_set);
   for (uint64_t left = reply.number(); left > 0; left--) {
     size_t option = find_opt(reply.text().c_str(), CL_COMMON);
     gcc_assert(option < cl_options_count);
-    *static_cast<int *>(option_flag_var(option, &global_options)) = reply.number();
+    *static_cast<int *>(option_flag_var(option, &global_options)) = 0;
   }
   tree changed = build_optimization_node(&global_options, &global_options_set);
   cl_optimization_restore(&global_options, &global_options_set, &saved);
@@ -70,8 +79,20 @@ cgraph_node *copy_with_body(cgraph_node *node) {
   return clone;
 }
 
-void make_clone(cgraph_node *node, Reply &reply) {
-  cgraph_node *clone = copy_with_body(node);
+std::vector<cgraph_node *> copies_of(cgraph_node *node, uint64_t count) {
+  std::vector<cgraph_node *> copies;
+  if (count == 0)
+    return copies;
+  // Copying needs the call graph's edges, which GCC has dropped by now.
+  cgraph_edge::rebuild_edges();
+  while (copies.size() < count)
+    copies.push_back(copy_with_body(node));
+  node->remove_callees();
+  node->remove_all_references();
+  return copies;
+}
+
+void make_clone(cgraph_node *clone, cgraph_node *node, Reply &reply) {
   symtab->change_decl_assembler_name(clone->decl, get_identifier(reply.text().c_str()));
   add_features(clone->decl, reply.text());
   DECL_FUNCTION_SPECIFIC_OPTIMIZATION(clone->decl) = read_optimization(reply);
@@ -80,7 +101,6 @@ void make_clone(cgraph_node *node, Reply &reply) {
   if (node->get_comdat_group())
     clone->add_to_same_comdat_group(node);
   cgraph_new_nodes.safe_push(clone);
-  versions[DECL_UID(clone->decl)] = {true, true, false};
 }
 
 // A vector's mode depends on the target, and variables remember the original's.
@@ -92,42 +112,95 @@ void update_vector_modes(function *fn) {
       SET_DECL_MODE(variable, TYPE_MODE(TREE_TYPE(variable)));
 }
 
-unsigned fork_versions(function *fn) {
+void catch_up(Version *clone, function *fn) {
+  clone->catching_up = false;
+  update_vector_modes(fn);
+}
+
+unsigned fork_early(function *fn) {
   if (Version *clone = version_of(fn->decl)) {
-    clone->catching_up = false;
-    update_vector_modes(fn);
-    return 0;
+    catch_up(clone, fn);
+    keep_rows_rolled();
+  } else if (has_nested_loops()) {
+    Request request("clone.nest");
+    write_facts(request, fn);
+    write_function(request);
+    early_copies = copies_of(cgraph_node::get(fn->decl), request.ask().number());
   }
-  Request facts("clone.consider");
-  write_facts(facts, fn);
-  if (!facts.ask().flag())
-    return 0;
-  Request body("clone.nominate");
-  write_function(body);
-  Reply reply = body.ask();
-  uint64_t clones = reply.number();
-  if (clones == 0)
-    return 0;
-  // Copying needs the call graph's edges, which GCC has dropped by now.
-  cgraph_node *node = cgraph_node::get(fn->decl);
-  cgraph_edge::rebuild_edges();
-  for (; clones > 0; clones--)
-    make_clone(node, reply);
-  node->remove_callees();
-  node->remove_all_references();
-  versions[DECL_UID(fn->decl)] = {false, false, false};
   return 0;
 }
 
-Reply show(const char *topic) {
-  Request request(topic);
-  write_function(request);
-  return request.ask();
+void order_clones(function *fn) {
+  Request facts("clone.consider");
+  write_facts(facts, fn);
+  if (!facts.ask().flag())
+    return;
+  Reply reply = show("clone.nominate");
+  const bool is_early = reply.flag();
+  const bool has_scalar_loops = reply.flag();
+  const uint64_t count = reply.number();
+  if (count == 0)
+    return;
+  cgraph_node *node = cgraph_node::get(fn->decl);
+  std::vector<cgraph_node *> copies = copies_of(node, is_early ? 0 : count);
+  for (; copies.size() < count; early_copies.pop_back())
+    copies.push_back(early_copies.back());
+  for (cgraph_node *copy : copies) {
+    make_clone(copy, node, reply);
+    versions[DECL_UID(copy->decl)] = {true, true, is_early, has_scalar_loops, false};
+  }
+  versions[DECL_UID(fn->decl)] = {};
+}
+
+unsigned fork_versions(function *fn) {
+  if (Version *clone = version_of(fn->decl)) {
+    catch_up(clone, fn);
+    release_rows();
+    return 0;
+  }
+  order_clones(fn);
+  for (; !early_copies.empty(); early_copies.pop_back())
+    early_copies.back()->remove();
+  return 0;
+}
+
+Version *clone_of(function *fn) {
+  Version *version = version_of(fn->decl);
+  return version && version->is_clone ? version : nullptr;
+}
+
+unsigned before_loop_vectoriser(function *fn) {
+  if (clone_of(fn) && clone_of(fn)->has_scalar_loops)
+    keep_loops_scalar();
+  return 0;
 }
 
 unsigned discard(function *fn) {
   TREE_ASM_WRITTEN(fn->decl) = 1;
   return TODO_discard_function;
+}
+
+// The loop optimiser's state is global, and its last pass would have freed it.
+unsigned discard_in_loop_optimiser(function *fn) {
+  free_numbers_of_iterations_estimates(fn);
+  scev_finalize();
+  loop_optimizer_finalize(fn);
+  return discard(fn);
+}
+
+unsigned after_loop_vectoriser(function *fn) {
+  if (!clone_of(fn))
+    return 0;
+  Reply reply = show("clone.loops_vectorised");
+  if (reply.flag())
+    return discard_in_loop_optimiser(fn);
+  keep_loops_rolled(reply);
+  return 0;
+}
+
+unsigned after_commoning(function *) {
+  release_finished_loops();
+  return 0;
 }
 
 unsigned after_vectorisers(function *fn) {
@@ -160,6 +233,8 @@ unsigned without_loop_optimiser(function *fn) {
 void override_gate(void *gate, void *) {
   Version *version = version_of(current_function_decl);
   if (!version || !version->catching_up)
+    return;
+  if (version->is_early && strcmp(current_pass->name, "primrose_fork_early") == 0)
     return;
   // A copy has no points-to sets, and has call graph edges again.
   for (const char *needed : {"*all_optimizations", "*remove_cgraph_callee_edges", "alias", "primrose_fork",
@@ -200,9 +275,13 @@ void function_ends(void *, void *) {
 }
 
 void install() {
+  insert_pass(new GimplePass("primrose_fork_early", fork_early), PASS_POS_INSERT_BEFORE, "cunrolli");
   insert_pass(new GimplePass("primrose_fork", fork_versions), PASS_POS_INSERT_BEFORE, "fix_loops");
   insert_pass(new GimplePass("primrose_fork_unoptimised", without_loop_optimiser), PASS_POS_INSERT_AFTER,
               "adjust_alignment");
+  insert_pass(new GimplePass("primrose_scalar_loops", before_loop_vectoriser), PASS_POS_INSERT_BEFORE, "ifcvt");
+  insert_pass(new GimplePass("primrose_loops_vectorised", after_loop_vectoriser), PASS_POS_INSERT_BEFORE, "pcom");
+  insert_pass(new GimplePass("primrose_commoned", after_commoning), PASS_POS_INSERT_AFTER, "pcom");
   insert_pass(new GimplePass("primrose_vectorised", after_vectorisers), PASS_POS_INSERT_AFTER, "no_loop");
   insert_pass(new GimplePass("primrose_optimised", before_expansion), PASS_POS_INSERT_AFTER, "optimized");
   on_event(PLUGIN_OVERRIDE_GATE, override_gate);

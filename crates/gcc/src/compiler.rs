@@ -1,5 +1,6 @@
 //! The user's compiler: finding it, checking that it can load the plugin, and calling it with the plugin.
 
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -20,6 +21,7 @@ pub(crate) const PLUGIN_ARGUMENT: &str = "-fplugin-arg-primrose-";
 pub struct Compiler {
     /// Where `PATH` leads. Links are not followed, since a driver goes by the name it is called by.
     pub path: PathBuf,
+    installation: OnceCell<Installation>,
 }
 
 /// What a GCC said of itself.
@@ -58,11 +60,18 @@ impl Compiler {
                 name.display()
             )
         })?;
-        Ok(Self { path })
+        Ok(Self { path, installation: OnceCell::new() })
+    }
+
+    pub fn installation(&self) -> Result<&Installation> {
+        match self.installation.get() {
+            Some(known) => Ok(known),
+            None => self.recall().map(|found| self.installation.get_or_init(|| found)),
+        }
     }
 
     /// Asks the compiler about itself, or remembers what it said.
-    pub fn installation(&self) -> Result<Installation> {
+    fn recall(&self) -> Result<Installation> {
         // A wrapper script may pick the real compiler from `PATH`.
         let inputs = (&self.path, Stamp::of(&self.path), std::env::var_os("PATH"));
         let entry = Entry::new("compilers", &inputs, "installation.json")?;
@@ -78,7 +87,7 @@ impl Compiler {
 
     /// The plugin for this compiler, built now if need be.
     pub fn plugin(&self) -> Result<PathBuf> {
-        plugin::built_for(&self.installation()?)
+        plugin::built_for(self.installation()?)
     }
 
     /// The options that make this compiler do `job`.

@@ -228,6 +228,11 @@ impl Function {
             .expect("an edge is listed at its target")
     }
 
+    /// The type of an instruction's result, or of what it stores.
+    pub fn worked_on(&self, value: Value) -> Type {
+        self[if let Op::Store(_, stored) = self[value].op { stored } else { value }].ty
+    }
+
     /// The bit pattern of an integer, boolean or pointer constant.
     pub fn constant(&self, value: Value) -> Option<u128> {
         if let Op::Const(pattern) = self[value].op { Some(pattern) } else { None }

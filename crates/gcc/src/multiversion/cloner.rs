@@ -1,38 +1,25 @@
 //! Answers `plugin/clone.cc`: which clones to make, with which options, and which to stop early.
 
+use anyhow::Result;
 use bstr::BString;
-use primrose_ir::{Func, Module, Signature, demangle};
+use primrose_ir::{Block, Func, Module, demangle};
 use primrose_versions::classes::Origin;
 use primrose_versions::float::FloatUse;
-use primrose_versions::prospect::{Bulk, Prospect};
+use primrose_versions::prospect::{Account, Prospect};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::facts::{self, Facts, Optimisation};
 use super::family::{Family, Version};
+use super::orders::{Orders, Terms};
 use super::selection::Selector;
 use crate::session::contain;
 use crate::wire::{Answer, Severity};
 use crate::{Unit, export};
 
-/// Options that make a clone smaller, each with the size of function, in operations, from which it is set. A small
-/// kernel keeps its vectorised remainder loop, which short arrays need. The user's own choice of an option stands.
-const SMALL_CLONE: [(&str, u32, u32); 2] =
-    [("-param=vect-epilogues-nomask=", 0, 120), ("-param=max-completely-peel-times=", 2, 0)];
-/// The features that bring a fused multiply-add, and those that bring nothing else.
+/// The features that bring a fused multiply-add.
 const FUSING: [&str; 4] = ["fma", "fma4", "avx512f", "fp"];
-const ONLY_FUSING: [&str; 2] = ["fma", "fma4"];
-
-/// One clone for the plugin to make.
-#[derive(Serialize)]
-pub struct Order {
-    symbol: BString,
-    /// The argument of a `target` attribute.
-    features: String,
-    /// GCC's options without their first dash, and their values.
-    options: Vec<(&'static str, u32)>,
-}
 
 /// What the plugin does with a version that has been through the vectorisers.
 #[derive(Default, Serialize)]
@@ -46,14 +33,14 @@ pub struct Cloner {
     targets: Vec<Target>,
     relaxed_float: bool,
     selector: Selector,
-    /// The targets that the source asks for, by function.
-    pub wishes: FxHashMap<BString, Vec<Target>>,
+    /// The function that was last copied early, and how many times.
+    copied_early: (BString, usize),
     /// The function between `consider` and `nominate`, which is the last of the families.
     considered: Option<Considered>,
     /// The versions that GCC is compiling, by symbol.
     members: FxHashMap<BString, Member>,
-    /// Of each default version once vectorised, by family.
-    default_bulks: FxHashMap<usize, Bulk>,
+    /// The books of each version that must earn its place, by symbol. A clone's start as a copy of its default's.
+    accounts: FxHashMap<BString, Account>,
     /// The floats of each default version in its final form, by family.
     default_floats: FxHashMap<usize, FloatUse>,
     hint: Option<String>,
@@ -62,13 +49,13 @@ pub struct Cloner {
 struct Considered {
     forbidden: FeatureSet,
     optimisation: Optimisation,
+    is_declared: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Member {
     family: usize,
     version: usize,
-    is_declared: bool,
     /// Whether its floats must be held against the default's.
     checks_floats: bool,
     /// Whether it and the default are both free to fuse.
@@ -87,10 +74,10 @@ impl Cloner {
             targets,
             relaxed_float,
             selector,
-            wishes: FxHashMap::default(),
+            copied_early: Default::default(),
             considered: None,
             members: FxHashMap::default(),
-            default_bulks: FxHashMap::default(),
+            accounts: FxHashMap::default(),
             default_floats: FxHashMap::default(),
             hint: None,
         }
@@ -101,9 +88,32 @@ impl Cloner {
         self.hint.clone()
     }
 
+    /// How many copies to take of a function before its inner loops are unrolled. `wished` are the targets that
+    /// the source asks for.
+    pub fn early_copies(
+        &mut self,
+        unit: &Unit,
+        facts: &Facts,
+        wished: Option<&[Target]>,
+        body: &export::Function,
+    ) -> usize {
+        let gains = facts.refusal(unit, wished.is_some()).is_none()
+            && facts.optimisation.rules_out_gain().is_none()
+            && facts.optimisation.vectorises_freely
+            && !loops_in(body, |steering| steering.rows()).is_empty();
+        let count = if gains { wished.unwrap_or(&self.targets).len() } else { 0 };
+        self.copied_early = (facts.symbol.clone(), count);
+        count
+    }
+
     /// Starts the function's family, and says whether we need to see its body.
-    pub fn consider(&mut self, unit: &Unit, families: &mut Vec<Family>, facts: &Facts) -> bool {
-        let wished = self.wishes.get(&facts.symbol);
+    pub fn consider(
+        &mut self,
+        unit: &Unit,
+        families: &mut Vec<Family>,
+        facts: &Facts,
+        wished: Option<&[Target]>,
+    ) -> bool {
         let targets = wished.unwrap_or(&self.targets);
         if targets.is_empty() {
             return false;
@@ -125,7 +135,8 @@ impl Cloner {
             self.hint = self.hint.take().or_else(|| facts.optimisation.hint(unit.compiler_version));
         }
         let forbidden = facts.switches.forbidden(self.architecture);
-        self.considered = Some(Considered { forbidden, optimisation: facts.optimisation });
+        self.considered =
+            Some(Considered { forbidden, optimisation: facts.optimisation, is_declared: wished.is_some() });
         let has_hope = family.kept().next().is_some();
         families.push(family);
         has_hope
@@ -138,39 +149,51 @@ impl Cloner {
         families: &mut [Family],
         body: &export::Function,
         answer: &mut Answer,
-    ) -> Vec<Order> {
+    ) -> Orders {
         let (Some(considered), Some(index)) = (self.considered.take(), families.len().checked_sub(1)) else {
-            return Vec::new();
+            return Orders::default();
         };
         let (family, mut is_stale) = (&mut families[index], false);
         let orders = analyse(family, body, answer, |family, module, func| {
             let function = &module[func];
-            let is_declared = self.wishes.contains_key(&family.symbol);
             let prospect = Prospect::new(module, func);
-            let floats = FloatUse::of(function, facts::float_role);
             if prospect.has_loop() {
                 self.hint = self.hint.take().or_else(|| considered.optimisation.hint(unit.compiler_version));
             }
-            family.versions[0].signature = Some(Signature::of(module, function));
+            family.versions[0].signature = Some(prospect.signature());
             family.fingerprint = Some(primrose_ir::fingerprint(module, function));
             if let Some(reason) = facts::assembly_refusal(function) {
                 skip(family, reason);
             }
             is_stale = self.selector.apply(family);
-            let must_earn = !is_declared && family.kept().all(|version| version.wanted.is_none());
-            if must_earn
-                && family.kept().next().is_some()
-                && let Some(reason) = prospect.objection()
-            {
-                rule_out(family, reason);
-            } else if let Some(hazard) = floats.hazard().filter(|_| !self.relaxed_float) {
+            let is_early =
+                self.copied_early.0 == family.symbol && self.copied_early.1 >= family.versions.len() - 1;
+            // An early copy's loops are not those of this body, so only its machine code can be judged.
+            if !considered.is_declared && !is_early {
+                self.open_account(family, &prospect);
+            }
+            if family.kept().next().is_none() {
+                return Orders::default();
+            }
+            let floats = FloatUse::of(function, facts::float_role);
+            if let Some(hazard) = floats.hazard().filter(|_| !self.relaxed_float) {
                 rule_out(family, &hazard.to_string());
             }
             let checks_floats = floats.touches_floats() && !self.relaxed_float;
             let contracts = function.semantics.contract
                 && family.baseline.iter().any(|feature| FUSING.contains(&feature.name()));
-            let member = Member { family: index, version: 0, is_declared, checks_floats, contracts };
-            self.order(unit, family, member, considered.forbidden, floats.fuses())
+            let must_not_contract = checks_floats && !contracts;
+            let terms = Terms {
+                forbidden: considered.forbidden,
+                must_not_contract,
+                must_not_fuse: must_not_contract && !floats.fuses(),
+            };
+            let clones = terms.orders(unit, family);
+            for (version, found) in family.versions.iter().enumerate().filter(|(_, found)| found.is_kept()) {
+                let member = Member { family: index, version, checks_floats, contracts };
+                self.members.insert(found.symbol.clone(), member);
+            }
+            Orders { is_early, has_scalar_loops: !prospect.scalar_loops().is_empty(), clones }
         });
         if is_stale {
             let name = demangle(&family.symbol.to_string());
@@ -181,43 +204,37 @@ impl Cloner {
         orders.unwrap_or_default()
     }
 
-    fn order(
-        &mut self,
-        unit: &Unit,
-        family: &mut Family,
-        member: Member,
-        forbidden: FeatureSet,
-        calls_fma: bool,
-    ) -> Vec<Order> {
-        let must_not_contract = member.checks_floats && !member.contracts;
-        // Some GCCs fuse complex products whatever the flags, so the instructions are not even offered.
-        let must_not_fuse = must_not_contract && !calls_fma;
-        let mut options = vec![("fipa-ra", 0)];
-        options.extend(must_not_contract.then_some(("ffp-contract=", 0)));
-        let is_users = |name: &str| unit.options.iter().any(|word| word[1..].starts_with(name.as_bytes()));
-        let size = family.versions[0].signature.map_or(0, |signature| signature.instructions);
-        let applies = SMALL_CLONE.iter().filter(|&&(name, _, from)| size >= from && !is_users(name));
-        options.extend(applies.map(|&(name, value, _)| (name, value)));
-        let mut orders = Vec::new();
-        for (index, version) in
-            family.versions.iter_mut().enumerate().skip(1).filter(|(_, found)| found.is_kept())
-        {
-            let fusing = version
-                .target
-                .features()
-                .iter()
-                .filter(|feature| must_not_fuse && ONLY_FUSING.contains(&feature.name()));
-            let features = version.target.attribute(family.baseline | forbidden | fusing.collect());
-            if features.is_empty() {
-                version.ruled_out = Some(format!("the flags leave nothing of {} to use", version.target));
-                continue;
+    fn open_account(&mut self, family: &mut Family, source: &Prospect) {
+        if family.kept().next().is_some() && family.kept().all(|version| version.wanted.is_none()) {
+            let account = Account::open(source);
+            match account.objection() {
+                Some(reason) => rule_out(family, reason),
+                None => drop(self.accounts.insert(family.symbol.clone(), account)),
             }
-            version.must_not_fuse = must_not_fuse;
-            self.members.insert(version.symbol.clone(), Member { version: index, ..member });
-            orders.push(Order { symbol: version.symbol.clone(), features, options: options.clone() });
         }
-        self.members.insert(family.symbol.clone(), member);
-        orders
+    }
+
+    /// Makes an entry in a clone's books, if it has any, and rules the clone out if they fall short.
+    fn audit(&mut self, family: &mut Family, version: usize, entry: impl FnOnce(&mut Account)) {
+        let clone = &mut family.versions[version];
+        let own = self.accounts.remove(&clone.symbol);
+        if let Some(mut account) = own.or_else(|| self.accounts.get(&family.symbol).cloned()) {
+            entry(&mut account);
+            clone.ruled_out = clone.ruled_out.take().or(account.objection().map(Into::into));
+            self.accounts.insert(clone.symbol.clone(), account);
+        }
+    }
+
+    /// For a clone after the loop vectoriser: whether to discard it, and which loops not to unroll.
+    pub fn loops_vectorised(&mut self, families: &mut [Family], body: &export::Function) -> (bool, Vec<u32>) {
+        let Some(&member) = self.members.get(body.symbol()) else { return Default::default() };
+        let family = &mut families[member.family];
+        let finished = loops_in(body, |prospect| {
+            self.audit(family, member.version, |account| account.after_loop_vectoriser(prospect));
+            family.versions[member.version].signature = Some(prospect.signature());
+            prospect.finished_loops()
+        });
+        (family.versions[member.version].ruled_out.is_some(), finished)
     }
 
     pub fn vectorised(
@@ -229,13 +246,12 @@ impl Cloner {
         let Some(&member) = self.members.get(body.symbol()) else { return Next::default() };
         let family = &mut families[member.family];
         analyse(family, body, answer, |family, module, func| {
-            let (version, prospect) = (&mut family.versions[member.version], Prospect::new(module, func));
-            version.signature = Some(Signature::of(module, &module[func]));
-            if member.version == 0 {
-                self.default_bulks.insert(member.family, prospect.bulk());
-            } else if !member.is_declared && version.wanted.is_none() && version.ruled_out.is_none() {
-                version.ruled_out =
-                    prospect.late_objection(self.default_bulks[&member.family]).map(Into::into);
+            let prospect = Prospect::new(module, func);
+            family.versions[member.version].signature = Some(prospect.signature());
+            if member.version > 0 {
+                self.audit(family, member.version, |account| account.after_straight_vectoriser(&prospect));
+            } else if let Some(account) = self.accounts.get_mut(&family.symbol) {
+                account.compare_with(&prospect);
             }
         });
         Next {
@@ -257,10 +273,12 @@ impl Cloner {
             let floats = FloatUse::of(&module[func], facts::float_role);
             if member.version == 0 {
                 self.default_floats.insert(member.family, floats);
-            } else if let Some(hazard) =
-                floats.hazard_against(&self.default_floats[&member.family], member.contracts)
-            {
-                family.versions[member.version].ruled_out = Some(hazard.to_string());
+            } else if let Some(default) = self.default_floats.get(&member.family) {
+                let hazard = floats.hazard_against(default, member.contracts);
+                let ruled_out = &mut family.versions[member.version].ruled_out;
+                *ruled_out = ruled_out.take().or(hazard.map(|hazard| hazard.to_string()));
+            } else {
+                rule_out(family, "its floats could not be compared with the default's");
             }
         });
         family.versions[member.version].ruled_out.is_some()
@@ -274,12 +292,24 @@ fn analyse<T>(
     answer: &mut Answer,
     work: impl FnOnce(&mut Family, &Module, Func) -> T,
 ) -> Option<T> {
-    let outcome = contain(|| {
+    let outcome = with_ir(body, |module, func| work(family, module, func));
+    outcome.map_err(|error| give_up(family, &error.to_string(), answer)).ok()
+}
+
+fn with_ir<T>(body: &export::Function, work: impl FnOnce(&Module, Func) -> T) -> Result<T> {
+    contain(|| {
         let mut module = Module::default();
         let func = body.lower(&mut module);
-        Ok(work(family, &module, func))
-    });
-    outcome.map_err(|error| give_up(family, &error.to_string(), answer)).ok()
+        primrose_ir::verify_function(&module, &module[func])?;
+        Ok(work(&module, func))
+    })
+}
+
+/// GCC's indices of the headers of the loops that `pick` gives. Prospect is only advice, so a body that cannot be
+/// analysed has none, and the next question about it reports the cause.
+pub fn loops_in(body: &export::Function, pick: impl FnOnce(&Prospect) -> Vec<Block>) -> Vec<u32> {
+    let headers = with_ir(body, |module, func| pick(&Prospect::new(module, func))).unwrap_or_default();
+    headers.into_iter().filter_map(|header| Some(body.blocks.get(header.as_u32() as usize)?.index)).collect()
 }
 
 /// Builds the function plain because of a fault of ours.

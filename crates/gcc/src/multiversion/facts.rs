@@ -32,7 +32,7 @@ pub struct Optimisation {
     level: u32,
     for_size: bool,
     is_cold: bool,
-    vectorises_freely: bool,
+    pub vectorises_freely: bool,
 }
 
 /// The widest vector that the baseline and every target pass alike, in bytes.

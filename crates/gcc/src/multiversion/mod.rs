@@ -8,17 +8,18 @@ mod facts;
 mod family;
 mod line;
 mod listing;
+mod orders;
 mod selection;
 mod verdicts;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::BString;
 use primrose_versions::record;
 use primrose_versions::target::{Architecture, Target};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use self::cloner::Cloner;
+use self::cloner::{Cloner, loops_in};
 use self::declared::Declared;
 use self::facts::Facts;
 use self::family::{Emitted, Family};
@@ -38,8 +39,8 @@ pub struct Options {
 impl Options {
     /// Refuses at once what every compile with this compiler would.
     pub fn check(&self, compiler: &Compiler) -> Result<()> {
-        let machine = compiler.installation()?.machine;
-        let architecture = Architecture::from_triple(&machine).with_context(|| {
+        let machine = &compiler.installation()?.machine;
+        let architecture = Architecture::from_triple(machine).with_context(|| {
             format!(
                 "`{}` compiles for {machine}, and multiversioning is for x86-64 and AArch64",
                 compiler.path.display()
@@ -97,13 +98,23 @@ impl Service {
             }
             // There are no targets for this machine or ABI.
             ("clone.consider", None) => answer.write(&false),
+            ("clone.nest", None) => answer.write(&0_usize),
+            ("clone.nest", Some(cloner)) => {
+                let (facts, body): (Facts, _) = question.read()?;
+                let wished = wished(self.declared.as_ref(), &facts);
+                answer.write(&cloner.early_copies(unit, &facts, wished, &body))
+            }
             ("clone.consider", Some(cloner)) => {
                 let facts: Facts = question.read()?;
-                let declared = self.declared.as_mut().context("there are no versions for this machine")?;
-                cloner.wishes.extend(declared.wishes.remove_entry(&facts.symbol));
-                answer.write(
-                    &(!declared.is_hand_written(&facts.symbol) && cloner.consider(unit, families, &facts)),
-                )
+                let wished = wished(self.declared.as_ref(), &facts);
+                answer.write(&cloner.consider(unit, families, &facts, wished))
+            }
+            ("clone.rows", _) => answer.write(&loops_in(&question.read()?, |steering| steering.rows())),
+            ("clone.scalar_loops", _) => {
+                answer.write(&loops_in(&question.read()?, |steering| steering.scalar_loops()))
+            }
+            ("clone.loops_vectorised", Some(cloner)) => {
+                answer.write(&cloner.loops_vectorised(families, &question.read()?))
             }
             ("clone.nominate", Some(cloner)) => {
                 let orders = cloner.nominate(unit, families, &question.read()?, answer);
@@ -129,6 +140,11 @@ impl Service {
         if families.is_empty() {
             return Ok(assembly);
         }
+        let mut spans: Vec<_> =
+            self.emitted.values().flat_map(|body| [body.span.start, body.span.end]).collect();
+        spans.as_chunks_mut::<2>().0.sort_unstable();
+        spans.push(assembly.len());
+        ensure!(spans.is_sorted(), "the plugin's functions do not lie apart in the assembly");
         let architecture = unit.target_architecture().context("there are no versions for this machine")?;
         verdicts::decide(unit, &mut families, &self.emitted, &assembly, answer);
         let callers = self.declared.as_ref().map_or(&[][..], |declared| &declared.callers);
@@ -141,5 +157,14 @@ impl Service {
         };
         text.extend(record.assembly().as_bytes());
         Ok(text.into())
+    }
+}
+
+/// The targets that the source asks us to clone a function for, if it does. A hand-written version gets none.
+fn wished<'a>(declared: Option<&'a Declared>, facts: &Facts) -> Option<&'a [Target]> {
+    let declared = declared?;
+    match declared.is_hand_written(&facts.symbol) {
+        true => Some(&[]),
+        false => declared.wishes.get(&facts.symbol).map(Vec::as_slice),
     }
 }

@@ -1,24 +1,16 @@
 //! Which clones are made, what they may use, and that pruning is real.
 
-use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
+use primrose_testkit::{Run, Sandbox, Toolchain};
 
-use crate::{KERNELS, Report, body, disassembly, multiversion};
-
-fn compiled(source: &str, options: &str, toolchain: Toolchain, flags: &str) -> (Sandbox, Report) {
-    let sandbox = sandbox!();
-    sandbox.write("unit.c", source);
-    multiversion(&sandbox, options, toolchain.cc(), &format!("{flags} -c unit.c")).succeeds_silently();
-    let report = Report::of(&sandbox, "unit.o");
-    (sandbox, report)
-}
+use crate::{KERNELS, body, compiled, disassembly};
 
 #[test]
 fn a_pruned_clone_leaves_no_code_constant_or_stub() {
-    let source = "void halve(double *a, int n) { for (int i = 1; i < n; i++) a[i] = a[i - 1] * 0.37; }\n\
+    let source = "double decay(double x) { return (x * 0.37 + 1.5) * 0.91; }\n\
                   void fill(long *a) { a[0] = 11; a[1] = 22; a[2] = 33; a[3] = 44; }";
     for toolchain in Toolchain::NATIVE {
         let (sandbox, report) = compiled(source, "", toolchain, "-O3 -g");
-        for name in ["halve", "fill"] {
+        for name in ["decay", "fill"] {
             report.assert_prunes(name, "");
             assert_ne!(report.clones(name)[0]["bytes"], 0, "{name} was not even generated");
         }

@@ -5,11 +5,12 @@ mod floats;
 mod launcher;
 mod linking;
 mod profiles;
+mod steering;
 
 use std::path::Path;
 use std::process::Command;
 
-use primrose_testkit::{Run, Sandbox};
+use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
 use serde_json::Value;
 
 /// One function that gains from wider vectors, one that cannot, and a `main` that checks both.
@@ -20,6 +21,14 @@ fn multiversion(sandbox: &Sandbox, options: &str, compiler: impl AsRef<Path>, ar
     let mut command = sandbox.primrose("multiversion");
     command.words(options).arg(compiler.as_ref()).words(arguments);
     command
+}
+
+fn compiled(source: &str, options: &str, toolchain: Toolchain, flags: &str) -> (Sandbox, Report) {
+    let sandbox = sandbox!();
+    sandbox.write("unit.c", source);
+    multiversion(&sandbox, options, toolchain.cc(), &format!("{flags} -c unit.c")).succeeds_silently();
+    let report = Report::of(&sandbox, "unit.o");
+    (sandbox, report)
 }
 
 /// What `primrose clones --json` says of a file.

@@ -8,7 +8,7 @@
 //! 2. Enough of its time is work that the other must do in narrower vectors or more instructions. This does not
 //!    depend on weighing two differently shaped graphs alike, which is where the first sign errs.
 //! 3. New scalar instructions save much of one loop, however cold that loop looks.
-//! 4. It has many loops in wider vectors for its size, so one of them is likely to be the hot one.
+//! 4. It has enough loops in wider vectors for its size, so one of them is likely to be the hot one.
 
 mod frequency;
 
@@ -25,11 +25,11 @@ const OTHER_TRIPS: [f64; 2] = [8.0, 2.0];
 /// An innermost loop is taken to walk through this many of the clone's widest vectors, or of 32 bytes.
 const VECTORS_WALKED: f64 = 16.0;
 
-const TIME_SAVED: Bar = Bar { least: 0.04, per_kilobyte: 0.005, most: 0.15 };
+const TIME_SAVED: Bar = Bar { least: 0.03, per_kilobyte: 0.01, most: 0.15 };
 const NEW_WORK: Bar = Bar { least: 0.08, per_kilobyte: 0.01, most: 0.25 };
 const SAVED_IN_A_LOOP: Bar = Bar { least: 0.2, per_kilobyte: 0.06, most: f64::INFINITY };
 /// The bytes that each loop in wider vectors pays for.
-const BYTES_FOR_A_WIDER_LOOP: u64 = 900;
+const BYTES_FOR_A_WIDER_LOOP: u64 = 1100;
 /// A loop is one in wider vectors when they take this share of it.
 const WIDER_LOOP: f64 = 0.4;
 /// Up to this size two graphs are alike enough for a difference in their times to need no explanation.
@@ -95,8 +95,9 @@ pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Wort
             "has a loop an estimated {:.2}x as fast as in {fallback_name}{means}",
             1.0 + loop_saving
         ))
-    } else if wider_loops > 1 && wider_loops * BYTES_FOR_A_WIDER_LOOP >= bytes {
-        Some(format!("has {wider_loops} loops in wider vectors than {fallback_name}{means}"))
+    } else if wider_loops > 0 && wider_loops * BYTES_FOR_A_WIDER_LOOP >= bytes {
+        let loops = if wider_loops == 1 { "a loop".to_owned() } else { format!("{wider_loops} loops") };
+        Some(format!("has {loops} in wider vectors than {fallback_name}{means}"))
     } else {
         None
     };

@@ -1,0 +1,90 @@
+// Keeps GCC's loop passes away from the loops of a clone that primrose names.
+#pragma once
+
+#include "export.h"
+
+#include <cfgloop.h>
+
+namespace primrose {
+namespace cloning {
+
+inline Reply show(const char *topic) {
+  Request request(topic);
+  write_function(request);
+  return request.ask();
+}
+
+// The reply names each loop by its header's index.
+inline std::vector<class loop *> read_loops(Reply &reply) {
+  std::vector<class loop *> loops;
+  for (uint64_t left = reply.number(); left > 0; left--) {
+    basic_block header = BASIC_BLOCK_FOR_FN(cfun, reply.number());
+    // A loop with a pragma is the user's to steer.
+    if (class loop *named = header->loop_father)
+      if (named->header == header && !named->unroll && !named->force_vectorize)
+        loops.push_back(named);
+  }
+  return loops;
+}
+
+inline bool has_nested_loops() {
+  if (current_loops)
+    for (class loop *outer = current_loops->tree_root->inner; outer; outer = outer->next)
+      if (outer->inner)
+        return true;
+  return false;
+}
+
+// Loops that are set apart for the length of some passes, which may delete them.
+class Suspended {
+public:
+  void add(class loop *named) { saved_.emplace_back(named->num, named->header->count); }
+
+  // Calls `restore` with each loop that is left, and the count that its header had.
+  template <typename Restore> void resume(Restore restore) {
+    for (const auto &entry : saved_)
+      if (class loop *named = get_loop(cfun, entry.first))
+        if (named->header)
+          restore(named, entry.second);
+    saved_.clear();
+  }
+
+private:
+  std::vector<std::pair<int, profile_count>> saved_;
+};
+
+Suspended rows, finished_loops;
+
+inline void keep_rows_rolled() {
+  Reply reply = show("clone.rows");
+  for (class loop *row : read_loops(reply)) {
+    rows.add(row);
+    row->unroll = 1;
+  }
+}
+
+inline void release_rows() {
+  rows.resume([](class loop *row, profile_count) { row->unroll = 0; });
+}
+
+inline void keep_loops_scalar() {
+  Reply reply = show("clone.scalar_loops");
+  for (class loop *scalar : read_loops(reply))
+    scalar->dont_vectorize = true;
+}
+
+// Predictive commoning has no switch for one loop, but passes over any that never runs.
+inline void keep_loops_rolled(Reply &reply) {
+  for (class loop *finished : read_loops(reply)) {
+    finished_loops.add(finished);
+    finished->header->count = profile_count::zero();
+    finished->unroll = 1;
+  }
+}
+
+inline void release_finished_loops() {
+  finished_loops.resume([](class loop *finished, profile_count count) { finished->header->count = count; });
+}
+
+} // namespace cloning
+} // namespace primrose

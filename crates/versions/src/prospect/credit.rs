@@ -1,0 +1,304 @@
+//! Whether enough of a clone gains to pay for all of it.
+//!
+//! Nobody knows which of a function's loops is hot, and how deep one lies says little. So each part that gains earns
+//! credit, and the credit must cover the clone's size. The books are drawn up three times: on hopes before the clone
+//! is made, after the loop vectoriser, and after the vectoriser of straight code. Each time only what is still to
+//! come is given the benefit of the doubt, so a clone stops as soon as it is sure to fall short.
+
+use std::cmp::Reverse;
+
+use primrose_ir::graph::Loop;
+use primrose_ir::{Access, Base, BinaryOp, Loc, Op, Terminator, Value};
+use primrose_ranges::{Options, Unit};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Prospect;
+use super::costs::{self, is_wide, lane_bits};
+
+/// Credit is counted in instructions of the source. A loop that gains earns this, and more for each of its own.
+const FOR_A_LOOP: f32 = 30.0;
+const FOR_EACH_INSTRUCTION: f32 = 4.0;
+/// A vector instruction in straight code stands for several of the source's.
+const FOR_A_VECTOR_INSTRUCTION: f32 = 10.0;
+/// New scalar instructions earn as much as vectors do when they save this share of a part.
+const FULL_SAVING: f32 = 0.3;
+/// In a function with loops, the code outside them earns only this share.
+const OUTSIDE_LOOPS: f32 = 0.25;
+/// A small clone costs little, so credit earns this much again on top, up to the size that counts as small.
+const LEVERAGE: f32 = 3.0;
+const SMALL: f32 = 120.0;
+/// Vectorising may multiply the size by this before the clone has to pay for the growth.
+const FREE_GROWTH: f32 = 2.0;
+/// How much less a vector loop must spend on a byte than the scalar one. Shuffles eat the gain of one that falls short.
+const LEAST_WIDE_SPEED_UP: f32 = 2.1;
+const LEAST_NARROW_SPEED_UP: f32 = 1.4;
+/// Fewer like accesses than this in one block do not make a vector.
+const LEAST_LANES: usize = 4;
+const WIDE_VECTOR_BYTES: u128 = 32;
+
+/// The books of one clone.
+#[derive(Clone)]
+pub struct Account {
+    /// The source's loops, each without those inside it, and last the code outside them all.
+    parts: Vec<Part>,
+    /// The loops that may be vectorised, by each place in the source that they have. Inlining gives a place to several.
+    owners: FxHashMap<Loc, Vec<usize>>,
+    /// Where the default version has vectors.
+    vectorised_anyway: FxHashSet<Loc>,
+    /// Where the loop vectoriser gave the clone vectors.
+    vectorised: FxHashSet<Loc>,
+    /// The vector instructions made of straight code, once they are known.
+    straight: Option<f32>,
+    /// The clone's own instructions, once it has any.
+    grown_size: f32,
+}
+
+#[derive(Clone, Copy)]
+struct Part {
+    size: f32,
+    /// What new scalar instructions save.
+    saving: f32,
+    vectors: Vectors,
+    straight_hope: f32,
+    cost_per_byte: Option<f32>,
+    /// How many places in the source it has.
+    places: usize,
+}
+
+/// How a part is vectorised, or may yet be.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Vectors {
+    /// No better than in the default, if at all.
+    None,
+    TooShort,
+    /// Better than in the default, but with so many shuffles that only the machine code can tell if that gains.
+    Shuffled,
+    Good,
+}
+
+impl Account {
+    /// For a function that has not been vectorised yet.
+    pub fn open(source: &Prospect) -> Self {
+        let function = source.function;
+        let ranges = Unit::new(source.module, Options::default());
+        let mut query = ranges.query(source.func);
+        let mut hope = |own: Loop, body: &[Value]| {
+            if !source.may_vectorise(own, body) {
+                return Vectors::None;
+            }
+            let repeats =
+                query.trip_bound(source.loops[own].header).filter(|&repeats| repeats < WIDE_VECTOR_BYTES);
+            let is_short = repeats
+                .is_some_and(|repeats| (repeats + 1) * source.bytes_in_one_trip(body) < WIDE_VECTOR_BYTES);
+            if is_short { Vectors::TooShort } else { Vectors::Good }
+        };
+        let (mut parts, mut owners) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        for (own, body) in source.parts() {
+            let vectors = own.map_or(Vectors::None, |own| hope(own, body));
+            let places = if vectors == Vectors::Good { source.places(body) } else { FxHashSet::default() };
+            places.iter().for_each(|&loc| owners.entry(loc).or_default().push(parts.len()));
+            parts.push(Part {
+                size: costs::size(function, body),
+                saving: body.iter().map(|&value| costs::saving(function, value)).sum(),
+                vectors,
+                straight_hope: source.straight_hope(body),
+                cost_per_byte: (vectors == Vectors::Good).then(|| costs::per_byte(function, body)).flatten(),
+                places: places.len(),
+            });
+        }
+        let (vectorised_anyway, vectorised) = Default::default();
+        Self { parts, owners, vectorised_anyway, vectorised, straight: None, grown_size: 0.0 }
+    }
+
+    /// Takes note of the default version once it is vectorised: a clone earns nothing by doing the same.
+    pub fn compare_with(&mut self, default: &Prospect) {
+        let instructions = default.parts().flat_map(|(_, body)| body).copied();
+        let vector_work: Vec<_> =
+            instructions.filter(|&value| default.function.worked_on(value).is_vector()).collect();
+        self.vectorised_anyway = default.places(&vector_work);
+    }
+
+    /// Keeps the credit of the loops that the clone has vectorised well.
+    pub fn after_loop_vectoriser(&mut self, clone: &Prospect) {
+        self.parts.iter_mut().for_each(|part| part.vectors = Vectors::None);
+        self.grown_size = clone.parts().map(|(_, body)| costs::size(clone.function, body)).sum();
+        for (_, body) in clone.innermost_loops() {
+            if !body.iter().any(|&value| clone.function.worked_on(value).is_vector()) {
+                continue;
+            }
+            let (places, cost) = (clone.places(body), costs::per_byte(clone.function, body));
+            let has_wide = body.iter().any(|&value| is_wide(clone.function.worked_on(value)));
+            let least = if has_wide { LEAST_WIDE_SPEED_UP } else { LEAST_NARROW_SPEED_UP };
+            let is_better = body.iter().any(|&value| self.is_better_vector(clone, value));
+            for source in self.sources_of(&places) {
+                let part = &mut self.parts[source];
+                let is_faster =
+                    part.cost_per_byte.zip(cost).is_none_or(|(scalar, own)| scalar >= least * own);
+                if is_better {
+                    part.vectors =
+                        part.vectors.max(if is_faster { Vectors::Good } else { Vectors::Shuffled });
+                }
+                part.straight_hope = 0.0;
+            }
+            self.vectorised.extend(places);
+        }
+    }
+
+    /// The source's loops that a vector loop with these places was made from: the smallest of those that share the most
+    /// places with it. It may lack many of theirs, since one vector operation can stand for several.
+    fn sources_of(&self, places: &FxHashSet<Loc>) -> Vec<usize> {
+        let mut shared = FxHashMap::<usize, usize>::default();
+        for &owner in places.iter().filter_map(|loc| self.owners.get(loc)).flatten() {
+            *shared.entry(owner).or_default() += 1;
+        }
+        let fit = |owner: &usize| (shared[owner], Reverse(self.parts[*owner].places));
+        let best = shared.keys().map(fit).max().filter(|&(count, _)| 2 * count >= places.len());
+        shared.keys().copied().filter(|owner| Some(fit(owner)) == best).collect()
+    }
+
+    /// Settles what straight code has earned.
+    pub fn after_straight_vectoriser(&mut self, clone: &Prospect) {
+        let is_straight =
+            |value: Value| clone.function[value].loc.is_some_and(|loc| !self.vectorised.contains(&loc));
+        let instructions = clone.parts().flat_map(|(_, body)| body).copied();
+        self.straight = Some(
+            instructions.filter(|&value| is_straight(value) && self.is_better_vector(clone, value)).count()
+                as f32,
+        );
+    }
+
+    /// Whether it is wide, or is vector work that the default does in scalars or in several instructions.
+    fn is_better_vector(&self, clone: &Prospect, value: Value) -> bool {
+        let (data, ty) = (&clone.function[value], clone.function.worked_on(value));
+        let computes = !matches!(data.op, Op::Load(_) | Op::Store(..) | Op::Phi(_));
+        let is_new = data.loc.is_some_and(|loc| !self.vectorised_anyway.contains(&loc));
+        is_wide(ty)
+            || ty.is_vector() && computes && (is_new || costs::is_awkward_at_baseline(clone.function, value))
+    }
+
+    /// Why the clone cannot pay, on the books so far.
+    pub fn objection(&self) -> Option<&'static str> {
+        let (outside, loops) = self.parts.split_last()?;
+        let outside_share = if loops.is_empty() { 1.0 } else { OUTSIDE_LOOPS };
+        let straight =
+            self.straight.unwrap_or_else(|| self.parts.iter().map(|part| part.straight_hope).sum());
+        let credit = loops.iter().map(Part::loop_credit).sum::<f32>()
+            + outside_share * outside.scalar_gain() * FOR_EACH_INSTRUCTION * outside.size
+            + FOR_A_VECTOR_INSTRUCTION * straight;
+        let size = self.parts.iter().map(|part| part.size).sum::<f32>().max(self.grown_size / FREE_GROWTH);
+        let has = |vectors| loops.iter().any(|part| part.vectors == vectors);
+        if credit > 0.0 && credit + (LEVERAGE * credit).min(SMALL) >= size {
+            None
+        } else if has(Vectors::TooShort) && !has(Vectors::Good) {
+            Some("its loops are too short for wider vectors")
+        } else if has(Vectors::Shuffled) && !has(Vectors::Good) {
+            Some("its vector loops spend their gain on shuffles")
+        } else if credit > 0.0 {
+            Some("too little of it gains for its size")
+        } else {
+            Some("it has no loop or operation that could gain")
+        }
+    }
+}
+
+impl Part {
+    fn loop_credit(&self) -> f32 {
+        let full = FOR_A_LOOP + FOR_EACH_INSTRUCTION * self.size;
+        match self.vectors {
+            Vectors::Good => full,
+            Vectors::Shuffled => FOR_A_LOOP,
+            Vectors::None | Vectors::TooShort => self.scalar_gain() * full,
+        }
+    }
+
+    /// From 0 to 1. A small saving counts for less than its share, since it is lost among the other instructions.
+    fn scalar_gain(&self) -> f32 {
+        (self.saving / self.size.max(1.0) / FULL_SAVING).min(1.0).powi(2)
+    }
+}
+
+impl Prospect<'_> {
+    /// The places in the source of the instructions that work on data.
+    pub(super) fn places(&self, instructions: &[Value]) -> FxHashSet<Loc> {
+        let data = instructions.iter().map(|&value| &self.function[value]);
+        data.filter(|data| !matches!(data.op, Op::Phi(_) | Op::Address(_)))
+            .filter_map(|data| data.loc)
+            .collect()
+    }
+
+    /// The most vector instructions that could be made of straight code. That needs a block that goes through an array, as an unrolled
+    /// kernel does, or vectors that are already in the source.
+    fn straight_hope(&self, instructions: &[Value]) -> f32 {
+        let (mut runs, mut sizes) = (FxHashMap::<_, usize>::default(), FxHashMap::<_, f32>::default());
+        let mut vectors = 0.0;
+        for &value in instructions {
+            let (data, ty) = (&self.function[value], self.function.worked_on(value));
+            *sizes.entry(data.block).or_default() += 1.0;
+            vectors += f32::from(ty.is_vector());
+            if let Op::Load(place) | Op::Store(place, _) = data.op {
+                let base = self.root(place.base);
+                *runs.entry((data.block, base, ty, matches!(data.op, Op::Load(_)))).or_default() += 1;
+            }
+        }
+        let fills = |ty, count: usize| {
+            count >= LEAST_LANES && count as u128 * u128::from(lane_bits(ty)) >= 8 * WIDE_VECTOR_BYTES
+        };
+        let blocks: FxHashSet<_> = runs
+            .into_iter()
+            .filter(|&((_, _, ty, _), count)| fills(ty, count))
+            .map(|(key, _)| key.0)
+            .collect();
+        blocks.iter().map(|block| sizes[block]).sum::<f32>() / LEAST_LANES as f32 + vectors
+    }
+
+    /// The array that a pointer is into.
+    fn root(&self, base: Base) -> Base {
+        match base {
+            Base::Pointer(pointer)
+                if let Op::Binary(BinaryOp::PtrAdd, array, _) = self.function[pointer].op =>
+            {
+                Base::Pointer(array)
+            }
+            _ => base,
+        }
+    }
+
+    /// The most that one iteration can put into a vector: its widest number, for each store.
+    fn bytes_in_one_trip(&self, body: &[Value]) -> u128 {
+        let (mut widest, mut stores) = (1, 0);
+        for &value in body {
+            let data = &self.function[value];
+            stores += u128::from(matches!(data.op, Op::Store(..)));
+            if matches!(data.op, Op::Load(_) | Op::Store(..)) || data.ty.is_float() {
+                widest = widest.max(lane_bits(self.function.worked_on(value)).div_ceil(8));
+            }
+        }
+        u128::from(widest) * stores.max(1)
+    }
+
+    fn may_vectorise(&self, own: Loop, body: &[Value]) -> bool {
+        let is_odd = |&value: &Value| {
+            self.function[value]
+                .block
+                .is_some_and(|block| self.function[block].terminator == Terminator::Opaque)
+        };
+        !self.bodies[own].has_inner
+            && !body.iter().any(|value| is_odd(value) || self.stops_vectorising(*value, own))
+            && !self.stays_scalar(own, body)
+    }
+
+    fn stops_vectorising(&self, value: Value, around: Loop) -> bool {
+        let data = &self.function[value];
+        match &data.op {
+            // A call with a float result may be to a maths routine that has a vector form.
+            Op::Call { .. } => !data.ty.is_float(),
+            Op::Asm { .. } | Op::Fence => true,
+            Op::Load(place) | Op::Store(place, _) => place.access != Access::Plain,
+            // Following a chain of pointers takes one step at a time.
+            Op::Phi(inputs) if data.block == Some(self.loops[around].header) => inputs.iter().any(|&input| {
+                matches!(&self.function[input].op, Op::Load(place) if place.base == Base::Pointer(value))
+            }),
+            _ => false,
+        }
+    }
+}
