@@ -2,8 +2,10 @@
 //!
 //! A branch loses only what lies on its other ways before they join the way taken. So both sides are followed
 //! together, in the source's order, just until the other ways have ended. That costs as much as one `if` does, and
-//! not as much as the loop round it. At a `switch` the other ways are most of the loop, so only the way taken is
-//! followed.
+//! not as much as the loop round it. Where they do not end soon, as at a `switch`, the way taken is followed alone.
+
+/// The most edges that are followed in the hope that the ways join.
+const LONGEST_SWEEP: u64 = 48;
 
 /// Its vertices are numbered by their places, in the order of the graph's.
 pub(super) struct Component {
@@ -70,11 +72,11 @@ impl Sweep {
         // Whatever was ahead lay beyond some successor, so an only choice keeps it all.
         if !ways.iter().any(|&other| has(ahead, other)) {
             words
-        } else if ways.len() > 2 {
-            words + self.keep_what_is_reached(component, ahead, next)
-        } else {
-            let work = self.take_out_other_ways(component, ahead, here, next);
+        } else if let Some(work) = self.take_out_other_ways(component, ahead, here, next) {
             words + work + self.put_back_what_is_reached(component, ahead, next)
+        } else {
+            self.doubtful.iter().for_each(|&place| insert(ahead, place));
+            words + self.keep_what_is_reached(component, ahead, next)
         }
     }
 
@@ -86,8 +88,15 @@ impl Sweep {
         self.spread(component, ahead)
     }
 
-    /// Every edge out of what this takes out leads to something that `next` reaches. So it reaches all that is left.
-    fn take_out_other_ways(&mut self, component: &Component, ahead: &mut [u64], here: u32, next: u32) -> u64 {
+    /// Every edge out of what this takes out leads to something that `next` reaches. So it reaches all that is left,
+    /// unless this gives up.
+    fn take_out_other_ways(
+        &mut self,
+        component: &Component,
+        ahead: &mut [u64],
+        here: u32,
+        next: u32,
+    ) -> Option<u64> {
         let Self { kept, waiting, doubtful, .. } = self;
         for set in [&mut *kept, &mut *waiting] {
             set.clear();
@@ -101,6 +110,9 @@ impl Sweep {
         loop {
             let (successors, is_kept) = (&component.successors[place as usize], has(kept, place));
             work += successors.len() as u64;
+            if work > LONGEST_SWEEP {
+                return None;
+            }
             for &successor in successors {
                 if !has(ahead, successor) || has(kept, successor) {
                     continue;
@@ -115,7 +127,7 @@ impl Sweep {
                     insert(kept, successor);
                 }
             }
-            let Some(found) = next_member(waiting, place).filter(|_| others > 0) else { return work };
+            let Some(found) = next_member(waiting, place).filter(|_| others > 0) else { return Some(work) };
             place = found;
             remove(waiting, place);
             if !has(kept, place) {
