@@ -18,6 +18,8 @@ const SUBJECTS: [&str; 5] = ["mix", "libyaml", "tinyxml2", "opus", "sqlite"];
 /// A command runs until it has taken this long in all, or this often.
 const ENOUGH_SECONDS: f64 = 0.6;
 const MOST_RUNS: usize = 9;
+/// Includes a workload under another name, since gcov cannot tell two files of one name apart.
+const DRIVER: &str = "driver.c";
 
 /// Time the commands that read and report, against gcov, lcov, genhtml and objdump
 #[derive(clap::Args)]
@@ -125,7 +127,7 @@ impl Subject {
                 let program = catalogue::program(name)?;
                 call.extend(program.flags()?);
                 call.extend(program.sources()?.into_iter().map(OsString::from));
-                call.push(root().join(format!("crates/bench/workloads/{name}.c")).into());
+                call.push(DRIVER.into());
                 format!("./program {} 20 2", program.workloads[0])
             }
         };
@@ -159,6 +161,8 @@ impl Subject {
         }
         fs::remove_dir_all(&folder).ok();
         fs::create_dir_all(&folder)?;
+        let workload = root().join(format!("crates/bench/workloads/{}.c", self.name));
+        fs::write(folder.join(DRIVER), format!("#include \"{}\"\n", workload.display()))?;
         if let Some(resources) = &self.resources {
             Command::new("cp").arg("-a").arg(resources).arg(&folder).succeeds();
         }
