@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::{Mutex, PoisonError};
 
 use primrose_coverage::record::Choice;
 use primrose_coverage::report::Stop;
@@ -62,10 +63,11 @@ impl Suggestion<'_> {
     }
 }
 
-/// Does `work` for each function, in parallel, with its prover if it has an uncovered path. Each unit's bodies
-/// are in memory only while its functions are worked on.
+/// Does `work` for each function that is still wanted when its turn comes, in parallel, with its prover if it has an
+/// uncovered path. Each unit's bodies are in memory only while its functions are worked on.
 pub fn for_each_function<'v, 'a, T: Send>(
     view: View<'v, 'a>,
+    is_wanted: impl Fn(&Judged) -> bool + Sync,
     work: impl Fn(usize, &'v Judged<'a>, Option<&mut Prover>) -> T + Sync,
 ) -> Vec<T> {
     let mut units = BTreeMap::<_, Vec<_>>::new();
@@ -77,8 +79,11 @@ pub fn for_each_function<'v, 'a, T: Send>(
             .push((index, function));
     }
     let results = units.into_par_iter().flat_map_iter(|(id, mut functions)| {
+        let passes_over = |function| (!is_wanted(function)).then(progress::advance).is_some();
+        functions.retain(|(_, function)| !passes_over(function));
         // Proving has warned of a unit whose bodies cannot be read.
-        let bodies = id.and_then(|_| Bodies::of(functions[0].1.instances[0].unit).ok());
+        let bodies =
+            id.and(functions.first()).and_then(|(_, function)| Bodies::of(function.instances[0].unit).ok());
         let analysis = bodies.as_ref().map(Bodies::analysis);
         // The largest first, so that no thread is left alone with it at the end.
         functions.sort_by_key(|(_, function)| Reverse(function.model.flow.piece_count()));
@@ -90,16 +95,33 @@ pub fn for_each_function<'v, 'a, T: Send>(
             progress::advance();
             (index, result)
         };
-        functions.into_par_iter().with_max_len(1).map(each).collect::<Vec<_>>()
+        functions
+            .into_par_iter()
+            .with_max_len(1)
+            .filter(|(_, function)| !passes_over(function))
+            .map(each)
+            .collect::<Vec<_>>()
     });
     results.collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
 /// The `count` best routes of all the report's functions.
 pub fn best<'v, 'a>(view: View<'v, 'a>, count: usize) -> Vec<(&'v Judged<'a>, Suggestion<'a>)> {
+    // The gains of the best so far. A function with fewer paths left than the least of them cannot add to them.
+    let leaders = Mutex::new(BinaryHeap::from(vec![Reverse(1); count]));
+    let leaders = || leaders.lock().unwrap_or_else(PoisonError::into_inner);
+    let may_lead = |function: &Judged| {
+        let untested = view.tally(std::slice::from_ref(function)).untested();
+        leaders().peek().is_some_and(|&Reverse(least)| untested >= least.into())
+    };
     let each = progress::stage("Planning routes", Some(view.report.functions.len()), || {
-        for_each_function(view, |_, function, prover| {
+        for_each_function(view, may_lead, |_, function, prover| {
             let found = suggest(view, function, &candidates(function), prover, count);
+            for suggestion in &found {
+                let mut leaders = leaders();
+                leaders.push(Reverse(suggestion.route.gain));
+                leaders.pop();
+            }
             found.into_iter().map(|suggestion| (function, suggestion)).collect::<Vec<_>>()
         })
     });

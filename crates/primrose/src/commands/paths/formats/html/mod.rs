@@ -91,10 +91,14 @@ pub fn write<'v, 'a>(folder: &Path, view: View<'v, 'a>, lines: &Lines<'v, 'a>) -
         save(&pages.join(file.page(first)), overview::file_page(&site, file, first))
     };
     let function_pages = || {
-        for_each_function(view, |index, _, prover| {
-            let (page, best) = function::page(&site, index, prover);
-            save(&pages.join(&site.functions[index].1), page).map(|()| best)
-        })
+        for_each_function(
+            view,
+            |_| true,
+            |index, _, prover| {
+                let (page, best) = function::page(&site, index, prover);
+                save(&pages.join(&site.functions[index].1), page).map(|()| best)
+            },
+        )
     };
     let (saved, best) = progress::stage("Writing pages", Some(parts.len() + site.functions.len()), || {
         rayon::join(|| parts.par_iter().try_for_each(file_page), function_pages)
