@@ -1,9 +1,27 @@
 //! A function's names, from the linker's down to the bare one that a call has.
 
-/// With its parameters, if it has them. A name that is not mangled stays as it is.
+use std::fmt;
+
+/// A symbol refers back to the types in it, so a short one can stand for a name of gigabytes.
+const LONGEST_NAME: usize = 1 << 16;
+
+/// With its parameters, if it has them. A symbol stays as it is if it is not mangled, or its name is too long.
 pub fn demangle(symbol: &str) -> String {
     let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
-    parsed.and_then(|parsed| parsed.demangle(&Default::default()).ok()).unwrap_or_else(|| symbol.to_owned())
+    let mut name = Bounded(String::new());
+    match parsed.map(|parsed| parsed.structured_demangle(&mut name, &Default::default())) {
+        Some(Ok(())) => name.0,
+        _ => symbol.to_owned(),
+    }
+}
+
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }
+    }
 }
 
 /// A demangled name without what its source leaves unsaid: ABI tags, and the standard library's usual arguments.
@@ -122,6 +140,17 @@ fn operator(text: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_of_gigabytes_stays_mangled() {
+        // Each type is `W` of ten of the one before.
+        let nested = |levels: usize| {
+            let repeats: String = (1..levels).map(|level| format!("S{level}_").repeat(9) + "EE").collect();
+            format!("_Z1fI1WIJ{}iiiiiiiiiiEE{repeats}EvT_", "S0_IJ".repeat(levels - 1))
+        };
+        assert_eq!(demangle(&nested(2)).matches("int").count(), 200);
+        assert_eq!(demangle(&nested(9)), nested(9));
+    }
 
     #[test]
     fn a_short_name_is_the_one_in_the_source() {
