@@ -274,6 +274,9 @@ impl Spelling<'_> {
             {
                 part(term).joined("*", part(b)).plus(amount)
             }
+            (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, Some(mask @ 16..), _) => {
+                part(a).joined(sign, atom(format!("{mask:#x}")))
+            }
             (BinaryOp::Div, _, Type::Float(float)) if !is_float(a) && !is_float(b) => {
                 part(a).prefixed(&float_cast(float)).joined(sign, part(b))
             }
