@@ -1,13 +1,14 @@
 //! Seeds, from real compiles and runs of the tests' programs. This program stands in for `primrose serve`, and
 //! records what the plugin says.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::BStr;
 use primrose_coverage::{Data, folder};
 use primrose_fuzz::{LONGEST_INPUT, Target, arguments, coverage, join, lists, records, wire};
@@ -25,6 +26,9 @@ use primrose_versions::record;
 /// Names the file for a copy of the plugin's questions.
 const RECORDING: &str = "PRIMROSE_FUZZ_RECORDING";
 
+/// The first words of the topics.
+const SERVICES: [&str; 5] = ["unit", "clone", "declared", "cover", "survey"];
+
 /// Each is a compiler, a source in `crates/primrose/tests`, and options.
 type Build = (Toolchain, &'static str, &'static str);
 
@@ -41,7 +45,7 @@ const COVERED: [Build; 10] = [
     (Aarch64, "cover/cases/part_way.c", ""),
 ];
 const VERSIONED: [Build; 8] = [
-    (Gcc12, "multiversion/programs/kernels.c", "-O3"),
+    (Gcc12, "multiversion/programs/kernels.c", "-O3 -g1"),
     (Gcc12, "multiversion/programs/unsafe.c", "-O3"),
     (Gcc12, "declared/settled.c", "-O2 -g1"),
     (Gcc12, "declared/intel.c", "-O1"),
@@ -72,6 +76,17 @@ __attribute__((target_version("default"))) static int idle(void) { return 2; }
 __attribute__((target_version("avx2"))) static int idle(void) { return 3; }
 int call(void) { return only(); }
 "#;
+/// Built-in functions that lowering models, and loops whose clones are dropped with their constants.
+const ARITHMETIC: &str = r#"
+int bits(unsigned *p, unsigned x) {
+  __atomic_store_n(p, __builtin_popcount(x) + __builtin_clz(x) + __builtin_bswap32(x), 5);
+  __atomic_thread_fence(5);
+  return __builtin_expect(__atomic_load_n(p, 5) > 3, 0) ? __builtin_abs(*p) : __builtin_puts("small");
+}
+double round(double a, double b) { return __builtin_fma(a, b, __builtin_floor(a)) + __builtin_sqrt(b) * 1.5; }
+void fill(float (*grid)[64], int n) { for (int i = 0; i < n; i++) for (int j = 0; j < 64; j++) grid[i][j] *= 2.5f; }
+__attribute__((target_clones("default", "popcnt"))) double same(double x) { return x * 3.25 + __builtin_puts("x"); }
+"#;
 const WORKLOAD: &str = "
 __attribute__((noipa)) void scale(int *restrict to, const int *from) {
   for (int i = 0; i < 999; i++) to[i] = from[i] * 12345;
@@ -95,12 +110,17 @@ pub fn serve(job: &str) -> Result<()> {
 
 pub struct Seeds {
     sandbox: Sandbox,
+    topics: HashSet<String>,
     pub found: Vec<(Target, Vec<u8>)>,
 }
 
 impl Seeds {
     pub fn make() -> Result<Self> {
-        let mut seeds = Self { sandbox: Sandbox::new(std::env::current_exe()?), found: Vec::new() };
+        let mut seeds = Self {
+            sandbox: Sandbox::new(std::env::current_exe()?),
+            topics: HashSet::new(),
+            found: Vec::new(),
+        };
         primrose_fuzz::set_variable(RECORDING, seeds.sandbox.path("recording"));
         for (number, build) in COVERED.into_iter().enumerate() {
             seeds.cover(build, [Method::Automaton, Method::Bitsets, Method::Cheapest][number % 3])?;
@@ -109,7 +129,18 @@ impl Seeds {
         SURVEYED.into_iter().try_for_each(|(source, stage)| seeds.survey(source, stage))?;
         seeds.sandbox.write("faulty.c", FAULTY);
         seeds.compile(Gcc12, "faulty.c".as_ref(), "-c", Job::Multiversion(Default::default()), false)?;
+        seeds.sandbox.write("arithmetic.c", ARITHMETIC);
+        for options in ["-c -O3 -fno-math-errno -g", "-c -O3 -ffast-math -fcf-protection"] {
+            seeds.compile(
+                Gcc12,
+                "arithmetic.c".as_ref(),
+                options,
+                Job::Multiversion(Default::default()),
+                true,
+            )?;
+        }
         seeds.profile()?;
+        seeds.check_topics()?;
         seeds.audited();
         seeds.target_lists();
         for case in fs::read_dir(root().join("crates/ranges/tests/cases"))? {
@@ -123,6 +154,24 @@ impl Seeds {
         let input = join(parts);
         assert!(input.len() < LONGEST_INPUT, "a seed for {target:?} has {} bytes", input.len());
         self.found.push((target, input));
+    }
+
+    /// Fails unless the seeds have each question that the plugin's source can ask.
+    fn check_topics(&self) -> Result<()> {
+        let is_topic = |text: &&str| {
+            text.split_once('.').is_some_and(|(service, question)| {
+                SERVICES.contains(&service) && !["h", "cc"].contains(&question) && !question.contains(' ')
+            })
+        };
+        for file in fs::read_dir(root().join("crates/gcc/plugin"))? {
+            for topic in fs::read_to_string(file?.path())?.split('"').filter(is_topic) {
+                ensure!(
+                    self.topics.contains(topic),
+                    "no seed has `{topic}`; add a program that makes the plugin ask it"
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Builds `output` with the plugin.
@@ -150,6 +199,7 @@ impl Seeds {
             self.add(Target::Wire, [parts[0].clone(), [&[wire::VERBATIM], rest].concat()]);
         }
         while let Some(question) = Question::receive(&mut rest, &mut buffer)? {
+            self.topics.insert(question.topic.to_owned());
             if question.topic == "unit.end" {
                 // What comes before the end is heard many times faster without it.
                 self.add(Target::Wire, &parts);
