@@ -25,13 +25,8 @@ pub struct Signature {
 
 impl Signature {
     pub fn of(module: &Module, function: &Function) -> Self {
-        Self::with_callees(function, |symbol| &module[symbol].name)
-    }
-
-    /// As [`Signature::of`], but the caller names the callees, so that versions of one callee can count as one.
-    pub fn with_callees<'a>(function: &Function, callee: impl Fn(crate::Symbol) -> &'a str) -> Self {
         let mut colours: PrimaryMap<Block, u64> =
-            function.blocks.keys().map(|block| contents(function, block, &callee)).collect();
+            function.blocks.keys().map(|block| contents(module, function, block)).collect();
         for _ in 0..ROUNDS {
             let around =
                 |edges: &[Edge], end: fn(&crate::EdgeData) -> Block| {
@@ -58,14 +53,14 @@ impl Signature {
     }
 }
 
-fn contents<'a>(function: &Function, block: Block, callee: &impl Fn(crate::Symbol) -> &'a str) -> u64 {
+fn contents(module: &Module, function: &Function, block: Block) -> u64 {
     let inst = |&inst: &crate::Value| {
         let op = &function[inst].op;
         let detail = match op {
             Op::Unary(op, _) => op.word(),
             Op::Binary(op, ..) => op.word(),
             Op::Compare(cmp, ..) => cmp.word(),
-            Op::Call { callee: Callee::Direct(symbol), .. } => callee(*symbol),
+            Op::Call { callee: Callee::Direct(symbol), .. } => &module[*symbol].name,
             Op::Asm { template: name, .. } | Op::Opaque { name, .. } => &function[*name],
             _ => "",
         };

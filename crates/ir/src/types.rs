@@ -117,8 +117,6 @@ pub enum Type {
 
 impl Type {
     pub const I32: Self = Self::Int(IntType::signed(32));
-    pub const U32: Self = Self::Int(IntType::unsigned(32));
-    pub const I64: Self = Self::Int(IntType::signed(64));
     pub const U64: Self = Self::Int(IntType::unsigned(64));
     pub const PTR: Self = Self::Ptr(64);
 

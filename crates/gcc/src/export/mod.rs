@@ -2,7 +2,7 @@
 //!
 //! The form is GIMPLE's own, flattened into tables, and is the same before and after GCC builds SSA. It is
 //! self-contained and serialises to the bytes that came in, so a build can store it and leave the lowering
-//! to whoever needs the IR. Lowering trusts it: a store must carry a checksum and [`VERSION`].
+//! to whoever needs the IR. It is checked as it is decoded, and a store must carry [`VERSION`].
 
 mod check;
 mod control;
@@ -56,12 +56,6 @@ impl Function {
     /// Adds the function to a module, with the symbols that it mentions. Its blocks and edges are GCC's.
     pub fn lower(&self, module: &mut ir::Module) -> ir::Func {
         self.lower_with_names(module).func
-    }
-
-    /// GCC's indices of the two ends of each of the IR's edges, in order.
-    pub fn edge_ends(&self) -> impl Iterator<Item = (u32, u32)> {
-        let ends = |block: &Block, edge: &Edge| (block.index, self.blocks[edge.to as usize].index);
-        self.blocks.iter().flat_map(move |block| block.edges.iter().map(move |edge| ends(block, edge)))
     }
 }
 

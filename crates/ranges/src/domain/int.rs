@@ -361,7 +361,7 @@ impl Builder {
     }
 
     /// Adds the part of `lo..=hi` that the type holds.
-    pub fn clamped(&mut self, lo: Int, hi: Int) {
+    fn clamped(&mut self, lo: Int, hi: Int) {
         match (self.ty.locate(lo), self.ty.locate(hi)) {
             (Err(Ordering::Greater), _) | (_, Err(Ordering::Less)) => {}
             (first, last) if lo <= hi => self.keys(first.unwrap_or(0), last.unwrap_or(self.ty.mask())),

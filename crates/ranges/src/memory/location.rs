@@ -139,7 +139,7 @@ impl<K: Copy + Eq> Location<K> {
 
 impl<K> Root<K> {
     /// Whether a pointer of unknown origin may reach it.
-    pub fn is_escaped(&self, module: &Module, function: &Function) -> bool {
+    fn is_escaped(&self, module: &Module, function: &Function) -> bool {
         match *self {
             Self::Local(local) => function[local].escaped,
             Self::Global(symbol) => {
