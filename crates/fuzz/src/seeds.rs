@@ -69,14 +69,16 @@ const AUDITED: [Build; 5] = [
     (Aarch64, "declared/volume.c", "-shared -fPIC -DTARGETS=\"sve\",\"crc\""),
 ];
 
-/// A call that dispatch must make, of a function with no default, and one that nothing can reach.
+/// A call that dispatch must make, of a function with no default; and one that needs no dispatch.
 const FAULTY: &str = r#"
-__attribute__((target_version("avx"))) static int only(void) { return 1; }
-__attribute__((target_version("default"))) static int idle(void) { return 2; }
-__attribute__((target_version("avx2"))) static int idle(void) { return 3; }
-int call(void) { return only(); }
+__attribute__((target("avx"))) int only() { return 1; }
+__attribute__((target("sse3"))) int only() { return 2; }
+__attribute__((target("default"))) static int settled() { return 3; }
+__attribute__((target("avx2"))) static int settled() { return 4; }
+__attribute__((target("avx2"))) int sure() { return settled(); }
+int call() { return only(); }
 "#;
-/// Built-in functions that lowering models, and loops whose clones are dropped with their constants.
+/// Built-in functions that lowering models, loops that are steered, and a clone that is dropped with its constants.
 const ARITHMETIC: &str = r#"
 int bits(unsigned *p, unsigned x) {
   __atomic_store_n(p, __builtin_popcount(x) + __builtin_clz(x) + __builtin_bswap32(x), 5);
@@ -85,6 +87,15 @@ int bits(unsigned *p, unsigned x) {
 }
 double round(double a, double b) { return __builtin_fma(a, b, __builtin_floor(a)) + __builtin_sqrt(b) * 1.5; }
 void fill(float (*grid)[64], int n) { for (int i = 0; i < n; i++) for (int j = 0; j < 64; j++) grid[i][j] *= 2.5f; }
+void rows(float *restrict sum, const float *x, int n) {
+  for (int i = 0; i < n; i++) for (int j = 0; j < 8; j++) sum[j] += x[i] * x[i + j];
+}
+float chain(int *restrict a, const float *x, int n) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) a[i] *= a[i];
+  for (int i = 0; i < n; i++) sum += x[i];
+  return sum;
+}
 __attribute__((target_clones("default", "popcnt"))) double same(double x) { return x * 3.25 + __builtin_puts("x"); }
 "#;
 const WORKLOAD: &str = "
@@ -127,8 +138,8 @@ impl Seeds {
         }
         VERSIONED.into_iter().try_for_each(|build| seeds.multiversion(build))?;
         SURVEYED.into_iter().try_for_each(|(source, stage)| seeds.survey(source, stage))?;
-        seeds.sandbox.write("faulty.c", FAULTY);
-        seeds.compile(Gcc12, "faulty.c".as_ref(), "-c", Job::Multiversion(Default::default()), false)?;
+        seeds.sandbox.write("faulty.cc", FAULTY);
+        seeds.compile(Gcc12, "faulty.cc".as_ref(), "-c", Job::Multiversion(Default::default()), false)?;
         seeds.sandbox.write("arithmetic.c", ARITHMETIC);
         for options in ["-c -O3 -fno-math-errno -g", "-c -O3 -ffast-math -fcf-protection"] {
             seeds.compile(
@@ -292,7 +303,7 @@ impl Seeds {
             command.words("-Wl,-z,max-page-size=16,-z,common-page-size=16").succeeds();
             self.add(Target::Elf, [self.sandbox.read("output")]);
         }
-        self.sandbox.shell("gcc -c -O2 workload.c; ar rc library.a workload.o faulty.c").succeeds();
+        self.sandbox.shell("gcc -c -O2 workload.c; ar rc library.a workload.o faulty.cc").succeeds();
         self.add(Target::Elf, [self.sandbox.read("library.a")]);
     }
 

@@ -134,7 +134,10 @@ impl Lowering<'_> {
     fn function(&mut self, name: &str, effects: Effects, args: &[Value], ty: Type) -> Option<Op> {
         let atomic = |stem, pointer| {
             let bytes: u8 = name.strip_prefix(stem)?.parse().ok()?;
-            Some(Place { access: Access::Atomic, ..Place::new(Base::Pointer(pointer), 0, u32::from(bytes) * 8) })
+            Some(Place {
+                access: Access::Atomic,
+                ..Place::new(Base::Pointer(pointer), 0, u32::from(bytes) * 8)
+            })
         };
         match (name, args) {
             ("ATOMIC_THREAD_FENCE" | "ATOMIC_SIGNAL_FENCE" | "SYNC_SYNCHRONIZE", _) => Some(Op::Fence),
