@@ -3,6 +3,9 @@
 use glob::Pattern;
 use primrose_ir::names::{parts, short, without_parameters};
 
+/// In scopes. All the tails of a name would take time in the square of its length.
+const LONGEST_TAIL: usize = 32;
+
 /// Each pattern also stands for itself, so `operator[]` needs no quoting.
 pub struct Patterns(Vec<(String, Option<Pattern>)>);
 
@@ -30,8 +33,8 @@ impl Patterns {
         let declarator = without_parameters(name);
         let (bare, whole): (Vec<_>, Vec<_>) =
             parts(declarator).into_iter().map(|part| (part.bare, part.whole)).unzip();
-        let mut tails =
-            (0..bare.len()).flat_map(|first| [bare[first..].join("::"), whole[first..].join("::")]);
+        let starts = (0..bare.len()).filter(|&first| first == 0 || bare.len() - first <= LONGEST_TAIL);
+        let mut tails = starts.flat_map(|first| [bare[first..].join("::"), whole[first..].join("::")]);
         [name, symbol, declarator, &short(name)].into_iter().any(|spelling| self.matches(spelling))
             || tails.any(|tail| self.matches(&tail))
     }
@@ -64,5 +67,12 @@ mod tests {
             let picks = |pattern| Patterns::from_iter([pattern]).match_function(name, "_Z");
             assert!(picks(name) && picks(right) && !picks(wrong), "{name}");
         }
+    }
+
+    #[test]
+    fn a_name_of_a_million_scopes_is_matched_whole_or_by_a_short_tail() {
+        let name = format!("int {}f()", "a::".repeat(1_000_000));
+        let picks = |scopes| Patterns::from_iter(["a::".repeat(scopes) + "f"]).match_function(&name, "_Z");
+        assert_eq!([31, 32, 1_000_000].map(picks), [true, false, true]);
     }
 }
