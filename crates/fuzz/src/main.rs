@@ -4,7 +4,7 @@ mod seeds;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
@@ -15,8 +15,10 @@ use primrose_fuzz::{LONGEST_INPUT, Target, isolate, set_variable};
 use primrose_testkit::root;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// An input that takes longer, in seconds, counts as a hang.
+/// An input that takes the engine longer, in seconds, is replayed.
 const TIMEOUT: u32 = 20;
+/// The CPU seconds after which a replay counts as a hang. With no counters, it is several times as fast.
+const REPLAY_LIMIT: u64 = 2;
 /// The engine starts afresh from its corpus this often, in seconds, so that its CPU time can be counted.
 const SLICE: f64 = 60.0;
 /// The CPU seconds after which a quick run counts as a hang.
@@ -81,6 +83,7 @@ fn main() -> Result<ExitCode> {
         Arguments::Replay { target, input } => {
             let (input, scratch) = (fs::read(input)?, scratch()?);
             isolate(scratch.path());
+            setrlimit(Resource::RLIMIT_CPU, REPLAY_LIMIT, REPLAY_LIMIT)?;
             target.run(&input);
         }
         Arguments::Own(Own::Mutate { target, count, scratch }) => mutate_seeds(target, count, &scratch)?,
@@ -120,9 +123,9 @@ fn cpu_seconds() -> Result<f64> {
 
 /// Prints the target's row, and says whether it found nothing.
 fn guided(target: Target, engine: &Path, seconds: f64) -> Result<bool> {
-    let (start, mut spent, mut executions) = (cpu_seconds()?, 0.0, 0);
+    let (mut spent, mut executions) = (0.0, 0);
     loop {
-        let scratch = scratch()?;
+        let (start, scratch) = (cpu_seconds()?, scratch()?);
         let mut command = Command::new(engine);
         command
             .arg(format!("--target={}", target.name()))
@@ -142,7 +145,13 @@ fn guided(target: Target, engine: &Path, seconds: f64) -> Result<bool> {
         if !output.status.success() {
             let written = log.rsplit("Test unit written to ").next().and_then(|rest| rest.lines().next());
             let input = written.map(Path::new).filter(|input| input.is_file());
-            return show_finding(target, input.with_context(|| format!("the engine failed:\n{log}"))?);
+            let input = input.with_context(|| format!("the engine failed:\n{log}"))?;
+            // libFuzzer's timeout is by the clock, which runs on while a busy machine serves others.
+            if log.contains("libFuzzer: timeout") && replay(target, input)?.status.success() {
+                fs::remove_file(input)?;
+                continue;
+            }
+            return show_finding(target, input);
         }
         // Such as `#5210 DONE cov: 812 ft: 2711 corp: 240/31Kb`.
         let last = log.lines().rfind(|line| line.contains("DONE")).context("the engine gave no totals")?;
@@ -150,7 +159,7 @@ fn guided(target: Target, engine: &Path, seconds: f64) -> Result<bool> {
         let [count, _, "cov:", edges, _, _, "corp:", corpus, ..] = words[..] else {
             anyhow::bail!("the engine saw no edges; build it with scripts/fuzz");
         };
-        (spent, executions) = (cpu_seconds()? - start, executions + count.parse::<u64>()?);
+        (spent, executions) = (spent + cpu_seconds()? - start, executions + count.parse::<u64>()?);
         let row = format!("| {} | {spent:.0} | {executions} | {edges} | {corpus} |", target.name());
         fs::write(folder(target, "")?.join("progress"), &row)?;
         if spent >= seconds {
@@ -205,12 +214,11 @@ fn show_finding(target: Target, input: &Path) -> Result<bool> {
         target.name(),
         input.display()
     );
-    let mut command = Command::new("timeout");
-    command
-        .arg(TIMEOUT.to_string())
-        .arg(std::env::current_exe()?)
-        .args(["replay", &target.name()])
-        .arg(input);
-    command.stdout(Stdio::null()).status()?;
+    let outcome = replay(target, input)?;
+    println!("{}{}", String::from_utf8_lossy(&outcome.stderr), outcome.status);
     Ok(false)
+}
+
+fn replay(target: Target, input: &Path) -> Result<Output> {
+    Ok(Command::new(std::env::current_exe()?).args(["replay", &target.name()]).arg(input).output()?)
 }

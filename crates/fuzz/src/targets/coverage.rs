@@ -1,4 +1,4 @@
-//! A data folder. Whatever is in it, every report can be printed; no more paths are covered than there are; and
+//! A data folder. Whatever is in it, each report is printed or says why not; no more paths are covered than there are; and
 //! merging changes no figure.
 //!
 //! The first part picks the report. Each other part has its kind first. The files are put together here as
@@ -68,7 +68,10 @@ pub fn run(parts: &[&[u8]]) {
     let Some(report) = REPORTS.get(choice % (REPORTS.len() + 1)) else { return check_merging(&data) };
     let report = report.replace("FIRST", &first.symbol.to_string().replace(' ', "?"));
     let outcome = paths::run(arguments(&format!("--data=data --effort=2000 {report}")));
-    assert!(outcome.is_ok() || report.contains("--list"), "{outcome:?}");
+    // A list needs its name to pick one function, and LCOV has no way to write a line break in a name.
+    let is_fair =
+        |error: &anyhow::Error| report.contains("--list") || error.to_string().contains("cannot name");
+    assert!(outcome.as_ref().err().is_none_or(is_fair), "{outcome:?}");
 }
 
 fn unit_file(record: &[u8], bodies: &[u8], time: u64) -> Vec<u8> {
