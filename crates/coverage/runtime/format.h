@@ -19,13 +19,14 @@ struct automaton {
   /* The state after the function's entry. */
   u64 entered;
   struct state *root;
-  /* An index into the unit's tables, which have an entry for the root and then one for each step. */
+  /* Where its table begins among the unit's. */
   u32 table, spare;
 };
 
-/* An entry is four times the last step that can follow (0 for none), plus these: the step is the first way out of
-   its piece; it lies on a cycle. */
-enum { FIRST_EXIT = 1, RECURS = 2 };
+/* A table has two entries for the root and for each move, and then the moves' steps. The first entry is four times
+   the last move that can follow (0 for none), plus these: the move is the first from its piece; it lies on a cycle.
+   The second is the index of its steps, each of which is doubled, plus 1 if another follows. */
+enum { FIRST_MOVE = 1, RECURS = 2 };
 
 /* A run file is this header, a copy of the units' layout, and then the nodes. */
 struct run_header {

@@ -1,7 +1,7 @@
 /* What covered code calls when it does something for the first time in this process.
 
-   An automaton's state is the longest run of recent steps that comes to no watched piece twice. States form a
-   trie in private memory. Covered code holds a state by the address of its transitions. It moves by
+   A move is one step or a few. An automaton's state is the longest run of recent moves that ends at no piece twice.
+   States form a trie in private memory. Covered code holds a state by the address of its transitions. It goes on by
    `state = state[slot]`, stores nothing, and comes here only if that gives an odd number: a transition that nobody
    has taken. Each load waits for the one before, so transitions are packed apart from all that only we read. */
 
@@ -10,20 +10,20 @@ enum {
   /* The run file has room for one node for each this many bytes of memory. */
   MEMORY_PER_NODE = 64,
   /* The low bits of a transition that is not yet known. The rest is its state's place in memory, and its slot in
-     the upper half but one bit; or, for a start, the automaton's offset in its unit, and the step in the upper half. */
+     the upper half but one bit; or, for a start, the automaton's offset in its unit, and the move in the upper half. */
   UNKNOWN = 1, UNKNOWN_START = 3, SLOT_SHIFT = 33,
   /* The most transitions of a state that is packed. A wider one would put the others far apart. */
   NARROW = 8,
   /* The low bits of an event. The rest is the number of a word, or of a bit. */
-  EVENT_STEP = 0, EVENT_RECORD = 1, EVENT_MARK = 2,
+  EVENT_MOVE = 0, EVENT_RECORD = 1, EVENT_MARK = 2,
 };
 
-/* What a root has for a step. It is the one before the first, as in the tables. */
-#define NO_STEP ((u32)-1)
+/* What a root has for a move. It is the one before the first, as in the tables. */
+#define NO_MOVE ((u32)-1)
 
 struct state {
   struct state *parent;
-  u32 step;
+  u32 move;
   /* The offset of its node in the run file, or 0. */
   u32 stored;
   /* The offset of its automaton in the unit. */
@@ -32,13 +32,34 @@ struct state {
   u32 transitions;
 };
 
-/* Some bits of a word; or a step from a state; or, with neither, that an automaton hit the cap. */
+/* One function's automaton, and where it is. */
+struct context {
+  struct unit *unit;
+  struct automaton *automaton;
+};
+
+static struct context primrose_context(struct unit *unit, u32 offset) {
+  return (struct context){unit, AT(unit, offset)};
+}
+
+static u32 primrose_table(const struct context *context, u32 index) {
+  const void *tables = AT(context->unit, context->unit->tables);
+  index += context->automaton->table;
+  return context->unit->entry_size == 2 ? ((const u16 *)tables)[index] : ((const u32 *)tables)[index];
+}
+
+static u32 primrose_entry(const struct context *context, u32 move) { return primrose_table(context, 2 * (move + 1)); }
+
+/* The move in slot 0 of the states that end with `move`. */
+static u32 primrose_last_after(const struct context *context, u32 move) { return primrose_entry(context, move) / 4; }
+
+/* Some bits of a word; or a move from a state; or, with neither, that an automaton hit the cap. */
 struct fact {
   struct fact *next;
   u64 *word, bits;
-  struct automaton *automaton;
+  struct context context;
   struct state *from, *to;
-  u32 step;
+  u32 move;
 };
 
 /* One mapping of words, whose first is their number. A place is an index into it. */
@@ -96,10 +117,14 @@ static void *primrose_allocate(u64 bytes, int packed) {
 static void primrose_store(const struct fact *fact) {
   if (fact->word)
     return primrose_store_bits(fact->word, fact->bits);
-  const u32 parent = fact->from ? fact->from->stored : 0;
-  const u32 stored = parent ? primrose_store_step(parent, fact->step) : 0;
+  u32 stored = fact->from ? fact->from->stored : 0;
+  for (u32 index = primrose_table(&fact->context, 2 * (fact->move + 1) + 1), more = 1; stored && more; index++) {
+    const u32 entry = primrose_table(&fact->context, index);
+    stored = primrose_store_step(stored, entry / 2);
+    more = entry & 1;
+  }
   if (!stored)
-    primrose_store_capped(fact->automaton);
+    primrose_store_capped(fact->context.automaton);
   else if (fact->to)
     fact->to->stored = stored;
 }
@@ -114,28 +139,9 @@ static void primrose_note(struct fact fact) {
   }
 }
 
-/* One function's automaton, and where it is. */
-struct context {
-  struct unit *unit;
-  struct automaton *automaton;
-};
-
-static struct context primrose_context(struct unit *unit, u32 offset) {
-  return (struct context){unit, AT(unit, offset)};
-}
-
-static u32 primrose_entry(const struct context *context, u32 step) {
-  const void *tables = AT(context->unit, context->unit->tables);
-  const u32 index = context->automaton->table + 1 + step;
-  return context->unit->entry_size == 2 ? ((const u16 *)tables)[index] : ((const u32 *)tables)[index];
-}
-
-/* The step in slot 0 of the states that end with `step`. */
-static u32 primrose_last_after(const struct context *context, u32 step) { return primrose_entry(context, step) / 4; }
-
 /* Out of memory: marks the function, and gives transitions that all lead back to themselves. */
 static u64 primrose_give_up(const struct context *context) {
-  primrose_note((struct fact){.automaton = context->automaton});
+  primrose_note((struct fact){.context = *context});
   u64 *lost = AT(context->unit, context->unit->lost);
   if (!LOAD(&lost[0]))
     for (u32 index = context->unit->lost_size; index-- > 0;)
@@ -154,16 +160,16 @@ static struct state *primrose_owner(u64 unknown) {
 }
 
 /* `held` says that covered code is about to be in the state. */
-static struct state *primrose_new_state(const struct context *context, struct state *parent, u32 step, int held) {
-  const u32 last = primrose_last_after(context, step);
+static struct state *primrose_new_state(const struct context *context, struct state *parent, u32 move, int held) {
+  const u32 last = primrose_last_after(context, move);
   u32 count = parent ? 1 : last + 1;
-  while (parent && !(primrose_entry(context, last + 1 - count) & FIRST_EXIT))
+  while (parent && !(primrose_entry(context, last + 1 - count) & FIRST_MOVE))
     count++;
   u64 *transitions = primrose_allocate(count * sizeof *transitions, held && count <= NARROW);
   struct state *state = transitions ? primrose_allocate(sizeof *state, 0) : 0;
   if (state) {
     const u32 automaton = (char *)context->automaton - (char *)context->unit;
-    *state = (struct state){parent, step, 0, automaton, transitions - primrose_memory.base};
+    *state = (struct state){parent, move, 0, automaton, transitions - primrose_memory.base};
     for (u32 slot = 0; slot < count; slot++)
       transitions[slot] = primrose_unknown(state, slot);
   }
@@ -176,28 +182,28 @@ static u64 primrose_link(u64 unknown, u64 target) {
   return SWAP_IF(transition, &unknown, target) ? target : unknown;
 }
 
-/* Where a transition for `step` leads, if that repeats no piece: to its state with one more step. */
-static u64 primrose_extend(const struct context *context, u64 transition, u32 step, int held) {
+/* Where a transition for `move` leads, if that repeats no piece: to its state with one more move. */
+static u64 primrose_extend(const struct context *context, u64 transition, u32 move, int held) {
   if (!(transition & UNKNOWN))
     return transition;
   struct state *from = primrose_owner(transition), *to = 0;
   /* Where the function ends, nothing reads the state. */
-  if (primrose_last_after(context, step) && !(to = primrose_new_state(context, from, step, held)))
+  if (primrose_last_after(context, move) && !(to = primrose_new_state(context, from, move, held)))
     return primrose_link(transition, primrose_give_up(context));
-  primrose_note((struct fact){.automaton = context->automaton, .from = from, .to = to, .step = step});
+  primrose_note((struct fact){.context = *context, .from = from, .to = to, .move = move});
   return primrose_link(transition, to ? (u64)primrose_transitions(to) : 0);
 }
 
 /* The same, from the `state` that ends with `previous`. */
-static u64 primrose_follow(const struct context *context, u64 state, u32 previous, u32 step, int held) {
-  return primrose_extend(context, LOAD((u64 *)state + primrose_last_after(context, previous) - step), step, held);
+static u64 primrose_follow(const struct context *context, u64 state, u32 previous, u32 move, int held) {
+  return primrose_extend(context, LOAD((u64 *)state + primrose_last_after(context, previous) - move), move, held);
 }
 
-static u64 primrose_start(struct unit *unit, u32 offset, u32 step) {
+static u64 primrose_start(struct unit *unit, u32 offset, u32 move) {
   const struct context context = primrose_context(unit, offset);
   struct state *root = LOAD(&context.automaton->root);
   if (!root) {
-    struct state *fresh = primrose_new_state(&context, 0, NO_STEP, 0);
+    struct state *fresh = primrose_new_state(&context, 0, NO_MOVE, 0);
     if (fresh) {
       fresh->stored = primrose_offset_of(context.automaton);
       if (SWAP_IF(&context.automaton->root, &root, fresh))
@@ -205,57 +211,57 @@ static u64 primrose_start(struct unit *unit, u32 offset, u32 step) {
     }
   }
   const u64 state =
-      root ? primrose_follow(&context, (u64)primrose_transitions(root), NO_STEP, step, 1) : primrose_give_up(&context);
-  if (step == 0)
+      root ? primrose_follow(&context, (u64)primrose_transitions(root), NO_MOVE, move, 1) : primrose_give_up(&context);
+  if (move == 0)
     STORE(&context.automaton->entered, state);
   return state;
 }
 
-/* The state made of the last `length` steps of `from`, and then `step`. */
-static u64 primrose_suffix(const struct context *context, const struct state *from, u32 length, u32 step) {
+/* The state made of the last `length` moves of `from`, and then `move`. */
+static u64 primrose_suffix(const struct context *context, const struct state *from, u32 length, u32 move) {
   const u64 lost = (u64)AT(context->unit, context->unit->lost);
   u64 state = (u64)primrose_transitions(context->automaton->root);
-  u32 previous = NO_STEP;
-  /* Parents give the steps backwards. They are turned round in batches, since the stack may be a small one. */
+  u32 previous = NO_MOVE;
+  /* Parents give the moves backwards. They are turned round in batches, since the stack may be a small one. */
   enum { BATCH = 64 };
   while (length > 0) {
-    u32 steps[BATCH];
+    u32 moves[BATCH];
     const u32 count = length < BATCH ? length : BATCH;
     const struct state *back = from;
     for (u32 index = length; index-- > 0; back = back->parent)
       if (index < count)
-        steps[index] = back->step;
-    for (u32 index = 0; index < count; previous = steps[index++])
-      if ((state = primrose_follow(context, state, previous, steps[index], 0)) == lost)
+        moves[index] = back->move;
+    for (u32 index = 0; index < count; previous = moves[index++])
+      if ((state = primrose_follow(context, state, previous, moves[index], 0)) == lost)
         return lost;
     length -= count;
   }
-  return primrose_follow(context, state, previous, step, 1);
+  return primrose_follow(context, state, previous, move, 1);
 }
 
 static u64 primrose_advance(struct unit *unit, u64 unknown) {
   struct state *from = primrose_owner(unknown);
   const struct context context = primrose_context(unit, from->automaton);
-  const u32 step = primrose_last_after(&context, from->step) - (unknown >> SLOT_SHIFT);
-  const u32 entry = primrose_entry(&context, step);
-  /* A piece can only be repeated since the last step that is on no cycle. */
+  const u32 move = primrose_last_after(&context, from->move) - (unknown >> SLOT_SHIFT);
+  const u32 entry = primrose_entry(&context, move);
+  /* A piece can only be repeated since the last move that is on no cycle. */
   u32 length = 0, later = entry;
   for (const struct state *back = from; back->parent && later & RECURS; back = back->parent, length++) {
-    later = primrose_entry(&context, back->step);
+    later = primrose_entry(&context, back->move);
     if (later / 4 == entry / 4) {
-      primrose_note((struct fact){.automaton = context.automaton, .from = from, .step = step});
-      return primrose_link(unknown, primrose_suffix(&context, from, length, step));
+      primrose_note((struct fact){.context = context, .from = from, .move = move});
+      return primrose_link(unknown, primrose_suffix(&context, from, length, move));
     }
   }
-  return primrose_extend(&context, unknown, step, 1);
+  return primrose_extend(&context, unknown, move, 1);
 }
 
 /* The entry point, which `src/embed` wraps so that it keeps every register. */
 __attribute__((used)) static u64 primrose_event(struct unit *unit, u64 value, u64 event) {
   const u64 number = event / 4;
-  if (event % 4 == EVENT_STEP && (value & UNKNOWN_START) == UNKNOWN_START)
+  if (event % 4 == EVENT_MOVE && (value & UNKNOWN_START) == UNKNOWN_START)
     return primrose_start(unit, (u32)value - UNKNOWN_START, value >> 32);
-  if (event % 4 == EVENT_STEP)
+  if (event % 4 == EVENT_MOVE)
     return primrose_advance(unit, value);
   u64 *word = &unit->words[event % 4 == EVENT_MARK ? number / 64 : number];
   const u64 bits = LOAD(word) & (event % 4 == EVENT_MARK ? (u64)1 << number % 64 : value);

@@ -9,13 +9,11 @@ pub mod runtime;
 mod x86_64;
 
 use std::io::Write;
-use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use primrose_paths::Flow;
-use primrose_paths::track::{Action, Plan, Step, Steps};
+use primrose_paths::track::{Action, Move, Plan, Step};
 
 use crate::UnitFile;
 use crate::layout::{ALIGNMENT, Slot, UnitLayout};
@@ -28,8 +26,8 @@ const UNIT: &str = ".Lprimrose_unit";
 const UNKNOWN_START: u64 = 3;
 const EVENT_RECORD: usize = 1;
 const EVENT_MARK: usize = 2;
-/// The low bits of a step's entry in the tables. See `runtime/format.h`.
-const FIRST_EXIT: u32 = 1;
+/// The low bits of a move's entry in the tables. See `runtime/format.h`.
+const FIRST_MOVE: u32 = 1;
 const RECURS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,7 +89,8 @@ enum Code {
 pub struct Embedder {
     architecture: Architecture,
     layout: UnitLayout,
-    sites: Vec<Site>,
+    /// Each with whether its function is optimised.
+    sites: Vec<(Site, bool)>,
     words: Vec<u64>,
     /// Where each automaton's part of `tables` begins.
     table_starts: Vec<usize>,
@@ -113,41 +112,47 @@ impl Embedder {
     }
 
     /// Adds the record's next function. For each of the plan's actions, gives its site's number if it has one.
-    pub fn add_function(&mut self, plan: &Plan, flow: &Flow, steps: &Steps) -> Vec<Option<usize>> {
+    pub fn add_function(&mut self, plan: &Plan, optimised: bool) -> Vec<Option<usize>> {
         let first = match self.layout.add(&plan.layout) {
             Slot::Words(range) => range.start,
             Slot::Automaton(index) => {
-                self.add_table(flow, steps);
+                self.add_table(&plan.moves);
                 index
             }
         };
         self.words.extend(&plan.words);
         let site = |&(_, action): &(_, Action)| {
-            self.sites.push(match action {
+            let site = match action {
                 Action::Begin(step) => Site::Begin { automaton: first, step },
                 Action::Advance(slot) => Site::Advance(slot),
                 Action::Shift(slots) => Site::Shift(slots),
                 Action::Mark(bit) => Site::Mark(64 * first + bit as usize),
                 Action::Record(_, word) => Site::Record(first + word as usize),
                 Action::Assign(..) | Action::And(..) | Action::Or(..) => return None,
-            });
+            };
+            self.sites.push((site, optimised));
             Some(self.sites.len() - 1)
         };
         plan.actions.iter().map(site).collect()
     }
 
-    fn add_table(&mut self, flow: &Flow, steps: &Steps) {
-        let start = self.tables.len();
-        self.table_starts.push(start);
-        self.tables.push(4 * (steps.all().len() as u32 - 1));
-        let following = || steps.all().map(|step| steps.after(step));
-        let entry =
-            |(next, recurs): (Range<u32>, bool)| 4 * next.last().unwrap_or(0) + RECURS * u32::from(recurs);
-        self.tables.extend(following().zip(steps.recurring(flow)).map(entry));
-        for next in following().filter(|next| !next.is_empty()) {
-            self.tables[start + 1 + next.start as usize] |= FIRST_EXIT;
+    fn add_table(&mut self, moves: &[Move]) {
+        let mut rows = vec![[4 * (moves.len() as u32 - 1), 0]];
+        let mut steps = Vec::new();
+        for made in moves {
+            let entry = 4 * made.next.clone().last().unwrap_or(0) + RECURS * u32::from(made.recurs);
+            rows.push([entry, (2 * (moves.len() + 1) + steps.len()) as u32]);
+            let has_more = |index| u32::from(index + 1 < made.steps.len());
+            steps.extend(
+                made.steps.iter().enumerate().map(|(index, step)| 2 * step.as_u32() + has_more(index)),
+            );
+        }
+        for next in moves.iter().map(|made| &made.next).filter(|next| !next.is_empty()) {
+            rows[1 + next.start as usize][0] |= FIRST_MOVE;
             self.widest_branch = self.widest_branch.max(next.len());
         }
+        self.table_starts.push(self.tables.len());
+        self.tables.extend(rows.into_iter().flatten().chain(steps));
     }
 
     fn unknown_start(&self, automaton: usize, step: u32) -> u64 {
@@ -177,22 +182,24 @@ impl Embedder {
     /// puts its data unless it is told otherwise.
     pub fn finish(&self, assembly: &[u8], unit: &UnitFile, runtime: &[u8], folder: &Path) -> Result<Vec<u8>> {
         let mut text = Vec::with_capacity(2 * assembly.len());
-        let intel = assembly.contains_str("\n\t.intel_syntax noprefix\n");
+        let mut x86 = x86_64::Sites::new(assembly);
         let (marker, mut copied) = (format!("\n\t{SITE} "), 0);
         for (start, serial) in memchr::memmem::find_iter(assembly, &marker).zip(0..) {
-            text.extend(&assembly[copied..start + 1]);
+            x86.copy(&mut text, &assembly[copied..start + 1]);
             let line = assembly[start + marker.len()..].lines().next().unwrap_or_default();
             copied = (start + marker.len() + line.len() + 1).min(assembly.len());
             let mut fields = line.to_str().unwrap_or_default().split_whitespace();
             let site = fields.next().and_then(|number| self.sites.get(number.parse::<usize>().ok()?));
-            let code = self.code(*site.with_context(|| format!("`{SITE} {}` is not ours", line.as_bstr()))?);
+            let &(site, optimised) =
+                site.with_context(|| format!("`{SITE} {}` is not ours", line.as_bstr()))?;
+            let code = self.code(site);
             let register = fields.next().unwrap_or_default();
             match self.architecture {
-                Architecture::X86_64 => x86_64::site(&mut text, code, register, serial, intel)?,
+                Architecture::X86_64 => x86.add(&mut text, code, register, serial, optimised)?,
                 Architecture::Aarch64 => aarch64::site(&mut text, code, register, serial)?,
             }
         }
-        text.extend(&assembly[copied..]);
+        x86.copy(&mut text, &assembly[copied..]);
         match self.architecture {
             Architecture::X86_64 => x86_64::glue(&mut text)?,
             Architecture::Aarch64 => aarch64::glue(&mut text)?,

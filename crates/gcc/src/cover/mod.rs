@@ -102,7 +102,7 @@ impl Service {
         let (model, steps) = (Model::new(pieces.flow.clone()), Steps::new(&pieces.flow));
         let plan = choose(&model, &steps, self.method, function.optimised);
         let embedder = self.embedder.get_or_insert_with(|| Embedder::new(target));
-        let sites = embedder.add_function(&plan, &model.flow, &steps);
+        let sites = embedder.add_function(&plan, function.optimised);
         let edits = Edits::new(function, &pieces, &plan, &sites, target);
 
         let mut sources = vec![None; function.files.len()];

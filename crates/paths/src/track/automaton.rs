@@ -8,22 +8,37 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Action, Layout, Place, Plan, Steps};
+use super::moves::moves;
+use super::{Action, Layout, Place, Plan, Step, Steps};
 use crate::{Flow, Piece};
 
 /// What a jump round a block on an edge costs, in shifts.
 const JUMP_COST: usize = 3;
 
 pub fn plan_automaton(flow: &Flow, steps: &Steps) -> Plan {
-    let mut actions = Vec::new();
+    let moves = moves(flow, steps);
+    let starts = steps.all().take(flow.starts().count());
+    let mut actions: Vec<_> = starts.map(|start| (steps.place(start), Action::Begin(start))).collect();
     let mut arrivals = SecondaryMap::<Piece, Vec<Arrival>>::new();
-    for step in steps.all() {
-        match steps.place(step) {
-            place @ Place::Entry(_) => actions.push((place, Action::Begin(step))),
-            Place::Exit(from, index) => {
-                let arrival = Arrival::new(flow, from, index);
-                arrivals[flow.exits(from)[index].to].push(arrival);
-            }
+    let ends: BTreeMap<u32, u32> = moves.iter().map(|made| (made.next.start, made.next.end)).collect();
+    // For each step that a move passes, the slot that the state has been shifted to after it.
+    let mut shifted = SecondaryMap::<Step, Option<usize>>::new();
+    for (first, end) in ends {
+        // The way round the body of an `if` is its last, and so gets the slot of the way out of that body.
+        for (slot, made) in moves[first as usize..end as usize].iter().rev().enumerate() {
+            let (&last, passed) = made.steps.split_last().expect("a move has a step");
+            let shift = passed.iter().fold(0, |shift, &step| {
+                *shifted[step].get_or_insert_with(|| {
+                    // A shift here gives the next branch's ways the slots that they would have by themselves.
+                    if slot == shift || !steps.following(step).any(|next| is_jump(flow, steps, next)) {
+                        return shift;
+                    }
+                    actions.push((steps.place(step), Action::Shift((slot - shift) as isize)));
+                    slot
+                })
+            });
+            let (place, is_jump) = (steps.place(last), is_jump(flow, steps, last));
+            arrivals[steps.target(last)].push(Arrival { place, slot: slot - shift, is_jump });
         }
     }
     for piece in flow.pieces().filter(|&piece| !is_idle(flow, steps, piece)) {
@@ -38,10 +53,10 @@ pub fn plan_automaton(flow: &Flow, steps: &Steps) -> Plan {
             None => actions.extend(ways.iter().map(|way| (way.place, Action::Advance(way.slot)))),
         }
     }
-    Plan { actions, registers: 1, words: Vec::new(), layout: Layout::Automaton }
+    Plan { actions, registers: 1, words: Vec::new(), moves, layout: Layout::Automaton }
 }
 
-/// A step that is not a start.
+/// The last step of a move that is not a start.
 #[derive(Clone, Copy)]
 struct Arrival {
     place: Place,
@@ -50,18 +65,10 @@ struct Arrival {
     is_jump: bool,
 }
 
-impl Arrival {
-    fn new(flow: &Flow, from: Piece, index: usize) -> Self {
-        let exits = flow.exits(from);
-        let to = exits[index].to;
-        let is_critical = exits.len() > 1 && flow.predecessors(to).len() > 1;
-        Self {
-            place: Place::Exit(from, index),
-            // The way round the body of an `if` is its last, and so has the slot of the way out of that body.
-            slot: exits.len() - 1 - index,
-            is_jump: is_critical && to.as_u32() != from.as_u32() + 1,
-        }
-    }
+/// Whether the step leads from a branch to a join that is not the next piece.
+fn is_jump(flow: &Flow, steps: &Steps, step: Step) -> bool {
+    let (Place::Exit(from, _), to) = (steps.place(step), steps.target(step)) else { return false };
+    flow.exits(from).len() > 1 && flow.predecessors(to).len() > 1 && to.as_u32() != from.as_u32() + 1
 }
 
 /// Whether control is sure to go through the piece and on with no step, so that a transition can wait.

@@ -6,6 +6,7 @@
 mod automaton;
 mod bitset;
 mod choice;
+mod moves;
 mod replay;
 mod steps;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use automaton::plan_automaton;
 pub use bitset::{BitLayout, Reductions, plan_bitsets};
 pub use choice::{BITSET_LIMIT, Method, choose};
+pub use moves::Move;
 pub use replay::{Coverage, Mismatch, Replay};
 pub use steps::{Step, Steps};
 
@@ -34,7 +36,7 @@ pub type Register = u32;
 pub enum Action {
     /// Register 0 becomes the automaton's state after this step, which is a start.
     Begin(Step),
-    /// Register 0 moves along the transition in this slot. A piece's last exit has slot 0, and so on backwards.
+    /// Register 0 makes the move in this slot. The last that can come next has slot 0, and so on backwards.
     Advance(usize),
     /// Adds this to the slot of the next `Advance`, which is sure to follow.
     Shift(isize),
@@ -61,5 +63,7 @@ pub struct Plan {
     pub registers: u32,
     /// For each of the function's words, the bits that it wants.
     pub words: Vec<u64>,
+    /// The automaton's.
+    pub moves: Vec<Move>,
     pub layout: Layout,
 }

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, entity_impl};
 use primrose_ir::Block;
 use primrose_ir::graph::Sccs;
 
@@ -66,15 +66,30 @@ impl Steps {
 
     /// The numbers of the steps that can come next. There are none where the function ends.
     pub fn after(&self, step: Step) -> Range<u32> {
-        self.from[self.horizon[self.steps[step].1.index()]].clone()
+        self.from[self.horizon(step)].clone()
     }
 
-    /// For each step, whether a run can come back to it.
-    pub fn recurring(&self, flow: &Flow) -> Vec<bool> {
+    pub(crate) fn following(&self, step: Step) -> impl DoubleEndedIterator<Item = Step> + use<> {
+        self.after(step).map(Step)
+    }
+
+    pub(crate) fn target(&self, step: Step) -> Piece {
+        self.steps[step].1
+    }
+
+    /// The last piece before the next step.
+    pub(crate) fn horizon(&self, step: Step) -> Piece {
+        self.horizon[self.target(step).index()]
+    }
+
+    /// The steps that a run can come back to.
+    pub(crate) fn recurring(&self, flow: &Flow) -> EntitySet<Step> {
         let sccs = Sccs::new(&flow.graph());
         let component = |piece: Piece| sccs.component_of(Block::new(piece.index()));
-        let recurs = |&(place, to)| matches!(place, Place::Exit(from, _) if component(from) == component(to));
-        self.steps.values().map(recurs).collect()
+        let recurs = |&step: &Step| matches!(self.steps[step], (Place::Exit(from, _), to) if component(from) == component(to));
+        let mut recurring = EntitySet::new();
+        recurring.extend(self.all().filter(recurs));
+        recurring
     }
 
     /// Whether the piece has one exit, which is no step.

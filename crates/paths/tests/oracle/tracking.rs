@@ -69,12 +69,12 @@ fn expected(model: &Model, walks: &[Vec<Piece>]) -> Coverage {
     coverage
 }
 
-fn observed(model: &Model, steps: &Steps, plan: &Plan, walks: &[Vec<Piece>]) -> Coverage {
+fn observed(model: &Model, plan: &Plan, walks: &[Vec<Piece>]) -> Coverage {
     let mut at = HashMap::<Place, Vec<Action>>::new();
     plan.actions.iter().for_each(|&(place, action)| at.entry(place).or_default().push(action));
     let mut words = vec![0_u64; plan.words.len()];
     let mut windows = BTreeSet::<Vec<u32>>::new();
-    let after = |step: u32| steps.after(Step::from_u32(step));
+    let after = |made: u32| plan.moves[made as usize].next.clone();
     for walk in walks {
         // Registers start as rubbish.
         let mut registers = vec![u64::MAX; plan.registers as usize];
@@ -102,8 +102,10 @@ fn observed(model: &Model, steps: &Steps, plan: &Plan, walks: &[Vec<Piece>]) -> 
             if let (Action::Begin(_) | Action::Advance(_), Some((&last, others))) =
                 (action, state.split_last())
             {
-                windows.extend((1..=state.len()).map(|length| state[..length].to_vec()));
-                let repeated = others.iter().position(|&step| after(step) == after(last));
+                let steps = state.iter().flat_map(|&made| &plan.moves[made as usize].steps);
+                let window: Vec<u32> = steps.map(|step| step.as_u32()).collect();
+                windows.extend((1..=window.len()).map(|length| window[..length].to_vec()));
+                let repeated = others.iter().position(|&made| after(made) == after(last));
                 state.drain(..repeated.map_or(0, |position| position + 1));
             }
         }
@@ -130,7 +132,7 @@ fn bitsets(model: &Model, steps: &Steps, reductions: Reductions) -> Plan {
 
 #[test]
 fn both_methods_see_what_the_definition_does() {
-    let (mut covered, mut exceptional, mut wide) = (0, 0, 0);
+    let (mut covered, mut exceptional, mut wide, mut passing) = (0, 0, 0, 0);
     for seed in 0..4000 {
         let mut random = Rng::with_seed(seed);
         let model = random_model(&mut random);
@@ -150,13 +152,17 @@ fn both_methods_see_what_the_definition_does() {
             bitsets(&model, &steps, some),
         ];
         for plan in &plans {
-            assert_eq!(observed(&model, &steps, plan, &walks), expected, "seed {seed}: {plan:?}");
+            assert_eq!(observed(&model, plan, &walks), expected, "seed {seed}: {plan:?}");
         }
         covered += expected.paths[Family::Ordinary].len();
         exceptional += expected.paths[Family::Exceptional].len();
+        passing += usize::from(plans[0].moves.iter().any(|made| made.steps.len() > 1));
         wide += usize::from(plans[1].registers > 1);
     }
-    assert!(covered > 5000 && exceptional > 200 && wide > 20, "{covered} {exceptional} {wide}");
+    assert!(
+        covered > 5000 && exceptional > 200 && wide > 20 && passing > 200,
+        "{covered} {exceptional} {wide} {passing}"
+    );
 }
 
 fn from_successors(successors: &[&[u32]]) -> Model {
@@ -242,6 +248,20 @@ fn the_ways_into_a_join_share_one_transition() {
         (Place::Entry(piece(4)), Action::Advance(0)),
     ];
     assert_eq!(actions[actions.len() - 3..], expected);
+}
+
+#[test]
+fn a_step_that_is_sure_to_lead_to_another_branch_has_no_code() {
+    // `if (*p) { if (local) return 1; return 2; } return 3;`
+    let successors: [&[u32]; 6] = [&[1], &[2, 5], &[3, 4], &[], &[], &[]];
+    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), exceptional: false };
+    let piece = |at: usize| PieceData { exits: successors[at].iter().map(exit).collect(), may_stop: at == 1 };
+    let flow = model((0..6).map(piece)).unwrap().flow;
+    let way = |from, index, slot| (Place::Exit(Piece::from_u32(from), index), Action::Advance(slot));
+    assert_eq!(
+        plan_automaton(&flow, &Steps::new(&flow)).actions[1..],
+        [way(2, 0, 2), way(2, 1, 1), way(1, 1, 0)]
+    );
 }
 
 #[test]

@@ -343,3 +343,27 @@ fn the_runtime_needs_nothing_from_a_library() {
         assert_eq!(others, ["w __environ", "w getauxval"], "{toolchain:?}");
     }
 }
+
+#[test]
+fn slow_calls_keep_clear_of_the_users_assembly_and_of_other_sections() {
+    let source = "int sink;
+int f(int x) {
+  if (x > 1) sink++;
+  __asm__ volatile(\".pushsection .text.own\\n\\tjmp\\t.Lown\\n.Lown:\\n.popsection\");
+  switch (x) { case 0: return 5; case 1: return 3; case 2: return 9; case 3: return 1; case 4: return 7; }
+  return 0;
+}
+int main(void) { return f(0) + f(4) - 12; }
+";
+    for options in
+        ["-g", "-masm=intel", "-fno-asynchronous-unwind-tables -ffunction-sections", "-fsplit-stack"]
+    {
+        for method in ["automaton", "bitset"] {
+            let sandbox = sandbox!();
+            sandbox.write("a.c", source);
+            cover_with(&sandbox, method, &format!("{options} a.c -o a"));
+            sandbox.program("a").succeeds_silently();
+            assert_eq!(sandbox.figure("f"), "2/12", "{options} {method}");
+        }
+    }
+}
