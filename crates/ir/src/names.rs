@@ -7,6 +7,10 @@ const LONGEST_NAME: usize = 1 << 16;
 
 /// With its parameters, if it has them. A symbol stays as it is if it is not mangled, or its name is too long.
 pub fn demangle(symbol: &str) -> String {
+    // A Fortran module's procedure, as debuggers name it.
+    if let Some((module, name)) = symbol.strip_prefix("__").and_then(|rest| rest.split_once("_MOD_")) {
+        return format!("{module}::{name}");
+    }
     let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     let mut name = Bounded(String::new());
     match parsed.map(|parsed| parsed.structured_demangle(&mut name, &Default::default())) {
@@ -161,6 +165,7 @@ mod tests {
                 "_Z1fSt3mapIiSt6vectorIiSaIiEESt4lessIiESaISt4pairIKiS2_EEE",
                 "f(std::map<int, std::vector<int>>)",
             ),
+            ("__solver_MOD_step", "solver::step"),
             ("_Z1giSaIiE", "g(int, std::allocator<int>)"),
             ("_Z1h3BoxIiSt4lessIiEE", "h(Box<int, std::less<int>>)"),
         ];
