@@ -49,5 +49,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
         }
     }
     table.print("CPU time and peak memory at ten times the usual size. Every result was right");
+    println!("\n(*) The paths grow with the square of the size, or faster.");
     Ok(())
 }

@@ -41,7 +41,7 @@ pub fn measure(case: &Case, size: usize, with_clones: bool) -> Result<Vec<Measur
     row("`paths`", trial.paths("data/covered")?, None);
     if trial.program.runs > 1 {
         let mut merge = trial.primrose("paths --data data/covered --merge-into merged");
-        row("`paths --merge-into`", measure::alone(&mut merge)?, None);
+        row("`paths --merge-into`", usage_of(&mut merge)?, None);
         trial.paths("merged")?;
     }
     if case.source_grows {
@@ -58,6 +58,14 @@ pub fn measure(case: &Case, size: usize, with_clones: bool) -> Result<Vec<Measur
         }
     }
     Ok(rows)
+}
+
+/// A child's peak starts from ours, so ours is first brought down from what reading a large report took.
+fn usage_of(command: &mut Command) -> Result<Usage> {
+    // SAFETY: it only gives free memory back to the system.
+    unsafe { libc::malloc_trim(0) };
+    fs::write("/proc/self/clear_refs", "5").context("cannot reset our peak memory")?;
+    measure::alone(command)
 }
 
 struct Trial {
@@ -101,7 +109,7 @@ impl Trial {
 
     fn output(&self, command: &mut Command) -> Result<(Usage, Vec<u8>)> {
         let file = self.folder.join("output");
-        Ok((measure::alone(command.stdout(File::create(&file)?))?, fs::read(file)?))
+        Ok((usage_of(command.stdout(File::create(&file)?))?, fs::read(file)?))
     }
 
     /// The subjects in a command's JSON.
@@ -120,7 +128,7 @@ impl Trial {
         if let Some(launcher) = launcher {
             command.arg(launcher).arg(Toolchain::Gcc16.cc());
         }
-        measure::alone(command.args([level, "-pthread", "-o", name, "driver.o"]).args(&self.sources))
+        usage_of(command.args([level, "-pthread", "-o", name, "driver.o"]).args(&self.sources))
     }
 
     fn run(&self, name: &str) -> Result<(Usage, Vec<Vec<u8>>)> {

@@ -84,3 +84,15 @@ fn a_huge_line_number_costs_nothing() {
         .succeeds_silently();
     assert!(String::from_utf8(capped.0.read("lines")).unwrap().contains("DA:2000000000,1"));
 }
+
+#[test]
+fn a_name_that_would_demangle_to_gigabytes_stays_a_symbol() {
+    let types = each(10, |at| format!("typedef W<{}> T{};\n", vec![format!("T{at}"); 10].join(", "), at + 1));
+    let source = format!(
+        "template <class...> struct W {{}};\ntypedef int T0;\n{types}template <class T> void f(T) {{}}\n\
+         int main() {{ f(T10()); }}"
+    );
+    let script =
+        "primrose cover g++ a.cc; ./a.out; primrose paths --fail-under 100; primrose ranges g++ -c a.cc";
+    assert!(Capped::new("a.cc", &source).shell(script).succeeds_silently().contains("_Z1fI1W"));
+}
