@@ -51,6 +51,14 @@ fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
     assert_eq!([is_refused(1, 0), is_refused(2, 0), is_refused(1, 1)], [false, true, true]);
 }
 
+#[test]
+fn a_list_of_clones_is_no_hand_written_version() {
+    const CLONES: u32 = 5;
+    let members = vec![(CLONES, "default", 0, true, false, true, false)];
+    let family = question("declared.family", true, ("f", "f", false, true, false, members));
+    assert!(heard(&[begin(), family]).contains("took a list of clones"));
+}
+
 /// Whether a function decodes that returns the last of these expressions, given by their operands.
 fn decodes(bits: u32, expressions: Vec<Vec<u32>>) -> bool {
     const INTEGER: u32 = 1;

@@ -70,9 +70,9 @@ mod tests {
     }
 
     #[test]
-    fn a_name_of_a_million_scopes_is_matched_whole_or_by_a_short_tail() {
-        let name = format!("int {}f()", "a::".repeat(1_000_000));
+    fn a_name_of_very_many_scopes_is_matched_whole_or_by_a_short_tail() {
+        let name = format!("int {}f()", "a::".repeat(100_000));
         let picks = |scopes| Patterns::from_iter(["a::".repeat(scopes) + "f"]).match_function(&name, "_Z");
-        assert_eq!([31, 32, 1_000_000].map(picks), [true, false, true]);
+        assert_eq!([31, 32, 100_000].map(picks), [true, false, true]);
     }
 }

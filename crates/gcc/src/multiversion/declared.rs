@@ -1,7 +1,7 @@
 //! Answers `plugin/declared*.cc`: what each version attribute means, what becomes of each hand-written body, and
 //! which calls need no dispatch.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::{BStr, BString, ByteSlice};
 use primrose_versions::classes::Origin;
 use primrose_versions::declared::{
@@ -214,6 +214,7 @@ impl Declared {
             let &SourceMember {
                 syntax, text, has_body, has_prototype, matches_first, throws_too_late, ..
             } = found;
+            ensure!(syntax != Syntax::Clones, "the plugin took a list of clones for a hand-written version");
             anyhow::Ok(Member {
                 annotation: self.read(syntax, text)?,
                 has_body,
