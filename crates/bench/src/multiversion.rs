@@ -182,7 +182,10 @@ impl Build<'_> {
     fn link(&self, order: u64) -> Result<()> {
         let mut objects = self.program.objects(&self.folder)?;
         fastrand::Rng::with_seed(order).shuffle(&mut objects);
-        self.program.link(Command::new(Toolchain::Gcc12.cc()), &objects, &self.driver())
+        let mut linker = Command::new(Toolchain::Gcc12.cc());
+        // Its linker takes the newer assembler's relaxable `push` for a call.
+        linker.arg("-Wl,--no-relax");
+        self.program.link(linker, &objects, &self.driver())
     }
 
     /// The `.text` of the library alone, linked.

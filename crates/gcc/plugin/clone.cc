@@ -51,7 +51,11 @@ tree read_optimization(Reply &reply) {
   for (uint64_t left = reply.number(); left > 0; left--) {
     size_t option = find_opt(reply.text().c_str(), CL_COMMON);
     gcc_assert(option < cl_options_count);
-    *static_cast<int *>(option_flag_var(option, &global_options)) = 0;
+    void *variable = option_flag_var(option, &global_options);
+    if (cl_options[option].var_type == CLVC_STRING)
+      *static_cast<const char **>(variable) = nullptr;
+    else
+      *static_cast<int *>(variable) = 0;
   }
   tree changed = build_optimization_node(&global_options, &global_options_set);
   cl_optimization_restore(&global_options, &global_options_set, &saved);

@@ -65,6 +65,9 @@ impl Terms {
         let size = family.versions[0].signature.map_or(0, |signature| signature.instructions);
         let economies = [
             ("-param=vect-epilogues-nomask=", size >= SMALL_KERNEL),
+            // Loops are still aligned.
+            ("falign-jumps", true),
+            ("falign-jumps=", true),
             // Every x86 CPU with a newer feature runs out of order, so scheduling would only cost compile time.
             ("fschedule-insns2", unit.target_architecture() == Some(Architecture::X86_64)),
         ];

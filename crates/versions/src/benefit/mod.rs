@@ -25,17 +25,22 @@ const OTHER_TRIPS: [f64; 2] = [8.0, 2.0];
 /// An innermost loop is taken to walk through this many of the clone's widest vectors, or of 32 bytes.
 const VECTORS_WALKED: f64 = 16.0;
 
-const TIME_SAVED: Bar = Bar { least: 0.03, per_kilobyte: 0.01, most: 0.15 };
+const TIME_SAVED: Bar = Bar { least: 0.03, per_kilobyte: 0.005, most: 0.15 };
 const NEW_WORK: Bar = Bar { least: 0.08, per_kilobyte: 0.01, most: 0.25 };
 const SAVED_IN_A_LOOP: Bar = Bar { least: 0.2, per_kilobyte: 0.06, most: f64::INFINITY };
 /// The bytes that each loop in wider vectors pays for.
-const BYTES_FOR_A_WIDER_LOOP: u64 = 1100;
+const BYTES_FOR_A_WIDER_LOOP: u64 = 900;
 /// A loop is one in wider vectors when they take this share of it.
 const WIDER_LOOP: f64 = 0.4;
 /// Up to this size two graphs are alike enough for a difference in their times to need no explanation.
 const SIMPLE_BYTES: u64 = 2500;
 /// With this share in wide vectors, one loop is the whole function, and the estimate of time can be trusted alone.
 const ONE_KERNEL: f64 = 0.6;
+
+/// A clone that is this many times the other version's size, or that of a tiny one, must save this share of the time.
+const MOST_FREE_GROWTH: u64 = 3;
+const TINY_BYTES: u64 = 500;
+const TIME_SAVED_IF_BLOATED: f64 = 0.25;
 
 /// The share that a sign must reach.
 struct Bar {
@@ -83,7 +88,10 @@ pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Wort
     }
     let means = means(&own_facts, &other_facts);
     let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-    let sign = if gain >= TIME_SAVED.for_size(bytes) {
+    let is_bloated = bytes > MOST_FREE_GROWTH * fallback.bytes().max(TINY_BYTES);
+    let sign = if is_bloated && gain < TIME_SAVED_IF_BLOATED {
+        None
+    } else if gain >= TIME_SAVED.for_size(bytes) {
         Some(format!("an estimated {:.2}x as fast as {fallback_name}{means}", 1.0 / (1.0 - gain)))
     } else if new_work >= NEW_WORK.for_size(bytes) {
         Some(format!(

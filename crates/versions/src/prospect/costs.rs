@@ -100,7 +100,7 @@ pub(super) fn saving(function: &Function, value: Value) -> f32 {
         }
         Op::Binary(BinaryOp::And, a, b) if is_not(a) || is_not(b) => 1.0,
         // With three operands, a float operation needs no copy or load before it.
-        Op::Binary(..) if function[value].ty.is_float() => 0.25,
+        Op::Binary(..) | Op::Unary(..) if function[value].ty.is_float() => 0.3,
         _ => 0.0,
     }
 }

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 
 use primrose_ir::graph::Loop;
-use primrose_ir::{Access, Base, BinaryOp, Loc, Op, Terminator, Value};
+use primrose_ir::{Access, Base, BinaryOp, Loc, Op, Terminator, Type, Value};
 use primrose_ranges::{Options, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,8 +18,9 @@ use super::costs::{self, is_wide, lane_bits};
 /// Credit is counted in instructions of the source. A loop that gains earns this, and more for each of its own.
 const FOR_A_LOOP: f32 = 30.0;
 const FOR_EACH_INSTRUCTION: f32 = 4.0;
-/// A vector instruction in straight code stands for several of the source's.
-const FOR_A_VECTOR_INSTRUCTION: f32 = 10.0;
+/// For each lane of a vector instruction in straight code, by whether it computes or only moves data.
+const FOR_A_COMPUTED_LANE: f32 = 2.0;
+const FOR_A_MOVED_LANE: f32 = 0.5;
 /// New scalar instructions earn as much as vectors do when they save this share of a part.
 const FULL_SAVING: f32 = 0.3;
 /// In a function with loops, the code outside them earns only this share.
@@ -47,7 +48,7 @@ pub struct Account {
     vectorised_anyway: FxHashSet<Loc>,
     /// Where the loop vectoriser gave the clone vectors.
     vectorised: FxHashSet<Loc>,
-    /// The vector instructions made of straight code, once they are known.
+    /// What vectors in straight code have earned, once that is known.
     straight: Option<f32>,
     /// The clone's own instructions, once it has any.
     grown_size: f32,
@@ -101,7 +102,7 @@ impl Account {
                 size: costs::size(function, body),
                 saving: body.iter().map(|&value| costs::saving(function, value)).sum(),
                 vectors,
-                straight_hope: source.straight_hope(body),
+                straight_hope: source.weight(own) * source.straight_hope(body),
                 cost_per_byte: (vectors == Vectors::Good).then(|| costs::per_byte(function, body)).flatten(),
                 places: places.len(),
             });
@@ -158,22 +159,26 @@ impl Account {
 
     /// Settles what straight code has earned.
     pub fn after_straight_vectoriser(&mut self, clone: &Prospect) {
-        let is_straight =
-            |value: Value| clone.function[value].loc.is_some_and(|loc| !self.vectorised.contains(&loc));
-        let instructions = clone.parts().flat_map(|(_, body)| body).copied();
-        self.straight = Some(
-            instructions.filter(|&value| is_straight(value) && self.is_better_vector(clone, value)).count()
-                as f32,
-        );
+        let earned = |(own, body): (Option<Loop>, &[Value])| {
+            let is_straight =
+                |value: Value| clone.function[value].loc.is_some_and(|loc| !self.vectorised.contains(&loc));
+            let gains = body
+                .iter()
+                .copied()
+                .filter(|&value| is_straight(value) && self.is_better_vector(clone, value));
+            clone.weight(own) * gains.map(|value| clone.lane_credit(value)).sum::<f32>()
+        };
+        self.straight = Some(clone.parts().map(earned).sum());
     }
 
     /// Whether it is wide, or is vector work that the default does in scalars or in several instructions.
     fn is_better_vector(&self, clone: &Prospect, value: Value) -> bool {
         let (data, ty) = (&clone.function[value], clone.function.worked_on(value));
-        let computes = !matches!(data.op, Op::Load(_) | Op::Store(..) | Op::Phi(_));
         let is_new = data.loc.is_some_and(|loc| !self.vectorised_anyway.contains(&loc));
         is_wide(ty)
-            || ty.is_vector() && computes && (is_new || costs::is_awkward_at_baseline(clone.function, value))
+            || ty.is_vector()
+                && clone.computes(value)
+                && (is_new || costs::is_awkward_at_baseline(clone.function, value))
     }
 
     /// Why the clone cannot pay, on the books so far.
@@ -184,7 +189,7 @@ impl Account {
             self.straight.unwrap_or_else(|| self.parts.iter().map(|part| part.straight_hope).sum());
         let credit = loops.iter().map(Part::loop_credit).sum::<f32>()
             + outside_share * outside.scalar_gain() * FOR_EACH_INSTRUCTION * outside.size
-            + FOR_A_VECTOR_INSTRUCTION * straight;
+            + straight;
         let size = self.parts.iter().map(|part| part.size).sum::<f32>().max(self.grown_size / FREE_GROWTH);
         let has = |vectors| loops.iter().any(|part| part.vectors == vectors);
         if credit > 0.0 && credit + (LEVERAGE * credit).min(SMALL) >= size {
@@ -226,7 +231,21 @@ impl Prospect<'_> {
             .collect()
     }
 
-    /// The most vector instructions that could be made of straight code. That needs a block that goes through an array, as an unrolled
+    /// How much of its credit a part gets.
+    fn weight(&self, part: Option<Loop>) -> f32 {
+        if part.is_none() && self.has_loop() { OUTSIDE_LOOPS } else { 1.0 }
+    }
+
+    fn computes(&self, value: Value) -> bool {
+        !matches!(self.function[value].op, Op::Load(_) | Op::Store(..) | Op::Phi(_))
+    }
+
+    fn lane_credit(&self, value: Value) -> f32 {
+        let Type::Vector(vector) = self.function.worked_on(value) else { return 0.0 };
+        f32::from(vector.lanes) * if self.computes(value) { FOR_A_COMPUTED_LANE } else { FOR_A_MOVED_LANE }
+    }
+
+    /// The most that vectors in straight code could earn. That needs a block that goes through an array, as an unrolled
     /// kernel does, or vectors that are already in the source.
     fn straight_hope(&self, instructions: &[Value]) -> f32 {
         let (mut runs, mut sizes) = (FxHashMap::<_, usize>::default(), FxHashMap::<_, f32>::default());
@@ -234,7 +253,7 @@ impl Prospect<'_> {
         for &value in instructions {
             let (data, ty) = (&self.function[value], self.function.worked_on(value));
             *sizes.entry(data.block).or_default() += 1.0;
-            vectors += f32::from(ty.is_vector());
+            vectors += self.lane_credit(value);
             if let Op::Load(place) | Op::Store(place, _) = data.op {
                 let base = self.root(place.base);
                 *runs.entry((data.block, base, ty, matches!(data.op, Op::Load(_)))).or_default() += 1;
@@ -248,7 +267,7 @@ impl Prospect<'_> {
             .filter(|&((_, _, ty, _), count)| fills(ty, count))
             .map(|(key, _)| key.0)
             .collect();
-        blocks.iter().map(|block| sizes[block]).sum::<f32>() / LEAST_LANES as f32 + vectors
+        FOR_A_COMPUTED_LANE * blocks.iter().map(|block| sizes[block]).sum::<f32>() + vectors
     }
 
     /// The array that a pointer is into.
