@@ -109,6 +109,22 @@ pub const PROGRAMS: &[Program] = &[
         workloads: &["encode", "decode"],
     },
     Program {
+        name: "wavpack",
+        folders: &["wavpack/src"],
+        except: &[],
+        includes: &["wavpack/include"],
+        defines: "NDEBUG HAVE_FSEEKO HAVE___BUILTIN_CLZ",
+        workloads: &["encode", "decode"],
+    },
+    Program {
+        name: "theora",
+        folders: &["libtheora/lib", "libogg/src"],
+        except: &["apiwrapper", "disabled", "cpu.c", "framing"],
+        includes: &["libtheora/include", "libogg/include"],
+        defines: "NDEBUG",
+        workloads: &["encode", "decode"],
+    },
+    Program {
         name: "bzip2",
         folders: &["bzip2"],
         except: &["bzip2", "dlltest", "mk251", "spewG", "unzcrash"],
