@@ -125,6 +125,14 @@ pub const PROGRAMS: &[Program] = &[
         workloads: &["encode", "decode"],
     },
     Program {
+        name: "twolame",
+        folders: &["twolame/libtwolame"],
+        except: &[],
+        includes: &["twolame/libtwolame"],
+        defines: "NDEBUG",
+        workloads: &["encode"],
+    },
+    Program {
         name: "bzip2",
         folders: &["bzip2"],
         except: &["bzip2", "dlltest", "mk251", "spewG", "unzcrash"],
@@ -166,9 +174,9 @@ impl Program {
         Ok(files)
     }
 
-    /// The `-I` and `-D` options.
+    /// The `-I` and `-D` options. The first folder holds the headers that the package's own set-up would write.
     pub fn flags(&self) -> Result<Vec<OsString>> {
-        let mut flags = vec!["-I".into(), drivers().join("include").into()];
+        let mut flags = vec!["-I".into(), drivers().join("include").join(self.name).into()];
         for folder in self.includes {
             flags.extend(["-I".into(), locate(folder)?.into()]);
         }

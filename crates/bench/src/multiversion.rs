@@ -18,7 +18,7 @@ const EMULATED_CPUS: [&str; 4] = ["qemu64", "Nehalem", "Haswell", "Haswell,-xsav
 /// Build real programs plain, for one CPU level and multiversioned, with GCC 16 at -O3, and compare them
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(default_values = ["flac", "opus", "zlib", "xxhash", "lua", "speexdsp", "vorbis", "gsm", "lame", "jpeg", "wavpack", "theora"])]
+    #[arg(default_values = ["flac", "opus", "zlib", "xxhash", "lua", "speexdsp", "vorbis", "gsm", "lame", "jpeg", "theora", "wavpack", "twolame"])]
     programs: Vec<String>,
     /// The last is also the peer's -march
     #[arg(long, value_delimiter = ',', default_value = "x86-64-v3")]
