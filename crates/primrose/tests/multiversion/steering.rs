@@ -99,3 +99,19 @@ fn a_large_function_with_one_small_loop_is_never_copied() {
     report.assert_prunes("large", "too little of it gains");
     assert_eq!(report.clones("large")[0]["bytes"], 0);
 }
+
+/// Eight rows of eight bytes fill no wider vector, but the baseline has no instruction to rearrange bytes.
+#[test]
+fn byte_shuffles_earn_a_clone_without_wider_vectors() {
+    let sums: String = (0..8)
+        .map(|k| format!("to[8 * i + {k}] = a[{}] - b[{k}] + a[{}] - b[{}];", k ^ 4, k ^ 1, k ^ 2))
+        .collect();
+    let source = format!(
+        "void mix(short *restrict to, const unsigned char *a, const unsigned char *b, int stride) {{
+           for (int i = 0; i < 8; i++, a += stride, b += stride) {{ {sums} }}
+         }}"
+    );
+    let (sandbox, report) = compiled(&source, "", Toolchain::Gcc16, "-O3 -mprefer-vector-width=128");
+    report.assert_keeps("mix");
+    assert!(disassembly(&sandbox, "unit.o").contains("vpshufb"));
+}

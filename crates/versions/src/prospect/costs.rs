@@ -109,11 +109,16 @@ pub(super) fn saving(function: &Function, value: Value) -> f32 {
 pub(super) fn is_awkward_at_baseline(function: &Function, value: Value) -> bool {
     let ty = function[value].ty;
     match function[value].op {
+        _ if !ty.is_vector() => false,
         Op::Binary(BinaryOp::Mul | BinaryOp::Min | BinaryOp::Max, ..) => {
             !ty.lane().is_float() && lane_bits(ty) != 16
         }
         Op::Unary(UnaryOp::Abs, _) => !ty.lane().is_float(),
         Op::Select(..) => true,
+        // The baseline cannot pick bytes or halfwords from a vector at will, nor widen them in one step.
+        Op::Opaque { ref args, effects: Effects::None, .. } => args
+            .first()
+            .is_some_and(|&from| function[from].ty.is_vector() && lane_bits(function[from].ty) <= 16),
         _ => false,
     }
 }

@@ -21,6 +21,7 @@ const FOR_EACH_INSTRUCTION: f32 = 4.0;
 /// For each lane of a vector instruction in straight code, by whether it computes or only moves data.
 const FOR_A_COMPUTED_LANE: f32 = 2.0;
 const FOR_A_MOVED_LANE: f32 = 0.5;
+const MOST_LANES_PAID: u16 = 8;
 /// New scalar instructions earn as much as vectors do when they save this share of a part.
 const FULL_SAVING: f32 = 0.3;
 /// In a function with loops, the code outside them earns only this share.
@@ -33,6 +34,8 @@ const FREE_GROWTH: f32 = 2.0;
 /// How much less a vector loop must spend on a byte than the scalar one. Shuffles eat the gain of one that falls short.
 const LEAST_WIDE_SPEED_UP: f32 = 2.1;
 const LEAST_NARROW_SPEED_UP: f32 = 1.4;
+/// A loop in vectors of the baseline's width gains all the same if the baseline is awkward at this share of it.
+const AWKWARD_SHARE: f32 = 0.2;
 /// Fewer like accesses than this in one block do not make a vector.
 const LEAST_LANES: usize = 4;
 const WIDE_VECTOR_BYTES: u128 = 32;
@@ -131,13 +134,19 @@ impl Account {
             let has_wide = body.iter().any(|&value| is_wide(clone.function.worked_on(value)));
             let least = if has_wide { LEAST_WIDE_SPEED_UP } else { LEAST_NARROW_SPEED_UP };
             let is_better = body.iter().any(|&value| self.is_better_vector(clone, value));
+            let awkward =
+                body.iter().filter(|&&value| costs::is_awkward_at_baseline(clone.function, value)).count();
+            let is_eased = !has_wide && awkward as f32 >= AWKWARD_SHARE * costs::size(clone.function, body);
             for source in self.sources_of(&places) {
                 let part = &mut self.parts[source];
                 let is_faster =
                     part.cost_per_byte.zip(cost).is_none_or(|(scalar, own)| scalar >= least * own);
                 if is_better {
-                    part.vectors =
-                        part.vectors.max(if is_faster { Vectors::Good } else { Vectors::Shuffled });
+                    part.vectors = part.vectors.max(if is_faster || is_eased {
+                        Vectors::Good
+                    } else {
+                        Vectors::Shuffled
+                    });
                 }
                 part.straight_hope = 0.0;
             }
@@ -242,7 +251,8 @@ impl Prospect<'_> {
 
     fn lane_credit(&self, value: Value) -> f32 {
         let Type::Vector(vector) = self.function.worked_on(value) else { return 0.0 };
-        f32::from(vector.lanes) * if self.computes(value) { FOR_A_COMPUTED_LANE } else { FOR_A_MOVED_LANE }
+        f32::from(vector.lanes.min(MOST_LANES_PAID))
+            * if self.computes(value) { FOR_A_COMPUTED_LANE } else { FOR_A_MOVED_LANE }
     }
 
     /// The most that vectors in straight code could earn. That needs a block that goes through an array, as an unrolled
