@@ -78,8 +78,8 @@ fn a_search_is_vectorised_only_as_a_main_job() {
 
 #[test]
 fn only_loops_that_stay_scalar_are_unrolled() {
-    // GCC 15 does not unroll this filter's remainder in any case.
-    for toolchain in [Toolchain::Gcc12, Toolchain::Gcc16] {
+    // GCC 16 does not unroll this filter's remainder in any case.
+    for toolchain in [Toolchain::Gcc12, Toolchain::Gcc15] {
         let products = |code: String| code.matches("\timul").count();
         assert!(products(whole_build_of("filter", toolchain)) > 5);
         assert!(products(clone_of("filter", toolchain)) <= 5, "{toolchain:?}");
