@@ -236,7 +236,12 @@ unsigned without_loop_optimiser(function *fn) {
 
 void override_gate(void *gate, void *) {
   Version *version = version_of(current_function_decl);
-  if (!version || !version->catching_up)
+  if (!version)
+    return;
+  // These tell callers what memory the function leaves alone, which from the fork on is true of one version only.
+  if (strcmp(current_pass->name, "local-pure-const") == 0 || strcmp(current_pass->name, "modref") == 0)
+    *static_cast<bool *>(gate) = false;
+  if (!version->catching_up)
     return;
   if (version->is_early && strcmp(current_pass->name, "primrose_fork_early") == 0)
     return;

@@ -152,6 +152,26 @@ fn callers_assume_nothing_of_one_version() {
     sandbox.command(sandbox.path("a.out")).succeeds();
 }
 
+/// The default unrolls both loops and finds that it need read nothing. The clone vectorises one, and does read.
+#[test]
+fn callers_assume_nothing_of_what_one_version_reads() {
+    let source = "#define WEIGHED(row) (row[1] * 3 + row[2] * 6 + row[3] * 9)\n\
+        __attribute__((noinline)) int check(int rows[][16]) { int sums[16];\n\
+          for (int i = 0; i < 16; i++) sums[i] = WEIGHED(rows[i]);\n\
+          for (int i = 0; i < 16; i++) if (sums[i] != WEIGHED(rows[i])) __builtin_abort();\n\
+          return 0; }\n\
+        int main(void) { int rows[16][16];\n\
+          for (int i = 0; i < 16; i++) for (int j = 0; j < 16; j++) { rows[i][j] = i + j + 4321; __asm__ volatile(\"\"); }\n\
+          return check(rows); }";
+    let (sandbox, report) = compiled(source, "--keep-all", Toolchain::Gcc12, "-O3");
+    report.assert_keeps("check");
+    let stores_rows = |object| body(&disassembly(&sandbox, object), "main").contains("0x10e1");
+    sandbox.command("gcc").words("-O3 -c unit.c -o plain.o").succeeds();
+    assert!(!stores_rows("plain.o") && stores_rows("unit.o"));
+    sandbox.command("gcc").arg("unit.o").succeeds();
+    sandbox.command(sandbox.path("a.out")).succeeds();
+}
+
 #[test]
 fn a_low_optimisation_level_is_named() {
     for (flags, hint) in
