@@ -1,11 +1,12 @@
-//! One program, built three ways and run.
+//! One program, built four ways and run.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::{fmt, fs};
 
 use anyhow::Result;
 use primrose_testkit::{Run, Toolchain, text};
+use serde_json::Value;
 
 use crate::programs::primrose;
 use crate::soundness::runs::refutations;
@@ -80,17 +81,25 @@ impl Trial {
         let verdicts = Command::new(primrose()).current_dir(folder).words("clones a.out").outcome();
         let has_clone = text(&verdicts.stdout).contains("NOPRUNE");
 
-        if let Some(fault) = failed(self.build(folder, "cover")) {
-            return Ok(Outcome::Fault(fault));
-        }
-        let fault = differs(self.execute(folder, "max", "", OUR_LIMIT), "covered")
-            .filter(|_| !self.floats_follow_code_shape);
-        Ok(match fault {
-            Some(fault) => Outcome::Fault(fault),
-            None if refutations(&self.to_string(), folder)? => {
-                Outcome::Fault("a run took a path that was proved infeasible".into())
+        // Most functions get bitsets by default, so the two builds track them by code that shares nothing.
+        let mut coverage = Vec::new();
+        for launcher in ["cover", "cover --method automaton"] {
+            let changed = || {
+                differs(self.execute(folder, "max", "", OUR_LIMIT), launcher)
+                    .filter(|_| !self.floats_follow_code_shape)
+            };
+            if let Some(fault) = failed(self.build(folder, launcher)).or_else(changed) {
+                return Ok(Outcome::Fault(fault));
             }
-            None => Outcome::Same { has_clone },
+            if coverage.is_empty() && refutations(&self.to_string(), folder)? {
+                return Ok(Outcome::Fault("a run took a path that was proved infeasible".into()));
+            }
+            coverage.push(covered_paths(folder));
+            fs::remove_dir_all(folder.join("data"))?;
+        }
+        Ok(match coverage[0] == coverage[1] || self.floats_follow_code_shape {
+            true => Outcome::Same { has_clone },
+            false => Outcome::Fault("bitsets and the automaton cover different paths".into()),
         })
     }
 
@@ -125,6 +134,14 @@ impl Trial {
         command.envs((!ceiling.is_empty()).then_some(("PRIMROSE_MAX_TARGET", ceiling)));
         command.current_dir(folder).env("PRIMROSE_DATA", folder.join("data")).outcome()
     }
+}
+
+/// Each function's name, total and covered paths.
+fn covered_paths(folder: &Path) -> Vec<[Value; 3]> {
+    let report =
+        Command::new(primrose()).current_dir(folder).words("paths --json --effort 0 --data data").json();
+    let functions = report["functions"].as_array().into_iter().flatten();
+    functions.map(|function| ["name", "total", "covered"].map(|key| function[key].clone())).collect()
 }
 
 impl fmt::Display for Trial {
