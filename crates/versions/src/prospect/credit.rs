@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 
 use primrose_ir::graph::Loop;
-use primrose_ir::{Access, Base, BinaryOp, Loc, Op, Terminator, Type, Value};
+use primrose_ir::{Access, Base, BinaryOp, Op, Terminator, Type, Value};
 use primrose_ranges::{Options, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -40,17 +40,20 @@ const AWKWARD_SHARE: f32 = 0.2;
 const LEAST_LANES: usize = 4;
 const WIDE_VECTOR_BYTES: u128 = 32;
 
+/// A line and a column. The file is left out, since each body numbers its files in its own way.
+type Spot = (u32, u32);
+
 /// The books of one clone.
 #[derive(Clone)]
 pub struct Account {
     /// The source's loops, each without those inside it, and last the code outside them all.
     parts: Vec<Part>,
     /// The loops that may be vectorised, by each place in the source that they have. Inlining gives a place to several.
-    owners: FxHashMap<Loc, Vec<usize>>,
+    owners: FxHashMap<Spot, Vec<usize>>,
     /// Where the default version has vectors.
-    vectorised_anyway: FxHashSet<Loc>,
+    vectorised_anyway: FxHashSet<Spot>,
     /// Where the loop vectoriser gave the clone vectors.
-    vectorised: FxHashSet<Loc>,
+    vectorised: FxHashSet<Spot>,
     /// What vectors in straight code have earned, once that is known.
     straight: Option<f32>,
     /// The clone's own instructions, once it has any.
@@ -156,7 +159,7 @@ impl Account {
 
     /// The source's loops that a vector loop with these places was made from: the smallest of those that share the most
     /// places with it. It may lack many of theirs, since one vector operation can stand for several.
-    fn sources_of(&self, places: &FxHashSet<Loc>) -> Vec<usize> {
+    fn sources_of(&self, places: &FxHashSet<Spot>) -> Vec<usize> {
         let mut shared = FxHashMap::<usize, usize>::default();
         for &owner in places.iter().filter_map(|loc| self.owners.get(loc)).flatten() {
             *shared.entry(owner).or_default() += 1;
@@ -170,7 +173,7 @@ impl Account {
     pub fn after_straight_vectoriser(&mut self, clone: &Prospect) {
         let earned = |(own, body): (Option<Loop>, &[Value])| {
             let is_straight =
-                |value: Value| clone.function[value].loc.is_some_and(|loc| !self.vectorised.contains(&loc));
+                |value: Value| clone.spot(value).is_some_and(|loc| !self.vectorised.contains(&loc));
             let gains = body
                 .iter()
                 .copied()
@@ -182,8 +185,8 @@ impl Account {
 
     /// Whether it is wide, or is vector work that the default does in scalars or in several instructions.
     fn is_better_vector(&self, clone: &Prospect, value: Value) -> bool {
-        let (data, ty) = (&clone.function[value], clone.function.worked_on(value));
-        let is_new = data.loc.is_some_and(|loc| !self.vectorised_anyway.contains(&loc));
+        let ty = clone.function.worked_on(value);
+        let is_new = clone.spot(value).is_some_and(|loc| !self.vectorised_anyway.contains(&loc));
         is_wide(ty)
             || ty.is_vector()
                 && clone.computes(value)
@@ -233,11 +236,13 @@ impl Part {
 
 impl Prospect<'_> {
     /// The places in the source of the instructions that work on data.
-    pub(super) fn places(&self, instructions: &[Value]) -> FxHashSet<Loc> {
-        let data = instructions.iter().map(|&value| &self.function[value]);
-        data.filter(|data| !matches!(data.op, Op::Phi(_) | Op::Address(_)))
-            .filter_map(|data| data.loc)
-            .collect()
+    pub(super) fn places(&self, instructions: &[Value]) -> FxHashSet<Spot> {
+        let works = |&&value: &&Value| !matches!(self.function[value].op, Op::Phi(_) | Op::Address(_));
+        instructions.iter().filter(works).filter_map(|&value| self.spot(value)).collect()
+    }
+
+    fn spot(&self, value: Value) -> Option<Spot> {
+        self.function[value].loc.map(|loc| (loc.line, loc.column))
     }
 
     /// How much of its credit a part gets.
