@@ -7,6 +7,7 @@
 #include "cover_describe.cc"
 #include "cover_edit.cc"
 #include "cover_level.cc"
+#include "cover_unused.cc"
 
 namespace primrose {
 namespace cover {
@@ -39,7 +40,13 @@ void send_included_files() {
   request.tell();
 }
 
-void instrument_unit(void *, void *) {
+// Those that GCC would emit at -O0.
+bool counts_though_unused(tree decl) {
+  return !TREE_PUBLIC(decl) && !DECL_EXTERNAL(decl) && !DECL_DECLARED_INLINE_P(decl) &&
+         !DECL_DISREGARD_INLINE_LIMITS(decl) && !decl_function_context(decl);
+}
+
+void instrument_unit() {
   cgraph_node *node;
   bool any = false;
   FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node) {
@@ -75,7 +82,9 @@ void install(const std::string &mode) {
   global_options_set.x_target_flags |= MASK_NO_RED_ZONE;
 #endif
   fix_front_end_level();
-  on_event(PLUGIN_ALL_IPA_PASSES_START, instrument_unit);
+  collect_unused_functions();
+  on_event(PLUGIN_ALL_IPA_PASSES_START,
+           [](void *, void *) { with_unused_functions(counts_though_unused, instrument_unit); });
 }
 
 } // namespace cover

@@ -25,5 +25,12 @@ bool is_in_scope(tree decl);
 // Has GCC read and lower those functions as at -O0, so that their paths do not move with the level.
 void fix_front_end_level();
 
+// Saves the bodies of the functions in scope that GCC drops because nothing needs them.
+void collect_unused_functions();
+
+// While `work` runs, the wanted ones of those, and the ones that they use, are in the call graph, lowered.
+// They give no warning and leave nothing behind.
+void with_unused_functions(bool (*is_wanted)(tree decl), void (*work)());
+
 } // namespace cover
 } // namespace primrose

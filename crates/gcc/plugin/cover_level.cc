@@ -49,49 +49,42 @@ void set_current_function(tree decl) {
   hold(decl);
 }
 
-void note_call(const_tree callee, const_tree argument) {
-  if (held && callee && fndecl_built_in_p(callee, BUILT_IN_CONSTANT_P) && !TREE_CONSTANT(argument)) {
-    exempt.insert(DECL_UID(cfun->decl));
+void note_call(tree caller, const_tree callee, const_tree argument) {
+  if (callee && fndecl_built_in_p(callee, BUILT_IN_CONSTANT_P) && !TREE_CONSTANT(argument)) {
+    exempt.insert(DECL_UID(caller));
     release();
   }
 }
 
 // C folds a call as soon as it has checked the arguments.
 const char *check_argument(const_tree types, const_tree callee, const_tree argument) {
-  note_call(callee, argument);
+  if (held)
+    note_call(cfun->decl, callee, argument);
   return gcc_check_argument(types, callee, argument);
+}
+
+void note_calls_in(tree decl) {
+  auto visit = [](tree *node, int *, void *function) -> tree {
+    if (TREE_CODE(*node) == CALL_EXPR && CALL_EXPR_FN(*node) && call_expr_nargs(*node) == 1)
+      note_call(static_cast<tree>(function), get_callee_fndecl(*node), CALL_EXPR_ARG(*node, 0));
+    return NULL_TREE;
+  };
+  walk_tree_without_duplicates(&DECL_SAVED_TREE(decl), visit, decl);
 }
 
 // C++ folds when it has the whole body.
 void check_body(void *decl, void *) {
-  auto visit = [](tree *node, int *, void *) -> tree {
-    if (TREE_CODE(*node) == CALL_EXPR && CALL_EXPR_FN(*node) && call_expr_nargs(*node) == 1)
-      note_call(get_callee_fndecl(*node), CALL_EXPR_ARG(*node, 0));
-    return NULL_TREE;
-  };
   if (held)
-    walk_tree_without_duplicates(&DECL_SAVED_TREE(static_cast<tree>(decl)), visit, nullptr);
+    note_calls_in(static_cast<tree>(decl));
 }
 
-// Static functions that nothing calls are lowered only at level 0. They are kept just long enough to be counted.
-std::vector<cgraph_node *> unneeded;
-
+// Some bodies were never parsed here: those from a precompiled header or a module, and the copies of a constructor.
 void parse_file() {
   gcc_parse_file();
   cgraph_node *node;
-  FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node) {
-    tree decl = node->decl;
-    if (!node->force_output && !TREE_PUBLIC(decl) && !DECL_EXTERNAL(decl) && !DECL_DECLARED_INLINE_P(decl) &&
-        !DECL_DISREGARD_INLINE_LIMITS(decl) && !decl_function_context(decl) && is_in_scope(decl)) {
-      node->force_output = true;
-      unneeded.push_back(node);
-    }
-  }
-}
-
-void let_go_of_unneeded(void *, void *) {
-  for (cgraph_node *node : unneeded)
-    node->force_output = false;
+  FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node)
+    if (opt_for_fn(node->decl, optimize) && is_in_scope(node->decl))
+      note_calls_in(node->decl);
 }
 
 // Fortran derives its own switches from the level, once.
@@ -115,7 +108,6 @@ void fix_front_end_level() {
   on_event(PLUGIN_PASS_EXECUTION, [](void *, void *) { hold(current_function_decl); });
   gcc_parse_file = lang_hooks.parse_file;
   lang_hooks.parse_file = parse_file;
-  on_event(PLUGIN_ALL_IPA_PASSES_START, let_go_of_unneeded);
   if (lang_GNU_Fortran()) {
     gcc_post_options = lang_hooks.post_options;
     lang_hooks.post_options = post_options;

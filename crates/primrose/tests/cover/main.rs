@@ -4,6 +4,7 @@ mod builds;
 mod control;
 mod counting;
 mod data;
+mod diagnostics;
 mod nested;
 mod report;
 mod runtime;
