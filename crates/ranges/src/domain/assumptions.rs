@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 bitflags::bitflags! {
     /// What must not happen for an answer to hold. An answer with none holds for every run.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-    pub struct Assumptions: u8 {
+    pub struct Assumptions: u16 {
         /// No arithmetic overflows where the type leaves that undefined, and no pointer wraps.
         const OVERFLOW = 1;
         /// No integer is divided by zero.
@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const DECLARATIONS = 1 << 6;
         /// No other thread or signal handler writes memory without synchronising.
         const RACE = 1 << 7;
+        /// No call or assembly switches the flushing of subnormal floats on or off between two uses of one.
+        const FLOAT_MODE = 1 << 8;
     }
 }
 
@@ -37,6 +39,7 @@ impl Assumptions {
             (Self::UNINITIALISED, "no uninitialised variable is read"),
             (Self::DECLARATIONS, "functions do as their attributes say"),
             (Self::RACE, "no data race"),
+            (Self::FLOAT_MODE, "no change of float mode"),
         ]
         .into_iter()
         .filter_map(move |(flag, phrase)| self.contains(flag).then_some(phrase))

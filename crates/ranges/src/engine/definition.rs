@@ -4,7 +4,7 @@ use primrose_ir::{Access, Base, Block, Callee, IntType, Op, Place, Type, Value, 
 
 use super::{At, Query, Spot, Task};
 use crate::memory::{Root, locate};
-use crate::ops::{Operation, is_scalar};
+use crate::ops::{Operation, flushed, is_scalar};
 use crate::pool::Known;
 use crate::{Assumptions, FloatRange, Int, IntRange, Oracles, Range, Relation};
 
@@ -24,7 +24,7 @@ impl Query<'_> {
         let known = match &data.op {
             _ if !is_scalar(data.ty) => None,
 
-            &Op::Float(number) => Some(self.pool.intern(FloatRange::constant(number))),
+            &Op::Float(number) => Some(self.pool.intern(flushed(FloatRange::constant(number), data.ty))),
             Op::Phi(args) => Some(self.fold_phi(value, spot.block, args)),
             Op::Address(place) => self.fold_address(place, data.ty, spot),
             Op::Load(place) => self.fold_load(value, place, spot),

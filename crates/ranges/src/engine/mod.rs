@@ -1,6 +1,7 @@
 //! The query engine: the range of a value at a place, worked out on demand.
 
 mod definition;
+mod float_mode;
 mod memo;
 mod outline;
 mod place;
@@ -57,7 +58,11 @@ impl<'u> Query<'u> {
         Self {
             unit,
             function,
-            rules: Rules { semantics: function.semantics, allowed: unit.options.assume },
+            rules: Rules {
+                semantics: function.semantics,
+                allowed: unit.options.assume,
+                float_mode_may_change: float_mode::may_change(unit, function),
+            },
             oracles: unit.options.active(),
             notes: Notes::default(),
             func,
@@ -67,6 +72,12 @@ impl<'u> Query<'u> {
             waiting: Vec::new(),
             is_summary: false,
         }
+    }
+
+    /// For a summary, which callers use in whatever float mode they have.
+    pub(crate) fn for_callers(mut self) -> Self {
+        self.rules.float_mode_may_change = true;
+        self
     }
 
     /// The range of a value where it is defined, which holds everywhere.

@@ -13,8 +13,9 @@ const INFINITY: f64 = f64::INFINITY;
 /// A number at or below every rounding, to `format`, of the exact value that `near` is the nearest `f64` to.
 fn below(near: f64, format: FloatType) -> f64 {
     let (bound, least_normal) = match format {
-        FloatType::F32 => (f64::from((near as f32).next_down()), f32::MIN_POSITIVE.into()),
-        FloatType::F64 | FloatType::F80 | FloatType::F128 => (near.next_down(), f64::MIN_POSITIVE),
+        // The x87's precision control can round to as few bits as a `float` has.
+        FloatType::F32 | FloatType::F80 => (f64::from((near as f32).next_down()), f32::MIN_POSITIVE.into()),
+        FloatType::F64 | FloatType::F128 => (near.next_down(), f64::MIN_POSITIVE),
         FloatType::F16 | FloatType::BF16 => return -INFINITY,
     };
     // The processor may flush tiny results to zero.

@@ -11,6 +11,7 @@ mod convert;
 mod float;
 mod integer;
 mod relational;
+mod subnormal;
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
@@ -23,6 +24,7 @@ use self::compare::{outcomes, related};
 pub(crate) use self::convert::convert;
 use self::convert::keeps_value;
 pub(crate) use self::relational::{Step, carry};
+pub(crate) use self::subnormal::{Reader, flushed};
 use crate::domain::{Assumptions, FloatRange, Range, Relation, Values};
 
 /// A function of its operands alone.
@@ -169,6 +171,8 @@ pub struct Rules {
     pub semantics: Semantics,
     /// What an answer may assume.
     pub allowed: Assumptions,
+    /// Whether two operations may read one subnormal float differently.
+    pub float_mode_may_change: bool,
 }
 
 impl Rules {
@@ -177,6 +181,10 @@ impl Rules {
     /// # Panics
     /// If the operands do not suit the operation in number.
     pub fn fold(&self, operation: Operation, operands: &[&Range]) -> Range {
+        self.in_any_mode(operation, operands, false, |operands| self.fold_as_read(operation, operands))
+    }
+
+    fn fold_as_read(&self, operation: Operation, operands: &[&Range]) -> Range {
         let Operation { operator, ty, from } = operation;
         if let Some(dead) = operands.iter().find(|operand| operand.is_empty())
             && operator != Operator::Select
@@ -210,6 +218,18 @@ impl Rules {
     /// A range for operand number `which` that holds whenever the result is in `result`. It is not
     /// intersected with what `operands` already says of it.
     pub fn solve(&self, operation: Operation, result: &Range, operands: &[&Range], which: usize) -> Range {
+        self.in_any_mode(operation, operands, true, |operands| {
+            self.solve_as_read(operation, result, operands, which)
+        })
+    }
+
+    fn solve_as_read(
+        &self,
+        operation: Operation,
+        result: &Range,
+        operands: &[&Range],
+        which: usize,
+    ) -> Range {
         let Operation { operator, ty, from } = operation;
         let solved = match operator {
             _ if from.is_float() && self.floats_are_loose() => None,
@@ -254,7 +274,12 @@ impl Rules {
     /// A number below 2^13 that differs between any two sets of rules that the operators tell apart.
     #[inline]
     pub(crate) fn code(&self) -> u64 {
-        let flags = [self.semantics.null_is_valid, self.semantics.pointers_wrap, self.floats_are_loose()];
+        let flags = [
+            self.semantics.null_is_valid,
+            self.semantics.pointers_wrap,
+            self.floats_are_loose(),
+            self.float_mode_may_change,
+        ];
         flags.into_iter().fold(self.allowed.bits().into(), |code, flag| code << 1 | u64::from(flag))
     }
 

@@ -122,7 +122,10 @@ impl Rules {
     ) -> Option<Range> {
         let relation = relation & outcomes(operands[0], operands[1]);
         let result = match operation.operator {
-            Operator::Compare(cmp) => decide(cmp, relation),
+            Operator::Compare(cmp) => self.given(
+                self.relation_needs(operation.from, [operands[0], operands[1]]),
+                decide(cmp, relation),
+            )?,
             Operator::Binary(op) => {
                 let (ty, a, b) = (operation.ty.as_int()?, operands[0].as_int()?, operands[1].as_int()?);
                 let zero = IntRange::constant(ty, 0);

@@ -134,7 +134,13 @@ impl Query<'_> {
         let spot = self.oracles.contains(Oracles::RELATIONS).then(|| self.spot(at)).flatten();
         let Some(spot) = spot else { return (possible, Assumptions::empty()) };
         let (found, needs) = self.settle(|query| query.relation_at(a, b, spot));
-        (found & possible, needs)
+        let steady = Assumptions::FLOAT_MODE
+            .when(self.rules.float_mode_may_change && self.function[a].ty.is_float() && found != possible);
+        if self.rules.allowed.contains(steady) {
+            (found & possible, needs | steady)
+        } else {
+            (possible, Assumptions::empty())
+        }
     }
 
     pub(crate) fn relation_at(&mut self, a: Value, b: Value, spot: Spot) -> (Relation, Assumptions) {

@@ -1,6 +1,6 @@
 //! Spreads each narrowed range to the term's operands and users, until nothing changes or a range is empty.
 
-use primrose_ir::{BinaryOp, Func, UnaryOp};
+use primrose_ir::{BinaryOp, Func, Type, UnaryOp};
 
 use super::reasons::Why;
 use super::terms::{Kind, Knowledge, Term, Terms};
@@ -205,7 +205,7 @@ impl Solver<'_, '_> {
             why = self.terms.with_reasons_of(why, kind.operands()).assuming(assumed_by(&inputs));
             why = self.terms.reasons.both(why, self.terms[term].born);
         }
-        let (known, reason) = self.relation(a, b);
+        let (known, reason) = self.lasting_relation(operation.from, a, b);
         if !known.intersects(relation) {
             return Err(self.terms.reasons.both(why, reason));
         }
@@ -242,6 +242,22 @@ impl Solver<'_, '_> {
             && !self.terms.is_constant(a)
             && self.query.oracles.contains(Oracles::RELATIONS)
             && !is_loose()
+    }
+
+    /// As [`Self::relation`], with what it takes for earlier tests of floats to hold now.
+    fn lasting_relation(&mut self, ty: Type, a: Term, b: Term) -> (Relation, Why) {
+        let ((relation, why), rules) = (self.relation(a, b), self.terms.rules);
+        if !(ty.is_float() && rules.float_mode_may_change) {
+            return (relation, why);
+        }
+        let ranges = [a, b].map(|term| self.terms[term].known.range);
+        let needs = rules.relation_needs(ty, ranges.map(|range| &self.query.pool[range]))
+            | ranges[0].assumes
+            | ranges[1].assumes;
+        match rules.allowed.contains(needs) {
+            true => (relation, self.terms.with_reasons_of(why, [a, b].into_iter()).assuming(needs)),
+            false => (Relation::all(), Why::NONE),
+        }
     }
 
     /// How two terms may compare, by the path's tests and by arithmetic.

@@ -73,13 +73,13 @@ impl Unit<'_> {
 
     /// Works out the range of what `func` returns, whoever calls it. It uses `pool`, and gives it back.
     pub(crate) fn summarise_return<'u>(&'u self, func: Func, mut pool: Loan<'u>) -> Loan<'u> {
-        let mut waiting = vec![Query::new(self, func, pool.pass_on())];
+        let mut waiting = vec![Query::new(self, func, pool.pass_on()).for_callers()];
         loop {
             let query = waiting.last_mut().expect("the loop ends with the last query");
             let outcome = query.summarise();
             pool = query.pool.pass_on();
             match outcome {
-                Err(callee) => waiting.push(Query::new(self, callee, pool)),
+                Err(callee) => waiting.push(Query::new(self, callee, pool).for_callers()),
                 Ok(range) => {
                     _ = self.summaries.functions[query.func].returns.set(range);
                     waiting.pop();
@@ -92,7 +92,9 @@ impl Unit<'_> {
 
     /// The ways in which `func` returns.
     pub(crate) fn exits(&self, func: Func) -> &Exits {
-        self.summaries.functions[func].exits.get_or_init(|| Box::new(Exits::of(self.query(func))))
+        self.summaries.functions[func]
+            .exits
+            .get_or_init(|| Box::new(Exits::of(self.query(func).for_callers())))
     }
 
     /// If `inst` calls a body in the module with the types that it has: that body, and the arguments.

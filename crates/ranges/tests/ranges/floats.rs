@@ -8,7 +8,7 @@ use crate::concrete::{float_binary, float_unary, order, round};
 const FORMATS: [FloatType; 2] = [FloatType::F32, FloatType::F64];
 
 fn rules() -> Rules {
-    Rules { semantics: Semantics::default(), allowed: Assumptions::empty() }
+    Rules { semantics: Semantics::default(), allowed: Assumptions::empty(), float_mode_may_change: false }
 }
 
 fn edge_values(format: FloatType) -> Vec<f64> {
@@ -42,12 +42,13 @@ fn holds(range: &Range, value: f64) -> bool {
 
 /// Checks the fold of `ranges`, and if `backwards` their solution for each result.
 fn check(
+    rules: Rules,
     operation: Operation,
     ranges: &[&Range],
     runs: impl Iterator<Item = ([f64; 3], f64)>,
     backwards: bool,
 ) {
-    let folded = rules().fold(operation, ranges);
+    let folded = rules.fold(operation, ranges);
     for (operands, result) in runs {
         assert!(
             holds(&folded, result),
@@ -58,7 +59,7 @@ fn check(
             None => FloatRange::constant(result).into(),
         };
         for which in (0..ranges.len()).filter(|_| backwards) {
-            let solved = rules().solve(operation, &wanted, ranges, which);
+            let solved = rules.solve(operation, &wanted, ranges, which);
             assert!(
                 holds(&solved, operands[which]),
                 "{operation:?} of {operands:?} is {result}: {which} is not {solved}"
@@ -78,6 +79,7 @@ fn unary_operators_and_conversions() {
         for (op, to) in same.into_iter().chain(FORMATS.map(|to| (Convert, to))) {
             let runs = members.iter().map(|&a| ([a; 3], float_unary(op, to, a)));
             check(
+                rules(),
                 Operation { operator: Operator::Unary(op), ty: Type::Float(to), from },
                 &[&range],
                 runs,
@@ -89,7 +91,7 @@ fn unary_operators_and_conversions() {
             let results = |a: f64| if fits.contains(&a.trunc()) { vec![a.trunc()] } else { vec![0.0, 1.0] };
             let runs =
                 members.iter().flat_map(|&a| results(a).into_iter().map(move |result| ([a; 3], result)));
-            check(operation, &[&range], runs, true);
+            check(rules(), operation, &[&range], runs, true);
         }
     }
 }
@@ -127,12 +129,19 @@ fn binary_operators_and_comparisons() {
             let backwards = a.is_full() || b.is_full();
             for op in [Add, Sub, Mul, Div, Min, Max] {
                 let runs = pairs().map(|(x, y)| ([x, y, y], float_binary(op, format, x, y)));
-                check(Operation { operator: Operator::Binary(op), ty: from, from }, &[a, b], runs, backwards);
+                check(
+                    rules(),
+                    Operation { operator: Operator::Binary(op), ty: from, from },
+                    &[a, b],
+                    runs,
+                    backwards,
+                );
             }
             for &cmp in Cmp::ALL.iter().filter(|_| backwards || xs.len() + ys.len() <= 6) {
                 let runs =
                     pairs().map(|(x, y)| ([x, y, y], f64::from(u8::from(cmp.outcomes() & order(x, y) != 0))));
                 check(
+                    rules(),
                     Operation { operator: Operator::Compare(cmp), ty: Type::Bool, from },
                     &[a, b],
                     runs,
@@ -160,7 +169,43 @@ fn fused_multiply_add() {
             };
             let ranges = operands.map(|operand| Range::from(FloatRange::constant(operand)));
             let operation = Operation { operator: Operator::Fma, ty, from: ty };
-            check(operation, &ranges.each_ref(), [(operands, round(format, result))].into_iter(), true);
+            check(
+                rules(),
+                operation,
+                &ranges.each_ref(),
+                [(operands, round(format, result))].into_iter(),
+                true,
+            );
+        }
+    }
+}
+
+#[test]
+fn subnormal_operands_may_be_read_as_zero() {
+    use BinaryOp::*;
+    let rules = Rules { float_mode_may_change: true, ..rules() };
+    for format in FORMATS {
+        let (from, edges) = (Type::Float(format), edge_values(format));
+        let is_subnormal =
+            |x: f64| if format == FloatType::F32 { (x as f32).is_subnormal() } else { x.is_subnormal() };
+        let read = |x: f64| if is_subnormal(x) { 0f64.copysign(x) } else { x };
+        for (x, y) in edges.iter().flat_map(|&x| edges.iter().map(move |&y| (x, y))) {
+            let ranges = [x, y].map(|operand| Range::from(FloatRange::constant(operand)));
+            let run = |operator, ty, result| {
+                let operation = Operation { operator, ty, from };
+                let arity = if matches!(operator, Operator::Unary(_)) { 1 } else { 2 };
+                check(rules, operation, &ranges.each_ref()[..arity], [([x, y, y], result)].into_iter(), true);
+            };
+            for op in [UnaryOp::Sqrt, UnaryOp::Floor, UnaryOp::Ceil, UnaryOp::Rint] {
+                run(Operator::Unary(op), from, float_unary(op, format, read(x)));
+            }
+            for op in [Add, Sub, Mul, Div, Min, Max] {
+                run(Operator::Binary(op), from, float_binary(op, format, read(x), read(y)));
+            }
+            for &cmp in Cmp::ALL.iter() {
+                let holds = cmp.outcomes() & order(read(x), read(y)) != 0;
+                run(Operator::Compare(cmp), Type::Bool, u8::from(holds).into());
+            }
         }
     }
 }

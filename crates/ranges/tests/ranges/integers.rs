@@ -87,7 +87,11 @@ impl Case {
 
     /// Checks the fold of these operands, and their solution for each of `results`.
     fn check(&self, operands: &[&Sample], results: &[Sample], evaluate: &impl Fn(u128, u128) -> Outcome) {
-        let rules = Rules { semantics: Semantics::default(), allowed: Assumptions::all() };
+        let rules = Rules {
+            semantics: Semantics::default(),
+            allowed: Assumptions::all(),
+            float_mode_may_change: false,
+        };
         let ranges: Vec<_> = operands.iter().map(|operand| &operand.range).collect();
         let seconds = operands.get(1).map_or(&[0][..], |second| &second.members);
         let pairs = operands[0].members.iter().flat_map(|&a| seconds.iter().map(move |&b| [a, b]));
@@ -235,7 +239,11 @@ fn edge_values_at_every_kind_of_width() {
 /// Sound answers could all be "unknown". Constants, at least, must fold to constants.
 #[test]
 fn constants_fold_exactly() {
-    let rules = Rules { semantics: Semantics::default(), allowed: Assumptions::empty() };
+    let rules = Rules {
+        semantics: Semantics::default(),
+        allowed: Assumptions::empty(),
+        float_mode_may_change: false,
+    };
     for case in cases(4, &[2, 5]) {
         let may_be_unknown = |count| match case.operation.operator {
             Operator::Binary(BinaryOp::Rotl | BinaryOp::Rotr) => count >= 4,
@@ -255,7 +263,11 @@ fn constants_fold_exactly() {
 #[test]
 fn select_at_four_bits() {
     let (ty, truths) = (IntType::signed(4), intervals(IntType::unsigned(1)));
-    let rules = Rules { semantics: Semantics::default(), allowed: Assumptions::empty() };
+    let rules = Rules {
+        semantics: Semantics::default(),
+        allowed: Assumptions::empty(),
+        float_mode_may_change: false,
+    };
     let operation = Operation { operator: Operator::Select, ty: Type::Int(ty), from: Type::Bool };
     let (arms, mut rng) = (intervals(ty), Rng::with_seed(3));
     for (test, a, b) in truths.iter().flat_map(|test| {

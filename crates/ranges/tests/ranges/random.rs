@@ -21,7 +21,7 @@ fn any_options(rng: &mut Rng) -> Options {
         0 => Options { strength: Strength::Cheap, ..full },
         1 => Options { budget: rng.u64(..200), ..full },
         2 | 3 => Options { oracles: Oracles::from_bits_truncate(rng.u16(..)), ..full },
-        4 => Options { assume: Assumptions::from_bits_truncate(rng.u8(..)), ..full },
+        4 => Options { assume: Assumptions::from_bits_truncate(rng.u16(..)), ..full },
         _ => full,
     }
 }

@@ -41,7 +41,7 @@ void between(int *p) { // 4 0 0
   if (*p) use(2);
 }
 
-void unordered(double x) { // 4 1 0: line 46 needs `x >= 0.0`, but line 45 took `x < 0.0`
+void unordered(double x) { // 4 0 1: line 46 needs `x >= 0.0`, but line 45 took `x < 0.0`
   if (x < 0) use(1);
   if (x >= 0) use(2);
 }
