@@ -1,7 +1,7 @@
 //! Reading and merging data folders. Facts only ever add up, so neither the order nor a repeat matters.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -38,6 +38,12 @@ pub struct Data {
     pub problems: Vec<Problem>,
     /// The run files that are ours and whole.
     runs: Vec<PathBuf>,
+    /// For each of them, the units of the program or library that ran.
+    pub(crate) programs: Vec<Vec<UnitId>>,
+    /// The units whose main file has been deleted.
+    pub(crate) deleted_units: Vec<Unit>,
+    /// Those files, and other deleted ones that only replaced builds have.
+    pub deleted: BTreeSet<PathBuf>,
 }
 
 impl Data {
@@ -92,18 +98,21 @@ impl Data {
     fn add_run(&mut self, path: &Path) -> Result<(), Fault> {
         let mut run = RunFile::open(folder::open(path)?)?;
         let mut unknown = None;
-        for (id, offset) in run.units()? {
+        let units = run.units()?;
+        for &(id, offset) in &units {
             match self.units.get_mut(&id) {
                 Some(unit) => run.add_to(offset, &mut unit.facts)?,
                 None => unknown = Some(Fault::UnknownUnit(id)),
             }
         }
         self.runs.push(path.to_owned());
+        self.programs.push(units.into_iter().map(|(id, _)| id).collect());
         unknown.map_or(Ok(()), Err)
     }
 
     /// Adds all this to `folder`, in files with no spare room that are named by their content.
     pub fn write(&self, folder: &Path) -> Result<()> {
+        let loaded: BTreeSet<_> = self.programs.iter().flatten().collect();
         let write_unit = |(&id, unit): (&UnitId, &Unit)| -> io::Result<()> {
             let there = read_unit(&folder.join(format!("{id}.{UNIT_EXTENSION}")));
             let is_wanted = match there {
@@ -113,7 +122,7 @@ impl Data {
             if is_wanted {
                 folder::store_unit(folder, &unit.file)?;
             }
-            if !unit.facts.is_empty() {
+            if loaded.contains(&id) {
                 let run = run_file::encode(id, &unit.facts);
                 folder::store(folder, &format!("{:032x}.{RUN_EXTENSION}", xxh3_128(&run)), &run)?;
             }
@@ -125,10 +134,11 @@ impl Data {
             .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
-    /// Deletes what runs recorded, and the units that later builds replaced. Gives the number of run files.
+    /// Deletes what runs recorded, and the units of replaced builds and deleted files. Gives the number of run files.
     pub fn reset(&self) -> Result<usize> {
         let editions = crate::report::Editions::new(self);
-        let replaced = self.units.values().filter(|unit| editions.is_replaced(unit));
+        let replaced =
+            self.units.values().filter(|unit| editions.is_replaced(unit)).chain(&self.deleted_units);
         for path in self.runs.iter().chain(replaced.flat_map(|unit| &unit.paths)) {
             match std::fs::remove_file(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -141,6 +151,13 @@ impl Data {
 
 fn read_unit(path: &Path) -> Result<Unit, Fault> {
     let file = UnitFile::read(folder::open(path)?)?;
-    let record = file.record()?;
+    let mut record = file.record()?;
+    // A stored name is only as good as the demangler of its build, so it serves where ours cannot read the symbol.
+    for function in record.functions.iter_mut().filter(|function| function.symbol.starts_with(b"_Z")) {
+        let name = primrose_ir::demangle(&function.symbol.to_string());
+        if name != function.symbol {
+            function.name = name;
+        }
+    }
     Ok(Unit { facts: Facts::new(UnitLayout::of(&record)), file, record, paths: vec![path.to_owned()] })
 }

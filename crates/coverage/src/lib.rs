@@ -9,6 +9,7 @@
 //! Nothing here prints. `docs/coverage-data.md` specifies the files.
 
 pub mod data;
+mod deleted;
 pub mod embed;
 mod facts;
 pub mod folder;

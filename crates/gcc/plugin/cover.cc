@@ -52,6 +52,10 @@ void instrument_unit() {
   FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node) {
     if (!is_in_scope(node->decl) || !can_instrument(node))
       continue;
+    // The files come first, since their `#line` directives say where a function's lines are.
+    if (!any)
+      send_included_files();
+    any = true;
     push_cfun(node->get_fun());
     Request request("cover.function");
     const std::vector<Described> blocks = describe(request);
@@ -61,12 +65,9 @@ void instrument_unit() {
       write_function(body);
       body.tell();
       apply(reply, blocks);
-      any = true;
     }
     pop_cfun();
   }
-  if (any)
-    send_included_files();
 }
 
 void install(const std::string &mode) {

@@ -1,5 +1,6 @@
 // A function as coverage needs it: blocks, the line and the hazard of each statement, and each edge's meaning.
 #include "cover.h"
+#include "demangle.h"
 
 #include <gimple-walk.h>
 #include <tree-cfg.h>
@@ -90,7 +91,7 @@ public:
 
   std::vector<Described> write() {
     tree decl = cfun->decl;
-    request_.text(symbol_of(decl)).text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
+    request_.text(symbol_of(decl)).text(demangled(symbol_of(decl))).text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
     request_.flag(DECL_ARTIFICIAL(decl) && !DECL_LAMBDA_FUNCTION_P(decl)).flag(opt_for_fn(decl, optimize));
     write_line(DECL_SOURCE_LOCATION(decl));
     write_line(cfun->function_end_locus);

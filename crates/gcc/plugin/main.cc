@@ -8,6 +8,7 @@
 #include "assembly.cc"
 #include "clone.cc"
 #include "declared.cc"
+#include "demangle.cc"
 #include "emitted.cc"
 #include "cover.cc"
 #include "export.cc"

@@ -43,7 +43,7 @@ fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
     let is_refused = |to: usize, file: usize| {
         let block = |exits: Vec<(usize, bool, u32)>| (0, false, 0, vec![((file, 2_u32), 0)], (0, 0), exits);
         let blocks = vec![block(vec![(to, false, 0)]), block(Vec::new())];
-        let function = ("f", "f", false, false, (0, 1_u32), (0, 3_u32), blocks, 0, vec!["unit.c"]);
+        let function = ("f", "", "f", false, false, (0, 1_u32), (0, 3_u32), blocks, 0, vec!["unit.c"]);
         let answers = heard(&[begin(), question("cover.function", true, function)]);
         assert!(!answers.contains("internal fault"), "{answers}");
         answers.contains("`cover.function` message is malformed")

@@ -1,31 +1,15 @@
 //! A function's names, from the linker's down to the bare one that a call has.
 
-use std::fmt;
+mod itanium;
 
-/// A symbol refers back to the types in it, so a short one can stand for a name of gigabytes.
-const LONGEST_NAME: usize = 1 << 16;
-
-/// With its parameters, if it has them. A symbol stays as it is if it is not mangled, or its name is too long.
+/// With its parameters, if it has them, as `c++filt` prints it. A symbol stays as it is if it is not mangled, or its
+/// name is too long.
 pub fn demangle(symbol: &str) -> String {
     // A Fortran module's procedure, as debuggers name it.
     if let Some((module, name)) = symbol.strip_prefix("__").and_then(|rest| rest.split_once("_MOD_")) {
         return format!("{module}::{name}");
     }
-    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
-    let mut name = Bounded(String::new());
-    match parsed.map(|parsed| parsed.structured_demangle(&mut name, &Default::default())) {
-        Some(Ok(())) => name.0,
-        _ => symbol.to_owned(),
-    }
-}
-
-struct Bounded(String);
-
-impl fmt::Write for Bounded {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }
-    }
+    itanium::demangle(symbol).unwrap_or_else(|| symbol.to_owned())
 }
 
 /// A demangled name without what its source leaves unsaid: ABI tags, and the standard library's usual arguments.
@@ -62,7 +46,9 @@ pub fn short(name: &str) -> String {
         short.push(character);
         rest = &rest[character.len_utf8()..];
     }
-    short.replace("std::basic_string<char>", "std::string")
+    itanium::ABBREVIATED.iter().fold(short, |short, (name, _)| {
+        short.replace(&format!("std::basic_{name}<char>"), &format!("std::{name}"))
+    })
 }
 
 fn end_of_template(text: &str) -> Option<usize> {
@@ -149,11 +135,14 @@ mod tests {
     fn a_name_of_gigabytes_stays_mangled() {
         // Each type is `W` of ten of the one before.
         let nested = |levels: usize| {
-            let repeats: String = (1..levels).map(|level| format!("S{level}_").repeat(9) + "EE").collect();
+            let repeats: String = (1..levels).map(|level| format!("S{level:X}_").repeat(9) + "EE").collect();
             format!("_Z1fI1WIJ{}iiiiiiiiiiEE{repeats}EvT_", "S0_IJ".repeat(levels - 1))
         };
         assert_eq!(demangle(&nested(2)).matches("int").count(), 200);
         assert_eq!(demangle(&nested(9)), nested(9));
+        // Nothing is printed while the return type is searched for a pack.
+        let searched = nested(15).replace("EvT_", "EDpSF_v");
+        assert_eq!(demangle(&searched), searched);
     }
 
     #[test]
@@ -165,6 +154,7 @@ mod tests {
                 "_Z1fSt3mapIiSt6vectorIiSaIiEESt4lessIiESaISt4pairIKiS2_EEE",
                 "f(std::map<int, std::vector<int>>)",
             ),
+            ("_Z4dumpRSoRSi", "dump(std::ostream&, std::istream&)"),
             ("__solver_MOD_step", "solver::step"),
             ("_Z1giSaIiE", "g(int, std::allocator<int>)"),
             ("_Z1h3BoxIiSt4lessIiEE", "h(Box<int, std::less<int>>)"),

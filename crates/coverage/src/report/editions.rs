@@ -6,6 +6,7 @@
 use bstr::{BStr, ByteSlice};
 use rustc_hash::FxHashMap;
 
+use crate::deleted::is_missing;
 use crate::record::Source;
 use crate::{Data, Unit};
 
@@ -46,9 +47,13 @@ impl<'a> Editions<'a> {
         source.hash.map(|hash| self.texts[BStr::new(&source.path)][&hash])
     }
 
-    /// Whether another build of the same main file has a later edition of some file, and no earlier one.
     pub fn is_replaced(&self, unit: &Unit) -> bool {
         let builds = &self.builds[BStr::new(&unit.record.sources[0].path)];
+        self.is_edited(unit, builds) || has_lost_a_header(unit, builds)
+    }
+
+    /// Whether another build of the same main file has a later edition of some file, and no earlier one.
+    fn is_edited(&self, unit: &Unit, builds: &[&Unit]) -> bool {
         let edited =
             |source: &&Source| self.texts.get(BStr::new(&source.path)).is_some_and(|texts| texts.len() > 1);
         let own: FxHashMap<_, _> =
@@ -63,4 +68,12 @@ impl<'a> Editions<'a> {
         };
         !own.is_empty() && builds.iter().any(replaces)
     }
+}
+
+/// Whether a later build, all of whose files are here, does without one that has been moved or deleted.
+fn has_lost_a_header(unit: &Unit, builds: &[&Unit]) -> bool {
+    let is_whole =
+        |unit: &Unit| !unit.record.sources.iter().any(|file| file.hash.is_some() && is_missing(file.path()));
+    let mut later = builds.iter().filter(|other| other.file.time() > unit.file.time()).peekable();
+    later.peek().is_some() && !is_whole(unit) && later.any(|other| is_whole(other))
 }

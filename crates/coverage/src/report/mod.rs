@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::path::Path;
 
 pub(crate) use editions::Editions;
-use primrose_paths::track::Coverage;
+use primrose_paths::track::{Coverage, Mismatch};
 use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, Piece, PrimePaths, Vertex};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
@@ -63,6 +63,8 @@ pub struct Function<'a> {
     /// Its copies in the builds that are up to date. They have one graph, on the same lines, but macros may have
     /// given them different statements.
     pub instances: Vec<Instance<'a>>,
+    /// Its copies in replaced builds whose runs still count, since its statements are the same.
+    pub earlier: Vec<Instance<'a>>,
     pub model: Model,
     pub paths: PerFamily<PrimePaths>,
     pub coverage: Coverage,
@@ -86,6 +88,32 @@ impl<'a> Function<'a> {
 
     pub fn file(&self) -> &'a Path {
         self.instances[0].file()
+    }
+
+    /// What the runs of one copy did.
+    pub fn coverage_of(&self, instance: Instance) -> Result<Coverage, Mismatch> {
+        // Copies have one graph, but may differ in where they can stop, and so in their steps.
+        let own = Model { flow: instance.record().flow.clone(), blocks: self.model.blocks.clone() };
+        instance.unit.facts.coverage(instance.index, &instance.record().layout, &own)
+    }
+
+    /// Sets the coverage to that of all its copies.
+    pub fn merge_runs(&mut self) -> Option<Problem> {
+        let (mut coverage, mut capped, mut problem) = (Coverage::default(), false, None);
+        for &instance in self.instances.iter().chain(&self.earlier) {
+            let facts = &instance.unit.facts;
+            capped |= facts.is_capped(instance.index);
+            match facts.ran(instance.index).then(|| self.coverage_of(instance)) {
+                None => {}
+                Some(Ok(found)) => coverage.merge(found),
+                Some(Err(_)) => {
+                    let fault = Fault::Misfit(instance.record().name.clone());
+                    problem = Some(Problem { path: instance.unit.paths[0].clone(), fault });
+                }
+            }
+        }
+        (self.coverage, self.capped) = (coverage, capped);
+        problem
     }
 
     pub fn covered(&self, family: Family) -> usize {
@@ -166,7 +194,7 @@ impl<'a> Report<'a> {
         for instances in namesakes.into_values() {
             let (found, changed) = group(instances, &editions);
             groups.extend(found);
-            stale.extend(changed);
+            stale.extend(changed.filter(|old| !data.deleted.contains(old.file())));
         }
         let (mut functions, problems): (Vec<_>, Vec<_>) = groups.into_par_iter().map(measure).unzip();
         functions.sort_by_key(|function| (function.file(), function.record().line.number));
@@ -203,24 +231,15 @@ fn group<'a>(
 
 fn measure(Group { current, unchanged }: Group) -> (Function, Option<Problem>) {
     let model = Model::new(current[0].record().flow.clone());
-    let (mut coverage, mut capped, mut problem) = (Coverage::default(), false, None);
-    for &instance in current.iter().chain(&unchanged) {
-        let (facts, record) = (&instance.unit.facts, instance.record());
-        capped |= facts.is_capped(instance.index);
-        if facts.ran(instance.index) {
-            // Copies have one graph, but may differ in where they can stop, and so in their steps.
-            let own = Model { flow: record.flow.clone(), blocks: model.blocks.clone() };
-            match facts.coverage(instance.index, &record.layout, &own) {
-                Ok(found) => coverage.merge(found),
-                Err(_) => {
-                    problem = Some(Problem {
-                        path: instance.unit.paths[0].clone(),
-                        fault: Fault::Misfit(record.name.clone()),
-                    });
-                }
-            }
-        }
-    }
     let paths = PerFamily::from_fn(|family| model.blocks[family].paths(Budget::DEFAULT));
-    (Function { instances: current, model, paths, coverage, capped }, problem)
+    let mut function = Function {
+        instances: current,
+        earlier: unchanged,
+        model,
+        paths,
+        coverage: Coverage::default(),
+        capped: false,
+    };
+    let problem = function.merge_runs();
+    (function, problem)
 }

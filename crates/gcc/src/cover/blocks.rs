@@ -8,6 +8,8 @@ use serde::Deserialize;
 #[serde(remote = "Self")]
 pub struct Function {
     pub symbol: BString,
+    /// Empty unless it is a C++ name.
+    demangled: BString,
     identifier: BString,
     /// GCC made it, and it is no lambda.
     artificial: bool,
@@ -82,8 +84,10 @@ impl Function {
     }
 
     pub fn name(&self) -> String {
-        if self.symbol.starts_with(b"_Z") {
-            primrose_ir::demangle(&self.symbol.to_string())
+        if !self.demangled.is_empty() {
+            self.demangled.to_string()
+        } else if self.symbol.starts_with(b"_Z") {
+            self.symbol.to_string()
         } else {
             self.identifier.to_string()
         }

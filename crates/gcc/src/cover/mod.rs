@@ -4,13 +4,14 @@ mod blocks;
 mod check;
 mod edits;
 pub mod launch;
+mod line_directives;
 mod pieces;
 
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;
 
 use anyhow::{Context, Result, bail, ensure};
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BStr, BString};
 use primrose_coverage::embed::{Architecture, Embedder, runtime};
 use primrose_coverage::record::{FunctionRecord, Line, PieceRecord, Source};
 use primrose_coverage::{Record, UnitFile, folder};
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use self::blocks::Function;
 use self::edits::Edits;
+use self::line_directives::LineDirectives;
 use self::pieces::{Part, Pieces};
 use crate::cache::Entry;
 use crate::memory_file::MemoryFile;
@@ -50,14 +52,21 @@ pub(crate) struct Service {
     record: Record,
     /// For each name and each path of a file, its place in the record.
     sources: FxHashMap<BString, u32>,
+    directives: LineDirectives,
     bodies: Vec<u8>,
 }
 
 impl Service {
     pub fn new(options: Options, unit: &Unit) -> Self {
         let (record, sources) = (Record::default(), FxHashMap::default());
-        let mut service =
-            Self { method: options.method, embedder: None, record, sources, bodies: Vec::new() };
+        let mut service = Self {
+            method: options.method,
+            embedder: None,
+            record,
+            sources,
+            directives: LineDirectives::default(),
+            bodies: Vec::new(),
+        };
         service.source(unit.source.as_ref());
         service
     }
@@ -72,11 +81,18 @@ impl Service {
                 answer.write(&edits.transpose()?)?;
             }
             "cover.body" => self.bodies.extend(question.payload),
-            _ => question.read::<Vec<&BStr>>()?.into_iter().for_each(|file| {
-                if file.to_path_lossy().is_file() {
-                    self.source(file);
+            _ => {
+                let files: Vec<&BStr> = question.read()?;
+                self.directives.read(self.record.sources[0].path());
+                for &file in files.iter().filter(|&&file| file != unit.source) {
+                    self.directives.read(&self.directives.locate(file).to_owned());
                 }
-            }),
+                for file in files {
+                    if self.directives.locate(file).is_file() {
+                        self.source(file);
+                    }
+                }
+            }
         }
         Ok(())
     }
@@ -85,9 +101,9 @@ impl Service {
         if let Some(&known) = self.sources.get(name) {
             return known;
         }
-        let named = name.to_path_lossy();
+        let named = self.directives.locate(name);
         let path =
-            named.canonicalize().or_else(|_| std::path::absolute(&named)).unwrap_or_else(|_| named.into());
+            named.canonicalize().or_else(|_| std::path::absolute(named)).unwrap_or_else(|_| named.into());
         let spelled = BString::from(path.clone().into_os_string().into_vec());
         let index = *self.sources.entry(spelled.clone()).or_insert_with(|| {
             self.record.sources.push(Source { path: spelled, hash: Source::hash_of(&path) });

@@ -185,3 +185,63 @@ fn proofs_are_cached_and_the_cache_is_never_needed() {
     assert_eq!(report("cache"), first);
     assert_eq!(report("a.c/not a folder"), first);
 }
+
+#[test]
+fn no_outright_proof_forgets_a_float_mode() {
+    for toolchain in [Toolchain::Gcc12, Toolchain::Aarch64] {
+        let sandbox = sandbox!();
+        sandbox.primrose("cover").arg(toolchain.cc()).arg(case("float_modes.c")).arg("-lm").succeeds();
+        toolchain.program(sandbox.path("a.out")).succeeds();
+        let report = sandbox.primrose("paths --json").json();
+        for function in report["functions"].as_array().unwrap() {
+            for path in function["refuted_paths"].as_array().into_iter().flatten() {
+                assert_eq!(path["proof"]["assumes"][0], "no change of float mode", "{function:#}");
+            }
+        }
+        for name in ["equals_zero", "vanishes", "widened", "rounded_short", "rounded_up"] {
+            assert_eq!(function(&report, name)["refuted"], "0", "{name}");
+        }
+        assert_eq!(["steady", "far_from_zero"].map(|name| figures(&report, name)), ["3 0 1 0"; 2]);
+    }
+}
+
+#[test]
+fn a_run_of_other_code_does_not_count_against_a_proof() {
+    let work = "int work(int n) { if (TEST) return 1; return 0; }\nint main(void) { work(2147483647); }\n";
+    for (test, old, new, flags) in [
+        ("on()", "int is(void) { return 1; }\nint on(void) { return is(); }", "return 1|return 0", ""),
+        ("table[n & 1]", "const int table[] = {0, 1};", "1}|0}", ""),
+        ("(m = n + 1, m < n)", "int m;", "int m;|int  m;", "-fwrapv"),
+    ] {
+        let work = work.replace("TEST", test);
+        let sandbox = built(&format!("{old}\n{work}"), flags);
+        sandbox.command("./a.out").succeeds();
+        let (from, to) = new.split_once('|').unwrap();
+        sandbox
+            .write("a.c", format!("{}\n{work}", old.replace(from, to)))
+            .primrose("cover gcc a.c")
+            .succeeds();
+        let report = sandbox.primrose("paths --json --function work --assume-defined").json();
+        assert_eq!(["refuted", "covered", "feasible"].map(|key| &report[key]), ["0", "0", "1"], "{test}");
+        assert_eq!(report["stale"][0]["name"], "work");
+    }
+}
+
+#[test]
+fn no_gate_passes_once_a_run_refutes_an_outright_proof() {
+    let source = "#include <sys/mman.h>\nconst int table[1024] __attribute__((aligned(4096))) = {0};
+        int work(int n) { if (table[n & 1]) return 1; return 0; }
+        int main(void) { mprotect((void *)table, 4096, 3); *(volatile int *)&table[1] = 1; work(0); work(1); }";
+    let sandbox = built(source, "");
+    sandbox.command("./a.out").succeeds();
+    // The run still counts after an edit that the proof does not rest on.
+    for text in [source.to_owned(), format!("int other(void) {{ return 2; }}\n{source}")] {
+        sandbox.write("a.c", text).primrose("cover gcc a.c").succeeds();
+        let failure = sandbox.primrose("paths --function work --fail-under 0").fails();
+        assert!(
+            failure.contains("`work` took a path that was proved infeasible with no assumption"),
+            "{failure}"
+        );
+    }
+    sandbox.primrose("paths --function work --fail-under 100 --effort 0").succeeds();
+}

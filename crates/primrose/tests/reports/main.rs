@@ -1,7 +1,11 @@
 //! Routes, HTML, LCOV, Cobertura and Markdown, and the options that narrow them.
 
+mod changes;
+mod deleted;
 mod formats;
 mod html;
+mod markers;
+mod readers;
 mod routes;
 mod scope;
 
@@ -59,6 +63,18 @@ fn figures(sandbox: &Sandbox, options: &str) -> BTreeMap<String, (u128, u128)> {
         )
     };
     list(&report["functions"]).iter().map(figure).collect()
+}
+
+#[track_caller]
+fn names(sandbox: &Sandbox, options: &str) -> String {
+    figures(sandbox, options).into_keys().collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn git(sandbox: &Sandbox, words: &str) {
+    let mut git = sandbox.command("git");
+    git.env("GIT_CONFIG_GLOBAL", "/dev/null").words("-c user.name=test -c user.email=test@example.invalid");
+    git.words(words).succeeds();
 }
 
 /// What follows `key` on each line of a tracefile that has it.

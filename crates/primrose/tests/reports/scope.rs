@@ -1,10 +1,6 @@
-use primrose_testkit::{Run, Sandbox, sandbox, text};
+use primrose_testkit::{Run, sandbox, text};
 
-use crate::{PARSER, build, built, figures, list, records, run, tested_parser, xpath};
-
-fn names(sandbox: &Sandbox, options: &str) -> String {
-    figures(sandbox, options).into_keys().collect::<Vec<_>>().join(" ")
-}
+use crate::{PARSER, build, built, figures, list, names, records, run, tested_parser, xpath};
 
 #[test]
 fn markers_exclude_the_same_in_every_format() {
@@ -111,7 +107,7 @@ fn patterns_exclude_files_folders_and_functions() {
     sandbox.write("tests/main.c", "int main(void) {}\n").write("build/empty", "");
     build(&sandbox, &["src/core.c", "src/vendor/lib.c", "tests/main.c"]);
     assert_eq!(names(&sandbox, "--exclude tests/ --exclude vendor"), "core");
-    assert_eq!(names(&sandbox, "--exclude src/*.c"), "main");
+    assert_eq!(names(&sandbox, "--exclude src/*.c --exclude gen"), "main");
     assert_eq!(names(&sandbox, "--exclude-function m* --exclude */vendor/*"), "core");
     assert_eq!(names(&sandbox, "--exclude */tests/*"), "core lib", "as lcov's users write it");
     std::os::unix::fs::symlink(sandbox.path("src"), sandbox.path("link")).unwrap();
@@ -123,7 +119,7 @@ fn patterns_exclude_files_folders_and_functions() {
         "the folders above the project play no part"
     );
     let from_build = sandbox
-        .primrose("paths --data ../.primrose --exclude ../src --lcov -")
+        .primrose("paths --data ../.primrose --exclude ../src --exclude ../gen --lcov -")
         .current_dir(sandbox.path("build"))
         .succeeds();
     assert_eq!(records(&from_build, "FN:"), ["1,main"]);
@@ -152,61 +148,49 @@ fn sources_that_have_moved_can_be_remapped() {
 }
 
 #[test]
-fn only_functions_changed_since_a_revision_are_reported() {
+fn filters_go_by_the_file_of_each_line() {
     let sandbox = sandbox!();
-    let git = |words: &str| {
-        let mut git = sandbox.command("git");
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .words("-c user.name=test -c user.email=test@example.invalid");
-        git.words(words).succeeds()
-    };
-    let function = |name: &str, body: &str| format!("int {name}(int n) {{\n  n++;\n{body}  return n;\n}}\n");
-    let file = |functions: &[(&str, &str)]| {
-        functions.iter().map(|(name, body)| function(name, body)).collect::<String>()
-    };
-    let main = "int same(int), edited(int);\nint main(void) { return same(1) + edited(1); }\n";
-    sandbox.write("a é.c", file(&[("edited", ""), ("same", ""), ("shortened", "  n--;\n"), ("later", "")]));
-    sandbox
-        .write("old.c", file(&[("moved", ""), ("too", "")]))
-        .write("main.c", main)
-        .write(".gitignore", ".primrose\n");
-    build(&sandbox, &["a é.c", "old.c", "main.c"]);
-    run(&sandbox, &[]);
-    assert!(
-        sandbox
-            .primrose("paths --changed-since main")
-            .env("GIT_CEILING_DIRECTORIES", sandbox.path(".."))
-            .fails()
-            .contains("in a git repository")
+    sandbox.write("src/ops.def", "if (n == 1)\n  return 10;\n");
+    sandbox.write(
+        "gen/run.c",
+        "int step(int n) {\n#include \"../src/ops.def\"\n  return 0;\n}\nint main(void) { step(0); }\n",
     );
-    for words in ["init -q -b main", "add -A", "commit -qm first", "branch work"] {
-        git(words);
+    build(&sandbox, &["gen/run.c"]);
+    run(&sandbox, &[]);
+    let lines = |filter| {
+        let tracefile = sandbox.primrose("paths --html report --lcov -").words(filter).succeeds_silently();
+        assert_eq!(records(&tracefile, "SF:").len(), 1, "{filter}");
+        records(&tracefile, "DA:").join(" ")
+    };
+    for filter in ["--file src", "--exclude gen", "--file *.def"] {
+        assert_eq!(lines(filter), "1,1 2,0", "{filter}");
+        let table = sandbox.primrose("paths --fail-under 100").words(filter).outcome();
+        assert!(table.status.code() == Some(1) && !text(&table.stdout).contains("run.c"), "{filter}");
     }
-    let summary =
-        sandbox.primrose("paths --changed-since main --fail-under 100 --markdown -").succeeds_silently();
-    assert!(summary.contains("There is no function to report on."));
+    assert_eq!(lines("--file gen"), lines("--exclude src"));
+}
 
-    // The branch that was left goes on, and its changes are not this work's.
-    sandbox.write("main.c", main.replace('+', "-"));
-    for words in ["commit -qam onward", "checkout -q work", "mv old.c renamed.c"] {
-        git(words);
+#[test]
+fn line_directives_are_read_from_the_folder_of_their_generator() {
+    let action = "#line 1 \"calc.y\"\nint action(void) { return 1; }\n";
+    for (generated, grammar) in [
+        (format!("{action}#line 4 \"calc.c\"\nint main(void) {{}}\n"), "gen/calc.y"),
+        (format!("{action}#line 4 \"y.tab.c\"\nint main(void) {{}}\n"), "calc.y"),
+        (
+            format!("{}# 4 \"<stdout>\"\r\nint main(void) {{}}\n", action.replace("calc", "../my src/calc")),
+            "my src/calc.y",
+        ),
+        ("#include \"calc.h\"\nint main(void) {}\n".into(), "gen/sub/calc.y"),
+    ] {
+        let sandbox = sandbox!();
+        // The namesakes in the compiler's folder are other files.
+        sandbox.write("calc.c", "\n").write("calc.y", "\n").write(grammar, "the action\n");
+        sandbox.write("gen/calc.h", action.replace("calc", "sub/calc")).write("gen/calc.c", &generated);
+        build(&sandbox, &["gen/calc.c"]);
+        let report = sandbox.primrose("paths --json").json();
+        let file = |name| {
+            &list(&report["functions"]).iter().find(|function| function["name"] == name).unwrap()["file"]
+        };
+        assert_eq!([file("action"), file("main")], [grammar, "gen/calc.c"], "{generated}");
     }
-    let mut functions = [("edited", "  n *= 2;\n  n--;\n"), ("same", ""), ("shortened", ""), ("later", "")];
-    sandbox.write("a é.c", file(&functions));
-    git("commit -qam work");
-    functions[3].1 = "  n *= 3;\n";
-    sandbox.write("a é.c", file(&functions).replace('\n', "\r\n")).write("new.c", function("untracked", ""));
-    build(&sandbox, &["a é.c", "renamed.c", "main.c", "new.c"]);
-    assert_eq!(names(&sandbox, "--changed-since main"), "edited later shortened untracked");
-    assert_eq!(names(&sandbox, "--changed-since HEAD"), "later untracked");
-    let report = sandbox.primrose("paths --changed-since main --json").json();
-    assert_eq!(list(&report["stale"]).iter().map(|stale| &stale["name"]).collect::<Vec<_>>(), ["edited"]);
-    // Git sees one line in this file, and the compiler several.
-    sandbox.write("new.c", file(&[("first", ""), ("second", "")]).replace('\n', "\r"));
-    git("add -A");
-    git("commit -qm more");
-    sandbox.write("new.c", file(&[("first", ""), ("second", "  n--;\n")]).replace('\n', "\r"));
-    build(&sandbox, &["a é.c", "renamed.c", "main.c", "new.c"]);
-    assert_eq!(names(&sandbox, "--changed-since HEAD"), "first second");
-    assert!(sandbox.primrose("paths --changed-since nowhere").fails().contains("branched from `nowhere`"));
 }

@@ -72,6 +72,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let mut data = progress::stage("Reading data", None, || Data::read(&folders))?;
     arguments.scope.remap(&mut data);
+    data.forget_deleted(&here);
     warn_of(&data.problems);
     if arguments.reset {
         data.reset()?;
@@ -83,6 +84,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     } else if let Some(folder) = &arguments.merge_into {
         data.write(folder)?;
     } else {
+        arguments.scope.refile(&mut data, &here);
         return report(&arguments, &data, &here);
     }
     Ok(ExitCode::from(if data.problems.is_empty() { 0 } else { PARTIAL }))
@@ -110,9 +112,9 @@ fn report(arguments: &Arguments, data: &Data, here: &Path) -> Result<ExitCode> {
     let mut findings = progress::stage("Proving paths infeasible", Some(copies), || {
         Findings::new(counted, Effort(arguments.effort), arguments.assume_defined)
     });
-    let sources = scope.exclude(&mut findings, here)?;
+    let sources = scope.exclude(&mut findings, data, here)?;
     warn_of(&findings.problems);
-    let view = View { report: &findings, sources: &sources, unusable: &data.problems, here };
+    let view = View { report: &findings, sources: &sources, data, here };
     let (is_empty, is_partial) = (findings.functions.is_empty(), view.problems().next().is_some());
     if is_empty && scope.must_match() && findings.stale.is_empty() && !is_partial {
         bail!("no covered function matches; `primrose paths` with no filter names them all");
@@ -120,7 +122,14 @@ fn report(arguments: &Arguments, data: &Data, here: &Path) -> Result<ExitCode> {
     arguments.formats.write(view)?;
 
     let least = arguments.fail_under.as_ref().filter(|_| !(is_empty && scope.may_be_empty()));
-    let shortfall = least.and_then(|least| view.tally(&findings.functions).shortfall(least));
+    let shortfall = least.and_then(|least| match findings.functions.iter().find(|one| one.has_refuted_outright_proof()) {
+        Some(function) => Some(format!(
+            "a run of `{}` took a path that was proved infeasible with no assumption, so --fail-under cannot pass; \
+             look for a wild store, or give --effort 0 to count every path",
+            function.title()
+        )),
+        None => view.tally(&findings.functions).shortfall(least),
+    });
     shortfall.iter().for_each(terminal::failure);
     Ok(ExitCode::from(match shortfall {
         _ if is_partial => PARTIAL,

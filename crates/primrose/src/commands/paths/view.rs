@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use primrose_coverage::Problem;
 use primrose_coverage::report::{Function, Stop};
+use primrose_coverage::{Data, Problem};
 use primrose_paths::Family;
 
 use super::findings::tally::Tally;
@@ -16,8 +16,7 @@ use crate::wording::printable;
 pub struct View<'v, 'a> {
     pub report: &'v Findings<'a>,
     pub sources: &'v Sources<'a>,
-    /// The data files that could not be read.
-    pub unusable: &'v [Problem],
+    pub data: &'v Data,
     pub here: &'v Path,
 }
 
@@ -77,7 +76,7 @@ impl<'v, 'a> View<'v, 'a> {
 
     /// Why the report is partial, if it is.
     pub fn problems(self) -> impl Iterator<Item = &'v Problem> {
-        self.unusable.iter().chain(&self.report.problems)
+        self.data.problems.iter().chain(&self.report.problems)
     }
 }
 

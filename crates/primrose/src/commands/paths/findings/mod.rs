@@ -3,6 +3,7 @@
 //! A run outranks a proof. Each proof that a covered path contains is withdrawn, for all the paths that it ruled
 //! out, so no path is both covered and infeasible, and a false proof hides nothing once a test has shown it up.
 
+mod earlier;
 pub mod lines;
 pub mod page;
 pub mod proving;
@@ -43,6 +44,14 @@ impl Judged<'_> {
     pub fn has_refuted_proof(&self) -> bool {
         Family::ALL.iter().any(|&family| !self.verdicts[family].refuted.is_empty())
     }
+
+    /// Whether a run took a path against a proof that assumed nothing, so that no proof can be trusted.
+    pub fn has_refuted_outright_proof(&self) -> bool {
+        Family::ALL
+            .iter()
+            .flat_map(|&family| &self.verdicts[family].refuted)
+            .any(|(_, proof)| proof.is_outright())
+    }
 }
 
 impl<'a> Deref for Judged<'a> {
@@ -65,7 +74,7 @@ pub struct Findings<'a> {
 impl<'a> Findings<'a> {
     /// An effort of 0 proves nothing.
     pub fn new(
-        Report { functions, stale, problems }: Report<'a>,
+        Report { functions, mut stale, problems }: Report<'a>,
         effort: Effort,
         assume_defined: bool,
     ) -> Self {
@@ -85,17 +94,25 @@ impl<'a> Findings<'a> {
             .into_par_iter()
             .map(|(build, ((_, id), wanted))| (*id, prove(wanted[0].1.unit, build, wanted, effort)))
             .collect();
-        let judge = |function: Function<'a>| {
-            let verdicts = PerFamily::from_fn(|family| {
+        let verdicts = |function: &Function<'a>| {
+            PerFamily::from_fn(|family| {
                 let of = |instance: &Instance| {
                     Some(&proofs.get(&instance.unit.file.id())?.get(&instance.index)?[family as usize])
                 };
                 let builds: Option<Vec<_>> = function.instances.iter().map(of).collect();
-                builds.map(|builds| verdict(&function, family, builds)).unwrap_or_default()
-            });
-            Judged { function, verdicts }
+                builds.map(|builds| verdict(function, family, builds)).unwrap_or_default()
+            })
         };
-        Self { functions: functions.into_par_iter().map(judge).collect(), stale, problems, assume_defined }
+        let judge = |function| Judged { verdicts: verdicts(&function), function };
+        let mut functions: Vec<_> = functions.into_par_iter().map(judge).collect();
+        for (index, outdated) in earlier::outdated(&functions, effort) {
+            let judged = &mut functions[index];
+            stale.push(judged.earlier[outdated[0]]);
+            outdated.iter().rev().for_each(|&position| _ = judged.function.earlier.remove(position));
+            judged.function.merge_runs();
+            judged.verdicts = verdicts(&judged.function);
+        }
+        Self { functions, stale, problems, assume_defined }
     }
 }
 

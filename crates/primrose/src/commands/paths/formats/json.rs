@@ -8,6 +8,7 @@ use primrose_coverage::report::{Instance, Stop};
 use primrose_paths::Family;
 use serde::Serialize;
 
+use super::notes;
 use crate::commands::paths::findings::Judged;
 use crate::commands::paths::findings::page::{ListedPath, Page};
 use crate::commands::paths::findings::proving::Explainer;
@@ -24,6 +25,17 @@ struct Document<'a> {
     stale: Vec<Named<'a>>,
     partial: bool,
     problems: Vec<ProblemEntry<'a>>,
+    excluded: ExcludedEntry,
+    deleted_files: String,
+    /// What the table says below its rows.
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ExcludedEntry {
+    functions: String,
+    /// Of the functions that remain.
+    paths: String,
 }
 
 #[derive(Serialize)]
@@ -33,6 +45,10 @@ struct Counts {
     covered: String,
     infeasible: String,
     infeasible_if_defined: String,
+    /// The denominator of `--fail-under`.
+    feasible: String,
+    percentage: String,
+    percentage_of_feasible: String,
     /// Covered paths that had been proved infeasible.
     refuted: String,
 }
@@ -115,6 +131,9 @@ fn figures(view: View, functions: &[Judged]) -> Figures {
             covered: tally.covered.to_string(),
             infeasible: tally.infeasible.to_string(),
             infeasible_if_defined: tally.infeasible_if_defined.to_string(),
+            feasible: tally.feasible.to_string(),
+            percentage: tally.percentage(&tally.total),
+            percentage_of_feasible: tally.percentage(&tally.feasible),
             refuted: functions
                 .iter()
                 .map(|function| function.verdicts[family].refuted.len())
@@ -162,6 +181,12 @@ pub fn write<'a>(output: &mut impl Write, view: View<'_, 'a>, page: Option<&Page
         stale: report.stale.iter().copied().map(named).collect(),
         partial: view.problems().next().is_some(),
         problems: problems.collect(),
+        excluded: ExcludedEntry {
+            functions: view.sources.excluded.functions.to_string(),
+            paths: view.sources.excluded.paths.to_string(),
+        },
+        deleted_files: view.data.deleted.len().to_string(),
+        notes: notes::of(view),
     };
     if report.functions.iter().any(Judged::has_refuted_proof) {
         terminal::warning("a run took a path that was proved infeasible; see `refuted_paths`");

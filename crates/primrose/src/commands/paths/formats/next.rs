@@ -17,7 +17,7 @@ const LONGEST_EXCERPT: usize = 100;
 pub fn write_json(output: &mut impl Write, view: View, count: usize) -> Result<()> {
     let routes = best(view, count);
     let routes = routes.iter().map(|(function, suggestion)| entry(view, function, suggestion)).collect();
-    json::write_document(output, &Document { routes })
+    json::write_document(output, &Document { routes, notes: notes::of(view) })
 }
 
 pub fn write_text(output: &mut impl Write, view: View, count: usize) -> Result<()> {
@@ -75,6 +75,7 @@ pub fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Su
 #[derive(Serialize)]
 struct Document<'a> {
     routes: Vec<RouteEntry<'a>>,
+    notes: Vec<String>,
 }
 
 #[derive(Serialize)]

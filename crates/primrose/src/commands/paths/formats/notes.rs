@@ -7,7 +7,7 @@ use primrose_paths::Family;
 
 use crate::commands::paths::View;
 use crate::commands::paths::findings::proving::Explainer;
-use crate::wording::caveat;
+use crate::wording::{caveat, counted};
 
 /// A paragraph each.
 pub fn of(view: View) -> Vec<String> {
@@ -24,7 +24,7 @@ pub fn of(view: View) -> Vec<String> {
     }
     let stale = view.report.stale.iter();
     notes.extend(listed(
-        "These have changed since they ran. Their stale data is left out:",
+        "These have changed since they ran, or code that they use has. Their stale data is left out:",
         stale.map(|old| format!("stale: {} in {}", old.record().name, view.name(old.file()))).collect(),
     ));
     notes.extend(listed(
@@ -36,6 +36,9 @@ pub fn of(view: View) -> Vec<String> {
         notes.push(format!("The report is partial, without {}: {fault}.", view.name(path)));
     }
     notes.extend(view.sources.excluded.note());
+    if !view.data.deleted.is_empty() {
+        notes.push(format!("The totals are without {}.", counted(&view.data.deleted.len(), "deleted file")));
+    }
     notes
 }
 

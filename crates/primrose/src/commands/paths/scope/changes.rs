@@ -1,16 +1,21 @@
 //! Which functions have changed since a git revision, committed or not.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use bstr::{BString, ByteSlice};
-use primrose_coverage::Data;
-use primrose_coverage::record::Source;
+use primrose_coverage::record::{Source, read_plain_file};
 use primrose_coverage::report::Instance;
+use primrose_coverage::{Data, Unit};
+use rayon::prelude::*;
+
+use super::extents;
+use super::macros::{Expander, Macros, Names};
 
 /// The symbols of each file's changed functions. All builds of such a function are wanted, since it takes them
 /// all to tell which data is stale.
@@ -41,36 +46,35 @@ impl Hunk {
 impl Changes {
     pub fn since(revision: &str, data: &Data, here: &Path) -> Result<Self> {
         let repository = Repository::open(revision, here)?;
-        let files = repository.changed_files()?;
-        let mut touched = BTreeMap::<_, Vec<Instance>>::new();
-        for unit in data.units.values() {
-            for instance in (0..unit.record.functions.len()).map(|index| Instance { unit, index }) {
-                // A submodule, or a repository within this one, is named as a whole.
-                if instance.file().ancestors().any(|path| files.contains_key(path)) {
-                    touched.entry(instance.file()).or_default().push(instance);
-                }
-            }
+        let changed = repository.changed_files()?;
+        // A submodule, or a repository within this one, is named as a whole.
+        let is_changed = |file: &Path| file.ancestors().any(|path| changed.contains_key(path));
+        let mut units: Vec<_> = data.units.values().collect();
+        units.retain(|unit| unit.record.sources.iter().any(|source| is_changed(source.path())));
+
+        let mut builds = BTreeMap::<&Path, Vec<&Source>>::new();
+        for source in units.iter().flat_map(|unit| &unit.record.sources) {
+            builds.entry(source.path()).or_default().push(source);
         }
-        let mut changes = BTreeMap::new();
-        for (file, mut instances) in touched {
-            let mut editions: Vec<_> = instances.iter().copied().map(own).collect();
-            editions.dedup_by_key(|source| source.hash);
-            let text = editions.iter().find_map(|source| Some((source.hash, source.text()?)));
-            // Git's line numbers say nothing of a build of some other text, or of lines that end in a CR alone,
-            // so then all of the file counts.
-            let on_disk = text.filter(|(_, text)| text.lines().all(|line| !line.contains(&b'\r')));
-            if let Some((Some(old_name), (on_disk, _))) = files.get(file).zip(on_disk) {
-                let hunks = repository.hunks(old_name, file)?;
-                instances.retain(|instance| {
-                    let record = instance.record();
-                    own(*instance).hash == on_disk
-                        && hunks.iter().any(|hunk| hunk.touches(record.line.number, record.last_line))
-                });
+        let read = |(path, builds): (_, Vec<&Source>)| {
+            let mut file = File::read(path, &builds);
+            if is_changed(path) {
+                file.compare(&repository, changed.get(path).and_then(Option::as_deref), path)?;
             }
-            changes.insert(
-                file.to_owned(),
-                instances.iter().map(|instance| instance.record().symbol.clone()).collect(),
-            );
+            Ok((path, file))
+        };
+        let files: BTreeMap<_, _> = builds.into_par_iter().map(read).collect::<Result<_>>()?;
+        let scanned = files.par_iter().map(|(&path, file)| {
+            let macros = Macros::of(&file.text);
+            let changed = file.old_text.as_ref().map(|old| macros.changed_from(&Macros::of(old)));
+            (path, Scanned { file, macros, changed: changed.unwrap_or_default() })
+        });
+        let scanned: BTreeMap<_, _> = scanned.collect();
+
+        let mut changes = BTreeMap::<_, BTreeSet<_>>::new();
+        for instance in units.par_iter().flat_map_iter(|unit| changed_in(unit, &scanned)).collect::<Vec<_>>()
+        {
+            changes.entry(instance.file().to_owned()).or_default().insert(instance.record().symbol.clone());
         }
         Ok(Self(changes))
     }
@@ -80,8 +84,65 @@ impl Changes {
     }
 }
 
-fn own(instance: Instance<'_>) -> &Source {
-    instance.source(instance.record().line)
+/// A source as it is now.
+struct File {
+    text: Vec<u8>,
+    /// The hash of that text, if some build has it. Line numbers say nothing of any other build.
+    built: Option<u64>,
+    /// `None` if it has not changed, and empty if it is new.
+    old_text: Option<Vec<u8>>,
+    /// `None` if all of it counts as changed.
+    hunks: Option<Vec<Hunk>>,
+}
+
+impl File {
+    fn read(path: &Path, builds: &[&Source]) -> Self {
+        let built = Source::hash_of(path).filter(|&hash| builds.iter().any(|build| build.hash == Some(hash)));
+        Self {
+            text: read_plain_file(path).unwrap_or_default(),
+            built,
+            old_text: None,
+            hunks: Some(Vec::new()),
+        }
+    }
+
+    fn compare(&mut self, repository: &Repository, old_name: Option<&Path>, name: &Path) -> Result<()> {
+        self.old_text = Some(old_name.map(|old| repository.old_text(old)).transpose()?.unwrap_or_default());
+        // Git does not count lines that end in a CR alone.
+        let has_numbers = self.built.is_some() && self.text.lines().all(|line| !line.contains(&b'\r'));
+        self.hunks = old_name.filter(|_| has_numbers).map(|old| repository.hunks(old, name)).transpose()?;
+        Ok(())
+    }
+}
+
+struct Scanned<'t> {
+    file: &'t File,
+    macros: Macros<'t>,
+    changed: Names<'t>,
+}
+
+/// The unit's functions that have a changed line, or expand a changed macro.
+fn changed_in<'a>(unit: &'a Unit, scanned: &BTreeMap<&Path, Scanned>) -> Vec<Instance<'a>> {
+    let files: Vec<_> = unit.record.sources.iter().map(|source| &scanned[source.path()]).collect();
+    let macros: Names = files.iter().flat_map(|file| &file.changed).copied().collect();
+    let expander = (!macros.is_empty()).then(|| Expander::new(files.iter().map(|file| &file.macros), macros));
+    let is_changed = |(source, lines): (u32, RangeInclusive<u32>)| {
+        let (Scanned { file, macros, .. }, hash) =
+            (files[source as usize], unit.record.sources[source as usize].hash);
+        match &file.hunks {
+            None => true,
+            // The build of the present text will tell. If there is none, any function may use the macro.
+            Some(_) if hash != file.built => file.built.is_none() && expander.is_some(),
+            Some(hunks) => {
+                hunks.iter().any(|hunk| hunk.touches(*lines.start(), *lines.end()))
+                    || expander
+                        .as_ref()
+                        .is_some_and(|expander| expander.reaches_a_change(macros.words_on(&lines)))
+            }
+        }
+    };
+    let instances = (0..unit.record.functions.len()).map(|index| Instance { unit, index });
+    instances.filter(|instance| extents(instance.record()).into_iter().any(is_changed)).collect()
 }
 
 struct Repository {
@@ -124,6 +185,12 @@ impl Repository {
             files.entry(path(new)).or_insert((status != b"A").then(|| path(old)));
         }
         Ok(files)
+    }
+
+    fn old_text(&self, old: &Path) -> Result<Vec<u8>> {
+        let mut object = OsString::from(format!("{}:", self.base));
+        object.push(old.strip_prefix(&self.root)?);
+        output(git(&self.root).args(["cat-file", "blob"]).arg(object))
     }
 
     fn hunks(&self, old: &Path, new: &Path) -> Result<Vec<Hunk>> {

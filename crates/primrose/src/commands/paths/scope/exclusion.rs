@@ -21,9 +21,9 @@ use crate::wording::counted;
 /// What markers have taken out of a report.
 #[derive(Default)]
 pub struct Excluded {
-    functions: usize,
+    pub functions: usize,
     /// Of the functions that remain.
-    paths: BigUint,
+    pub paths: BigUint,
 }
 
 impl Excluded {

@@ -5,7 +5,25 @@ use std::path::{Component, Path, PathBuf};
 use crate::commands::paths::view::shown;
 use crate::patterns::Patterns;
 
-pub struct FilePatterns<'a> {
+pub struct FileFilter<'a> {
+    /// `None` selects every file.
+    selected: Option<FilePatterns<'a>>,
+    excluded: Option<FilePatterns<'a>>,
+}
+
+impl<'a> FileFilter<'a> {
+    pub fn new(selected: &[String], excluded: &[String], here: &'a Path) -> Self {
+        let patterns = |list: &[String]| (!list.is_empty()).then(|| FilePatterns::new(list, here));
+        Self { selected: patterns(selected), excluded: patterns(excluded) }
+    }
+
+    pub fn admits(&self, file: &Path) -> bool {
+        self.selected.as_ref().is_none_or(|patterns| patterns.select(file))
+            && !self.excluded.as_ref().is_some_and(|patterns| patterns.exclude(file))
+    }
+}
+
+struct FilePatterns<'a> {
     /// Of each pattern that starts at `/`, `.` or `..`, the part that names something on disk, and the rest.
     anchored: Vec<(PathBuf, Patterns)>,
     floating: Patterns,
@@ -13,7 +31,7 @@ pub struct FilePatterns<'a> {
 }
 
 impl<'a> FilePatterns<'a> {
-    pub fn new(patterns: &[String], here: &'a Path) -> Self {
+    fn new(patterns: &[String], here: &'a Path) -> Self {
         let is_floating = |pattern: &&Path| matches!(pattern.components().next(), Some(Component::Normal(_)));
         let (floating, anchored): (Vec<_>, Vec<_>) = patterns.iter().map(Path::new).partition(is_floating);
         // Sources are known by their real paths, which a pattern may reach through links.
@@ -32,14 +50,14 @@ impl<'a> FilePatterns<'a> {
     }
 
     /// For `--file`, which sees a file's path from the working folder, its whole path, and its name.
-    pub fn select(&self, file: &Path) -> bool {
+    fn select(&self, file: &Path) -> bool {
         let paths = file.ancestors().chain(shown(file, self.here).ancestors());
         self.is_anchored(file) || matches(&self.floating, paths.chain(file.file_name().map(Path::new)))
     }
 
     /// For `--exclude`, which does not see the folders above the project, or `*test*` would exclude all of
     /// `/home/tester`. It sees a path from the folder that it shares with the working folder, and each name in that.
-    pub fn exclude(&self, file: &Path) -> bool {
+    fn exclude(&self, file: &Path) -> bool {
         if self.is_anchored(file) {
             return true;
         }

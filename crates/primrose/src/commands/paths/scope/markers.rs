@@ -1,4 +1,4 @@
-//! Reads `LCOV_EXCL_*` and `GCOVR_EXCL_*` markers. As in those tools, one counts anywhere on its line.
+//! Reads lcov's and gcovr's exclusion markers. As in those tools, one counts anywhere on its line.
 
 use std::ops::Range;
 
@@ -19,93 +19,134 @@ bitflags::bitflags! {
         const ARRIVALS = 8;
         /// The function that begins here.
         const FUNCTION = 16;
+        /// The branches of the function that begins here.
+        const FUNCTION_BRANCHES = 32;
     }
 }
 
-const INFIX: &str = "_EXCL_";
-const TOOLS: [&str; 2] = ["LCOV", "GCOVR"];
+/// How a marker begins, after any of gcovr's `[GL]COVR?`.
+const EXCLUDE: &str = "_EXCL_";
+const UNREACHABLE: &str = "_UNREACHABLE_";
+const TOOLS: [&str; 4] = ["LCOV", "GCOVR", "GCOV", "LCOVR"];
 
-/// By line number, as far as the last marked line.
+/// An exclusion that holds only if the runs agree with it.
+#[derive(Clone, Copy)]
+pub enum Claim {
+    /// The line never runs.
+    Unreachable,
+    /// This many of that many branches on the line are never taken.
+    WithoutHit(usize, usize),
+}
+
 #[derive(Default)]
-pub struct Marks(Vec<Mark>);
+pub struct Marks {
+    /// By line number, as far as the last marked line.
+    lines: Vec<Mark>,
+    pub claims: Vec<(Range<u32>, Claim)>,
+}
 
-/// A section that has been started.
-struct Open<'a> {
+/// `GCOVR_EXCL_BR_START` has the tool `GCOVR`, the kind `_EXCL_BR_` and the verb `START`.
+#[derive(Clone, Copy)]
+struct Marker<'a> {
     tool: &'a str,
     kind: &'a str,
+    /// The verb, and all that follows it on the line.
+    rest: &'a str,
     line: u32,
 }
 
 pub fn are_in(text: &[u8]) -> bool {
-    TOOLS.iter().any(|tool| memchr::memmem::find(text, format!("{tool}{INFIX}").as_bytes()).is_some())
+    memchr::memmem::find_iter(text, "COV").any(|at| {
+        let rest = &text[at + "COV".len()..];
+        [EXCLUDE, UNREACHABLE]
+            .iter()
+            .any(|kind| rest.strip_prefix(b"R").unwrap_or(rest).starts_with(kind.as_bytes()))
+    })
 }
 
 impl Marks {
     /// `file` is the name for messages.
     pub fn read(text: &SourceText, file: &str) -> Result<Self> {
-        let (mut marks, mut open) = (Self::default(), Vec::<Open>::new());
-        let unclosed = |Open { tool, kind, line }: &Open, until: &str| {
-            bail!(
-                "{file}:{line}: {tool}{INFIX}{kind}START is not closed {until}; end the section with \
-                 {tool}{INFIX}{kind}STOP, or give --no-markers"
-            )
-        };
-        for (line, content) in (1..).zip(text.lines()) {
-            for (tool, word) in markers(content) {
-                let (kind, verb) = word.split_at(word.rfind('_').map_or(0, |at| at + 1));
-                let mark = match kind {
-                    "" => Mark::LINE,
-                    "BR_" => Mark::BRANCHES,
-                    "EXCEPTION_BR_" => Mark::EXCEPTIONS,
-                    _ => Mark::empty(),
-                };
-                let own = open.iter().position(|section| (section.tool, section.kind) == (tool, kind));
-                let ignore = |why| {
-                    terminal::warning(format!("{file}:{line}: {tool}{INFIX}{word} {why}, and is ignored"))
-                };
-                match (kind, verb) {
-                    ("", "FUNCTION") => marks.add(line..line + 1, Mark::FUNCTION),
-                    ("BR_", "SOURCE") => marks.add(line..line + 1, Mark::ARRIVALS),
-                    (_, "LINE") if !mark.is_empty() => marks.add(line..line + 1, mark),
-                    (_, "START") if !mark.is_empty() => match own {
-                        Some(index) => {
-                            return unclosed(&open[index], &format!("before the next, on line {line}"));
-                        }
-                        None => open.push(Open { tool, kind, line }),
-                    },
-                    (_, "STOP") if !mark.is_empty() => {
-                        match own.or_else(|| open.iter().position(|section| section.kind == kind)) {
-                            Some(index) => marks.add(open.remove(index).line..line, mark),
-                            None => ignore("closes nothing"),
-                        }
-                    }
-                    _ => ignore("is not a marker that primrose knows"),
+        // Each section that has been started, and the line where another began inside it.
+        let (mut marks, mut open) = (Self::default(), Vec::<(Marker, Option<u32>)>::new());
+        for marker in (1..).zip(text.lines()).flat_map(|(line, content)| markers(content, line)) {
+            let Marker { tool, kind, rest, line } = marker;
+            let verb = rest.split(|c: char| !c.is_ascii_uppercase() && c != '_').next().unwrap_or_default();
+            let ignore =
+                |why| terminal::warning(format!("{file}:{line}: {tool}{kind}{verb} {why}, and is ignored"));
+            let own = open.iter().rposition(|(start, _)| (start.tool, start.kind) == (tool, kind));
+            let here = line..line + 1;
+            match (kind, verb) {
+                (_, "") => {}
+                (EXCLUDE, "FUNCTION") => marks.add(here, Mark::FUNCTION),
+                ("_EXCL_BR_", "FUNCTION") => marks.add(here, Mark::FUNCTION_BRANCHES),
+                ("_EXCL_BR_", "SOURCE") => marks.add(here, Mark::ARRIVALS),
+                ("_EXCL_BR_", "WITHOUT_HIT") => match without_hit(&rest[verb.len()..]) {
+                    Some(claim) => marks.claims.push((here, claim)),
+                    None => ignore("needs its counts, as in `: 2/4`"),
+                },
+                _ if verb.starts_with("LINE") => marks.exclude(here, kind),
+                _ if verb.starts_with("START") => {
+                    own.into_iter().for_each(|outer| _ = open[outer].1.get_or_insert(line));
+                    open.push((marker, None));
                 }
+                _ if verb.starts_with("STOP") => {
+                    match own.or_else(|| open.iter().rposition(|(start, _)| start.kind == kind)) {
+                        Some(index) => marks.exclude(open.remove(index).0.line..line, kind),
+                        None => ignore("closes nothing"),
+                    }
+                }
+                _ => ignore("is not a marker that primrose knows"),
             }
         }
-        open.first().map_or(Ok(marks), |section| unclosed(section, "by the end of the file"))
+        let Some((Marker { tool, kind, line, .. }, next)) = open.first() else { return Ok(marks) };
+        let until =
+            next.map_or("by the end of the file".into(), |next| format!("before the next, on line {next}"));
+        bail!(
+            "{file}:{line}: {tool}{kind}START is not closed {until}; end the section with {tool}{kind}STOP, \
+             or give --no-markers"
+        )
+    }
+
+    fn exclude(&mut self, lines: Range<u32>, kind: &str) {
+        match kind {
+            UNREACHABLE => self.claims.push((lines, Claim::Unreachable)),
+            EXCLUDE => self.add(lines, Mark::LINE),
+            "_EXCL_BR_" => self.add(lines, Mark::BRANCHES),
+            _ => self.add(lines, Mark::EXCEPTIONS),
+        }
     }
 
     pub fn add(&mut self, lines: Range<u32>, mark: Mark) {
         let lines = lines.start as usize..lines.end as usize;
-        self.0.resize(self.0.len().max(lines.end), Mark::empty());
-        self.0[lines].iter_mut().for_each(|line| *line |= mark);
+        self.lines.resize(self.lines.len().max(lines.end), Mark::empty());
+        self.lines[lines].iter_mut().for_each(|line| *line |= mark);
     }
 
     pub fn on(&self, line: u32) -> Mark {
-        self.0.get(line as usize).copied().unwrap_or_default()
+        self.lines.get(line as usize).copied().unwrap_or_default()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.lines.is_empty()
     }
 }
 
-/// Each marker on a line, as its tool and the rest of its name.
-fn markers(line: &str) -> impl Iterator<Item = (&'static str, &str)> {
-    line.match_indices(INFIX).filter_map(|(at, _)| {
-        let tool = TOOLS.into_iter().find(|tool| line[..at].ends_with(tool))?;
-        let word = line[at + INFIX.len()..].split(|c: char| !c.is_ascii_uppercase() && c != '_').next()?;
-        (!word.is_empty()).then_some((tool, word))
+fn markers(content: &str, line: u32) -> impl Iterator<Item = Marker<'_>> {
+    content.match_indices("COV").filter_map(move |(at, _)| {
+        let text = content.get(at.checked_sub(1)?..)?;
+        let kinds = ["_EXCL_EXCEPTION_BR_", "_EXCL_BR_", EXCLUDE, UNREACHABLE];
+        TOOLS.into_iter().flat_map(|tool| kinds.map(|kind| (tool, kind))).find_map(|(tool, kind)| {
+            Some(Marker { tool, kind, rest: text.strip_prefix(tool)?.strip_prefix(kind)?, line })
+        })
     })
+}
+
+/// From `: 2/4`, which anything may follow.
+fn without_hit(text: &str) -> Option<Claim> {
+    let (missed, rest) = text.strip_prefix(':')?.trim_start().split_once('/')?;
+    Some(Claim::WithoutHit(
+        missed.parse().ok()?,
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?,
+    ))
 }

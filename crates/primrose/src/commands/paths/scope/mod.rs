@@ -3,11 +3,16 @@
 //! All of it is applied to the findings before any format sees them, so the formats cannot disagree.
 
 mod changes;
+mod claims;
 pub mod exclusion;
 mod files;
+mod macros;
 pub mod markers;
 pub mod sources;
+mod tokens;
 
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -15,11 +20,13 @@ use std::str::FromStr;
 use anyhow::Result;
 use bstr::ByteSlice;
 use primrose_coverage::Data;
+use primrose_coverage::record::{FunctionRecord, Line};
 use primrose_coverage::report::Instance;
 
 use self::changes::Changes;
-use self::files::FilePatterns;
+use self::files::FileFilter;
 use self::sources::Sources;
+use super::View;
 use super::findings::Findings;
 use crate::patterns::Patterns;
 use crate::terminal;
@@ -39,7 +46,7 @@ pub struct Scope {
     /// Leave out functions whose name or symbol matches this pattern. May be repeated
     #[arg(long, value_name = "PATTERN")]
     exclude_function: Vec<String>,
-    /// Pay no heed to LCOV_EXCL_* and GCOVR_EXCL_* comments
+    /// Pay no heed to lcov's and gcovr's exclusion comments
     #[arg(long)]
     no_markers: bool,
     /// Only functions that have changed since the work branched from this git revision
@@ -95,18 +102,40 @@ impl Scope {
         }
     }
 
+    /// Filters go by each line's own file. So a function of a file that is left out, such as a generated parser,
+    /// moves to the first file that is wanted and has lines of it, such as the grammar.
+    pub fn refile(&self, data: &mut Data, here: &Path) {
+        let filter = self.filter(here);
+        for record in data.units.values_mut().map(|unit| &mut unit.record) {
+            let admitted: Vec<_> = record.sources.iter().map(|source| filter.admits(source.path())).collect();
+            for function in
+                record.functions.iter_mut().filter(|function| !admitted[function.line.source as usize])
+            {
+                if let Some((source, lines)) =
+                    extents(function).into_iter().find(|&(source, _)| admitted[source as usize])
+                {
+                    (function.line, function.last_line) =
+                        (Line { source, number: *lines.start() }, *lines.end());
+                }
+            }
+        }
+    }
+
+    fn filter<'a>(&self, here: &'a Path) -> FileFilter<'a> {
+        FileFilter::new(&self.file, &self.exclude, here)
+    }
+
     /// Tells the functions that the patterns pick, and that have changed if that is asked.
     pub fn wanted(&self, data: &Data, here: &Path) -> Result<impl Fn(Instance) -> bool> {
         let changes =
             self.changed_since.as_ref().map(|revision| Changes::since(revision, data, here)).transpose()?;
-        let [files, excluded_files] = [&self.file, &self.exclude].map(|list| FilePatterns::new(list, here));
+        let filter = self.filter(here);
         let [functions, excluded_functions] =
             [&self.function, &self.exclude_function].map(Patterns::from_iter);
         Ok(move |instance: Instance| {
             let (file, name) = (instance.file(), &instance.record().name);
             let symbol = instance.record().symbol.to_str_lossy();
-            (self.file.is_empty() || files.select(file))
-                && (self.exclude.is_empty() || !excluded_files.exclude(file))
+            filter.admits(file)
                 && (functions.is_empty() || functions.match_function(name, &symbol))
                 && !excluded_functions.match_function(name, &symbol)
                 && changes.as_ref().is_none_or(|changes| changes.touch(instance))
@@ -114,10 +143,13 @@ impl Scope {
     }
 
     /// Reads the sources, and takes out of `report` what their comments exclude.
-    pub fn exclude<'a>(&self, report: &mut Findings<'a>, here: &Path) -> Result<Sources<'a>> {
-        let excluded = FilePatterns::new(&self.exclude, here);
+    pub fn exclude<'a>(&self, report: &mut Findings<'a>, data: &Data, here: &Path) -> Result<Sources<'a>> {
+        let filter = self.filter(here);
         let mut sources =
-            Sources::read(&report.functions, !self.no_markers, |file| excluded.exclude(file), here)?;
+            Sources::read(&report.functions, !self.no_markers, |file| !filter.admits(file), here)?;
+        for (source, line, mark) in claims::upheld(View { report, sources: &sources, data, here }) {
+            sources.add_mark(source, line, mark);
+        }
         sources.excluded = exclusion::apply(&mut report.functions, &sources);
         Ok(sources)
     }
@@ -131,4 +163,15 @@ impl Scope {
     pub fn must_match(&self) -> bool {
         !(self.file.is_empty() && self.function.is_empty() || self.may_be_empty())
     }
+}
+
+/// A function's first and last line in each file that it has lines in, by the unit's number for the file.
+fn extents(function: &FunctionRecord) -> BTreeMap<u32, RangeInclusive<u32>> {
+    let Line { source, number } = function.line;
+    let mut extents = BTreeMap::from([(source, number..=function.last_line.max(number))]);
+    for &Line { source, number } in function.pieces.iter().flat_map(|piece| &piece.lines) {
+        let extent = extents.entry(source).or_insert(number..=number);
+        *extent = number.min(*extent.start())..=number.max(*extent.end());
+    }
+    extents
 }

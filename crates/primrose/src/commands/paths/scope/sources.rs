@@ -1,6 +1,7 @@
 //! The text of the sources that a report's functions have lines in, and what is excluded in each.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -11,7 +12,7 @@ use primrose_coverage::report::Function;
 use rayon::prelude::*;
 
 use super::exclusion::Excluded;
-use super::markers::{self, Mark, Marks};
+use super::markers::{self, Claim, Mark, Marks};
 use crate::commands::paths::findings::Judged;
 use crate::commands::paths::view::shown;
 use crate::source_text::SourceText;
@@ -60,6 +61,10 @@ impl SourceFile {
         self.text.get_or_init(|| SourceText::new(self.bytes.as_deref().unwrap_or_default()))
     }
 
+    pub fn claims(&self) -> &[(Range<u32>, Claim)] {
+        &self.marks.claims
+    }
+
     pub fn mark(&self, line: u32) -> Mark {
         if self.is_excluded { Mark::LINE } else { self.marks.on(line) }
     }
@@ -93,10 +98,12 @@ impl<'a> Sources<'a> {
         for function in functions {
             let record = function.record();
             let file = files.get_mut(&edition(function.instances[0].source(record.line)));
-            if let Some(file) = file.filter(|file| file.marks.on(record.line.number).contains(Mark::FUNCTION))
-            {
-                let last = record.last_line.clamp(record.line.number, file.text().lines().len() as u32);
-                file.marks.add(record.line.number..last + 1, Mark::LINE);
+            let Some(file) = file else { continue };
+            for (whole, mark) in [(Mark::FUNCTION, Mark::LINE), (Mark::FUNCTION_BRANCHES, Mark::BRANCHES)] {
+                if file.marks.on(record.line.number).contains(whole) {
+                    let last = record.last_line.clamp(record.line.number, file.text().lines().len() as u32);
+                    file.marks.add(record.line.number..last + 1, mark);
+                }
             }
         }
         let has_marks = files.values().any(|file| file.is_excluded || !file.marks.is_empty());
@@ -105,6 +112,15 @@ impl<'a> Sources<'a> {
 
     pub fn has_marks(&self) -> bool {
         self.has_marks
+    }
+
+    pub fn has_claims(&self) -> bool {
+        self.files.values().any(|file| !file.claims().is_empty())
+    }
+
+    pub fn add_mark(&mut self, source: &'a Source, line: u32, mark: Mark) {
+        self.files.entry(edition(source)).or_default().marks.add(line..line + 1, mark);
+        self.has_marks = true;
     }
 
     /// The source must be that of a line of one of the report's functions.
