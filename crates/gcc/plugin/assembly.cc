@@ -24,11 +24,14 @@ void release() {
   if (ferror(asm_out_file) || fclose(asm_out_file) != 0)
     fatal_error(UNKNOWN_LOCATION, "primrose: cannot hold the assembly in memory: %m");
   asm_out_file = destination;
-  if (server_is_running() && !seen_error()) {
-    std::string finished = Request("unit.end").text(captured, captured_size).ask().text();
-    fwrite(finished.data(), 1, finished.size(), asm_out_file);
-  } else {
-    fwrite(captured, 1, captured_size, asm_out_file);
+  // A run that fails writes nothing, since another may follow it into the same pipe.
+  if (!seen_error() && !werrorcount) {
+    if (server_is_running()) {
+      std::string finished = Request("unit.end").text(captured, captured_size).ask().text();
+      fwrite(finished.data(), 1, finished.size(), asm_out_file);
+    } else {
+      fwrite(captured, 1, captured_size, asm_out_file);
+    }
   }
   free(captured);
 }

@@ -7,6 +7,8 @@
 #include "cover_describe.cc"
 #include "cover_edit.cc"
 #include "cover_level.cc"
+#include "cover_pch.cc"
+#include "cover_runs.cc"
 #include "cover_unused.cc"
 
 namespace primrose {
@@ -70,8 +72,8 @@ void instrument_unit() {
   }
 }
 
-void install(const std::string &mode) {
-  if (!startswith(mode.c_str(), "cover") || strcmp(lang_hooks.name, "GNU GIMPLE") == 0)
+void install(const std::string &mode, const RunArguments &arguments) {
+  if (!startswith(mode.c_str(), "cover") || strcmp(lang_hooks.name, "GNU GIMPLE") == 0 || !begin_run(arguments))
     return;
   with_system_headers = mode == "cover-system-headers";
   // An object must hold its own code and runtime, to link with the plain compiler.
@@ -83,6 +85,7 @@ void install(const std::string &mode) {
   global_options_set.x_target_flags |= MASK_NO_RED_ZONE;
 #endif
   fix_front_end_level();
+  tell_precompiled_headers_apart(mode);
   collect_unused_functions();
   on_event(PLUGIN_ALL_IPA_PASSES_START,
            [](void *, void *) { with_unused_functions(counts_though_unused, instrument_unit); });

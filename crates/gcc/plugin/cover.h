@@ -25,6 +25,22 @@ bool is_in_scope(tree decl);
 // Has GCC read and lower those functions as at -O0, so that their paths do not move with the level.
 void fix_front_end_level();
 
+// Has the text read in place of a header that was not precompiled in this mode.
+void tell_precompiled_headers_apart(const std::string &mode);
+
+// The plugin's arguments. All but the first are null until the supervisor gives them.
+struct RunArguments {
+  const char *server, *run, *messages, *exemptions;
+};
+
+// Hands the unit to the supervisor, or else says whether this run is to cover it.
+bool begin_run(const RunArguments &arguments);
+
+// A measure that we take, for one function or for the unit, may keep it from compiling. If this run fails, the next
+// is exempt from the measures that it suspected.
+void suspect(const char *measure, tree function = NULL_TREE);
+bool is_exempt(const char *measure, tree function = NULL_TREE);
+
 // Saves the bodies of the functions in scope that GCC drops because nothing needs them.
 void collect_unused_functions();
 

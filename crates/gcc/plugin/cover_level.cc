@@ -15,7 +15,11 @@ const char *(*gcc_check_argument)(const_tree, const_tree, const_tree);
 bool (*gcc_post_options)(const char **);
 void (*gcc_parse_file)();
 
-bool held;
+constexpr char measure[] = "level";
+
+// The function for which the level is held, and the number of errors before that.
+tree held;
+int earlier_errors;
 // Functions that use `__builtin_constant_p`, which at level 0 would give another answer than the plain build's.
 std::set<unsigned> exempt;
 
@@ -23,7 +27,10 @@ void release() {
   if (held) {
     optimize = TREE_OPTIMIZATION(optimization_current_node)->x_optimize;
     flag_no_inline = TREE_OPTIMIZATION(optimization_current_node)->x_flag_no_inline;
-    held = false;
+    // Some C is valid only once constant variables are folded, such as one in a `case` label.
+    if (errorcount > earlier_errors)
+      suspect(measure, held);
+    held = NULL_TREE;
   }
 }
 
@@ -36,10 +43,11 @@ bool is_being_unnested(tree decl) {
 
 void hold(tree decl) {
   if (decl && optimize && symtab->state <= CONSTRUCTION && is_in_scope(decl) && !exempt.count(DECL_UID(decl)) &&
-      !is_being_unnested(decl)) {
+      !is_being_unnested(decl) && !is_exempt(measure, decl)) {
     optimize = 0;
     flag_no_inline = true;
-    held = true;
+    held = decl;
+    earlier_errors = errorcount;
   }
 }
 

@@ -10,6 +10,8 @@ namespace primrose {
 namespace cover {
 namespace unused {
 
+constexpr char measure[] = "unused";
+
 // A list from each dropped function to a copy of its declaration, which has the body.
 tree dropped;
 const ggc_root_tab roots[] = {{&dropped, 1, sizeof dropped, gt_ggc_mx_tree_node, gt_pch_nx_tree_node},
@@ -28,7 +30,7 @@ void take_body(cgraph_node *node, void *) {
   tree decl = node->decl;
   const bool is_nested = DECL_CONTEXT(decl) && TREE_CODE(DECL_CONTEXT(decl)) == FUNCTION_DECL;
   if (symtab->state != CONSTRUCTION || node->analyzed || !(node->has_gimple_body_p() || is_nested) ||
-      !DECL_STRUCT_FUNCTION(decl) || !is_in_scope(decl))
+      !DECL_STRUCT_FUNCTION(decl) || !is_in_scope(decl) || is_exempt(measure, decl))
     return;
   tree holder = build_decl(UNKNOWN_LOCATION, FUNCTION_DECL, NULL_TREE, TREE_TYPE(decl));
   move_body(decl, holder);
@@ -108,7 +110,11 @@ private:
       }
       cgraph_node *node = dyn_cast<cgraph_node *>(symbol);
       if (node && node->definition && !node->analyzed) {
+        // An error that only lowering finds does not stop the plain build.
+        const int earlier_errors = errorcount + sorrycount;
         node->analyze();
+        if (errorcount + sorrycount > earlier_errors)
+          suspect(measure, node->decl);
         any = true;
       }
     }
@@ -138,7 +144,8 @@ void with_unused_functions(bool (*is_wanted)(tree), void (*work)()) {
   {
     unused::Loan loan;
     loan.lower(is_wanted);
-    work();
+    if (!seen_error())
+      work();
   }
   unused::dropped = NULL_TREE;
 }

@@ -20,10 +20,16 @@ int plugin_is_GPL_compatible;
 namespace primrose {
 namespace {
 
-const char *argument(const plugin_name_args *plugin, const char *key) {
+const char *optional_argument(const plugin_name_args *plugin, const char *key) {
   for (int i = 0; i < plugin->argc; i++)
     if (strcmp(plugin->argv[i].key, key) == 0 && plugin->argv[i].value)
       return plugin->argv[i].value;
+  return nullptr;
+}
+
+const char *argument(const plugin_name_args *plugin, const char *key) {
+  if (const char *value = optional_argument(plugin, key))
+    return value;
   fatal_error(UNKNOWN_LOCATION, "primrose: the plugin needs %qs; load it through %<primrose%>", key);
 }
 
@@ -58,7 +64,8 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   emitted::install();
   if (mode == "multiversion")
     cloning::install();
-  cover::install(mode);
+  cover::install(mode, {argument(plugin, "server"), optional_argument(plugin, "run"),
+                        optional_argument(plugin, "messages"), optional_argument(plugin, "exemptions")});
   survey::install(mode);
   // GCC calls the last callback first, and all the others must see calls as they finally are.
   declared::install_redirection();

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file in `commands`.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -42,6 +43,12 @@ enum Command {
     Serve {
         job: String,
     },
+    /// Runs the compiler proper for `cover`. The plugin starts it.
+    #[command(hide = true)]
+    Supervise {
+        program: OsString,
+        arguments: Vec<OsString>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -57,6 +64,7 @@ fn main() -> ExitCode {
         Command::Completions(arguments) => commands::completions::run(&arguments, &Arguments::command()),
         Command::Manual(_) => commands::manual::run(Arguments::command()),
         Command::Serve { job } => primrose_gcc::serve(&job).map(|()| ExitCode::SUCCESS),
+        Command::Supervise { program, arguments } => commands::cover::supervise(program, arguments),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` that has seen enough is no failure.

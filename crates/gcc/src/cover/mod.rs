@@ -3,9 +3,11 @@
 mod blocks;
 mod check;
 mod edits;
+mod invocation;
 pub mod launch;
 mod line_directives;
 mod pieces;
+pub mod supervisor;
 
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;

@@ -1,15 +1,16 @@
 //! `primrose cover`
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
 use primrose_coverage::embed::object;
 use primrose_coverage::folder;
 use primrose_gcc::Job;
-use primrose_gcc::cover::{Options, launch};
+use primrose_gcc::cover::{Options, launch, supervisor};
 use primrose_paths::track::Method;
 use rustix::process::{Signal, getpid, kill_process, set_parent_process_death_signal};
 
@@ -73,14 +74,23 @@ fn run_and_adopt(mut command: Command, objects: &[PathBuf]) -> Result<ExitCode> 
             std::io::stderr().write_all(&again.stderr)?;
         }
     }
-    if let Some(signal) = status.signal().and_then(Signal::from_named_raw) {
-        kill_process(getpid(), signal)?;
-    }
     if status.success() {
         let folder = folder::for_build()?;
         if let Err(error) = objects.iter().try_for_each(|path| object::adopt(path, &folder)) {
             terminal::warning(launch::not_registered(&folder, &error));
         }
+    }
+    end_as(status)
+}
+
+pub fn supervise(program: OsString, arguments: Vec<OsString>) -> Result<ExitCode> {
+    end_as(supervisor::supervise(program, arguments)?)
+}
+
+/// Ends this process in the way that another did.
+fn end_as(status: ExitStatus) -> Result<ExitCode> {
+    if let Some(signal) = status.signal().and_then(Signal::from_named_raw) {
+        kill_process(getpid(), signal)?;
     }
     Ok(exit_code(status))
 }

@@ -1,0 +1,115 @@
+//! The command line of the compiler proper, and its forms for a plain run and for a covered one.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+
+/// Options that write the diagnostics in another form, and perhaps to a file.
+const STRUCTURED: [&str; 4] = [
+    "-fdiagnostics-format=json",
+    "-fdiagnostics-format=sarif",
+    "-fdiagnostics-add-output",
+    "-fdiagnostics-set-output",
+];
+
+/// Options that write a file about the code, which has to be the covered code.
+const SIDE_OUTPUTS: [&str; 5] =
+    ["-fdump-", "-ftest-coverage", "-fstack-usage", "-fcallgraph-info", "-fsave-optimization-record"];
+
+const PROFILE_USE: [&str; 2] = ["-fprofile-use", "-fbranch-probabilities"];
+
+/// Tracking code makes functions and loops larger. These undo that for code that must be inlined or unrolled.
+const GENEROUS_LIMITS: [&str; 6] = [
+    "-finline-limit=10000",
+    "--param=early-inlining-insns=1000",
+    "--param=inline-unit-growth=1000",
+    "--param=large-function-growth=1000",
+    "-fpeel-loops",
+    "--param=max-completely-peeled-insns=10000",
+];
+
+pub struct Invocation {
+    pub program: OsString,
+    arguments: Vec<OsString>,
+}
+
+fn begins(word: &OsStr, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| word.as_bytes().starts_with(prefix.as_bytes()))
+}
+
+impl Invocation {
+    pub fn new(program: OsString, arguments: Vec<OsString>) -> Self {
+        Self { program, arguments }
+    }
+
+    fn has(&self, prefixes: &[&str]) -> bool {
+        self.arguments.iter().any(|word| begins(word, prefixes))
+    }
+
+    /// Every word but the output's name.
+    fn inputs(&self) -> impl Iterator<Item = &OsString> {
+        let before = [OsStr::new("")].into_iter().chain(self.arguments.iter().map(OsString::as_os_str));
+        self.arguments.iter().zip(before).filter(|(_, before)| *before != "-o").map(|(word, _)| word)
+    }
+
+    pub fn reads_standard_input(&self) -> bool {
+        self.inputs().any(is_standard_input)
+    }
+
+    /// False if it reads from a pipe that we cannot stand in for.
+    pub fn can_be_repeated(&self) -> bool {
+        let is_pipe = |word: &OsString| std::fs::metadata(word).is_ok_and(|file| file.file_type().is_fifo());
+        !self
+            .inputs()
+            .any(|word| !begins(word, &["-", "/dev/stdout"]) && !is_standard_input(word) && is_pipe(word))
+    }
+
+    /// Whether the plain run may have something to say even if the covered one has not.
+    pub fn needs_plain_run(&self) -> bool {
+        let level = self.arguments.iter().rfind(|word| begins(word, &["-O"]));
+        let optimises = level.is_some_and(|level| level != "-O0");
+        let asks_for_warnings = self.arguments.iter().any(|word| {
+            begins(word, &["-W", "-pedantic", "-fhardened", "_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE"])
+                && !begins(word, &["-Wno-"])
+        });
+        let may_lose_warnings =
+            optimises && asks_for_warnings || self.has(&PROFILE_USE) || self.has(&["-fanalyzer"]);
+        // Both runs write a precompiled header, and the covered one has to be the last.
+        may_lose_warnings && !self.arguments.iter().any(|word| word == "-w")
+            || self.has(&STRUCTURED)
+            || self.has(&["--output-pch"])
+    }
+
+    pub fn plain(&self) -> Vec<OsString> {
+        // A profile from a covered program fits no plain build, and the covered run does not need it.
+        let lenient = self.has(&PROFILE_USE).then(|| "-Wno-error=coverage-mismatch".into());
+        let mut words: Vec<OsString> = lenient.into_iter().collect();
+        for word in self.arguments.iter().filter(|word| !begins(word, &SIDE_OUTPUTS)) {
+            let is_output = words.last().is_some_and(|last| last == "-o");
+            words.push(if is_output { "/dev/null".into() } else { word.clone() });
+        }
+        words
+    }
+
+    pub fn covered(&self) -> Vec<OsString> {
+        let mut words = self.arguments.clone();
+        // A profile's counts are of another graph.
+        words.extend(self.has(&PROFILE_USE).then(|| "-fno-branch-probabilities".into()));
+        words
+    }
+
+    /// For after the plain run, which has given the diagnostics.
+    pub fn covered_quietly(&self, generously: bool) -> Vec<OsString> {
+        let mut words = self.covered();
+        // Every function at fault has to be found.
+        words.retain(|word| !begins(word, &STRUCTURED) && !begins(word, &["-Wfatal-errors", "-fmax-errors"]));
+        words.retain(|word| word != "-fanalyzer");
+        words.push("-w".into());
+        words.extend(GENEROUS_LIMITS.iter().filter(|_| generously).map(OsString::from));
+        words
+    }
+}
+
+fn is_standard_input(word: &OsString) -> bool {
+    ["-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"].iter().any(|name| word == name)
+}
