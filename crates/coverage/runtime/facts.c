@@ -18,38 +18,23 @@ static void primrose_store_capped(const struct automaton *automaton) {
   STORE(&stored->capped, 1);
 }
 
-static struct run_node *primrose_node(u32 number) {
-  return (struct run_node *)AT(primrose_run.header, primrose_nodes_offset()) + number - 1;
-}
+static struct run_node *primrose_node(u32 number) { return primrose_run.nodes + number - 1; }
 
-static u64 primrose_writable_page;
-
-static int primrose_claim(u32 *word) {
-  const u64 page = (u64)word / SMALLEST_PAGE;
-  if (LOAD(&primrose_writable_page) != page && !primrose_is_writable(word))
-    return 0;
-  STORE(&primrose_writable_page, page);
-  return 1;
-}
-
-/* Gives 0 when the file or the disk is full. */
+/* Gives 0 when there is no more room. */
 static u32 primrose_new_node(void) {
-  u32 *used = &primrose_run.header->used;
-  for (u32 count = LOAD(used); count < primrose_run.capacity;) {
-    struct run_node *node = primrose_node(count + 1);
-    if (!primrose_claim(&node->children) || !primrose_claim(&node->step)) {
-      primrose_complain(-ENOSPC);
-      break;
-    }
+  u32 *used = &primrose_run.pool->used;
+  for (u32 count = LOAD(used); count < primrose_run.capacity;)
     if (SWAP_IF(used, &count, count + 1))
       return count + 1;
-  }
   return 0;
 }
 
-/* Finds or adds the child for `step` of the node at offset `parent`. Gives the child's offset, or 0. */
+/* A parent is twice the number of a node; or it is this, for the root of an automaton. */
+static u32 primrose_root_of(const struct automaton *automaton) { return primrose_offset_of(automaton) + 1; }
+
+/* Finds or adds the child of `parent` for `step`. Gives it as a parent, or gives 0. */
 static u32 primrose_store_step(u32 parent, u32 step) {
-  u32 *children = AT(primrose_run.header, parent);
+  u32 *children = parent % 2 ? AT(primrose_run.header, parent - 1) : &primrose_node(parent / 2)->children;
   u32 fresh = 0;
   for (u32 first = LOAD(children);;) {
     u32 number = first;
@@ -69,6 +54,6 @@ static u32 primrose_store_step(u32 parent, u32 step) {
         continue;
       number = fresh;
     }
-    return (char *)primrose_node(number) - (char *)primrose_run.header;
+    return 2 * number;
   }
 }

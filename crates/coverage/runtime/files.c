@@ -1,13 +1,4 @@
-/* The run file: one for each program or library, user and machine, which all its processes map and share.
-   A fact is in the page cache as soon as it is stored, so no way of dying loses it. No descriptor stays open. */
-
-static struct {
-  struct run_header *header;
-  /* The header's is not trusted, since other processes can write it. */
-  u32 capacity;
-  u8 complained;
-  char folder[200];
-} primrose_run;
+/* The data folder: reaching it, making files in it, and saying why that failed. Only the constructor comes here. */
 
 static const char *primrose_reason(long error) {
   switch (-error) {
@@ -26,11 +17,9 @@ static const char *primrose_reason(long error) {
   }
 }
 
-static void primrose_complain(long error) {
-  if (__atomic_exchange_n(&primrose_run.complained, 1, __ATOMIC_RELAXED))
-    return;
+static void primrose_complain(const char *folder, long error) {
   char line[400], *end = primrose_put(line, "primrose: cannot write coverage data to ", -1);
-  end = primrose_put(primrose_put(end, primrose_run.folder, -1), ": ", -1);
+  end = primrose_put(primrose_put(end, folder, 199), ": ", -1);
   const char *reason = primrose_reason(error);
   end = reason ? primrose_put(end, reason, -1) : primrose_put_number(primrose_put(end, "error ", -1), -error, 10, 3);
   end = primrose_put(end, "; set PRIMROSE_DATA to a folder that can take it\n", -1);
@@ -125,129 +114,28 @@ static long primrose_register(long folder, const struct unit *unit) {
   return error == -EEXIST ? 0 : error;
 }
 
-static u64 primrose_nodes_offset(void) { return sizeof(struct run_header) + UNITS_SIZE; }
-
-static u64 primrose_run_size(void) {
-  return primrose_nodes_offset() + primrose_run.capacity * sizeof(struct run_node);
+/* Half of what is free on the folder's disk, so that the program has the rest. */
+static u64 primrose_disk_share(long folder) {
+  struct statfs disk;
+  return SYSCALL(fstatfs, folder, &disk) == 0 && disk.blocks ? disk.available * disk.block_size / 2 : (u64)-1;
 }
 
-/* The file is sparse: only the nodes in use take room. */
-static long primrose_map(long file) {
-  long address = SYSCALL(mmap, 0, primrose_run_size(), PROT_READ_WRITE, MAP_SHARED, file);
-  if (address >= 0)
-    SYSCALL(madvise, address, primrose_run_size(), MADV_RANDOM);
-  return address;
+/* Btrfs would need a new block each time that a page is written again. This must come while the file is empty. */
+static void primrose_write_in_place(long file) {
+  struct statfs disk;
+  if (SYSCALL(fstatfs, file, &disk) == 0 && disk.type == BTRFS_SUPER_MAGIC)
+    SYSCALL(ioctl, file, FS_IOC_SETFLAGS, &(int){FS_NOCOW_FL});
 }
 
-/* This and the next give the mapping's address, or -EEXIST if the name is not to be had. */
-static long primrose_create_run(long folder, const char *name, u64 module) {
-  FOR_EACH_UNIT(unit) {
-    long error = primrose_register(folder, unit);
-    if (error)
-      return error;
-  }
-  struct draft draft;
-  if (primrose_begin_draft(&draft, folder) < 0)
-    return draft.file;
-  long error = SYSCALL(ftruncate, draft.file, primrose_run_size());
-  const long address = error ? error : primrose_map(draft.file);
-  error = address < 0 ? address : 0;
-  for (u64 offset = 0; !error && offset < primrose_nodes_offset(); offset += SMALLEST_PAGE)
-    error = primrose_is_writable(AT(address, offset)) ? 0 : -ENOSPC;
-  if (!error) {
-    struct run_header *header = (void *)address;
-    header->magic = RUN_MAGIC;
-    header->version = FORMAT_VERSION;
-    header->units_size = UNITS_SIZE;
-    header->module = module;
-    header->capacity = primrose_run.capacity;
-    FOR_EACH_UNIT(unit) {
-      struct unit *copy = AT(header + 1, (char *)unit - (char *)UNITS);
-      copy->id[0] = unit->id[0];
-      copy->id[1] = unit->id[1];
-      copy->size = unit->size;
-    }
-  }
-  error = primrose_end_draft(&draft, name, error);
-  if (error && address >= 0)
-    SYSCALL(munmap, address, primrose_run_size());
-  return error ? error : address;
-}
-
-static long primrose_join_run(long folder, const char *name, u64 module, u32 user) {
-  const long file = SYSCALL(openat, folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-  struct statx status;
-  if (file < 0)
-    return file == -ELOOP ? -EEXIST : file;
-  const int is_ours = primrose_stat(file, "", &status) == 0 && (status.mode & S_IFMT) == S_IFREG &&
-                      status.uid == user && status.size == primrose_run_size();
-  const long address = is_ours ? primrose_map(file) : -EEXIST;
-  SYSCALL(close, file);
-  if (address < 0)
-    return address;
-  /* Earlier runs may leave no less than half the room. */
-  const struct run_header *header = (void *)address;
-  if (header->magic == RUN_MAGIC && header->version == FORMAT_VERSION && header->module == module &&
-      header->capacity == primrose_run.capacity && header->used <= primrose_run.capacity / 2)
-    return address;
-  SYSCALL(munmap, address, primrose_run_size());
-  return -EEXIST;
-}
-
-static u64 primrose_mix(u64 hash, u64 value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 32;
-}
-
-/* Tells this folder on this machine from any other, so that their files can be copied into one. */
-static u64 primrose_origin(long folder, u32 user) {
-  struct statx status;
-  char names[6][65];
-  u64 hash = primrose_mix(user, primrose_run.capacity);
-  if (primrose_stat(folder, "", &status) == 0)
-    hash = primrose_mix(primrose_mix(primrose_mix(hash, status.device), status.inode), status.born[0] ^ status.born[1] << 32);
-  if (SYSCALL(uname, names) == 0)
-    for (const char *host = names[1]; *host; host++)
-      hash = primrose_mix(hash, *host);
-  return hash;
-}
-
-static long primrose_find_run(long folder, u32 user, u64 capacity) {
-  u64 module = 0, automata = 0;
-  FOR_EACH_UNIT(unit) {
-    module = primrose_mix(primrose_mix(module, unit->id[0]), unit->id[1]);
-    automata += unit->automaton_count;
-  }
-  const u64 limit = primrose_file_size_limit();
-  if (limit < primrose_nodes_offset())
-    return -EFBIG;
-  const u64 room = (limit - primrose_nodes_offset()) / sizeof(struct run_node);
-  primrose_run.capacity = automata == 0 ? 0 : capacity < room ? capacity : room;
-
-  char name[48], *end = primrose_put(primrose_put_number(name, module, 16, 16), "-", -1);
-  end = primrose_put(primrose_put_number(end, primrose_origin(folder, user), 16, 16), "-", -1);
-  long result = -EEXIST;
-  /* A file that is damaged, foreign or full is left as it is, and the next name is tried. */
-  for (int serial = 0; serial < 1000 && result == -EEXIST; serial++) {
-    primrose_put(primrose_put_number(end, serial, 10, 3), ".run", -1);
-    result = primrose_join_run(folder, name, module, user);
-    if (result == -ENOENT && (result = primrose_create_run(folder, name, module)) == -EEXIST)
-      result = primrose_join_run(folder, name, module, user);
-  }
-  return result;
-}
-
-static void primrose_open_run(const char *path, u64 capacity) {
-  primrose_put(primrose_run.folder, path, sizeof primrose_run.folder - 1);
-  const u32 user = SYSCALL(geteuid);
-  long result = primrose_open_folder(path, user);
-  if (result >= 0) {
-    const long folder = result;
-    result = primrose_find_run(folder, user, capacity);
-    SYSCALL(close, folder);
-  }
-  if (result < 0)
-    primrose_complain(result);
-  else
-    STORE(&primrose_run.header, (struct run_header *)result);
+/* Takes disk for the start of a file, which is mapped at `address`. Without that, a store could raise SIGBUS. */
+static long primrose_reserve(long file, long address, u64 size) {
+  long error;
+  while ((error = SYSCALL(fallocate, file, 0, 0, size)) == -EINTR) {}
+  if (error != -EOPNOTSUPP && error != -ENOSYS && error != -EINVAL)
+    return error;
+  /* This has the kernel add zero to a word of each page, which on a full disk only fails. */
+  for (long word = address; word < address + (long)size; word += SMALLEST_PAGE)
+    if (SYSCALL(futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP_ADD_ZERO) == -EFAULT)
+      return -ENOSPC;
+  return 0;
 }

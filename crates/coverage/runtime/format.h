@@ -1,6 +1,7 @@
 /* What the compiler puts in an object, and what the runtime puts in a file. `src/layout.rs` says the same. */
 
-enum { FORMAT_VERSION = 1, FOLDER_SIZE = 1024 };
+/* A run file of the first version has its own nodes. One of the second has them in a pool. */
+enum { WITH_OWN_NODES = 1, WITH_POOL = 2, FOLDER_SIZE = 1024 };
 
 /* The linker lays all the units of a program or library end to end. After each come its words, then its
    automata. A word has a bit set for each fact that this process has not yet recorded. */
@@ -11,7 +12,9 @@ struct unit {
   i32 record, tables, lost;
   u32 record_size, lost_size;
   /* The size of an entry of the tables: 2 where that is enough, or 4. */
-  u32 entry_size, spare[3];
+  u32 entry_size;
+  /* No runs can give its automata more nodes than this. It is all ones if it is not known. */
+  u32 most_nodes, spare[2];
   u64 words[];
 };
 
@@ -28,13 +31,15 @@ struct automaton {
    The second is the index of its steps, each of which is doubled, plus 1 if another follows. */
 enum { FIRST_MOVE = 1, RECURS = 2 };
 
-/* A run file is this header, a copy of the units' layout, and then the nodes. */
+/* A run file is this header, a copy of the units' layout, and then the nodes. A pool is a run file with no units. */
 struct run_header {
   u64 magic;
   u32 version, units_size;
   u64 module;
   u32 capacity, used;
-  u64 spare[4];
+  /* The `module` of its pool, and the number of nodes that the pool had before this file. */
+  u64 pool;
+  u32 earlier, spare[5];
 };
 
 /* What stands in an automaton's place in a run file. A word there has a bit set for each recorded fact. */
@@ -53,10 +58,10 @@ struct run_node {
 enum { UNIT_TIME_OFFSET = 16 };
 
 #define HIDDEN __attribute__((visibility("hidden")))
-extern HIDDEN char __start_primrose_units_2[], __stop_primrose_units_2[], primrose_default_folder[];
+extern HIDDEN char __start_primrose_units_3[], __stop_primrose_units_3[], primrose_default_folder[];
 
-#define UNITS ((struct unit *)__start_primrose_units_2)
-#define UNITS_SIZE ((u64)(__stop_primrose_units_2 - __start_primrose_units_2))
+#define UNITS ((struct unit *)__start_primrose_units_3)
+#define UNITS_SIZE ((u64)(__stop_primrose_units_3 - __start_primrose_units_3))
 #define FOR_EACH_UNIT(unit) \
-  for (struct unit *unit = UNITS; (char *)unit < __stop_primrose_units_2; unit = AT(unit, unit->size))
+  for (struct unit *unit = UNITS; (char *)unit < __stop_primrose_units_3; unit = AT(unit, unit->size))
 #define AT(base, offset) ((void *)((char *)(base) + (offset)))

@@ -1,4 +1,6 @@
-/* The constructor. It opens the run file before the program can change its folder, user or environment. */
+/* The constructor. It opens the run file before the program can change its folder, user or environment.
+   It also takes all the memory and disk that will be needed, since no system call may follow it: the program may
+   have forbidden them, or be holding values in registers that they clear. */
 
 extern char **__environ __attribute__((weak));
 extern unsigned long getauxval(unsigned long) __attribute__((weak));
@@ -46,6 +48,9 @@ __attribute__((used)) static void primrose_construct(void) {
     primrose_memory.size = cap;
   const char *folder = primrose_variable("PRIMROSE_DATA=");
   primrose_open_run(folder ? folder : primrose_default_folder, cap / MEMORY_PER_NODE);
+  FOR_EACH_UNIT(unit)
+    if (unit->automaton_count)
+      primrose_map_memory();
   primrose_memory.started = 1;
 
   struct fact *oldest = 0;

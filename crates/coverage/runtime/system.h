@@ -12,7 +12,7 @@ enum {
   SYS_uname = 63, SYS_ftruncate = 77, SYS_getrlimit = 97, SYS_getuid = 102, SYS_getgid = 104,
   SYS_geteuid = 107, SYS_getegid = 108, SYS_prctl = 157, SYS_futex = 202, SYS_clock_gettime = 228,
   SYS_openat = 257, SYS_mkdirat = 258, SYS_unlinkat = 263, SYS_linkat = 265, SYS_renameat2 = 316,
-  SYS_statx = 332,
+  SYS_statx = 332, SYS_ioctl = 16, SYS_fstatfs = 138, SYS_fallocate = 285,
   O_DIRECTORY = 0200000, O_NOFOLLOW = 0400000,
 };
 
@@ -30,7 +30,7 @@ enum {
   SYS_write = 64, SYS_futex = 98, SYS_clock_gettime = 113, SYS_uname = 160, SYS_getrlimit = 163,
   SYS_prctl = 167, SYS_getpid = 172, SYS_getuid = 174, SYS_geteuid = 175, SYS_getgid = 176,
   SYS_getegid = 177, SYS_munmap = 215, SYS_mmap = 222, SYS_madvise = 233, SYS_renameat2 = 276,
-  SYS_statx = 291,
+  SYS_statx = 291, SYS_ioctl = 29, SYS_fstatfs = 44, SYS_fallocate = 47,
   O_DIRECTORY = 040000, O_NOFOLLOW = 0100000,
 };
 
@@ -49,7 +49,8 @@ static inline long primrose_syscall(long number, long a, long b, long c, long d,
 
 enum {
   EPERM = 1, ENOENT = 2, EINTR = 4, ENOMEM = 12, EACCES = 13, EFAULT = 14, EEXIST = 17, ENOTDIR = 20,
-  EINVAL = 22, EFBIG = 27, ENOSPC = 28, EROFS = 30, ENAMETOOLONG = 36, ENOSYS = 38, ELOOP = 40, EDQUOT = 122,
+  EINVAL = 22, EFBIG = 27, ENOSPC = 28, EROFS = 30, ENAMETOOLONG = 36, ENOSYS = 38, ELOOP = 40,
+  EOPNOTSUPP = 95, EDQUOT = 122,
 
   O_RDWR = 2, O_CREAT = 0100, O_EXCL = 0200, O_NOCTTY = 0400, O_NONBLOCK = 04000, O_CLOEXEC = 02000000,
   O_PATH = 010000000,
@@ -61,7 +62,10 @@ enum {
 
   FUTEX_WAKE_OP_PRIVATE = 133, FUTEX_OP_ADD_ZERO = 1 << 28,
   AT_SECURE = 23, PR_GET_DUMPABLE = 3, RLIMIT_FSIZE = 1, CLOCK_REALTIME = 0,
+  FS_IOC_SETFLAGS = 0x40086602, FS_NOCOW_FL = 0x800000, STATX_BLOCK = 512,
 };
+
+#define BTRFS_SUPER_MAGIC 0x9123683e
 
 struct statx {
   u32 mask, block_size;
@@ -70,6 +74,10 @@ struct statx {
   u16 mode;
   u64 inode, size, blocks, attributes_mask, accessed[2], born[2], changed[2], modified[2], special, device;
   u64 spare[14];
+};
+
+struct statfs {
+  u64 type, block_size, blocks, free, available, spare[10];
 };
 
 #define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
@@ -106,10 +114,34 @@ static u64 primrose_nanoseconds(void) {
   return time[0] * 1000000000 + time[1];
 }
 
-/* Has the kernel add zero to a word. On a full disk that fails, where a store of ours would raise SIGBUS. */
-static int primrose_is_writable(void *word) {
-  return SYSCALL(futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP_ADD_ZERO) != -EFAULT;
+#if defined(__aarch64__)
+/* A system call clears the SVE registers and leaves streaming mode. This puts all that back after `work`. */
+__attribute__((always_inline)) static inline void primrose_keeping_vectors(void (*work)(void)) {
+  u64 features, more_features, mode = 0, length, status;
+  __asm__ volatile("mrs %0,id_aa64pfr0_el1\nmrs %1,id_aa64pfr1_el1" : "=r"(features), "=r"(more_features));
+  if (more_features >> 24 & 15)
+    __asm__ volatile("mrs %0,s3_3_c4_c2_2" : "=r"(mode));
+  const u64 streaming = mode & 1;
+  if (!streaming && !(features >> 32 & 15))
+    return work();
+#define EACH(kind, numbers, instruction, base) \
+  ".irp n," numbers "\n" instruction " " kind "\\n,[" base ",#\\n,mul vl]\n.endr\n"
+#define LOW "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
+#define HIGH ",16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"
+  __asm__ volatile(".arch armv8.2-a+sve\nrdvl %0,#1\nmrs %1,fpsr" : "=r"(length), "=r"(status));
+  char *vectors = __builtin_alloca(35 * length), *predicates = vectors + 32 * length;
+  /* Streaming mode has no first-fault register. */
+  __asm__ volatile(EACH("z", LOW HIGH, "str", "%0") EACH("p", LOW, "str", "%1")
+                   "cbnz %2,1f\nrdffr p0.b\nstr p0,[%1,#16,mul vl]\n1:"
+                   :: "r"(vectors), "r"(predicates), "r"(streaming) : "memory");
+  work();
+  __asm__ volatile("cbz %2,1f\nmsr s3_3_c4_c2_2,%3\nb 2f\n1:\nldr p0,[%1,#16,mul vl]\nwrffr p0.b\n2:\nmsr fpsr,%4\n"
+                   EACH("z", LOW HIGH, "ldr", "%0") EACH("p", LOW, "ldr", "%1")
+                   :: "r"(vectors), "r"(predicates), "r"(streaming), "r"(mode), "r"(status) : "memory");
 }
+#else
+#define primrose_keeping_vectors(work) work()
+#endif
 
 /* A compiler may call memcpy and memset even here. `src/embed/runtime.rs` sends those calls to these. */
 __attribute__((used)) static void *primrose_copy(void *to, const void *from, u64 size) {

@@ -24,7 +24,7 @@ enum {
 struct state {
   struct state *parent;
   u32 move;
-  /* The offset of its node in the run file, or 0. */
+  /* Its node in the run file, as a parent, or 0. */
   u32 stored;
   /* The offset of its automaton in the unit. */
   u32 automaton;
@@ -74,7 +74,7 @@ static struct {
   struct fact *early;
 } primrose_memory;
 
-static u64 *primrose_map_memory(void) {
+static void primrose_map_memory(void) {
   u64 *base = LOAD(&primrose_memory.base);
   if (!primrose_memory.size)
     primrose_memory.size = DEFAULT_MEMORY;
@@ -83,7 +83,7 @@ static u64 *primrose_map_memory(void) {
     const long mapped = SYSCALL(mmap, 0, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if (mapped < 0) {
       if (size <= SMALLEST_PAGE)
-        return 0;
+        return;
       u64 expected = size;
       SWAP_IF(&primrose_memory.size, &expected, size / 8);
       continue;
@@ -96,12 +96,16 @@ static u64 *primrose_map_memory(void) {
     else
       SYSCALL(munmap, mapped, size);
   }
-  return base;
 }
+
+/* Code can run before the constructor, in an ifunc resolver or for another library's constructor. */
+__attribute__((noinline)) static void primrose_map_early(void) { primrose_keeping_vectors(primrose_map_memory); }
 
 /* What is `packed` comes from the bottom, and all else from the top. */
 static void *primrose_allocate(u64 bytes, int packed) {
-  u64 *base = primrose_map_memory();
+  if (!LOAD(&primrose_memory.base) && !primrose_memory.started)
+    primrose_map_early();
+  u64 *base = LOAD(&primrose_memory.base);
   if (!base)
     return 0;
   const u64 words = bytes / sizeof *base, cap = LOAD(&primrose_memory.size) / sizeof *base;
@@ -205,7 +209,7 @@ static u64 primrose_start(struct unit *unit, u32 offset, u32 move) {
   if (!root) {
     struct state *fresh = primrose_new_state(&context, 0, NO_MOVE, 0);
     if (fresh) {
-      fresh->stored = primrose_offset_of(context.automaton);
+      fresh->stored = primrose_root_of(context.automaton);
       if (SWAP_IF(&context.automaton->root, &root, fresh))
         root = fresh;
     }

@@ -96,7 +96,7 @@ impl Data {
     }
 
     fn add_run(&mut self, path: &Path) -> Result<(), Fault> {
-        let mut run = RunFile::open(folder::open(path)?)?;
+        let mut run = RunFile::open(path)?;
         let mut unknown = None;
         let units = run.units()?;
         for &(id, offset) in &units {

@@ -77,12 +77,12 @@ pub fn write(bytes: &mut [u8], offset: usize, value: &[u8]) {
 }
 
 /// Checks what both kinds of file begin with: a magic word and a version.
-pub fn check_header(bytes: &[u8], magic: &[u8; 8], size: usize) -> Result<(), crate::Fault> {
+pub fn check_header(bytes: &[u8], magic: &[u8; 8], size: usize, newest: u32) -> Result<(), crate::Fault> {
     if !magic.starts_with(&bytes[..bytes.len().min(magic.len())]) {
         return Err(crate::Fault::Foreign);
     }
     match bytes.get(8..12).map(|version| read_u32(version, 0)) {
-        Some(version) if version != crate::FORMAT_VERSION => Err(crate::Fault::Version(version)),
+        Some(version) if !(1..=newest).contains(&version) => Err(crate::Fault::Version(version)),
         _ if bytes.len() < size => Err(crate::Fault::Truncated),
         _ => Ok(()),
     }

@@ -44,6 +44,10 @@ pub enum Fault {
     Version(u32),
     #[error("it has data for the unit in {0}.unit, which is missing or unusable; compile that unit again")]
     UnknownUnit(UnitId),
+    #[error(
+        "the rest of its data is in {0}, which is missing or unusable; keep a folder's run files together"
+    )]
+    NoPool(String),
     #[error("a run's data for `{0}` does not fit this unit; one of the two is damaged")]
     Misfit(String),
     #[error("it is a link or a device, and data is read only from plain files")]

@@ -1,22 +1,33 @@
-//! A run file: a header, each unit's words and roots, and the nodes of all their tries.
+//! A run file: a header, each unit's words and roots, and the nodes of all their tries. The nodes may instead be in a
+//! pool, which is a run file with no units in the same folder.
 //!
 //! Programs may be adding to it as we read. A node is complete before anything links to it, and lies after its
 //! parent, so reading from front to back sees a whole trie.
 
 use std::cmp::Ordering;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 use crate::facts::{Facts, TrieNode};
+use crate::folder::{self, RUN_EXTENSION};
 use crate::layout::{UNIT_HEADER, UnitLayout, check_header, read, read_u32, write};
-use crate::{FORMAT_VERSION, Fault, UnitId};
+use crate::{Fault, UnitId};
 
 const MAGIC: &[u8; 8] = b"PRIMRUN\n";
+const VERSION: usize = 8;
 const UNITS_SIZE: usize = 12;
+const MODULE: usize = 16;
 const CAPACITY: usize = 24;
 const USED: usize = 28;
+const POOL: usize = 32;
+const EARLIER: usize = 40;
 const HEADER: usize = 64;
+
+/// The versions.
+const WITH_OWN_NODES: u32 = 1;
+const WITH_POOL: u32 = 2;
 
 /// Within a unit's header, after its id.
 const UNIT_SIZE: usize = 16;
@@ -27,35 +38,86 @@ const SIBLING: usize = 4;
 const STEP: usize = 8;
 const NODE: usize = 12;
 
-/// How far past the node that it needs a reader goes. Most of the file is a hole.
+/// How far past what it needs a reader goes. Most of a file may be spare room.
 const READ_AHEAD: usize = 1 << 16;
 /// The runtime's offsets have 32 bits.
 const LARGEST: usize = 1 << 32;
 
-pub struct RunFile {
+/// A file from some offset on, as far as it has been read.
+struct Stretch {
     file: File,
-    /// The front of the file, as far as it has been read.
+    start: usize,
     bytes: Vec<u8>,
-    nodes_offset: usize,
+}
+
+impl Stretch {
+    /// Reads until there are `length` bytes.
+    fn read_to(&mut self, length: usize) -> Result<(), Fault> {
+        if let Some(missing @ 1..) = length.checked_sub(self.bytes.len()) {
+            self.file.seek(SeekFrom::Start((self.start + self.bytes.len()) as u64))?;
+            (&self.file).take((missing + READ_AHEAD) as u64).read_to_end(&mut self.bytes)?;
+        }
+        if self.bytes.len() < length { Err(Fault::Truncated) } else { Ok(()) }
+    }
+}
+
+struct Nodes {
+    stretch: Stretch,
+    /// The number of nodes before the stretch, which are other programs'.
+    earlier: usize,
     capacity: usize,
     /// The nodes in use, when the header was last read.
     used: usize,
     visited: Vec<bool>,
 }
 
+impl Nodes {
+    fn visit(&mut self, number: usize) -> Result<&[u8], Fault> {
+        if number > self.used {
+            // A program may have added the node since. If not, the link would have us read the spare room.
+            let mut used = [0; 4];
+            self.stretch.file.read_exact_at(&mut used, USED as u64)?;
+            self.used = u32::from_le_bytes(used) as usize;
+        }
+        if number <= self.earlier || number > self.used.min(self.capacity) {
+            return Err(Fault::Damaged);
+        }
+        let count = number - self.earlier;
+        self.stretch.read_to(NODE * count)?;
+        self.visited.resize(self.visited.len().max(count), false);
+        if std::mem::replace(&mut self.visited[count - 1], true) {
+            return Err(Fault::Damaged);
+        }
+        Ok(&self.stretch.bytes[NODE * (count - 1)..][..NODE])
+    }
+}
+
+pub struct RunFile {
+    path: PathBuf,
+    front: Stretch,
+    nodes_offset: usize,
+    /// From the first that is needed on.
+    nodes: Option<Nodes>,
+}
+
 impl RunFile {
-    pub fn open(file: File) -> Result<Self, Fault> {
-        let mut bytes = Vec::new();
+    pub fn open(path: &Path) -> Result<Self, Fault> {
+        let (file, mut bytes) = (folder::open(path)?, Vec::new());
         (&file).take(HEADER as u64).read_to_end(&mut bytes)?;
-        check_header(&bytes, MAGIC, HEADER)?;
+        check_header(&bytes, MAGIC, HEADER, WITH_POOL)?;
         let nodes_offset = HEADER + read_u32(&bytes, UNITS_SIZE) as usize;
         let capacity = read_u32(&bytes, CAPACITY) as usize;
-        let (size, used) = (nodes_offset + NODE * capacity, read_u32(&bytes, USED) as usize);
+        let size = nodes_offset + NODE * capacity;
         match file.metadata()?.len().cmp(&(size as u64)) {
             Ordering::Less => Err(Fault::Truncated),
             Ordering::Equal if size > LARGEST => Err(Fault::TooLarge("4 GiB for a run file")),
-            Ordering::Equal => Ok(Self { file, bytes, nodes_offset, capacity, used, visited: Vec::new() }),
-            Ordering::Greater => Err(Fault::Damaged),
+            Ordering::Equal if capacity == 0 || read_u32(&bytes, VERSION) == WITH_OWN_NODES => Ok(Self {
+                path: path.into(),
+                front: Stretch { file, start: 0, bytes },
+                nodes_offset,
+                nodes: None,
+            }),
+            _ => Err(Fault::Damaged),
         }
     }
 
@@ -63,12 +125,12 @@ impl RunFile {
     pub fn units(&mut self) -> Result<Vec<(UnitId, usize)>, Fault> {
         let (mut units, mut offset) = (Vec::new(), HEADER);
         while offset < self.nodes_offset {
-            self.read_to(offset + UNIT_HEADER)?;
-            let size = read_u32(&self.bytes, offset + UNIT_SIZE) as usize;
+            self.front.read_to(offset + UNIT_HEADER)?;
+            let size = read_u32(&self.front.bytes, offset + UNIT_SIZE) as usize;
             if size < UNIT_HEADER || offset + size > self.nodes_offset {
                 return Err(Fault::Damaged);
             }
-            units.push((UnitId(u128::from_le_bytes(read(&self.bytes, offset))), offset));
+            units.push((UnitId(u128::from_le_bytes(read(&self.front.bytes, offset))), offset));
             offset += size;
         }
         Ok(units)
@@ -76,22 +138,22 @@ impl RunFile {
 
     /// Adds the facts of the unit at `offset` to `facts`.
     pub fn add_to(&mut self, offset: usize, facts: &mut Facts) -> Result<(), Fault> {
-        if read_u32(&self.bytes, offset + UNIT_SIZE) as usize != facts.layout.size() {
+        if read_u32(&self.front.bytes, offset + UNIT_SIZE) as usize != facts.layout.size() {
             return Err(Fault::Damaged);
         }
-        self.read_to(offset + facts.layout.size())?;
+        self.front.read_to(offset + facts.layout.size())?;
         for (index, word) in facts.words.iter_mut().enumerate() {
-            *word |= u64::from_le_bytes(read(&self.bytes, offset + UnitLayout::word_offset(index)));
+            *word |= u64::from_le_bytes(read(&self.front.bytes, offset + UnitLayout::word_offset(index)));
         }
         let mut pending = Vec::new();
         for root in 0..facts.layout.automata {
             let automaton = offset + facts.layout.automaton_offset(root);
-            facts.capped[root] |= read_u32(&self.bytes, automaton + CAPPED) != 0;
-            pending.push((root as TrieNode, read_u32(&self.bytes, automaton)));
+            facts.capped[root] |= read_u32(&self.front.bytes, automaton + CAPPED) != 0;
+            pending.push((root as TrieNode, read_u32(&self.front.bytes, automaton)));
         }
         while let Some((parent, number)) = pending.pop() {
             if number != 0 {
-                let node = self.visit(number as usize)?;
+                let node = self.nodes()?.visit(number as usize)?;
                 let child = facts.child(parent, read_u32(node, STEP));
                 pending.extend([(parent, read_u32(node, SIBLING)), (child, read_u32(node, 0))]);
             }
@@ -99,30 +161,30 @@ impl RunFile {
         Ok(())
     }
 
-    fn visit(&mut self, number: usize) -> Result<&[u8], Fault> {
-        if number > self.used {
-            // A program may have added the node since. If not, the link would have us read the file's hole.
-            let mut used = [0; 4];
-            self.file.read_exact_at(&mut used, USED as u64)?;
-            self.used = u32::from_le_bytes(used) as usize;
+    fn nodes(&mut self) -> Result<&mut Nodes, Fault> {
+        if self.nodes.is_none() {
+            // Every root is read before any node.
+            self.front.read_to(self.nodes_offset)?;
+            self.nodes = Some(match read_u32(&self.front.bytes, VERSION) {
+                WITH_OWN_NODES => self.own_nodes(0)?,
+                _ => self.pool()?.own_nodes(read_u32(&self.front.bytes, EARLIER) as usize)?,
+            });
         }
-        if number > self.used.min(self.capacity) {
-            return Err(Fault::Damaged);
-        }
-        let end = self.nodes_offset + NODE * number;
-        self.read_to(end)?;
-        self.visited.resize(self.visited.len().max(number), false);
-        if std::mem::replace(&mut self.visited[number - 1], true) {
-            return Err(Fault::Damaged);
-        }
-        Ok(&self.bytes[end - NODE..end])
+        Ok(self.nodes.as_mut().expect("they were just opened"))
     }
 
-    fn read_to(&mut self, end: usize) -> Result<(), Fault> {
-        if let Some(missing @ 1..) = end.checked_sub(self.bytes.len()) {
-            (&self.file).take((missing + READ_AHEAD) as u64).read_to_end(&mut self.bytes)?;
-        }
-        if self.bytes.len() < end { Err(Fault::Truncated) } else { Ok(()) }
+    fn own_nodes(&self, earlier: usize) -> Result<Nodes, Fault> {
+        let start = self.nodes_offset + NODE * earlier;
+        let stretch = Stretch { file: self.front.file.try_clone()?, start, bytes: Vec::new() };
+        let capacity = read_u32(&self.front.bytes, CAPACITY) as usize;
+        Ok(Nodes { stretch, earlier, capacity, used: 0, visited: Vec::new() })
+    }
+
+    fn pool(&self) -> Result<Self, Fault> {
+        let number: [u8; 8] = read(&self.front.bytes, POOL);
+        let name = format!("{:016x}.{RUN_EXTENSION}", u64::from_le_bytes(number));
+        let pool = Self::open(&self.path.with_file_name(&name)).ok();
+        pool.filter(|pool| read(&pool.front.bytes, MODULE) == number).ok_or(Fault::NoPool(name))
     }
 }
 
@@ -131,7 +193,7 @@ pub fn encode(id: UnitId, facts: &Facts) -> Vec<u8> {
     let layout = &facts.layout;
     let mut bytes = vec![0; HEADER + layout.size()];
     write(&mut bytes, 0, MAGIC);
-    write(&mut bytes, 8, &FORMAT_VERSION.to_le_bytes());
+    write(&mut bytes, VERSION, &WITH_OWN_NODES.to_le_bytes());
     write(&mut bytes, UNITS_SIZE, &(layout.size() as u32).to_le_bytes());
     write(&mut bytes, HEADER, &id.0.to_le_bytes());
     write(&mut bytes, HEADER + UNIT_SIZE, &(layout.size() as u32).to_le_bytes());

@@ -53,7 +53,7 @@ impl UnitFile {
     pub(crate) fn read(mut file: impl Read) -> Result<Self, Fault> {
         let mut front = Self(Vec::new());
         file.by_ref().take(HEADER as u64).read_to_end(&mut front.0)?;
-        check_header(&front.0, MAGIC, HEADER)?;
+        check_header(&front.0, MAGIC, HEADER, FORMAT_VERSION)?;
         let sizes = [0, 1].map(|part| front.part_size(part));
         if sizes.iter().any(|&size| size > zstd::zstd_safe::compress_bound(LARGEST_PART as usize)) {
             return Err(TOO_LARGE);
@@ -64,7 +64,7 @@ impl UnitFile {
     }
 
     pub fn parse(bytes: Vec<u8>) -> Result<Self, Fault> {
-        check_header(&bytes, MAGIC, HEADER)?;
+        check_header(&bytes, MAGIC, HEADER, FORMAT_VERSION)?;
         let file = Self(bytes);
         if file.0.len() < HEADER + file.part_size(0) + file.part_size(1) {
             return Err(Fault::Truncated);

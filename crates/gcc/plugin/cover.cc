@@ -6,6 +6,7 @@
 
 #include "cover_describe.cc"
 #include "cover_edit.cc"
+#include "cover_gcov.cc"
 #include "cover_level.cc"
 #include "cover_pch.cc"
 #include "cover_runs.cc"
@@ -79,13 +80,9 @@ void install(const std::string &mode, const RunArguments &arguments) {
   // An object must hold its own code and runtime, to link with the plain compiler.
   flag_lto = nullptr;
   flag_generate_lto = false;
-#ifdef MASK_NO_RED_ZONE
-  // GCC does not know that a site may call.
-  target_flags |= MASK_NO_RED_ZONE;
-  global_options_set.x_target_flags |= MASK_NO_RED_ZONE;
-#endif
   fix_front_end_level();
   tell_precompiled_headers_apart(mode);
+  hide_from_gcov();
   collect_unused_functions();
   on_event(PLUGIN_ALL_IPA_PASSES_START,
            [](void *, void *) { with_unused_functions(counts_though_unused, instrument_unit); });

@@ -28,6 +28,9 @@ void fix_front_end_level();
 // Has the text read in place of a header that was not precompiled in this mode.
 void tell_precompiled_headers_apart(const std::string &mode);
 
+// Keeps our code out of the graphs that --coverage records.
+void hide_from_gcov();
+
 // The plugin's arguments. All but the first are null until the supervisor gives them.
 struct RunArguments {
   const char *server, *run, *messages, *exemptions;

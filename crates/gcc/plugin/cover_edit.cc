@@ -61,8 +61,6 @@ public:
       variable = new_variable(uint64_type_node);
       DECL_NOT_GIMPLE_REG_P(variable) = outside_ssa;
     }
-    for (uint64_t left = reply.number(); left > 0; left--)
-      clobbers_.push_back(reply.text());
   }
 
   void apply(const std::vector<Described> &blocks) {
@@ -140,8 +138,9 @@ private:
       vec_safe_push(outputs, asm_operand("=r", registers_[reply_.number()]));
     if (reply_.flag())
       vec_safe_push(inputs, asm_operand(outputs ? "0" : "r", registers_[reply_.number()]));
-    for (const std::string &name : clobbers_)
-      vec_safe_push(clobbers, build_tree_list(NULL_TREE, build_string(name.size() + 1, name.c_str())));
+    for (uint64_t left = reply_.number(); left > 0; left--)
+      vec_safe_push(outputs, asm_operand("=&r", new_variable(uint64_type_node)));
+    vec_safe_push(clobbers, build_tree_list(NULL_TREE, build_string(sizeof "cc", "cc")));
     gasm *statement = gimple_build_asm_vec(text.c_str(), inputs, outputs, clobbers, nullptr);
     gimple_asm_set_volatile(statement, true);
     gimple_asm_set_inline(statement, true);
@@ -171,7 +170,6 @@ private:
 
   Reply &reply_;
   std::vector<tree> registers_;
-  std::vector<std::string> clobbers_;
   std::map<std::pair<uint64_t, uint64_t>, tree> saved_;
 };
 

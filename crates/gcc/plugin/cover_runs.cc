@@ -80,6 +80,8 @@ bool begin_run(const RunArguments &arguments) {
   // What came before was about the options, and the first compiler has said it.
   dup2(open(arguments.messages, O_WRONLY | O_APPEND | O_CLOEXEC), STDERR_FILENO);
   if (strcmp(arguments.run, "plain") == 0) {
+    // GCC's checks of itself would miss the passes that are skipped.
+    flag_checking = 0;
     on_event(PLUGIN_OVERRIDE_GATE, skip_code_generation);
     on_event(PLUGIN_ALL_IPA_PASSES_END, skip_debug_output);
     return false;

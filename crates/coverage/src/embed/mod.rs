@@ -4,6 +4,7 @@
 //! of the control-flow graph, where they would double the compile time. [`Embedder::finish`] expands the lines.
 
 mod aarch64;
+mod bound;
 pub mod object;
 pub mod runtime;
 mod x86_64;
@@ -15,10 +16,11 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use primrose_paths::track::{Action, Move, Plan, Step};
 
+use self::bound::NodeBound;
 use crate::UnitFile;
 use crate::layout::{ALIGNMENT, Slot, UnitLayout};
 
-/// The word that begins a site's line, before its number and its register.
+/// The word that begins a site's line. Then come its number, its register if it has one, and its scratch registers.
 pub const SITE: &str = "primrose_site";
 const UNIT: &str = ".Lprimrose_unit";
 
@@ -36,20 +38,34 @@ pub enum Architecture {
     Aarch64,
 }
 
-impl Architecture {
+/// What the unit's options ask of any code in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub architecture: Architecture,
+    /// The large code model: a function may be at any distance from the unit's data, and from other code.
+    pub far: bool,
+    /// On x86-64, no `ret` may be predicted.
+    pub return_thunks: bool,
+}
+
+impl Target {
     /// The most instructions that a site has, where the compiler must know that to lay out its branches.
     pub fn site_length(self) -> usize {
-        match self {
-            Self::X86_64 => 1,
-            Self::Aarch64 => aarch64::SITE_LENGTH,
+        match self.architecture {
+            Architecture::X86_64 => 1,
+            Architecture::Aarch64 => aarch64::site_length(self.far),
         }
     }
 
-    /// What a site changes, besides its own register. On x86-64 it also writes below the stack pointer.
-    pub fn clobbers(self) -> &'static [&'static str] {
-        match self {
-            Self::X86_64 => &["cc"],
-            Self::Aarch64 => &["cc", "x16", "x17", "x30"],
+    /// How many registers the action's site changes besides its own and the flags. The compiler picks them, since
+    /// any that we named might hold a register variable.
+    pub fn scratch_registers(self, action: Action) -> usize {
+        let (is_x86, far) = (self.architecture == Architecture::X86_64, usize::from(self.far));
+        match action {
+            Action::Mark(_) | Action::Record(..) => usize::from(!is_x86) + far,
+            Action::Begin(_) => far,
+            Action::Advance(_) if is_x86 => far,
+            _ => 0,
         }
     }
 }
@@ -86,8 +102,18 @@ enum Code {
     },
 }
 
+/// One copy of a site in the compiler's text.
+struct Placed<'a> {
+    code: Code,
+    /// It is empty for a mark.
+    register: &'a str,
+    scratch: &'a [&'a str],
+    /// What makes its labels its own.
+    serial: usize,
+}
+
 pub struct Embedder {
-    architecture: Architecture,
+    target: Target,
     layout: UnitLayout,
     /// Each with whether its function is optimised.
     sites: Vec<(Site, bool)>,
@@ -96,18 +122,20 @@ pub struct Embedder {
     table_starts: Vec<usize>,
     tables: Vec<u32>,
     widest_branch: usize,
+    most_nodes: NodeBound,
 }
 
 impl Embedder {
-    pub fn new(architecture: Architecture) -> Self {
+    pub fn new(target: Target) -> Self {
         Self {
-            architecture,
+            target,
             layout: UnitLayout::default(),
             sites: Vec::new(),
             words: Vec::new(),
             table_starts: Vec::new(),
             tables: Vec::new(),
             widest_branch: 1,
+            most_nodes: NodeBound::default(),
         }
     }
 
@@ -117,6 +145,7 @@ impl Embedder {
             Slot::Words(range) => range.start,
             Slot::Automaton(index) => {
                 self.add_table(&plan.moves);
+                self.most_nodes.add(&plan.moves);
                 index
             }
         };
@@ -182,7 +211,7 @@ impl Embedder {
     /// puts its data unless it is told otherwise.
     pub fn finish(&self, assembly: &[u8], unit: &UnitFile, runtime: &[u8], folder: &Path) -> Result<Vec<u8>> {
         let mut text = Vec::with_capacity(2 * assembly.len());
-        let mut x86 = x86_64::Sites::new(assembly);
+        let mut x86 = x86_64::Sites::new(assembly, self.target);
         let (marker, mut copied) = (format!("\n\t{SITE} "), 0);
         for (start, serial) in memchr::memmem::find_iter(assembly, &marker).zip(0..) {
             x86.copy(&mut text, &assembly[copied..start + 1]);
@@ -192,32 +221,35 @@ impl Embedder {
             let site = fields.next().and_then(|number| self.sites.get(number.parse::<usize>().ok()?));
             let &(site, optimised) =
                 site.with_context(|| format!("`{SITE} {}` is not ours", line.as_bstr()))?;
-            let code = self.code(site);
-            let register = fields.next().unwrap_or_default();
-            match self.architecture {
-                Architecture::X86_64 => x86.add(&mut text, code, register, serial, optimised)?,
-                Architecture::Aarch64 => aarch64::site(&mut text, code, register, serial)?,
+            let register = if matches!(site, Site::Mark(_)) { "" } else { fields.next().unwrap_or_default() };
+            let scratch: Vec<&str> = fields.collect();
+            let placed = Placed { code: self.code(site), register, scratch: &scratch, serial };
+            match self.target.architecture {
+                Architecture::X86_64 => x86.add(&mut text, &placed, optimised)?,
+                Architecture::Aarch64 => aarch64::site(&mut text, &placed, self.target.far)?,
             }
         }
         x86.copy(&mut text, &assembly[copied..]);
-        match self.architecture {
-            Architecture::X86_64 => x86_64::glue(&mut text)?,
-            Architecture::Aarch64 => aarch64::glue(&mut text)?,
+        match self.target.architecture {
+            Architecture::X86_64 => x86.glue(&mut text)?,
+            Architecture::Aarch64 => aarch64::glue(&mut text, self.target)?,
         }
         self.write_data(&mut text, unit)?;
         text.extend(runtime);
-        runtime::write_folder(&mut text, folder)?;
+        runtime::write_folder(&mut text, folder, self.target)?;
         Ok(text)
     }
 
     fn write_data(&self, text: &mut Vec<u8>, unit: &UnitFile) -> std::io::Result<()> {
         let (layout, id) = (&self.layout, unit.id().0);
-        writeln!(text, ".section primrose_units_2,\"aw\",%progbits\n.balign {ALIGNMENT}\n{UNIT}:")?;
+        let units = runtime::units_section(self.target);
+        writeln!(text, ".section {units},\"aw\",%progbits\n.balign {ALIGNMENT}\n{UNIT}:")?;
         writeln!(text, ".quad {}, {}", id as u64, (id >> 64) as u64)?;
         writeln!(text, ".long {}, {}, {}", layout.size(), layout.words, layout.automata)?;
         writeln!(text, ".long .Lprimrose_record-{UNIT}, .Lprimrose_tables-{UNIT}, .Lprimrose_lost-{UNIT}")?;
         let entry_size = if self.tables.iter().all(|&entry| u16::try_from(entry).is_ok()) { 2 } else { 4 };
-        writeln!(text, ".long {}, {}, {entry_size}, 0, 0, 0", unit.bytes().len(), self.widest_branch)?;
+        writeln!(text, ".long {}, {}, {entry_size}", unit.bytes().len(), self.widest_branch)?;
+        writeln!(text, ".long {}, 0, 0", self.most_nodes.get())?;
         let automaton = |(index, &table): (usize, &usize)| [self.unknown_start(index, 0), 0, table as u64];
         let automata = self.table_starts.iter().enumerate().flat_map(automaton);
         write_bytes(
@@ -225,7 +257,11 @@ impl Embedder {
             &self.words.iter().copied().chain(automata).flat_map(u64::to_le_bytes).collect::<Vec<_>>(),
         );
         writeln!(text, ".balign {ALIGNMENT}, 0")?;
-        writeln!(text, ".section .bss.primrose_lost,\"aw\",%nobits\n.balign {ALIGNMENT}\n.Lprimrose_lost:")?;
+        // In `.bss` it could lie past arrays of any size.
+        writeln!(
+            text,
+            ".section .data.primrose_lost,\"aw\",%progbits\n.balign {ALIGNMENT}\n.Lprimrose_lost:"
+        )?;
         writeln!(text, ".zero {}", (8 * self.widest_branch).next_multiple_of(ALIGNMENT))?;
         writeln!(text, ".section .rodata.primrose_tables,\"a\",%progbits\n.balign 4\n.Lprimrose_tables:")?;
         write_bytes(

@@ -1,43 +1,34 @@
 //! Sites on x86-64. No branch is taken once a fact is known, and no register but the site's own changes.
-//! The compiler must not use the red zone, since a site may call.
 
+use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
 use bstr::ByteSlice;
 
-use super::runtime::ENTRY;
-use super::{Code, UNIT};
+use super::{Code, Placed, Target, UNIT, runtime};
 
-const REGISTERS: [(&str, &str); 15] = [
-    ("rax", "al"),
-    ("rbx", "bl"),
-    ("rcx", "cl"),
-    ("rdx", "dl"),
-    ("rsi", "sil"),
-    ("rdi", "dil"),
-    ("rbp", "bpl"),
-    ("r8", "r8b"),
-    ("r9", "r9b"),
-    ("r10", "r10b"),
-    ("r11", "r11b"),
-    ("r12", "r12b"),
-    ("r13", "r13b"),
-    ("r14", "r14b"),
-    ("r15", "r15b"),
-];
+/// The bytes below the stack pointer that a function may use. A slow call steps over them.
+const RED_ZONE: usize = 128;
+
+/// `endbr64`, which an assembler that is held to an older processor would refuse by name.
+const BRANCH_TARGET: &str = ".byte 0xf3,0x0f,0x1e,0xfa";
 
 /// Writes the sites among the compiler's text.
 ///
 /// A slow call is out of line, since even a `nop` that hid it would slow the fast path. Where it may, it waits for
 /// the next place that control does not fall into, so that the jumps there and back are short ones.
 pub(super) struct Sites {
+    target: Target,
     intel: bool,
     waiting: Vec<u8>,
+    /// The registers that have held a state.
+    states: BTreeSet<String>,
 }
 
 impl Sites {
-    pub fn new(assembly: &[u8]) -> Self {
-        Self { intel: assembly.contains_str("\n\t.intel_syntax noprefix\n"), waiting: Vec::new() }
+    pub fn new(assembly: &[u8], target: Target) -> Self {
+        let intel = assembly.contains_str("\n\t.intel_syntax noprefix\n");
+        Self { target, intel, waiting: Vec::new(), states: BTreeSet::new() }
     }
 
     /// Copies what the compiler wrote after one site and before the next.
@@ -79,86 +70,154 @@ impl Sites {
 
     /// In optimised code the call is set aside at once: it would spread tight loops out, and with no frame pointer the
     /// unwind table would be wrong for it.
-    pub fn add(
-        &mut self,
-        text: &mut Vec<u8>,
-        code: Code,
-        register: &str,
-        serial: usize,
-        optimised: bool,
-    ) -> Result<()> {
-        let register = register.trim_start_matches('%');
-        let resolve = |load: String| {
-            let (_, low) = REGISTERS
-                .iter()
-                .find(|(name, _)| *name == register)
-                .ok_or(std::io::ErrorKind::InvalidData)?;
-            Result::Ok((
-                format!("{load},%{register}\ntestb $1,%{low}"),
-                format!("call .Lprimrose_step_{register}"),
-            ))
+    pub fn add(&mut self, text: &mut Vec<u8>, site: &Placed, optimised: bool) -> Result<()> {
+        let (register, serial) = (site.register.trim_start_matches('%'), site.serial);
+        let mut reach = Reach::new(site, self.target.far);
+        let mut resolve = |load: String| {
+            if !self.states.contains(register) {
+                self.states.insert(register.to_owned());
+            }
+            let test = format!("{load},%{register}\ntestb $1,%{}", low_byte(register));
+            (test, String::new(), format!(".Lprimrose_step_{register}"))
         };
-        let note =
-            |value: &str, event: usize| format!("pushq %{value}\npushq ${event}\ncall .Lprimrose_note");
-        let (test, call) = match code {
-            Code::Enter(offset) => resolve(format!("movq {UNIT}+{offset}(%rip)"))?,
-            Code::Start(start) => resolve(format!("movabsq ${start}"))?,
-            Code::Advance(offset) => resolve(format!("movq {offset}(%{register})"))?,
+        let note = |test: String, value: &str, event: usize| {
+            (test, format!("pushq %{value}\npushq ${event}\n"), ".Lprimrose_note".to_owned())
+        };
+        let (test, arguments, routine) = match site.code {
+            Code::Enter(offset) => resolve(reach.unit("movq ", offset)),
+            Code::Start(start) => resolve(format!("movabsq ${start}")),
+            Code::Advance(offset) => resolve(format!("movq {offset}(%{register})")),
             Code::Shift(bytes) => {
                 self.write(text, format!("addq ${bytes},%{register}\n").as_bytes());
                 return Ok(());
             }
             Code::Mark { offset, bit, event } => {
-                (format!("testb ${},{UNIT}+{offset}(%rip)", 1 << bit), note("rax", event))
+                note(reach.unit(&format!("testb ${},", 1 << bit), offset), "rax", event)
             }
             Code::Record { offset, event } => {
-                (format!("testq %{register},{UNIT}+{offset}(%rip)"), note(register, event))
+                note(reach.unit(&format!("testq %{register},"), offset), register, event)
             }
         };
         self.write(
             text,
             format!("{test}\njnz .Lprimrose_new{serial}\n.Lprimrose_known{serial}:\n").as_bytes(),
         );
-        writeln!(self.waiting, ".Lprimrose_new{serial}:\n{call}\njmp .Lprimrose_known{serial}")?;
+        let call = reach.call(&routine);
+        writeln!(self.waiting, ".Lprimrose_new{serial}:\naddq $-{RED_ZONE},%rsp\n{arguments}{call}")?;
+        write!(self.waiting, "jmp .Lprimrose_known{serial}\n{}", reach.distances)?;
         if optimised {
             self.set_aside(text);
         }
         Ok(())
     }
+
+    /// The unit's own routines, which add its address. Being in `.text`, most calls of them need no relocation.
+    pub fn glue(&self, text: &mut Vec<u8>) -> Result<()> {
+        writeln!(text, ".att_syntax prefix\n.text")?;
+        let landing = if self.target.far { BRANCH_TARGET } else { "" };
+        for register in &self.states {
+            writeln!(text, ".Lprimrose_step_{register}:\n{landing}\npushq %{register}\npushq $0")?;
+            writeln!(text, "call .Lprimrose_step\npopq %{register}\n{}", leave(RED_ZONE, self.target))?;
+        }
+        // The rest is for any processor, whichever the assembler was held to.
+        writeln!(text, ".arch generic64")?;
+        for (name, popped) in [("step", 8), ("note", 16 + RED_ZONE)] {
+            writeln!(text, ".Lprimrose_{name}:\n{landing}\npushq %rdi\nleaq {UNIT}(%rip),%rdi")?;
+            writeln!(
+                text,
+                "call {}\npopq %rdi\n{}",
+                runtime::entry(self.target),
+                leave(popped, self.target)
+            )?;
+        }
+        Ok(())
+    }
 }
 
-/// The unit's own routines, which add its address. Being in `.text`, most calls of them need no relocation.
-pub(super) fn glue(text: &mut Vec<u8>) -> Result<()> {
-    writeln!(text, ".att_syntax prefix\n.text")?;
-    for (register, _) in REGISTERS {
-        writeln!(text, ".Lprimrose_step_{register}:\npushq %{register}\npushq $0")?;
-        writeln!(text, "call .Lprimrose_step\npopq %{register}\nret")?;
+fn low_byte(register: &str) -> String {
+    match register {
+        "rax" | "rbx" | "rcx" | "rdx" => format!("{}l", &register[1..2]),
+        "rsi" | "rdi" | "rbp" => format!("{}l", &register[1..]),
+        numbered => format!("{numbered}b"),
     }
-    for (name, popped) in [("step", 8), ("note", 16)] {
-        writeln!(text, ".Lprimrose_{name}:\npushq %rdi\nleaq {UNIT}(%rip),%rdi")?;
-        writeln!(text, "call {ENTRY}\npopq %rdi\nret ${popped}")?;
+}
+
+/// How one site gets at the unit. From afar, it adds a distance that is kept beside its slow call.
+struct Reach<'a> {
+    scratch: Option<&'a str>,
+    serial: usize,
+    distances: String,
+}
+
+impl<'a> Reach<'a> {
+    fn new(site: &Placed<'a>, far: bool) -> Self {
+        let scratch = site.scratch.first().filter(|_| far).map(|name| name.trim_start_matches('%'));
+        Self { scratch, serial: site.serial, distances: String::new() }
     }
-    Ok(())
+
+    /// `instruction`, with this part of the unit as its next operand.
+    fn unit(&mut self, instruction: &str, offset: usize) -> String {
+        match self.scratch {
+            None => format!("{instruction}{UNIT}+{offset}(%rip)"),
+            Some(scratch) => {
+                format!(
+                    "{}{instruction}(%{scratch})",
+                    self.find("data", &format!("{UNIT}+{offset}"), scratch)
+                )
+            }
+        }
+    }
+
+    fn call(&mut self, routine: &str) -> String {
+        match self.scratch {
+            None => format!("call {routine}"),
+            Some(scratch) => format!("{}call *%{scratch}", self.find("code", routine, scratch)),
+        }
+    }
+
+    fn find(&mut self, kind: &str, place: &str, scratch: &str) -> String {
+        let label = format!(".Lprimrose_{kind}{}", self.serial);
+        self.distances += &format!("{label}:\n.quad {place}-.\n");
+        format!("leaq {label}(%rip),%{scratch}\naddq (%{scratch}),%{scratch}\n")
+    }
+}
+
+/// Returns and pops this many bytes more. Nothing after it can run, even speculatively.
+fn leave(popped: usize, target: Target) -> String {
+    let thunk = "call 2f\n1:\npause\nlfence\njmp 1b\n2:\nleaq 8(%rsp),%rsp\n";
+    let operand = if popped > 0 { format!(" ${popped}") } else { String::new() };
+    format!("{}ret{operand}\nint3", if target.return_thunks { thunk } else { "" })
 }
 
 /// The runtime's entry has the unit in `%rdi`, and the event and the value on the stack. It replaces the value.
-pub(super) const RUNTIME_ENTRY: &str = "\
+/// An interrupt handler may have come in with the direction flag set, so that is cleared and put back.
+pub(super) fn runtime_entry(target: Target) -> String {
+    let kept = ["rax", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11"];
+    let pushes: String = kept.iter().map(|register| format!("pushq %{register}\n")).collect();
+    let pops: String = kept.iter().rev().map(|register| format!("popq %{register}\n")).collect();
+    format!(
+        "\
 pushq %rbp
 movq %rsp,%rbp
-.irp register,rax,rcx,rdx,rsi,r8,r9,r10,r11
-pushq %\\register
-.endr
-andq $-16,%rsp
+pushfq
+cld
+{pushes}andq $-16,%rsp
 movq 40(%rbp),%rsi
 movq 32(%rbp),%rdx
 call primrose_event
 movq %rax,40(%rbp)
-leaq -64(%rbp),%rsp
-.irp register,r11,r10,r9,r8,rsi,rdx,rcx,rax,rbp
-popq %\\register
-.endr
-ret
-";
+leaq -72(%rbp),%rsp
+{pops}popfq
+popq %rbp
+{}
+",
+        leave(0, target)
+    )
+}
 
-pub(super) const CONSTRUCTOR: &str = "endbr64\njmp primrose_construct\n";
-pub(super) const RUNTIME_OPTIONS: &[&str] = &["-fcf-protection=none", "-masm=att", "-m64"];
+pub(super) fn constructor() -> String {
+    format!("{BRANCH_TARGET}\njmp primrose_construct\n")
+}
+
+pub(super) const RUNTIME_OPTIONS: &[&str] =
+    &["-fcf-protection=none", "-mharden-sls=all", "-masm=att", "-m64", "-march=x86-64"];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use primrose_coverage::embed::{Architecture, SITE};
+use primrose_coverage::embed::{SITE, Target};
 use primrose_paths::track::{Action, Layout, Place, Plan, Register};
 use serde::Serialize;
 
@@ -29,6 +29,8 @@ enum Operation {
         text: String,
         writes: Option<Register>,
         reads: Option<Register>,
+        /// How many more registers it changes, besides the flags.
+        scratch: usize,
     },
     Assign(Register, u64),
     And(Register, u64),
@@ -43,7 +45,6 @@ pub struct Edits {
     registers: u32,
     /// Without optimisation, an SSA name costs a move before and after each site that changes it.
     outside_ssa: bool,
-    clobbers: &'static [&'static str],
     code: BTreeMap<(usize, Position), Vec<Operation>>,
 }
 
@@ -54,12 +55,11 @@ impl Edits {
         pieces: &Pieces,
         plan: &Plan,
         sites: &[Option<usize>],
-        target: Architecture,
+        target: Target,
     ) -> Self {
         let mut edits = Self {
             registers: plan.registers,
             outside_ssa: !function.optimised && plan.layout == Layout::Automaton,
-            clobbers: target.clobbers(),
             code: BTreeMap::new(),
         };
         edits.resume_after_second_returns(function);
@@ -97,7 +97,7 @@ impl Edits {
     }
 }
 
-fn operation(action: Action, site: Option<usize>, target: Architecture) -> Operation {
+fn operation(action: Action, site: Option<usize>, target: Target) -> Operation {
     let (writes, reads) = match action {
         Action::Assign(register, bits) => return Operation::Assign(register, bits),
         Action::And(register, bits) => return Operation::And(register, bits),
@@ -108,8 +108,12 @@ fn operation(action: Action, site: Option<usize>, target: Architecture) -> Opera
         Action::Record(register, _) => (None, Some(register)),
     };
     let number = site.expect("every other action has a site");
-    let operand = if writes.or(reads).is_some() { " %0" } else { "" };
+    // GCC numbers the outputs first: the register if it is written, and then the scratch ones.
+    let (scratch, written) = (target.scratch_registers(action), usize::from(writes.is_some()));
+    let own = writes.map(|_| 0).or(reads.map(|_| scratch));
+    let operands: String =
+        own.into_iter().chain(written..written + scratch).map(|at| format!(" %{at}")).collect();
     // GCC takes each line for an instruction.
     let padding = "\n".repeat(target.site_length() - 1);
-    Operation::Site { text: format!("{SITE} {number}{operand}{padding}"), writes, reads }
+    Operation::Site { text: format!("{SITE} {number}{operands}{padding}"), writes, reads, scratch }
 }

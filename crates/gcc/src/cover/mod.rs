@@ -14,7 +14,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::{BStr, BString};
-use primrose_coverage::embed::{Architecture, Embedder, runtime};
+use primrose_coverage::embed::{Architecture, Embedder, Target, runtime};
 use primrose_coverage::record::{FunctionRecord, Line, PieceRecord, Source};
 use primrose_coverage::{Record, UnitFile, folder};
 use primrose_paths::Model;
@@ -79,7 +79,7 @@ impl Service {
                 let function: Function = question.read()?;
                 let edits = function
                     .has_users_code(&unit.language)
-                    .then(|| self.instrument(&function, architecture(unit)?));
+                    .then(|| self.instrument(&function, target(unit)?));
                 answer.write(&edits.transpose()?)?;
             }
             "cover.body" => self.bodies.extend(question.payload),
@@ -115,7 +115,7 @@ impl Service {
         index
     }
 
-    fn instrument(&mut self, function: &Function, target: Architecture) -> Result<Edits> {
+    fn instrument(&mut self, function: &Function, target: Target) -> Result<Edits> {
         let pieces = Pieces::new(function)?;
         let (model, steps) = (Model::new(pieces.flow.clone()), Steps::new(&pieces.flow));
         let plan = choose(&model, &steps, self.method, function.optimised);
@@ -170,18 +170,25 @@ impl Service {
     }
 }
 
-fn architecture(unit: &Unit) -> Result<Architecture> {
-    match unit.architecture.as_str() {
-        "x86_64" => Ok(Architecture::X86_64),
-        "aarch64" => Ok(Architecture::Aarch64),
+fn target(unit: &Unit) -> Result<Target> {
+    let architecture = match unit.architecture.as_str() {
+        "x86_64" => Architecture::X86_64,
+        "aarch64" => Architecture::Aarch64,
         _ => bail!(
             "coverage needs 64-bit x86-64 or little-endian AArch64 code; compile this file without `primrose cover`"
         ),
-    }
+    };
+    let value =
+        |option: &str| unit.options.iter().rev().find_map(|word| word.strip_prefix(option.as_bytes()));
+    Ok(Target {
+        architecture,
+        far: value("-mcmodel=").is_some_and(|model| model == b"large"),
+        return_thunks: value("-mfunction-return=").is_some_and(|way| way != b"keep"),
+    })
 }
 
 fn compiled_runtime(unit: &Unit) -> Result<Vec<u8>> {
-    let target = architecture(unit)?;
+    let target = target(unit)?;
     let mut command = unit.driver()?;
     // Tests hold the runtime to its warnings; a user's newer compiler must not fail on new ones.
     command.args(runtime::options(target)).args(cfg!(debug_assertions).then_some("-Werror"));

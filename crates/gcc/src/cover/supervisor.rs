@@ -23,6 +23,9 @@ use crate::memory_file::MemoryFile;
 /// What each of our own diagnostics has in it.
 const OURS: &str = "primrose: ";
 
+/// GCC's exit status when it crashes. A plain run that does so says nothing of the unit.
+const INTERNAL_ERROR: i32 = 4;
+
 /// Runs the compiler proper, whose command line this is, and gives the status that the driver should see.
 pub fn supervise(program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus> {
     let invocation = Invocation::new(program, arguments);
@@ -39,6 +42,9 @@ pub fn supervise(program: OsString, arguments: Vec<OsString>) -> Result<ExitStat
         first = covered.status.success().then_some(covered);
     }
     let plain = compiler.run(Role::Plain, invocation.plain())?;
+    if plain.status.code() == Some(INTERNAL_ERROR) {
+        return compiler.run(Role::Covered, invocation.covered())?.show();
+    }
     if !plain.show()?.success() {
         return Ok(plain.status);
     }

@@ -146,7 +146,7 @@ fn bad_files_are_named_and_left_untouched() {
         (|bytes| bytes.truncate(10), "truncated"),
         (|bytes| bytes.clear(), "truncated"),
         (|bytes| bytes[..4].copy_from_slice(b"\x7fELF"), "not primrose's"),
-        (|bytes| bytes[8] = 2, "format version 2"),
+        (|bytes| bytes[8] = 9, "format version 9"),
     ];
     let sandbox = built();
     sandbox.write("other.c", "int other(void) { return 0; }").cover("-c other.c");

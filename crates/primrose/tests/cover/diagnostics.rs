@@ -104,11 +104,16 @@ fn the_optimisers_warnings_are_the_plain_builds() {
 #[test]
 fn a_warning_that_only_tracking_causes_fails_no_build() {
     let sandbox = sandbox!();
-    sandbox.write("a.c", "int f(int a) { if (a > 1) return 3; if (a) return 5; return 0; }");
-    // The plain function takes just this much.
-    let arguments = "--method automaton gcc -O0 -Wstack-usage=16 -Werror -pipe -fstack-usage -c a.c";
-    sandbox.primrose("cover").words(arguments).succeeds_silently();
-    assert!(!text(&sandbox.read("a.su")).contains("\t16\t"));
+    sandbox
+        .write("a.c", "int g(void); int f(long a, long b) { if (a) return g(); if (b) return 5; return 0; }");
+    let frame = || text(&sandbox.read("a.su")).split('\t').nth(1).unwrap().parse::<u32>().unwrap();
+    let options = "-O0 -fstack-usage -pipe -c a.c";
+    sandbox.command("gcc").words(options).succeeds();
+    let plain = frame();
+    sandbox
+        .primrose(&format!("cover --method automaton gcc {options} -Wstack-usage={plain} -Werror"))
+        .succeeds_silently();
+    assert!(frame() > plain);
     assert_eq!(sandbox.figure("f"), "0/3");
 }
 
@@ -129,7 +134,7 @@ fn diagnostics_keep_their_form_and_any_source_can_be_read_twice() {
     let sarif =
         format!("{} -O2 -Wall -fdiagnostics-format=sarif-file -c a.c", Toolchain::Gcc15.cc().display());
     both(&format!("$FRONT {sarif}; grep -o '\"ruleId\": *\"[^\"]*' a.c.sarif"));
-    sandbox.shell("mkfifo pipe.c; cat a.c > pipe.c & primrose cover gcc -O2 -Wall -c pipe.c").succeeds();
+    sandbox.shell("cat a.c | primrose cover gcc -O2 -Wall -x c -c /dev/fd/7 -o pipe.o 7<&0").succeeds();
     assert!(sandbox.command("nm").arg("pipe.o").succeeds().contains("T maybe"));
 }
 
@@ -179,8 +184,8 @@ fn a_precompiled_header_gives_the_same_paths_whoever_made_it() {
         for maker in ["", "primrose cover"] {
             build(&format!("{maker} $CC a.h"));
             assert_eq!(sandbox.figure("both"), "1/3", "{maker}");
-            // Both compilers use it, whatever has become of the text.
-            build(&format!("{maker} $CC a.h; rm a.h; $CC a.c"));
+            // It is used, whatever has become of the text.
+            build(&format!("{maker} $CC a.h; rm a.h"));
             build(&format!("{maker} $CC a.h; echo '#define both(a, b) 7' > a.h; touch -d tomorrow a.h"));
             build(&format!("{maker} $CC a.h; echo '#error' > a.h; touch -d yesterday a.h"));
         }
@@ -203,7 +208,7 @@ fn a_profile_stops_no_build_and_gives_its_warnings() {
                 .succeeds();
         };
         train("");
-        for options in ["-fprofile-use", "-fprofile-use=sign.gcda -Werror", "-fbranch-probabilities -fvpt"] {
+        for options in ["-fprofile-use", "-fprofile-use -Wall -Werror", "-fbranch-probabilities -fvpt"] {
             assert_eq!(compiles_the_same(&sandbox, toolchain, &format!("-O2 {options} -c sign.c")), "");
         }
         train("primrose cover");

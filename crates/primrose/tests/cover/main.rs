@@ -5,9 +5,12 @@ mod control;
 mod counting;
 mod data;
 mod diagnostics;
+mod gcov;
+mod machine;
 mod nested;
 mod report;
 mod runtime;
+mod sandboxed;
 mod walks;
 
 use std::path::PathBuf;

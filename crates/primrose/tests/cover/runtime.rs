@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{Covering, SIGN, figure, function, list};
 
-const METHODS: [&str; 2] = ["automaton", "bitset"];
+pub const METHODS: [&str; 2] = ["automaton", "bitset"];
 const NOBODY: u32 = 65534;
 
 fn cover_with(sandbox: &Sandbox, method: &str, arguments: &str) {
@@ -25,7 +25,7 @@ fn cover_with(sandbox: &Sandbox, method: &str, arguments: &str) {
 }
 
 /// `bits` has a path for each value of its argument's low bits.
-fn bits(count: usize) -> String {
+pub fn bits(count: usize) -> String {
     let ifs: String = (0..count).map(|bit| format!("  if (x >> {bit} & 1) sum += {bit};\n")).collect();
     format!("int bits(unsigned x) {{ volatile int sum = 0;\n{ifs}  return sum;\n}}\n")
 }
@@ -270,7 +270,7 @@ fn a_full_disk_or_a_bad_folder_gets_one_line() {
     complains_once(sandbox.program("all").env("PRIMROSE_DATA", "all.c/data"), "not a folder");
     complains_once(sandbox.command("sh").args(["-c", "ulimit -f 0; ./all"]), "limit on file size");
     fs::create_dir(sandbox.path("small")).unwrap();
-    // The first disk is full at the start, and the second fills as the program runs.
+    // The first disk is full at the start, and the second has too little room for the run.
     for size in ["4k", "64k"] {
         let script = format!("mount -t tmpfs -o size={size} none small && PRIMROSE_DATA=small ./all");
         complains_once(sandbox.command("unshare").args(["--mount", "sh", "-c", &script]), "the disk is full");

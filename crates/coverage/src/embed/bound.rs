@@ -1,0 +1,39 @@
+//! How many nodes a unit's automata can ever store, so that a program takes no more disk than it can fill.
+
+use primrose_paths::track::Move;
+
+/// Counting stops here. A program with more shares a pool in any case: see `runtime/run.c`.
+const MOST: usize = 1 << 14;
+
+#[derive(Default)]
+pub(super) struct NodeBound(usize);
+
+impl NodeBound {
+    /// Adds a node for each step of each window. A window begins at a start, or anywhere if the function has a cycle,
+    /// and ends where it comes to a branch for the second time.
+    pub fn add(&mut self, moves: &[Move]) {
+        let starts = moves.iter().filter(|made| !made.next.is_empty()).map(|made| made.next.start).min();
+        let has_cycle = moves.iter().any(|made| made.recurs);
+        let firsts = 0..starts.filter(|_| !has_cycle).unwrap_or(moves.len() as u32);
+        // Each branch on the way, by its first move, with the moves from it that are still to be tried.
+        let mut way = vec![(None, firsts)];
+        let mut is_on_way = vec![false; moves.len()];
+        while let Some((branch, rest)) = way.last_mut().filter(|_| self.0 <= MOST) {
+            let Some(made) = rest.next().map(|number| &moves[number as usize]) else {
+                branch.inspect(|&first: &usize| is_on_way[first] = false);
+                way.pop();
+                continue;
+            };
+            self.0 += made.steps.len();
+            let first = made.next.start as usize;
+            if !made.next.is_empty() && !std::mem::replace(&mut is_on_way[first], true) {
+                way.push((Some(first), made.next.clone()));
+            }
+        }
+    }
+
+    /// All ones if there may be very many.
+    pub fn get(&self) -> u32 {
+        if self.0 <= MOST { self.0 as u32 } else { u32::MAX }
+    }
+}
