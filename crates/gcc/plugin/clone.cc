@@ -7,6 +7,9 @@
 #include "clone_facts.h"
 #include "clone_handlers.h"
 #include "clone_loops.h"
+#include "clone_needs.h"
+#include "clone_rtl.h"
+#include "clone_summaries.h"
 #include "hooks.h"
 
 #include <tree-scalar-evolution.h>
@@ -23,6 +26,8 @@ struct Version {
   bool is_early;
   bool has_scalar_loops;
   bool show_final_form;
+  bool forgets_alignment;
+  Clobbers clobbers;
 };
 
 // The functions that have clones, and the clones, by DECL_UID.
@@ -72,6 +77,14 @@ void add_features(tree decl, const std::string &features) {
   target_option_default_node = command_line;
 }
 
+void give_up_red_zone(tree decl ATTRIBUTE_UNUSED) {
+#ifdef MASK_NO_RED_ZONE
+  // Functions with equal options share the node.
+  tree own = DECL_FUNCTION_SPECIFIC_TARGET(decl) = copy_node(DECL_FUNCTION_SPECIFIC_TARGET(decl));
+  TREE_TARGET_OPTION(own)->x_target_flags |= MASK_NO_RED_ZONE;
+#endif
+}
+
 cgraph_node *copy_with_body(cgraph_node *node) {
   // `noipa` implies `noclone`, but is about callers, who never see a clone.
   tree attributes = DECL_ATTRIBUTES(node->decl);
@@ -89,17 +102,26 @@ std::vector<cgraph_node *> copies_of(cgraph_node *node, uint64_t count) {
     return copies;
   // Copying needs the call graph's edges, which GCC has dropped by now.
   cgraph_edge::rebuild_edges();
+  // It also folds statements, which can warn.
+  warnings_off(global_dc) = true;
   while (copies.size() < count)
     copies.push_back(copy_with_body(node));
+  warnings_off(global_dc) = warnings_were_off;
   node->remove_callees();
   node->remove_all_references();
   return copies;
 }
 
-void make_clone(cgraph_node *clone, cgraph_node *node, Reply &reply) {
+// Reads an `orders::Order`.
+void make_clone(cgraph_node *clone, cgraph_node *node, Version &version, Reply &reply) {
   symtab->change_decl_assembler_name(clone->decl, get_identifier(reply.text().c_str()));
   add_features(clone->decl, reply.text());
   DECL_FUNCTION_SPECIFIC_OPTIMIZATION(clone->decl) = read_optimization(reply);
+  version.is_clone = version.catching_up = true;
+  version.forgets_alignment = reply.flag();
+  version.clobbers = read_clobbers(reply);
+  if (reply.flag())
+    give_up_red_zone(clone->decl);
   clone->local = false;
   clone->force_output = true;
   if (node->get_comdat_group())
@@ -140,6 +162,8 @@ void order_clones(function *fn) {
   if (!facts.ask().flag())
     return;
   Reply reply = show("clone.nominate");
+  if (reply.flag())
+    withhold_summaries(fn->decl);
   const bool is_early = reply.flag();
   const bool has_scalar_loops = reply.flag();
   const uint64_t count = reply.number();
@@ -150,8 +174,11 @@ void order_clones(function *fn) {
   for (; copies.size() < count; early_copies.pop_back())
     copies.push_back(early_copies.back());
   for (cgraph_node *copy : copies) {
-    make_clone(copy, node, reply);
-    versions[DECL_UID(copy->decl)] = {true, true, is_early, has_scalar_loops, false};
+    Version &version = versions[DECL_UID(copy->decl)];
+    version.is_early = is_early;
+    version.has_scalar_loops = has_scalar_loops;
+    make_clone(copy, node, version, reply);
+    withhold_summaries(copy->decl);
   }
   versions[DECL_UID(fn->decl)] = {};
 }
@@ -223,7 +250,28 @@ unsigned after_vectorisers(function *fn) {
 
 unsigned before_expansion(function *fn) {
   Version *version = version_of(fn->decl);
-  return version && version->show_final_form && show("clone.optimised").flag() ? discard(fn) : 0;
+  if (!version)
+    return 0;
+  Request request("clone.optimised");
+  write_needs(request.text(symbol_of(fn->decl)), fn);
+  request.flag(version->show_final_form);
+  if (version->show_final_form)
+    write_function(request);
+  if (request.ask().flag())
+    return discard(fn);
+  // The stores that the prefetching pass makes non-temporal have no unaligned form.
+  if (version->is_clone)
+    for_each_statement(fn, [](gimple *statement) {
+      if (is_gimple_assign(statement))
+        gimple_assign_set_nontemporal_move(statement, false);
+    });
+  return 0;
+}
+
+unsigned after_expansion(function *fn) {
+  if (Version *clone = clone_of(fn))
+    edit_rtl(clone->clobbers, clone->forgets_alignment);
+  return 0;
 }
 
 // Stands in for both passes above where GCC runs no loop optimiser.
@@ -236,12 +284,7 @@ unsigned without_loop_optimiser(function *fn) {
 
 void override_gate(void *gate, void *) {
   Version *version = version_of(current_function_decl);
-  if (!version)
-    return;
-  // These tell callers what memory the function leaves alone, which from the fork on is true of one version only.
-  if (strcmp(current_pass->name, "local-pure-const") == 0 || strcmp(current_pass->name, "modref") == 0)
-    *static_cast<bool *>(gate) = false;
-  if (!version->catching_up)
+  if (!version || !version->catching_up)
     return;
   if (version->is_early && strcmp(current_pass->name, "primrose_fork_early") == 0)
     return;
@@ -293,7 +336,9 @@ void install() {
   insert_pass(new GimplePass("primrose_commoned", after_commoning), PASS_POS_INSERT_AFTER, "pcom");
   insert_pass(new GimplePass("primrose_vectorised", after_vectorisers), PASS_POS_INSERT_AFTER, "no_loop");
   insert_pass(new GimplePass("primrose_optimised", before_expansion), PASS_POS_INSERT_AFTER, "optimized");
+  insert_pass(new RtlPass("primrose_expanded", after_expansion), PASS_POS_INSERT_AFTER, "vregs");
   on_event(PLUGIN_OVERRIDE_GATE, override_gate);
+  on_event(PLUGIN_OVERRIDE_GATE, gate_summaries);
   on_event(PLUGIN_ALL_PASSES_START, function_starts);
   on_event(PLUGIN_ALL_PASSES_END, function_ends);
 }

@@ -111,11 +111,35 @@ void define_macros() {
 
 void (*gcc_read_pch)(cpp_reader *, const char *, int, const char *);
 
+int (*gcc_valid_pch)(cpp_reader *, const char *, int);
+
+// The plain compiler's header is valid only where each name that it mentions is as undefined as it was there.
+int is_valid_pch(cpp_reader *reader, const char *name, int file) {
+  constexpr int valid = 1;
+  std::vector<cpp_hashnode *> hidden;
+  for (const char *ours : words)
+    if (cpp_user_macro_p(word(ours)) && word(ours)->flags & NODE_CONDITIONAL)
+      hidden.push_back(word(ours));
+  cpp_options *options = cpp_get_options(reader);
+  const bool warns = options->warn_invalid_pch;
+  options->warn_invalid_pch = false;
+  for (cpp_hashnode *node : hidden)
+    node->type = NT_VOID;
+  const int as_plain = gcc_valid_pch(reader, name, file);
+  for (cpp_hashnode *node : hidden)
+    node->type = NT_USER_MACRO;
+  options->warn_invalid_pch = warns;
+  return as_plain == valid || lseek(file, 0, SEEK_SET) != 0 ? as_plain : gcc_valid_pch(reader, name, file);
+}
+
 void before_preprocessing(void *, void *) {
   const cpp_options *options = cpp_get_options(parse_in);
   if (options->preprocessed || options->traditional || options->lang == CLK_ASM || !machine_has_versions())
     return;
   define_macros();
+  gcc_valid_pch = cpp_get_callbacks(parse_in)->valid_pch;
+  if (gcc_valid_pch)
+    cpp_get_callbacks(parse_in)->valid_pch = is_valid_pch;
   // A header that the plain compiler precompiled keeps the definitions, but not their conditions.
   gcc_read_pch = cpp_get_callbacks(parse_in)->read_pch;
   cpp_get_callbacks(parse_in)->read_pch = [](cpp_reader *reader, const char *name, int file,

@@ -20,6 +20,16 @@ bool add_if_local(cgraph_node *node, void *names) {
   return false;
 }
 
+bool signs_return_addresses() {
+#if defined(aarch_ra_sign_scope)
+  return int(aarch_ra_sign_scope) != 0;
+#elif defined(aarch64_ra_sign_scope)
+  return int(aarch64_ra_sign_scope) != 0;
+#else
+  return false;
+#endif
+}
+
 unsigned after_final(function *fn) {
   if (!server_is_running())
     return 0;
@@ -31,7 +41,7 @@ unsigned after_final(function *fn) {
   request.text(symbol_of(fn->decl)).number(start).number(ftell(asm_out_file));
   request.text(group ? IDENTIFIER_POINTER(group) : "");
   write_names(request, local_names);
-  request.tell();
+  request.flag(signs_return_addresses()).tell();
   return 0;
 }
 

@@ -1,7 +1,10 @@
 //! The CPU features that GCC has on and off for one function.
 
+use bstr::ByteSlice;
 use primrose_versions::target::{Architecture, Feature, FeatureSet};
 use serde::Deserialize;
+
+use crate::Unit;
 
 /// As `plugin/features.h` sends it.
 #[derive(Debug, Deserialize)]
@@ -20,9 +23,16 @@ impl Switches<'_> {
     }
 
     /// What no clone may use: all that the user turned off, and all that builds on it.
-    pub fn forbidden(&self, architecture: Architecture) -> FeatureSet {
+    pub fn forbidden(&self, architecture: Architecture, unit: &Unit) -> FeatureSet {
         let registers = ["mmx", "sse", "fp"].into_iter().filter(|_| self.general_registers_only);
         let off = FeatureSet::from_options(architecture, self.off.iter().copied().chain(registers));
+        // On AArch64 the user says so with a modifier, as in `-march=armv9-a+nosve`.
+        let machines =
+            unit.options.iter().filter(|word| word.starts_with(b"-march=") || word.starts_with(b"-mcpu="));
+        let modifiers = machines
+            .flat_map(|word| word.split_str("+"))
+            .filter_map(|part| part.strip_prefix(b"no")?.to_str().ok());
+        let off = off | (FeatureSet::from_options(architecture, modifiers) - self.baseline(architecture));
         // Only the user can have turned off what every CPU has.
         let missing = architecture.baseline() - self.baseline(architecture);
         let off = off | missing.iter().filter(|feature| feature.option().is_some()).collect();

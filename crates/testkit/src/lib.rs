@@ -17,6 +17,11 @@ pub fn external() -> PathBuf {
     root().join(".external")
 }
 
+/// The option that makes each `svc` in an AArch64 build do to SVE's registers what it does on Linux.
+pub fn linux_system_calls() -> String {
+    format!("-Wa,{}", root().join("crates/testkit/src/svc.s").display())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Toolchain {
     /// The system's GCC. Only its programs run on `qemu-x86_64 -cpu qemu64`.

@@ -4,9 +4,10 @@
 //! for each target: fusing, regrouping, estimating, or calling a vector maths routine. Where a function has
 //! such a freedom, its clone stays only if the code leaves no room to use it in two ways.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use primrose_ir::{BinaryOp, Function, Op, Semantics, Type, UnaryOp, User, Uses, Value};
+use primrose_ir::{BinaryOp, Callee, Function, Module, Op, Semantics, Type, UnaryOp, User, Uses, Value};
 
 /// What one of the host's opaque operations does with floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +29,7 @@ pub enum Role {
 pub enum Hazard {
     ExcessPrecision,
     Reassociation,
+    Shortcuts,
     LaneReduction,
     VectorRoutine,
     Fusion,
@@ -38,6 +40,9 @@ impl fmt::Display for Hazard {
         let cause = match self {
             Self::ExcessPrecision => "its floats have excess precision, so it could round differently",
             Self::Reassociation => "the fast-math flags let it reassociate floats differently",
+            Self::Shortcuts => {
+                "the fast-math flags let it estimate floats, or treat NaNs and signed zeros, differently"
+            }
             Self::LaneReduction => "its SIMD loop would reassociate floats differently, by vector width",
             Self::VectorRoutine => "it would call vector maths routines, which round differently",
             Self::Fusion => "it would fuse multiply and add differently",
@@ -46,10 +51,21 @@ impl fmt::Display for Hazard {
     }
 }
 
+/// How far the user lets the versions of a function differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Licence {
+    #[default]
+    None,
+    /// As far as the fast-math flags allow. Whoever declares a clone under them has given up those bits.
+    Flags,
+    All,
+}
+
 /// How one version uses floats.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct FloatUse {
     semantics: Semantics,
+    licence: Licence,
     touches: bool,
     adds: bool,
     multiplies: bool,
@@ -59,13 +75,25 @@ pub struct FloatUse {
     chose_what_to_fuse: bool,
     /// It does more than `a * b + c` on values that come straight from memory or the caller.
     is_regroupable: bool,
+    /// It does something besides arithmetic and moves: it divides, rounds or compares, say.
+    has_other_operations: bool,
     splits_by_lane: bool,
-    calls_vector_routine: bool,
+    /// The functions that it calls with vectors of floats.
+    vector_callees: BTreeSet<String>,
 }
 
 impl FloatUse {
-    pub fn of(function: &Function, role_of: impl Fn(&str) -> Role) -> Self {
+    /// `role_of` is asked about opaque operations, and about the callees that stand for an instruction.
+    pub fn of(
+        module: &Module,
+        function: &Function,
+        is_intrinsic: impl Fn(&str) -> bool,
+        role_of: impl Fn(&str) -> Role,
+    ) -> Self {
         let role = |value: Value| match &function[value].op {
+            Op::Call { callee: Callee::Direct(symbol), .. } if is_intrinsic(&module[*symbol].name) => {
+                role_of(&module[*symbol].name)
+            }
             Op::Binary(BinaryOp::Add | BinaryOp::Sub, ..) => Role::Adds,
             Op::Binary(BinaryOp::Mul, ..) => Role::Multiplies,
             Op::Fma(..) => Role::Fuses,
@@ -97,22 +125,29 @@ impl FloatUse {
                 if let Op::Fma(_, _, addend) = function[value].op { origins.of(addend) } else { from };
             found.chose_what_to_fuse |= role == Role::Fuses && addends & Origins::PRODUCT != 0;
             found.is_regroupable |= match role {
-                Role::Moves => false,
+                Role::Moves | Role::Unknown => false,
                 Role::Adds => {
                     from & Origins::SUM != 0 || operands.iter().all(|&operand| origins.of(operand) != 0)
                 }
                 Role::Multiplies | Role::Fuses => from != 0,
-                Role::FusesPairs | Role::SplitsByLane | Role::Unknown => true,
+                Role::FusesPairs | Role::SplitsByLane => true,
             };
-            let is_vector = |value: Value| matches!(function[value].ty, Type::Vector(_));
-            found.calls_vector_routine |= matches!(function[value].op, Op::Call { .. }) && is_vector(value);
+            found.has_other_operations |= role == Role::Unknown;
+            let is_vector = |value: &Value| matches!(function[*value].ty, Type::Vector(_));
+            if let Op::Call { callee: Callee::Direct(symbol), .. } = function[value].op
+                && (is_vector(&value) || operands.iter().any(is_vector))
+                && !is_intrinsic(&module[symbol].name)
+            {
+                found.vector_callees.insert(module[symbol].name.to_string());
+            }
         }
         found
     }
 
-    /// Whether the function has a float in it at all. If not, no version of it can gain one.
-    pub fn touches_floats(&self) -> bool {
-        self.touches
+    /// The same, unless there is nothing left to promise. A function with no float gains none in any version.
+    pub fn under(self, licence: Licence) -> Option<Self> {
+        let is_free = licence == Licence::All || licence == Licence::Flags && self.semantics.reassociate;
+        (self.touches && !is_free).then_some(Self { licence, ..self })
     }
 
     /// Before the compiler fuses anything, whether the source asks for `fma`.
@@ -122,12 +157,20 @@ impl FloatUse {
 
     /// What shows in one version alone, at any stage.
     pub fn hazard(&self) -> Option<Hazard> {
+        self.hazard_under(self.licence)
+    }
+
+    fn hazard_under(&self, licence: Licence) -> Option<Hazard> {
         let Semantics { excess_precision, reassociate, finite_math, no_signed_zeros, .. } = self.semantics;
-        let computes = self.adds || self.multiplies || self.fuses || self.is_regroupable;
+        let is_open = self.is_regroupable || self.has_other_operations;
+        let computes = self.adds || self.multiplies || self.fuses || is_open;
+        let takes_shortcuts = (reassociate || finite_math || no_signed_zeros) && licence == Licence::None;
         if excess_precision && self.touches {
             Some(Hazard::ExcessPrecision)
-        } else if self.is_regroupable && (reassociate || finite_math || no_signed_zeros) {
+        } else if self.is_regroupable && reassociate {
             Some(Hazard::Reassociation)
+        } else if is_open && takes_shortcuts {
+            Some(Hazard::Shortcuts)
         } else if computes && self.splits_by_lane {
             Some(Hazard::LaneReduction)
         } else {
@@ -135,8 +178,8 @@ impl FloatUse {
         }
     }
 
-    /// Compares two fully optimised versions. `both_contract` is whether both were free to fuse.
-    pub fn hazard_against(&self, default: &Self, both_contract: bool) -> Option<Hazard> {
+    /// Compares two fully optimised versions of `source`. `both_contract` is whether both were free to fuse.
+    pub fn hazard_against(&self, default: &Self, source: &Self, both_contract: bool) -> Option<Hazard> {
         let either = |fact: fn(&Self) -> bool| fact(self) || fact(default);
         let kinds = |version: &Self| (version.adds, version.multiplies, version.fuses);
         // With no lone addition left, or no lone product, every pair that could be fused was.
@@ -145,10 +188,14 @@ impl FloatUse {
                 || either(|version| version.chose_what_to_fuse || version.adds && version.multiplies));
         if either(|version| version.fuses_pairs) || both_contract && may_fuse_differently {
             Some(Hazard::Fusion)
-        } else if either(|version| version.calls_vector_routine) {
+        } else if [self, default]
+            .iter()
+            .any(|version| !version.vector_callees.is_subset(&source.vector_callees))
+        {
+            // The source's own calls are the same in every version.
             Some(Hazard::VectorRoutine)
         } else {
-            self.hazard().or(default.hazard())
+            self.hazard_under(source.licence).or(default.hazard_under(source.licence))
         }
     }
 }

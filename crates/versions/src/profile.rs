@@ -3,15 +3,17 @@
 //! It is text, one function a line, so that it can be read, committed and compared:
 //!
 //! ```text
-//! primrose profile 1
-//! scale 9f3a0c51d2e8b764 41.2% default=120.3+-2.1 x86-64-v3=60.1+-1.0
+//! primrose profile 2
+//! scale 9f3a0c51d2e8b764 41.2% default=120.3+-2.1 x86-64-v3=60.1+-1.0 cloned
 //! ```
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 const HEADER: &str = "primrose profile";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// Ends the line of a function that had clones. Format 1 does not tell.
+const CLONED: &str = "cloned";
 /// A function with less of the workload's time than this, in percent, earns no clone.
 const LEAST_SHARE: f64 = 0.25;
 /// Below this share, a clone that was measured must win to stay.
@@ -23,6 +25,7 @@ const SIGNIFICANT: f64 = 2.0;
 pub struct Profile {
     /// By symbol. Static functions of different files can share one.
     functions: BTreeMap<String, Vec<Function>>,
+    is_format_1: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +36,8 @@ pub struct Function {
     pub share: f64,
     /// By target, for the versions that ran.
     pub times: Vec<(String, Time)>,
+    /// Whether it was compiled with clones, kept or not. That can change the code of its callers.
+    pub had_clones: bool,
 }
 
 /// CPU milliseconds in one run of the workload.
@@ -47,7 +52,7 @@ pub struct Time {
 pub enum Advice {
     Keep(String),
     Drop(String),
-    /// It matters, but was not measured to be better or worse.
+    /// The function is new, or matters but was not measured to be better or worse.
     Undecided,
     /// The function's code is not what was measured.
     Changed,
@@ -96,6 +101,18 @@ impl Profile {
         functions
     }
 
+    fn namesakes(&self, symbol: &str) -> &[Function] {
+        self.functions.get(&word_for(symbol)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the function had clones when it was measured, even if it has changed since. `None` if that is unknown.
+    pub fn had_clones(&self, symbol: &str, fingerprint: u64) -> Option<bool> {
+        let namesakes = self.namesakes(symbol);
+        let function = namesakes.iter().find(|function| function.fingerprint == fingerprint);
+        (!self.is_format_1)
+            .then(|| function.or(namesakes.first()).is_some_and(|function| function.had_clones))
+    }
+
     /// `fallbacks` are the targets of the other versions that run wherever this one does.
     pub fn advise<'a>(
         &self,
@@ -104,14 +121,14 @@ impl Profile {
         target: &str,
         fallbacks: impl Iterator<Item = &'a str>,
     ) -> Advice {
-        let namesakes = self.functions.get(&word_for(symbol)).map_or(&[][..], Vec::as_slice);
-        let function = namesakes.iter().find(|function| function.fingerprint == fingerprint);
-        if function.is_none() && !namesakes.is_empty() {
-            return Advice::Changed;
-        }
-        let Some(function) = function.filter(|function| function.matters()) else {
-            return Advice::Drop("the profile shows that it does not matter".to_owned());
+        let namesakes = self.namesakes(symbol);
+        // Every function that had a clone is listed, so one that is absent is new, or else had nothing to gain.
+        let Some(function) = namesakes.iter().find(|function| function.fingerprint == fingerprint) else {
+            return if namesakes.is_empty() { Advice::Undecided } else { Advice::Changed };
         };
+        if !function.matters() {
+            return Advice::Drop("the profile shows that it does not matter".to_owned());
+        }
         let measured = fallbacks.filter_map(|fallback| Some((fallback, function.time(fallback)?)));
         let best = measured.min_by(|(_, first), (_, second)| first.mean.total_cmp(&second.mean));
         let (Some(own), Some((rival, other))) = (function.time(target), best) else {
@@ -138,17 +155,18 @@ impl Profile {
         let numbered = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
         let mut lines = numbered.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let (line, header) = lines.next().unwrap_or((1, ""));
-        let problem = match header.strip_prefix(HEADER).map(|version| version.trim().parse::<u32>()) {
-            Some(Ok(VERSION)) => None,
+        let version = header.strip_prefix(HEADER).map(|version| version.trim().parse::<u32>());
+        let problem = match version {
+            Some(Ok(1..=VERSION)) => None,
             Some(Ok(other)) => {
-                Some(format!("this is format {other}, and this primrose reads format {VERSION}"))
+                Some(format!("this is format {other}, and this primrose reads formats 1 to {VERSION}"))
             }
             _ => Some(format!("a profile starts with `{HEADER} {VERSION}`")),
         };
         if let Some(problem) = problem {
             return Err(ProfileError { line, problem });
         }
-        let mut profile = Self::default();
+        let mut profile = Self { is_format_1: version == Some(Ok(1)), ..Self::default() };
         for (line, text) in lines {
             let (symbol, function) =
                 parse_function(text).map_err(|problem| ProfileError { line, problem })?;
@@ -167,6 +185,10 @@ fn parse_function(line: &str) -> Result<(&str, Function), String> {
     let [Some(symbol), Some(fingerprint), Some(share)] = [words.next(), words.next(), words.next()] else {
         return Err("expected a symbol, a fingerprint and a share".to_owned());
     };
+    let had_clones = words.clone().next_back() == Some(CLONED);
+    if had_clones {
+        words.next_back();
+    }
     let amount = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
     let time = |word: &str| {
         let (target, measure) = word.rsplit_once('=')?;
@@ -185,21 +207,25 @@ fn parse_function(line: &str) -> Result<(&str, Function), String> {
                 time(word).ok_or_else(|| format!("`{word}` is not a time such as `default=12.5+-0.3`"))
             })
             .collect::<Result<_, _>>()?,
+        had_clones,
     };
     Ok((symbol, function))
 }
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{HEADER} {VERSION}")?;
+        writeln!(f, "{HEADER} {}", if self.is_format_1 { 1 } else { VERSION })?;
         writeln!(
             f,
-            "# Symbol, fingerprint, share of the time, and each version's CPU milliseconds +- standard error."
+            "# Symbol, fingerprint, share of the time, each version's CPU milliseconds +- standard error, and whether it had clones."
         )?;
         for (symbol, function) in self.functions() {
             write!(f, "{symbol} {:016x} {:.2}%", function.fingerprint, function.share)?;
             for (target, time) in &function.times {
                 write!(f, " {target}={:.2}+-{:.2}", time.mean, time.standard_error)?;
+            }
+            if function.had_clones {
+                write!(f, " {CLONED}")?;
             }
             writeln!(f)?;
         }
@@ -211,8 +237,8 @@ impl fmt::Display for Profile {
 mod tests {
     use super::*;
 
-    const TEXT: &str = "primrose profile 1\n\
-        wins 0000000000000001 40.00% default=100.00+-2.00 v3=50.00+-2.00 v4=51.00+-2.00\n\
+    const TEXT: &str = "primrose profile 2\n\
+        wins 0000000000000001 40.00% default=100.00+-2.00 v3=50.00+-2.00 v4=51.00+-2.00 cloned\n\
         loses 0000000000000002 30.00% default=100.00+-2.00 v3=110.00+-2.00\n\
         noisy 0000000000000003 20.00% default=100.00+-9.00 v3=105.00+-9.00\n\
         minor 0000000000000006 0.50% default=2.00+-0.50 v3=1.90+-0.50\n\
@@ -229,7 +255,7 @@ mod tests {
         assert_eq!(profile.advise("wins", 1, "v4", ["default", "v3"].into_iter()), Advice::Undecided);
         assert!(matches!(advise("loses", 2), Advice::Drop(reason) if reason.contains("slower")));
         assert_eq!(advise("noisy", 3), Advice::Undecided);
-        assert!(matches!((advise("cold", 4), advise("absent", 5)), (Advice::Drop(_), Advice::Drop(_))));
+        assert!(matches!((advise("cold", 4), advise("new", 5)), (Advice::Drop(_), Advice::Undecided)));
         assert!(matches!(advise("minor", 6), Advice::Drop(reason) if reason.contains("noise")));
         assert_eq!(advise("wins", 9), Advice::Changed);
     }
@@ -245,7 +271,7 @@ mod tests {
     #[test]
     fn a_malformed_line_is_named() {
         for (good, bad, line) in
-            [("1\n", "2\n", 1), ("30.00%", "30,00%", 3), ("105.00", "NaN", 4), ("04 0.00%", "04", 6)]
+            [("2\n", "3\n", 1), ("30.00%", "30,00%", 3), ("105.00", "NaN", 4), ("04 0.00%", "04", 6)]
         {
             assert_eq!(Profile::parse(&TEXT.replacen(good, bad, 1)).unwrap_err().line, line, "{bad}");
         }

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use primrose_testkit::{Run, Sandbox, Toolchain};
-use primrose_versions::dispatch::{Caller, Choice, Dispatcher, settled};
+use primrose_versions::dispatch::{Caller, Choice, Dispatcher, Frame, Key, settled};
 use primrose_versions::target::Architecture::{AArch64, X86_64};
 use primrose_versions::target::{Architecture, Dialect, Feature, Target};
 
@@ -22,7 +22,9 @@ fn unit(architecture: Architecture, list: &str, header: &str) -> Vec<u8> {
         AArch64 => format!("\tmov w0, {number}\n\tret\n"),
     };
     let mut function = |name: &str, choices: &[Choice], body: &str| {
-        let stub = String::from_utf8(dispatcher.stub(choices, true)).unwrap();
+        let stub =
+            String::from_utf8(dispatcher.stub(choices, Frame { in_cfi: true, signing_key: Some(Key::A) }))
+                .unwrap();
         format!("\t.weak {name}\n\t.hidden {name}\n{name}:\n\t.cfi_startproc\n{stub}{body}\t.cfi_endproc\n")
     };
     let choices: Vec<_> =
@@ -209,7 +211,7 @@ fn every_x86_feature_is_detected_as_libgcc_detects_it() {
         };
         let target = &Target::parse(X86_64, feature.name()).unwrap();
         assembly.extend(format!("\t.globl has{index}\nhas{index}:\n").bytes());
-        assembly.extend(dispatcher.stub(&[Choice { target, symbol: b"yes" }], false));
+        assembly.extend(dispatcher.stub(&[Choice { target, symbol: b"yes" }], Frame::default()));
         assembly.extend(b"\txorl %eax, %eax\n\tret\n");
         let all: String =
             names.iter().map(|name| format!(" && __builtin_cpu_supports(\"{name}\")")).collect();

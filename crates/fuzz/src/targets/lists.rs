@@ -62,6 +62,6 @@ fn dispatch(architecture: Architecture, targets: &[Target]) {
     let choices: Vec<_> = clones.map(|target| Choice { target, symbol: b"version" }).collect();
     if !choices.is_empty() {
         let mut dispatcher = Dispatcher::new(architecture, architecture.baseline(), b"");
-        assert!(dispatcher.stub(&choices, true).is_ascii() && dispatcher.finish().is_ascii());
+        assert!(dispatcher.stub(&choices, Default::default()).is_ascii() && dispatcher.finish().is_ascii());
     }
 }

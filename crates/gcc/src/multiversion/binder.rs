@@ -14,7 +14,7 @@ use super::listing::Editor;
 /// What becomes of one function's text.
 enum Edit<'a> {
     Stub(&'a Family),
-    Redirect(Caller<'a>),
+    Keep(Caller<'a>, Origin),
     Remove(&'a Family, &'a Version),
 }
 
@@ -29,7 +29,7 @@ pub fn bind(
     let dispatched = Dispatched::new(families, emitted);
     let mut edits: FxHashMap<_, _> = callers
         .iter()
-        .map(|(symbol, features)| (symbol, Edit::Redirect(Caller::with_features(*features))))
+        .map(|(symbol, features)| (symbol, Edit::Keep(Caller::with_features(*features), Origin::HandWritten)))
         .collect();
     edits.extend(families.iter().flat_map(edits_of));
     let mut edits: Vec<_> =
@@ -43,10 +43,18 @@ pub fn bind(
         let span = body.span.clone();
         match edit {
             Edit::Stub(family) => {
-                editor.add_stub(span, &family.symbol, |in_cfi| dispatcher.stub(&choices(family), in_cfi))?;
+                editor.add_stub(span, &family.symbol, body.signs_return_addresses, |frame| {
+                    dispatcher.stub(&choices(family), frame)
+                })?;
             }
-            Edit::Redirect(caller) => {
-                editor.redirect_calls(span, |callee| dispatched.direct(callee, &caller, body))
+            Edit::Keep(caller, origin) => {
+                editor.replace_instructions(span, |mnemonic, operands| match mnemonic {
+                    b"call" | b"bl" | b"b" | [b'j', ..] => {
+                        Some((mnemonic, dispatched.direct(operands, &caller, body)?))
+                    }
+                    _ if origin == Origin::HandWritten => None,
+                    _ => Some((unaligned_move(mnemonic, operands)?, operands)),
+                })
             }
             Edit::Remove(family, version) => {
                 editor.remove(span, &version.symbol, stand_in(family, version, body))
@@ -69,10 +77,31 @@ fn edits_of(family: &Family) -> impl Iterator<Item = (&BString, Edit<'_>)> {
             1 => Caller::version(family.baseline, &version.target, family.kept().map(|rival| &rival.target)),
             _ => Caller::with_features(family.baseline),
         };
-        (&version.symbol, Edit::Redirect(caller))
+        (&version.symbol, Edit::Keep(caller, version.origin))
     });
     let stub = family.kept().next().map(|_| (&family.symbol, Edit::Stub(family)));
     removals.chain(redirections).chain(stub)
+}
+
+/// The form of an x86 move that takes any address, and costs the same on an aligned one. GCC takes data to be as
+/// aligned as its type asks, where the default version may need less or nothing.
+fn unaligned_move(mnemonic: &[u8], operands: &[u8]) -> Option<&'static [u8]> {
+    const MOVES: [(&str, &str); 8] = [
+        ("movaps", "movups"),
+        ("movapd", "movupd"),
+        ("movdqa", "movdqu"),
+        ("vmovaps", "vmovups"),
+        ("vmovapd", "vmovupd"),
+        ("vmovdqa", "vmovdqu"),
+        ("vmovdqa32", "vmovdqu32"),
+        ("vmovdqa64", "vmovdqu64"),
+    ];
+    let (_, unaligned) = MOVES.iter().find(|(aligned, _)| aligned.as_bytes() == mnemonic)?;
+    let is_register = |operand: &[u8]| {
+        matches!(operand.trim_ascii(), [b'%', _, b'm', b'm', ..] | [_, b'm', b'm', ..])
+            && !operand.contains(&b'(')
+    };
+    (!operands.split_str(",").all(is_register)).then_some(unaligned.as_bytes())
 }
 
 fn choices(family: &Family) -> Vec<Choice<'_>> {

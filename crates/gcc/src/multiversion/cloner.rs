@@ -2,17 +2,20 @@
 
 use anyhow::Result;
 use bstr::BString;
-use primrose_ir::{Block, Func, Module, demangle};
+use primrose_ir::{Block, Func, Function, Module, demangle};
 use primrose_versions::classes::Origin;
-use primrose_versions::float::FloatUse;
+use primrose_versions::float::{FloatUse, Licence};
 use primrose_versions::prospect::{Account, Prospect};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::facts::{self, Facts, Optimisation};
 use super::family::{Family, Version};
+use super::inline_assembly::{self, Precautions};
+use super::needs::Needs;
 use super::orders::{Orders, Terms};
+use super::registers::Growth;
 use super::selection::Selector;
 use crate::session::contain;
 use crate::wire::{Answer, Severity};
@@ -28,6 +31,15 @@ pub struct Next {
     show_final_form: bool,
 }
 
+/// A version just before it becomes machine code.
+#[derive(Deserialize)]
+pub struct FinalForm {
+    symbol: BString,
+    needs: Needs,
+    /// If [`Next::show_final_form`] asked for it.
+    body: Option<export::Function>,
+}
+
 pub struct Cloner {
     architecture: Architecture,
     targets: Vec<Target>,
@@ -41,8 +53,8 @@ pub struct Cloner {
     members: FxHashMap<BString, Member>,
     /// The books of each version that must earn its place, by symbol. A clone's start as a copy of its default's.
     accounts: FxHashMap<BString, Account>,
-    /// The floats of each default version in its final form, by family.
-    default_floats: FxHashMap<usize, FloatUse>,
+    /// Each default version in its final form, by family. It has floats if they are checked.
+    defaults: FxHashMap<usize, (Needs, Option<FloatUse>)>,
     hint: Option<String>,
 }
 
@@ -50,14 +62,18 @@ struct Considered {
     forbidden: FeatureSet,
     optimisation: Optimisation,
     is_declared: bool,
+    /// For each clone.
+    precautions: Vec<Precautions>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Member {
     family: usize,
     version: usize,
-    /// Whether its floats must be held against the default's.
-    checks_floats: bool,
+    /// Before the loop optimiser.
+    parallel_regions: usize,
+    /// Its floats before the loop optimiser, if they must be held against the default's.
+    floats: Option<FloatUse>,
     /// Whether it and the default are both free to fuse.
     contracts: bool,
 }
@@ -78,7 +94,7 @@ impl Cloner {
             considered: None,
             members: FxHashMap::default(),
             accounts: FxHashMap::default(),
-            default_floats: FxHashMap::default(),
+            defaults: FxHashMap::default(),
             hint: None,
         }
     }
@@ -134,9 +150,21 @@ impl Cloner {
         if hopeless.is_some() {
             self.hint = self.hint.take().or_else(|| facts.optimisation.hint(unit.compiler_version));
         }
-        let forbidden = facts.switches.forbidden(self.architecture);
-        self.considered =
-            Some(Considered { forbidden, optimisation: facts.optimisation, is_declared: wished.is_some() });
+        let forbidden = facts.switches.forbidden(self.architecture, unit);
+        let precautions_for = |clone: &mut Version| {
+            let growth = Growth { baseline, features: baseline | (clone.target.features() - forbidden) };
+            let found = match facts.refusal_of(unit, growth) {
+                Some(reason) => Err(reason),
+                None => inline_assembly::precautions(self.architecture, &facts.assembly, growth),
+            };
+            found.inspect_err(|reason| clone.rule_out(reason)).unwrap_or_default()
+        };
+        self.considered = Some(Considered {
+            forbidden,
+            optimisation: facts.optimisation,
+            is_declared: wished.is_some(),
+            precautions: family.clones_mut().map(precautions_for).collect(),
+        });
         let has_hope = family.kept().next().is_some();
         families.push(family);
         has_hope
@@ -162,9 +190,6 @@ impl Cloner {
             }
             family.versions[0].signature = Some(prospect.signature());
             family.fingerprint = Some(primrose_ir::fingerprint(module, function));
-            if let Some(reason) = facts::assembly_refusal(function) {
-                skip(family, reason);
-            }
             is_stale = self.selector.apply(family);
             let is_early =
                 self.copied_early.0 == family.symbol && self.copied_early.1 >= family.versions.len() - 1;
@@ -172,28 +197,47 @@ impl Cloner {
             if !considered.is_declared && !is_early {
                 self.open_account(family, &prospect);
             }
+            let licence = match (self.relaxed_float, considered.is_declared) {
+                (true, _) => Licence::All,
+                (false, true) => Licence::Flags,
+                (false, false) => Licence::None,
+            };
+            let source_floats = || floats_of(module, function).under(licence);
+            // Its callers have the code that was measured only if they know as little of it as they did then.
+            // A profile that does not say is taken to be of a `--keep-all` build.
+            let had_clones = (self.selector.had_clones(family))
+                .unwrap_or_else(|| source_floats().is_none_or(|floats| floats.hazard().is_none()));
+            if had_clones {
+                family.clones_mut().for_each(|clone| clone.signature = Some(prospect.signature()));
+            }
             if family.kept().next().is_none() {
-                return Orders::default();
+                return Orders { withholds_summaries: had_clones, ..Orders::default() };
             }
-            let floats = FloatUse::of(function, facts::float_role);
-            if let Some(hazard) = floats.hazard().filter(|_| !self.relaxed_float) {
-                rule_out(family, &hazard.to_string());
+            let floats = source_floats();
+            if let Some(hazard) = floats.as_ref().and_then(FloatUse::hazard) {
+                family.rule_out(&hazard.to_string());
             }
-            let checks_floats = floats.touches_floats() && !self.relaxed_float;
             let contracts = function.semantics.contract
                 && family.baseline.iter().any(|feature| FUSING.contains(&feature.name()));
-            let must_not_contract = checks_floats && !contracts;
+            let must_not_contract = floats.is_some() && !contracts;
             let terms = Terms {
                 forbidden: considered.forbidden,
                 must_not_contract,
-                must_not_fuse: must_not_contract && !floats.fuses(),
+                must_not_fuse: must_not_contract && !floats.as_ref().is_some_and(FloatUse::fuses),
             };
-            let clones = terms.orders(unit, family);
+            let clones = terms.orders(unit, family, considered.precautions);
+            let parallel_regions = facts::parallel_regions(module, function);
             for (version, found) in family.versions.iter().enumerate().filter(|(_, found)| found.is_kept()) {
-                let member = Member { family: index, version, checks_floats, contracts };
+                let member =
+                    Member { family: index, version, parallel_regions, floats: floats.clone(), contracts };
                 self.members.insert(found.symbol.clone(), member);
             }
-            Orders { is_early, has_scalar_loops: !prospect.scalar_loops().is_empty(), clones }
+            Orders {
+                withholds_summaries: had_clones || !clones.is_empty(),
+                is_early,
+                has_scalar_loops: !prospect.scalar_loops().is_empty(),
+                clones,
+            }
         });
         if is_stale {
             let name = demangle(&family.symbol.to_string());
@@ -208,7 +252,7 @@ impl Cloner {
         if family.kept().next().is_some() && family.kept().all(|version| version.wanted.is_none()) {
             let account = Account::open(source);
             match account.objection() {
-                Some(reason) => rule_out(family, reason),
+                Some(reason) => family.rule_out(reason),
                 None => drop(self.accounts.insert(family.symbol.clone(), account)),
             }
         }
@@ -227,7 +271,7 @@ impl Cloner {
 
     /// For a clone after the loop vectoriser: whether to discard it, and which loops not to unroll.
     pub fn loops_vectorised(&mut self, families: &mut [Family], body: &export::Function) -> (bool, Vec<u32>) {
-        let Some(&member) = self.members.get(body.symbol()) else { return Default::default() };
+        let Some(member) = self.members.get(body.symbol()).cloned() else { return Default::default() };
         let family = &mut families[member.family];
         let finished = loops_in(body, |prospect| {
             self.audit(family, member.version, |account| account.after_loop_vectoriser(prospect));
@@ -243,45 +287,51 @@ impl Cloner {
         body: &export::Function,
         answer: &mut Answer,
     ) -> Next {
-        let Some(&member) = self.members.get(body.symbol()) else { return Next::default() };
+        let Some(member) = self.members.get(body.symbol()).cloned() else { return Next::default() };
         let family = &mut families[member.family];
         analyse(family, body, answer, |family, module, func| {
             let prospect = Prospect::new(module, func);
             family.versions[member.version].signature = Some(prospect.signature());
             if member.version > 0 {
                 self.audit(family, member.version, |account| account.after_straight_vectoriser(&prospect));
+            } else if facts::parallel_regions(module, &module[func]) > member.parallel_regions {
+                family.rule_out(
+                    "its loops were moved to functions that run in threads, which have their own clones",
+                );
             } else if let Some(account) = self.accounts.get_mut(&family.symbol) {
                 account.compare_with(&prospect);
             }
         });
         Next {
             discard: family.versions[member.version].ruled_out.is_some(),
-            show_final_form: member.checks_floats,
+            show_final_form: member.floats.is_some(),
         }
     }
 
     /// Whether to discard a version in its final form.
-    pub fn optimised(
-        &mut self,
-        families: &mut [Family],
-        body: &export::Function,
-        answer: &mut Answer,
-    ) -> bool {
-        let Some(&member) = self.members.get(body.symbol()) else { return false };
+    pub fn optimised(&mut self, families: &mut [Family], form: FinalForm, answer: &mut Answer) -> bool {
+        let Some(member) = self.members.get(&form.symbol) else { return false };
         let family = &mut families[member.family];
-        analyse(family, body, answer, |family, module, func| {
-            let floats = FloatUse::of(&module[func], facts::float_role);
-            if member.version == 0 {
-                self.default_floats.insert(member.family, floats);
-            } else if let Some(default) = self.default_floats.get(&member.family) {
-                let hazard = floats.hazard_against(default, member.contracts);
-                let ruled_out = &mut family.versions[member.version].ruled_out;
-                *ruled_out = ruled_out.take().or(hazard.map(|hazard| hazard.to_string()));
-            } else {
-                rule_out(family, "its floats could not be compared with the default's");
-            }
+        let floats = form.body.and_then(|body| {
+            analyse(family, &body, answer, |_, module, func| floats_of(module, &module[func]))
         });
-        family.versions[member.version].ruled_out.is_some()
+        if member.version == 0 {
+            self.defaults.insert(member.family, (form.needs, floats));
+            return false;
+        }
+        let (needs, default_floats) = self.defaults.get(&member.family).map(|(a, b)| (a, b.as_ref())).unzip();
+        let float_hazard =
+            member.floats.as_ref().and_then(|source| match (floats, default_floats.flatten()) {
+                (Some(own), Some(default)) => {
+                    own.hazard_against(default, source, member.contracts).map(|hazard| hazard.to_string())
+                }
+                _ => Some("its floats could not be compared with the default's".to_owned()),
+            });
+        let clone = &mut family.versions[member.version];
+        if let Some(reason) = float_hazard.or_else(|| form.needs.beyond(needs?)) {
+            clone.rule_out(&reason);
+        }
+        clone.ruled_out.is_some()
     }
 }
 
@@ -326,11 +376,9 @@ pub fn give_up(family: &mut Family, cause: &str, answer: &mut Answer) {
 
 fn skip(family: &mut Family, reason: &str) {
     family.skipped = Some(reason.to_owned());
-    rule_out(family, reason);
+    family.rule_out(reason);
 }
 
-fn rule_out(family: &mut Family, reason: &str) {
-    for version in family.versions[1..].iter_mut().filter(|version| version.origin == Origin::Compiler) {
-        version.ruled_out.get_or_insert_with(|| reason.to_owned());
-    }
+fn floats_of(module: &Module, function: &Function) -> FloatUse {
+    FloatUse::of(module, function, facts::is_intrinsic, facts::float_role)
 }

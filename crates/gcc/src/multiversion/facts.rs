@@ -1,10 +1,12 @@
 //! Which functions must not be cloned, and why.
 
 use bstr::BString;
-use primrose_ir::{Function, Op};
+use primrose_ir::{Function, Module};
 use primrose_versions::float::Role;
 use serde::Deserialize;
 
+use super::inline_assembly::{self, Statement};
+use super::registers::Growth;
 use crate::Unit;
 use crate::features::Switches;
 use crate::wire::Location;
@@ -21,8 +23,15 @@ pub struct Facts<'a> {
     /// In bytes, over its own arguments and result and those of its calls.
     widest_vector_passed: u64,
     takes_label_address: bool,
+    /// With `__builtin_apply` and its kin.
+    forwards_registers: bool,
     copy_forbidden: bool,
     is_resolver: bool,
+    /// GCC made it after the others, as it does a sanitizer's constructor, and will compile no function that we add.
+    is_late: bool,
+    #[serde(borrow)]
+    reserved_registers: Vec<&'a str>,
+    pub assembly: Vec<Statement>,
     pub optimisation: Optimisation,
 }
 
@@ -35,8 +44,8 @@ pub struct Optimisation {
     pub vectorises_freely: bool,
 }
 
-/// The widest vector that the baseline and every target pass alike, in bytes.
-const WIDEST_PORTABLE_VECTOR: u64 = 16;
+/// GCC's names for the registers with which it aligns the stack on x86-64, whether or not they are reserved.
+const REALIGNING_REGISTERS: [&str; 3] = ["bp", "r10", "r13"];
 
 impl Facts<'_> {
     /// Why a clone would be wrong or against the user's wishes.
@@ -58,8 +67,13 @@ impl Facts<'_> {
                 "it is placed in a section of its own, which may be copied or run apart",
             ),
             (
-                self.widest_vector_passed > WIDEST_PORTABLE_VECTOR,
-                "it passes wide vector arguments, whose ABI depends on the target",
+                self.forwards_registers,
+                "it uses __builtin_apply, whose block of registers depends on the target",
+            ),
+            (self.is_late, "the compiler adds it after all other functions"),
+            (
+                unit.switch("-fgnu-tm", "-fno-gnu-tm") == Some(true),
+                "a copy would lose its instrumentation for -fgnu-tm",
             ),
             (self.takes_label_address, "it takes the address of a label"),
             (self.copy_forbidden, "it is the target of a non-local goto, so the compiler cannot copy it"),
@@ -72,8 +86,32 @@ impl Facts<'_> {
                 "the linker rewrites its entry for -fsplit-stack, which leaves no place for a stub",
             ),
         ];
-        refusals.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+        first_that_applies(refusals).or_else(|| inline_assembly::refusal(&self.assembly))
     }
+
+    /// Why a clone with these features would be wrong.
+    pub fn refusal_of(&self, unit: &Unit, growth: Growth) -> Option<&'static str> {
+        let vector_length = unit.options.iter().rfind(|word| word.starts_with(b"-msve-vector-bits="));
+        first_that_applies([
+            (
+                growth.changes_passing_of(self.widest_vector_passed),
+                "it passes wide vector arguments, whose ABI depends on the target",
+            ),
+            (
+                growth.may_realign_stack()
+                    && self.reserved_registers.iter().any(|name| REALIGNING_REGISTERS.contains(name)),
+                "a register is reserved that aligning the stack for wider vectors needs",
+            ),
+            (
+                growth.brings("sve") && vector_length.is_some_and(|word| !word.ends_with(b"=scalable")),
+                "-msve-vector-bits would tie it to one vector length, and the default runs with any",
+            ),
+        ])
+    }
+}
+
+fn first_that_applies(reasons: impl IntoIterator<Item = (bool, &'static str)>) -> Option<&'static str> {
+    reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
 }
 
 impl Optimisation {
@@ -107,35 +145,24 @@ impl Optimisation {
     }
 }
 
-/// Why a second copy of the function's inline assembly would be wrong.
-pub fn assembly_refusal(function: &Function) -> Option<&'static str> {
-    let templates = function.values.values().filter_map(|value| match value.op {
-        Op::Asm { template, .. } => Some(&function[template]),
-        _ => None,
-    });
-    templates.flat_map(|template| template.split(['\n', ';'])).find_map(statement_refusal)
+/// Whether a callee is one of the target's built-ins, which stands for an instruction.
+pub fn is_intrinsic(callee: &str) -> bool {
+    callee.starts_with("__builtin_ia32_") || callee.starts_with("__builtin_aarch64_")
 }
 
-fn statement_refusal(statement: &str) -> Option<&'static str> {
-    const HARMLESS: &str = ".byte .short .word .long .quad .inst .align .p2align .balign .rept .endr .arch_extension \
-                            .intel_syntax .att_syntax";
-    let mut rest = statement.trim_start();
-    while let Some((label, after)) = rest.split_once(':')
-        && !label.trim_end().contains([' ', '\t', ',', '#', '/'])
-    {
-        if !label.trim_end().bytes().all(|byte| byte.is_ascii_digit()) && !label.contains("%=") {
-            return Some("its inline assembly defines a label");
-        }
-        rest = after.trim_start();
-    }
-    let word = rest.split_whitespace().next()?;
-    let is_harmless = word.starts_with(".cfi_") || HARMLESS.split(' ').any(|name| name == word);
-    (word.starts_with('.') && !is_harmless)
-        .then_some("its inline assembly has directives that must appear once")
+/// How many parallel regions a function starts.
+pub fn parallel_regions(module: &Module, function: &Function) -> usize {
+    let callees = function.values.values().filter_map(|value| value.op.symbol());
+    callees.filter(|&callee| module[callee].name == "GOMP_parallel").count()
 }
 
-/// What one of GCC's tree codes or internal functions does with floats.
+/// What one of GCC's tree codes, internal functions or target built-ins does with floats.
 pub fn float_role(name: &str) -> Role {
+    const EXACT: &str = "load store ld1 ld2 ld3 ld4 st1 st2 st3 st4 gather scatter mov shuf unpck perm blend \
+                         vec_ext vec_set vec_init extract insert broadcast lane_bounds andps andpd andnp orps orpd cvt";
+    if let Some(builtin) = name.strip_prefix("__builtin_") {
+        return if EXACT.split(' ').any(|part| builtin.contains(part)) { Role::Moves } else { Role::Unknown };
+    }
     let operation = ["COND_LEN_", "COND_", "MASK_LEN_", "MASK_", "LEN_"]
         .iter()
         .find_map(|predicated| name.strip_prefix(predicated))

@@ -20,6 +20,8 @@ pub struct Emitted {
     pub group: BString,
     /// Those of its names, aliases included, that are sure to mean this definition.
     pub local_names: Vec<BString>,
+    /// Whether its flags ask that a return address be signed before it is stored.
+    pub signs_return_addresses: bool,
 }
 
 pub struct Family {
@@ -45,6 +47,9 @@ pub struct Version {
     pub wanted: Option<String>,
     /// Whether a fused multiply-add in its machine code would break the promise on float bits.
     pub must_not_fuse: bool,
+    /// Whether it is right only if its inline assembly uses no assembler macro.
+    pub trusts_mnemonics: bool,
+    /// A clone has one only if callers were compiled to allow for it.
     pub signature: Option<Signature>,
     /// What its machine code was judged to be.
     pub judged: Option<record::Version>,
@@ -64,6 +69,15 @@ impl Family {
     /// The versions besides the default that stay in the program.
     pub fn kept(&self) -> impl Iterator<Item = &Version> {
         self.versions[1..].iter().filter(|version| version.is_kept())
+    }
+
+    /// The versions besides the default that the compiler makes, kept or not.
+    pub fn clones_mut(&mut self) -> impl Iterator<Item = &mut Version> {
+        self.versions[1..].iter_mut().filter(|version| version.origin == Origin::Compiler)
+    }
+
+    pub fn rule_out(&mut self, reason: &str) {
+        self.clones_mut().for_each(|clone| clone.rule_out(reason));
     }
 
     pub fn record(&self, emitted: &FxHashMap<BString, Emitted>) -> record::Function {
@@ -94,9 +108,15 @@ impl Version {
             ruled_out: None,
             wanted: None,
             must_not_fuse: false,
+            trusts_mnemonics: false,
             signature: None,
             judged: None,
         }
+    }
+
+    /// The first reason stands.
+    pub fn rule_out(&mut self, reason: &str) {
+        self.ruled_out.get_or_insert_with(|| reason.to_owned());
     }
 
     /// Without a judgement, as when the unit does not assemble, hand-written versions stay.

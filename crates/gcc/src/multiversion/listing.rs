@@ -1,4 +1,4 @@
-//! Edits to the functions in GCC's assembly: removing a body, adding a stub, and redirecting calls.
+//! Edits to the functions in GCC's assembly: removing a body, adding a stub, and replacing instructions.
 //!
 //! Debugging information refers to labels all through a function, and was written before we judged it. So a
 //! removed body leaves its labels behind, all at one address, and debuggers pass over the empty function.
@@ -8,6 +8,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use memchr::memmem;
+use primrose_versions::dispatch::{Frame, Key};
 use rustc_hash::FxHashSet;
 
 use super::line::{Line, lines};
@@ -81,12 +82,13 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Puts `stub` at the function's entry. It is told whether that place is inside `.cfi_startproc`.
+    /// Puts `stub` at the function's entry. With `signs`, it must sign any return address that it stores.
     pub fn add_stub(
         &mut self,
         span: Range<usize>,
         symbol: &[u8],
-        stub: impl FnOnce(bool) -> Vec<u8>,
+        signs: bool,
+        stub: impl FnOnce(Frame) -> Vec<u8>,
     ) -> Result<()> {
         let body = self.advance(span);
         let entry =
@@ -95,19 +97,24 @@ impl<'a> Editor<'a> {
         if entry.needs_landing_pad {
             self.output.extend(b"\thint\t34 // bti c\n");
         }
-        self.output.extend(stub(entry.in_cfi));
+        // The unwinder takes one key for the whole function.
+        let key = if body.contains_str("\t.cfi_b_key_frame") { Key::B } else { Key::A };
+        self.output.extend(stub(Frame { in_cfi: entry.in_cfi, signing_key: signs.then_some(key) }));
         self.keep(&body[entry.offset..]);
         Ok(())
     }
 
-    /// Sends each direct call and tail call to the symbol that `redirect` gives for its callee, if any.
-    pub fn redirect_calls<'s>(&mut self, span: Range<usize>, redirect: impl Fn(&[u8]) -> Option<&'s [u8]>) {
+    /// Replaces each of the compiler's instructions for which `replace` gives another mnemonic and operands.
+    pub fn replace_instructions(
+        &mut self,
+        span: Range<usize>,
+        replace: impl Fn(&'a [u8], &'a [u8]) -> Option<(&'a [u8], &'a [u8])>,
+    ) {
         for (raw, line) in lines(self.advance(span)) {
-            if let Line::Instruction { mnemonic: mnemonic @ (b"call" | b"bl" | b"b" | [b'j', ..]), operands } =
-                line
-                && let Some(callee) = redirect(operands)
+            if let Line::Instruction { mnemonic, operands } = line
+                && let Some((mnemonic, operands)) = replace(mnemonic, operands)
             {
-                self.output.extend([b"\t", mnemonic, b"\t", callee, b"\n"].concat());
+                self.output.extend([b"\t", mnemonic, b"\t", operands, b"\n"].concat());
             } else {
                 self.keep(raw);
             }

@@ -6,9 +6,12 @@ mod cloner;
 mod declared;
 mod facts;
 mod family;
+mod inline_assembly;
 mod line;
 mod listing;
+mod needs;
 mod orders;
+mod registers;
 mod selection;
 mod verdicts;
 
@@ -125,7 +128,7 @@ impl Service {
                 answer.write(&next)
             }
             ("clone.optimised", Some(cloner)) => {
-                let discard = cloner.optimised(families, &question.read()?, answer);
+                let discard = cloner.optimised(families, question.read()?, answer);
                 answer.write(&discard)
             }
             (topic, _) => bail!("the plugin asked about `{topic}` out of turn"),

@@ -1,10 +1,14 @@
 //! The features and options that each clone is compiled with.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bstr::BString;
 use primrose_versions::target::{Architecture, FeatureSet};
 use serde::Serialize;
 
 use super::family::{Family, Version};
+use super::inline_assembly::Precautions;
+use super::registers::has;
 use crate::Unit;
 
 /// A function with fewer operations keeps its vectorised remainder loops, which short arrays need.
@@ -20,10 +24,17 @@ pub struct Order {
     features: String,
     /// GCC's options to turn off, without their first dash.
     options_off: Vec<&'static str>,
+    /// Whether GCC must take vectors in memory to be unaligned. Without AVX, arithmetic on them faults otherwise;
+    /// with it only moves do, and those are changed in the assembly at no cost.
+    forgets_alignment: bool,
+    clobbers: BTreeMap<BString, BTreeSet<String>>,
+    gives_up_red_zone: bool,
 }
 
 #[derive(Default, Serialize)]
 pub struct Orders {
+    /// Whether callers must learn no more of the function, since they may get another version of it.
+    pub withholds_summaries: bool,
     /// Whether they are for copies taken before the inner loops were unrolled.
     pub is_early: bool,
     /// Whether we must see the clones before the loop vectoriser.
@@ -42,9 +53,10 @@ pub struct Terms {
 
 impl Terms {
     /// An order for each clone that is still in the running. A clone that would have no feature is ruled out.
-    pub fn orders(self, unit: &Unit, family: &mut Family) -> Vec<Order> {
+    /// `precautions` has an entry for each clone of the family.
+    pub fn orders(self, unit: &Unit, family: &mut Family, precautions: Vec<Precautions>) -> Vec<Order> {
         let (options, baseline) = (self.options_off(unit, family), family.baseline);
-        let order = |version: &mut Version| {
+        let order = |(version, precautions): (&mut Version, Precautions)| {
             let fusing = version
                 .target
                 .features()
@@ -56,9 +68,18 @@ impl Terms {
                 return None;
             }
             version.must_not_fuse = self.must_not_fuse;
-            Some(Order { symbol: version.symbol.clone(), features, options_off: options.clone() })
+            version.trusts_mnemonics = precautions.trusts_mnemonics;
+            Some(Order {
+                symbol: version.symbol.clone(),
+                features,
+                options_off: options.clone(),
+                forgets_alignment: version.target.architecture() == Architecture::X86_64
+                    && !has(baseline | (version.target.features() - self.forbidden), "avx"),
+                clobbers: precautions.clobbers,
+                gives_up_red_zone: precautions.gives_up_red_zone,
+            })
         };
-        family.versions[1..].iter_mut().filter(|version| version.is_kept()).filter_map(order).collect()
+        family.clones_mut().zip(precautions).filter(|(clone, _)| clone.is_kept()).filter_map(order).collect()
     }
 
     fn options_off(self, unit: &Unit, family: &Family) -> Vec<&'static str> {
@@ -77,7 +98,10 @@ impl Terms {
                 .any(|word| word.strip_prefix(b"-").is_some_and(|rest| rest.starts_with(name.as_bytes())))
         };
         let economies = economies.into_iter().filter(|&(name, applies)| applies && !is_users(name));
-        let off = ["fipa-ra"].into_iter().chain(self.must_not_contract.then_some("ffp-contract="));
+        // What a clone outlined would be nobody's version, and would stay if the clone went.
+        let off = ["fipa-ra", "ftree-parallelize-loops="]
+            .into_iter()
+            .chain(self.must_not_contract.then_some("ffp-contract="));
         off.chain(economies.map(|(name, _)| name)).collect()
     }
 }

@@ -53,6 +53,14 @@ fn read_profile(path: &Path) -> Result<Profile> {
 }
 
 impl Selector {
+    /// Whether the function had clones in the build that was measured, if that is known.
+    pub fn had_clones(&self, family: &Family) -> Option<bool> {
+        match (self, family.fingerprint) {
+            (Self::Profiled(profile), Some(code)) => profile.had_clones(&family.symbol.to_string(), code),
+            _ => Some(false),
+        }
+    }
+
     /// Marks the clones that are wanted or ruled out. True if the profile measured other code under this name.
     pub fn apply(&self, family: &mut Family) -> bool {
         let mut is_stale = false;

@@ -1,7 +1,9 @@
 //! Assembles the unit on trial, and has each family's machine code judged.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use primrose_machine::{Function, Image};
 use primrose_versions::classes::{self, Origin};
 use primrose_versions::float::Hazard;
@@ -22,14 +24,73 @@ pub fn decide(
     assembly: &[u8],
     answer: &mut Answer,
 ) {
-    let outcome = contain(|| judge(families, emitted, &unit.assemble(assembly)?));
-    let Err(error) = outcome else { return };
-    // If the user's own assembly is at fault, the real assembler says so, and we have nothing to add.
-    let is_ours = unit.assemble(&without_clones(families, emitted, assembly)).is_ok();
-    let mut unheard = Answer::default();
-    for family in families {
-        give_up(family, &format!("{error:#}"), if is_ours { &mut *answer } else { &mut unheard });
+    let has_macros = || assembly.contains_str(".macro") || assembly.contains_str(".include");
+    if families.iter().flat_map(Family::kept).any(|clone| clone.trusts_mnemonics) && has_macros() {
+        let trusting =
+            families.iter_mut().flat_map(Family::clones_mut).filter(|clone| clone.trusts_mnemonics);
+        trusting.for_each(|clone| {
+            clone.rule_out("its inline assembly may use a macro, whose effects are unknown")
+        });
     }
+    for clone in families.iter_mut().flat_map(Family::clones_mut) {
+        if !emitted.contains_key(&clone.symbol) {
+            clone.rule_out("the compiler made no code for it");
+        }
+    }
+    let Ok(object) =
+        unit.assemble(assembly).or_else(|_| assemble_what_passes(unit, families, emitted, assembly))
+    else {
+        // The user's own assembly is at fault. The real assembler says so, and we have nothing to add.
+        return families.iter_mut().for_each(|family| family.rule_out("the unit does not assemble"));
+    };
+    if let Err(error) = contain(|| judge(families, emitted, &object)) {
+        families.iter_mut().for_each(|family| give_up(family, &format!("{error:#}"), answer));
+    }
+}
+
+/// Rules out the clones that the assembler refuses, as it does under `-Wa,-march=`, and gives the object of the rest.
+/// Its messages need not name a line of ours, so clones are tried by target, those with inline assembly apart.
+fn assemble_what_passes(
+    unit: &Unit,
+    families: &mut [Family],
+    emitted: &FxHashMap<BString, Emitted>,
+    assembly: &[u8],
+) -> Result<Vec<u8>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    let mut absent = BTreeMap::new();
+    for clone in families.iter_mut().flat_map(Family::clones_mut) {
+        if let Some((symbol, body)) = emitted.get_key_value(&clone.symbol) {
+            absent.insert(body.span.start, (symbol, body));
+            let has_inline_assembly = assembly[body.span.clone()].contains_str("#APP");
+            groups
+                .entry((clone.target.canonical(), has_inline_assembly))
+                .or_default()
+                .push((body.span.start, clone));
+        }
+    }
+    let assemble_without = |absent: &BTreeMap<usize, (&BString, &Emitted)>| {
+        let mut editor = Editor::new(assembly);
+        absent.values().for_each(|(symbol, body)| editor.remove(body.span.clone(), symbol, None));
+        unit.assemble(&editor.finish())
+    };
+    let mut object = assemble_without(&absent)?;
+    for group in groups.into_values() {
+        let mut fewer = absent.clone();
+        group.iter().for_each(|(start, _)| _ = fewer.remove(start));
+        match assemble_without(&fewer) {
+            Ok(larger) => (object, absent) = (larger, fewer),
+            Err(error) => {
+                let messages = format!("{error:#}");
+                let cause = messages
+                    .lines()
+                    .find_map(|line| line.split_once("Error: "))
+                    .map_or("", |(_, cause)| cause);
+                let reason = format!("the assembler refuses this file's clones for the target: {cause}");
+                group.into_iter().for_each(|(_, clone)| clone.rule_out(&reason));
+            }
+        }
+    }
+    Ok(object)
 }
 
 fn judge(families: &mut [Family], emitted: &FxHashMap<BString, Emitted>, object: &[u8]) -> Result<()> {
@@ -67,18 +128,4 @@ fn judge(families: &mut [Family], emitted: &FxHashMap<BString, Emitted>, object:
 fn may_fuse(image: &Image, version: &Version) -> bool {
     let entry = image.symbol_named(&version.symbol).and_then(|symbol| symbol.address);
     entry.and_then(|entry| Function::decode(image, entry).ok()).is_some_and(|code| code.facts().fused > 0)
-}
-
-fn without_clones(families: &[Family], emitted: &FxHashMap<BString, Emitted>, assembly: &[u8]) -> Vec<u8> {
-    let clones = families
-        .iter()
-        .flat_map(|family| &family.versions[1..])
-        .filter(|version| version.origin == Origin::Compiler);
-    let mut bodies: Vec<_> = clones.filter_map(|clone| emitted.get_key_value(&clone.symbol)).collect();
-    bodies.sort_by_key(|(_, body)| body.span.start);
-    let mut editor = Editor::new(assembly);
-    for (symbol, body) in bodies {
-        editor.remove(body.span.clone(), symbol, None);
-    }
-    editor.finish()
 }

@@ -78,6 +78,7 @@ fn unsafe_functions_are_left_alone_with_a_reason() {
             ("patched", "patching"),
             ("rare", "hardly ever runs"),
             ("brief", "too short"),
+            ("forwards", "__builtin_apply"),
         ] {
             report.assert_prunes(name, reason);
         }
@@ -152,24 +153,18 @@ fn callers_assume_nothing_of_one_version() {
     sandbox.command(sandbox.path("a.out")).succeeds();
 }
 
-/// The default unrolls both loops and finds that it need read nothing. The clone vectorises one, and does read.
 #[test]
 fn callers_assume_nothing_of_what_one_version_reads() {
-    let source = "#define WEIGHED(row) (row[1] * 3 + row[2] * 6 + row[3] * 9)\n\
-        __attribute__((noinline)) int check(int rows[][16]) { int sums[16];\n\
-          for (int i = 0; i < 16; i++) sums[i] = WEIGHED(rows[i]);\n\
-          for (int i = 0; i < 16; i++) if (sums[i] != WEIGHED(rows[i])) __builtin_abort();\n\
-          return 0; }\n\
-        int main(void) { int rows[16][16];\n\
-          for (int i = 0; i < 16; i++) for (int j = 0; j < 16; j++) { rows[i][j] = i + j + 4321; __asm__ volatile(\"\"); }\n\
-          return check(rows); }";
-    let (sandbox, report) = compiled(source, "--keep-all", Toolchain::Gcc12, "-O3");
-    report.assert_keeps("check");
-    let stores_rows = |object| body(&disassembly(&sandbox, object), "main").contains("0x10e1");
-    sandbox.command("gcc").words("-O3 -c unit.c -o plain.o").succeeds();
-    assert!(!stores_rows("plain.o") && stores_rows("unit.o"));
-    sandbox.command("gcc").arg("unit.o").succeeds();
-    sandbox.command(sandbox.path("a.out")).succeeds();
+    for flags in ["-O3", "-O3 -Wsuggest-attribute=malloc"] {
+        let (sandbox, report) =
+            compiled(include_str!("programs/unread.c"), "--keep-all", Toolchain::Gcc12, flags);
+        report.assert_keeps("check");
+        let stores_rows = |object| body(&disassembly(&sandbox, object), "main").contains("0x10e1");
+        sandbox.command("gcc").words("-O3 -c unit.c -o plain.o").succeeds();
+        assert!(!stores_rows("plain.o") && stores_rows("unit.o"), "{flags}");
+        sandbox.command("gcc").arg("unit.o").succeeds();
+        sandbox.command(sandbox.path("a.out")).succeeds();
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use primrose_testkit::{Run, Toolchain, sandbox};
 
-use crate::{Report, multiversion};
+use crate::{Report, compiled, multiversion};
 
 /// The verdicts, and whether every version printed what the default ones did.
 fn build_and_run(options: &str, toolchain: Toolchain, flags: &str) -> (Report, bool) {
@@ -52,4 +52,44 @@ fn relaxed_float_lifts_the_promise() {
     let (report, same_bits) = build_and_run("--relaxed-float", Toolchain::Gcc16, "-ffast-math");
     report.assert_keeps("dot");
     assert!(!same_bits);
+}
+
+#[test]
+fn a_declared_clone_may_differ_as_far_as_the_flags_allow() {
+    let source = "#define DECLARED __attribute__((target_clones(\"default\", \"TARGET\")))\n\
+        #define DOT (const float *a, const float *b, int n) { float s = 0; for (int i = 0; i < n; i++) s += a[i] * b[i]; return s; }\n\
+        #define LEAST (float *restrict a, const float *b, int n) { for (int i = 0; i < n; i++) a[i] = a[i] < b[i] ? a[i] : b[i]; }\n\
+        DECLARED float declared_dot DOT float plain_dot DOT\n\
+        DECLARED void declared_least LEAST void plain_least LEAST";
+    for toolchain in Toolchain::ALL {
+        let source =
+            source.replace("TARGET", if toolchain == Toolchain::Aarch64 { "sve" } else { "arch=x86-64-v3" });
+        for flags in ["-Ofast", "-O3 -fassociative-math -fno-signed-zeros -fno-trapping-math"] {
+            let (_, report) = compiled(&source, "--keep-all", toolchain, flags);
+            report.assert_keeps("declared_dot");
+            report.assert_prunes("plain_dot", "reassociate");
+        }
+        let (_, report) = compiled(&source, "--keep-all", toolchain, "-O3 -ffinite-math-only");
+        report.assert_keeps("declared_least");
+        report.assert_prunes("plain_least", "NaNs and signed zeros");
+    }
+}
+
+#[test]
+fn only_a_call_that_the_vectoriser_made_is_a_vector_routine() {
+    let source = "#include <emmintrin.h>\n\
+        #define LOOP for (int i = 0; i < n; i++) a[i] = a[i] * a[i] + 3\n\
+        __m128 blend(__m128);\n\
+        __attribute__((simd(\"notinbranch\"), const)) float wave(float);\n\
+        void intrinsic(__m128 *v, int *a, int n) { v[0] = _mm_sqrt_ps(_mm_max_ps(v[1], v[2])); LOOP; }\n\
+        void own(__m128 *v, int *a, int n) { v[0] = blend(v[1]); LOOP; }\n\
+        void gathered(float *restrict a, const float *b, const int *at, int n) { for (int i = 0; i < n; i++) a[i] = b[at[i]] + 1; }\n\
+        void routine(float *a, int n) { for (int i = 0; i < n; i++) a[i] = wave(a[i]); }";
+    for toolchain in Toolchain::NATIVE {
+        let (_, report) = compiled(source, "--keep-all", toolchain, "-O3 -mtune=sapphirerapids");
+        ["intrinsic", "own", "gathered"].iter().for_each(|name| report.assert_keeps(name));
+        report.assert_prunes("routine", "vector maths routines");
+        let (_, report) = compiled(source, "--keep-all", toolchain, "-Ofast");
+        report.assert_prunes("intrinsic", "NaNs and signed zeros");
+    }
 }

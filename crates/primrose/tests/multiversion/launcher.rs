@@ -119,16 +119,6 @@ fn output_and_status_are_the_plain_compilers() {
 }
 
 #[test]
-fn a_clone_that_does_not_assemble_is_left_out_and_named() {
-    let sandbox = kernels();
-    let messages =
-        text(&multiversion(&sandbox, "", "gcc", "-O3 -Wa,-march=generic64 kernels.c").outcome().stderr);
-    assert!(messages.contains("note: primrose: `scale` is built without clones"), "{messages}");
-    Report::of(&sandbox, "a.out").assert_prunes("scale", "analysis failed");
-    sandbox.command(sandbox.path("a.out")).succeeds();
-}
-
-#[test]
 fn builds_are_reproducible() {
     let objects = [kernels(), kernels()].map(|sandbox| {
         let arguments =

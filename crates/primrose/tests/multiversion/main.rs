@@ -1,6 +1,8 @@
 //! `primrose multiversion` on real compilers.
 
+mod assumptions;
 mod cloning;
+mod compiles;
 mod floats;
 mod launcher;
 mod linking;

@@ -46,7 +46,7 @@ fn a_profile_finds_the_functions_that_ran_in_any_thread() {
             let words = words(&lines, symbol);
             assert!(words[3].starts_with("default=") && words[4].starts_with("x86-64-v3="), "{words:?}");
         }
-        assert_eq!(words(&lines, "unused")[2..], ["0.00%"]);
+        assert_eq!(words(&lines, "unused")[2..], ["0.00%", "cloned"]);
     }
 }
 
@@ -94,4 +94,38 @@ fn bad_profiles_and_workloads_are_named() {
     assert!(sandbox.primrose("profile true").fails().contains("primrose multiversion"));
     assert!(sandbox.primrose("profile ./absent").fails().contains("cannot run `./absent`"));
     assert!(!sandbox.path("primrose.profile").exists());
+}
+
+/// What a caller is told of `check` changes the code that the profile knows the caller by.
+const CALLER: &str = include_str!("programs/caller.c");
+
+fn build_with_profile(sandbox: &Sandbox, profile: &str) -> Report {
+    multiversion(sandbox, &format!("--profile {profile}"), "gcc", "-O3 caller.c").succeeds_silently();
+    Report::of(sandbox, "a.out")
+}
+
+#[test]
+fn a_profile_applies_whichever_clones_were_made_for_it() {
+    for options in ["--keep-all", ""] {
+        let sandbox = sandbox!();
+        sandbox.write("caller.c", CALLER);
+        multiversion(&sandbox, options, "gcc", "-O3 caller.c").succeeds_silently();
+        // The second profile is of the build that used the first.
+        for _ in 0..2 {
+            sandbox.primrose("profile --rounds 2 ./a.out").succeeds_silently();
+            build_with_profile(&sandbox, "primrose.profile");
+        }
+        let new = "void fresh(int *a, int n) { for (int i = 0; i < n; i++) a[i] *= a[i]; }";
+        sandbox.write("caller.c", format!("{new}\n{CALLER}"));
+        build_with_profile(&sandbox, "primrose.profile").assert_keeps("fresh");
+    }
+}
+
+#[test]
+fn a_profile_in_format_1_still_applies() {
+    let sandbox = sandbox!();
+    sandbox.write("caller.c", CALLER).write("old.profile", include_str!("programs/caller.profile"));
+    let report = build_with_profile(&sandbox, "old.profile");
+    assert!(report.clones("caller")[0]["reason"].as_str().unwrap().contains("measured"));
+    report.assert_prunes("check", "does not matter");
 }

@@ -1,15 +1,16 @@
 //! Stubs and detectors for AArch64. A detector hands the hardware capability bits that its target needs to one
 //! common routine.
 
-use super::ceiling;
 use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
+use super::{Frame, Key, ceiling};
 use crate::target::{Architecture, Feature, FeatureSet, Probe, Target};
 
 /// One test of a stub: the text before and after the version's symbol.
 ///
 /// The return address waits on the stack, because a linker's veneer may change both x16 and x17.
-pub fn test(label: &str, detector: &str, in_cfi: bool) -> (String, String) {
-    let cfi = |directives| if in_cfi { directives } else { "" };
+pub fn test(label: &str, detector: &str, frame: Frame) -> (String, String) {
+    let cfi = |directives| if frame.in_cfi { directives } else { "" };
+    let (sign, authenticate) = frame.signing_key.map(|key| signing(key, frame.in_cfi)).unwrap_or_default();
     let saved = cfi("\t.cfi_remember_state\n\t.cfi_def_cfa_offset 16\n\t.cfi_offset 30, -16\n");
     let restored = cfi("\t.cfi_restore_state\n");
     (
@@ -18,10 +19,21 @@ pub fn test(label: &str, detector: &str, in_cfi: bool) -> (String, String) {
              \ttbz w16, 0, {label}_no\n\tb "
         ),
         format!(
-            "\n{label}_no:\n\tcbnz w16, {label}_next\n\tstr x30, [sp, -16]!\n{saved}\tbl {detector}\n\
-             \tldr x30, [sp], 16\n{restored}\tb {label}\n{label}_next:\n"
+            "\n{label}_no:\n\tcbnz w16, {label}_next\n{sign}\tstr x30, [sp, -16]!\n{saved}\tbl {detector}\n\
+             \tldr x30, [sp], 16\n{restored}{authenticate}\tb {label}\n{label}_next:\n"
         ),
     )
+}
+
+/// The lines that sign the return address, and those that authenticate it. As hints, they need no feature of the
+/// assembler or of the CPU.
+fn signing(key: Key, in_cfi: bool) -> (String, String) {
+    let toggle = if in_cfi { "\t.cfi_window_save\n" } else { "" };
+    let (sign, authenticate) = match key {
+        Key::A => ("25 // paciasp", "29 // autiasp"),
+        Key::B => ("27 // pacibsp", "31 // autibsp"),
+    };
+    (format!("\thint {sign}\n{toggle}"), format!("\thint {authenticate}\n{toggle}"))
 }
 
 /// Sets a target's byte. It changes only x0, x1, x16, x17 and the flags.
@@ -53,7 +65,8 @@ pub fn detector(target: &Target, common: &str) -> Shared {
     Shared::detector(target, &framed(&[0, 1], &body), &constants)
 }
 
-/// A function with a landing pad and a frame record, which keeps an even number of `registers`.
+/// A function with a landing pad and a frame record, which keeps an even number of `registers`. It always signs its
+/// return address, since the linker may pick this copy for objects that demand that.
 fn framed(registers: &[u8], body: &str) -> String {
     let size = 16 + 8 * registers.len();
     let (mut saves, mut loads) = (String::new(), String::new());
@@ -65,11 +78,12 @@ fn framed(registers: &[u8], body: &str) -> String {
         );
         loads += &format!("\tldp x{a}, x{b}, [sp, {offset}]\n\t.cfi_restore {a}\n\t.cfi_restore {b}\n");
     }
+    let (sign, authenticate) = signing(Key::A, true);
     format!(
-        "\thint 34\n\tstp x29, x30, [sp, -{size}]!\n\t.cfi_def_cfa_offset {size}\n\
+        "\thint 34\n{sign}\tstp x29, x30, [sp, -{size}]!\n\t.cfi_def_cfa_offset {size}\n\
          \t.cfi_rel_offset 29, 0\n\t.cfi_rel_offset 30, 8\n{saves}\tmov x29, sp\n\t.cfi_def_cfa_register 29\n\
          {body}\tmov sp, x29\n\t.cfi_def_cfa_register 31\n{loads}\tldp x29, x30, [sp], {size}\n\
-         \t.cfi_restore 29\n\t.cfi_restore 30\n\t.cfi_def_cfa_offset 0\n\tret\n"
+         \t.cfi_restore 29\n\t.cfi_restore 30\n\t.cfi_def_cfa_offset 0\n{authenticate}\tret\n"
     )
 }
 

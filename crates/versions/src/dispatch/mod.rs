@@ -33,6 +33,21 @@ impl Choice<'_> {
     pub const BODY: &'static [u8] = b"";
 }
 
+/// What a stub must keep to where it stands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Frame {
+    /// Whether that place is inside `.cfi_startproc`.
+    pub in_cfi: bool,
+    /// On AArch64, the key with which to sign a return address before it is stored.
+    pub signing_key: Option<Key>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Key {
+    A,
+    B,
+}
+
 /// Writes the stubs of one unit, and then the detectors that they call, for the GNU assembler.
 #[derive(Debug)]
 pub struct Dispatcher {
@@ -64,11 +79,11 @@ impl Dispatcher {
         }
     }
 
-    /// The lines to put at the entry of a default body, after any landing pad for indirect branches. `in_cfi`
-    /// says whether that place is inside `.cfi_startproc`. Of two choices with equal priority, the first wins.
+    /// The lines to put at the entry of a default body, after any landing pad for indirect branches.
+    /// Of two choices with equal priority, the first wins.
     ///
     /// The stub changes only the flags, and x16 and x17 on AArch64.
-    pub fn stub(&mut self, choices: &[Choice], in_cfi: bool) -> Vec<u8> {
+    pub fn stub(&mut self, choices: &[Choice], frame: Frame) -> Vec<u8> {
         let mut choices = choices.to_vec();
         choices.sort_by(|a, b| b.target.cmp_priority(a.target));
         let mut stub = Vec::new();
@@ -94,7 +109,7 @@ impl Dispatcher {
                 Architecture::X86_64 => {
                     x86::test(&label, &detector, self.intel_syntax, (number == tests).then(|| end.clone()))
                 }
-                Architecture::AArch64 => aarch64::test(&label, &detector, in_cfi),
+                Architecture::AArch64 => aarch64::test(&label, &detector, frame),
             };
             stub.extend([before.as_bytes(), symbol, after.as_bytes()].concat());
         }

@@ -7,6 +7,10 @@ use super::ceiling;
 use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
 use crate::target::{Architecture, CpuidWord, Model, Probe, Target};
 
+// As bytes, since an assembler that is held to an old CPU with `-march` refuses them by name.
+const ENDBR64: &str = "\t.byte 0xf3, 0x0f, 0x1e, 0xfa # endbr64\n";
+const XGETBV: &str = "\t.byte 0x0f, 0x01, 0xd0 # xgetbv\n";
+
 const TEST_SIZE: usize = 22;
 const CACHE_LINE: usize = 64;
 
@@ -48,7 +52,7 @@ pub fn detector(target: &Target, common: &str) -> Shared {
         model.map(model_check).unwrap_or_default(),
         needs.check(),
     );
-    let code = format!("\tendbr64\n{}", saving(&["rax", "rbx", "rcx", "rdx", "rsi", "rdi"], &body));
+    let code = format!("{ENDBR64}{}", saving(&["rax", "rbx", "rcx", "rdx", "rsi", "rdi"], &body));
     Shared::detector(target, &code, &ceiling::table(target))
 }
 
@@ -115,7 +119,7 @@ impl Needs {
             code += &all_set(register, *mask);
         }
         if self.state != 0 {
-            code += &format!("\txorl %ecx, %ecx\n\txgetbv\n{}", all_set("eax", self.state));
+            code += &format!("\txorl %ecx, %ecx\n{XGETBV}{}", all_set("eax", self.state));
         }
         if self.avx10 > 0 {
             code += &format!("{}\tcmpb ${}, %bl\n\tjb .LSELF_no\n", cpuid(AVX10_LEAF, 0), self.avx10);

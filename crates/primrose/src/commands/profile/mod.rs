@@ -97,7 +97,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Replaces the file in one step, since part of a profile is a valid one in which the other functions do not matter.
+/// Replaces the file in one step, since part of a profile is a valid one in which the other functions are new.
 fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
     let found = path.metadata().ok();
     if found.as_ref().is_some_and(|found| !found.is_file()) {
@@ -153,7 +153,7 @@ fn summarise(places: &Places, runs: &FxHashMap<String, Vec<Run>>) -> Profile {
                 .then(|| (target.to_owned(), Time::of(&times, resolution)))
         };
         let share = time(DEFAULT).map_or(0.0, |(_, time)| 100.0 * time.mean * defaults.len() as f64 / total);
-        let mut measured = profile::Function { fingerprint: 0, share, times: Vec::new() };
+        let mut measured = profile::Function { fingerprint: 0, share, times: Vec::new(), had_clones: false };
         if measured.matters() {
             measured.times = [DEFAULT]
                 .into_iter()
@@ -161,10 +161,10 @@ fn summarise(places: &Places, runs: &FxHashMap<String, Vec<Run>>) -> Profile {
                 .filter_map(time)
                 .collect();
         }
-        // A cold function with a clone is listed too, so that a build can tell when it has changed.
-        if measured.matters() || !function.targets.is_empty() {
-            for &fingerprint in &function.fingerprints {
-                profile.add(symbol, profile::Function { fingerprint, ..measured.clone() });
+        // A cold function with a clone is listed too, so that a build can tell it from a new one.
+        if measured.matters() || function.had_clones.values().any(|&had_clones| had_clones) {
+            for (&fingerprint, &had_clones) in &function.had_clones {
+                profile.add(symbol, profile::Function { fingerprint, had_clones, ..measured.clone() });
             }
         }
     }

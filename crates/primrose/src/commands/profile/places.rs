@@ -1,5 +1,6 @@
 //! Turns an address in a running process into a version of a function that primrose built.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,8 @@ use rustc_hash::FxHashMap;
 /// The functions of one symbol. Static functions of different files that share it are measured as one.
 #[derive(Default)]
 pub struct Function {
-    pub fingerprints: Vec<u64>,
+    /// By fingerprint, whether that function had clones, kept or not.
+    pub had_clones: BTreeMap<u64, bool>,
     /// The targets of its clones that are in the program.
     pub targets: Vec<String>,
 }
@@ -96,9 +98,8 @@ fn read_code(
     for recorded in units.iter().flat_map(|unit| &unit.functions) {
         let Some(fingerprint) = recorded.fingerprint else { continue };
         let function = functions.entry(recorded.symbol.clone()).or_default();
-        if !function.fingerprints.contains(&fingerprint) {
-            function.fingerprints.push(fingerprint);
-        }
+        let mut clones = recorded.versions.iter().filter(|version| version.verdict != Verdict::Default);
+        *function.had_clones.entry(fingerprint).or_default() |= clones.any(|clone| clone.signature.is_some());
         for version in recorded.versions.iter().filter(|version| version.verdict != Verdict::Prune) {
             owners.insert(version.symbol.as_str(), (&recorded.symbol, &version.target));
             if version.verdict == Verdict::Keep && !function.targets.contains(&version.target) {
