@@ -11,7 +11,7 @@ const TYPES: [&str; 10] = [
 ];
 const KERNELS: usize = 5;
 
-const PRELUDE: &str = "#include <math.h>
+pub const PRELUDE: &str = "#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 enum { SIZE = 400 };

@@ -1,6 +1,7 @@
 //! Builds many programs plain and under both launchers, and demands that they behave the same.
 
 mod loops;
+mod machine;
 mod suites;
 mod trial;
 
@@ -10,17 +11,23 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use primrose_testkit::{Run, Toolchain};
+use primrose_testkit::{Run, Toolchain, linux_system_calls};
 use rayon::prelude::*;
 
 use self::trial::{Outcome, Trial};
 use crate::table::Table;
 
+/// Writes the program for a seed into a folder.
+type Generator = fn(usize, &Path) -> Result<Trial>;
+
+const GENERATORS: &[(&str, Generator)] =
+    &[("csmith", csmith), ("loops", generated_loops), ("machine", generated_machine)];
+
 /// Test the launchers as a compiler is tested
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// `csmith`, `loops`, or one of GCC's suites: `torture`, `vect`, `versions`, `c++`, `fortran`
-    #[arg(default_values = ["csmith", "loops", "torture", "vect", "versions", "c++", "fortran"])]
+    /// `csmith`, `loops`, `machine`, or one of GCC's suites: `torture`, `vect`, `versions`, `c++`, `fortran`
+    #[arg(default_values = ["csmith", "loops", "machine", "torture", "vect", "versions", "c++", "fortran"])]
     suites: Vec<String>,
     /// The first seed, or the number of a suite's first test
     #[arg(long, default_value_t = 0)]
@@ -38,14 +45,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Table::new(&["Suite", "Programs", "Same behaviour", "With a clone", "Faults", "Left out"]);
     let mut all_faults = 0;
     for suite in &arguments.suites {
-        let tests = if suite == "csmith" || suite == "loops" { None } else { Some(suites::tests(suite)?) };
-        let end = (arguments.first + arguments.count).min(tests.as_ref().map_or(usize::MAX, Vec::len));
+        let generator = GENERATORS.iter().find(|(name, _)| name == suite).map(|&(_, generator)| generator);
+        let tests = if generator.is_some() { Vec::new() } else { suites::tests(suite)? };
+        let end = (arguments.first + arguments.count).min(generator.map_or(tests.len(), |_| usize::MAX));
         let attempt = |number: usize| -> Result<Outcome> {
             let scratch = tempfile::tempdir()?;
-            let trial = match &tests {
-                Some(tests) => suites::trial(&tests[number], number)?,
-                None if suite == "csmith" => csmith(number, scratch.path()),
-                None => generated_loops(number, scratch.path())?,
+            let trial = match generator {
+                Some(generator) => generator(number, scratch.path())?,
+                None => suites::trial(&tests[number], number)?,
             };
             let outcome = trial.run(scratch.path())?;
             match &outcome {
@@ -98,9 +105,9 @@ pub fn write_csmith(seed: usize, folder: &Path) -> &'static str {
 }
 
 /// Seeds go round every pair of a compiler and a level.
-fn csmith(seed: usize, folder: &Path) -> Trial {
+fn csmith(seed: usize, folder: &Path) -> Result<Trial> {
     let flags = format!("{} -O{}", write_csmith(seed, folder), seed % 4);
-    Trial::new(folder.join("random.c"), Toolchain::NATIVE[seed % 3], &flags)
+    Ok(Trial::new(folder.join("random.c"), Toolchain::NATIVE[seed % 3], &flags))
 }
 
 fn generated_loops(seed: usize, folder: &Path) -> Result<Trial> {
@@ -113,5 +120,22 @@ fn generated_loops(seed: usize, folder: &Path) -> Result<Trial> {
     let mut trial = Trial::new(source, toolchain, &format!("-O3 -fwrapv {floats}"));
     trial.floats_follow_code_shape |=
         floats == "-mfma" || toolchain == Toolchain::Aarch64 && !floats.contains("contract");
+    Ok(trial)
+}
+
+fn generated_machine(seed: usize, folder: &Path) -> Result<Trial> {
+    let (source, toolchain) = (folder.join("machine.c"), Toolchain::ALL[seed % 4]);
+    fs::write(&source, machine::program(seed as u64, toolchain))?;
+    let options = match toolchain {
+        Toolchain::Aarch64 => ["", "-mbranch-protection=standard", "-msve-vector-bits=256", "-g", ""],
+        _ => ["", "-fcf-protection", "-fprefetch-loop-arrays", "-g", "-fno-vect-cost-model"],
+    };
+    let system_calls = if toolchain == Toolchain::Aarch64 { linux_system_calls() } else { String::new() };
+    let flags = format!(
+        "-O3 -w -Wno-psabi -fwrapv -fno-strict-aliasing -ffp-contract=off {} {system_calls}",
+        options[seed % 5]
+    );
+    let mut trial = Trial::new(source, toolchain, &flags);
+    trial.level = ["x86-64-v3", "x86-64-v3", "x86-64-v2"][seed % 3];
     Ok(trial)
 }

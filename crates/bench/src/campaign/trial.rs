@@ -23,6 +23,8 @@ pub struct Trial {
     pub floats_follow_code_shape: bool,
     /// It checks which of its hand-written versions runs, so it must run with no ceiling.
     pub knows_its_cpu: bool,
+    /// The lower of its two targets on x86-64.
+    pub level: &'static str,
 }
 
 pub enum Outcome {
@@ -40,6 +42,7 @@ impl Trial {
             flags: flags.split_whitespace().map(Into::into).collect(),
             floats_follow_code_shape,
             knows_its_cpu: false,
+            level: "x86-64-v3",
         }
     }
 
@@ -59,12 +62,12 @@ impl Trial {
             (!build.status.success())
                 .then(|| text(&build.stderr).lines().take(12).collect::<Vec<_>>().join("\n"))
         };
-        let (targets, runs): (_, &[_]) = match self.toolchain {
+        let (targets, runs): (&str, &[_]) = match self.toolchain {
             Toolchain::Aarch64 => {
                 ("sve,sve2", &[("max,sve=off", ""), ("max,sve256=on", "sve"), ("max,sve512=on", "")])
             }
             _ if self.knows_its_cpu => ("x86-64-v3", &[("", "")]),
-            _ => ("x86-64-v3,x86-64-v4", &[("", "default"), ("", "x86-64-v3"), ("", "")]),
+            _ => (&format!("{},x86-64-v4", self.level), &[("", "default"), ("", self.level), ("", "")]),
         };
         let build = self.build(folder, &format!("multiversion --keep-all --targets {targets}"));
         let gave_up =
@@ -79,6 +82,10 @@ impl Trial {
             return Ok(Outcome::Fault(fault));
         }
         let verdicts = Command::new(primrose()).current_dir(folder).words("clones a.out").outcome();
+        // A build says nothing of this, since the user's own assembler options can be the cause.
+        if text(&verdicts.stdout).contains("the assembler refuses") {
+            return Ok(Outcome::Fault("a clone does not assemble".into()));
+        }
         let has_clone = text(&verdicts.stdout).contains("NOPRUNE");
 
         // Most functions get bitsets by default, so the two builds track them by code that shares nothing.
