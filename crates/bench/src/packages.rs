@@ -17,7 +17,10 @@ pub struct Arguments {
     /// The launchers to try
     #[arg(long, value_delimiter = ',', default_value = "multiversion,cover", value_parser = ["multiversion", "cover"])]
     launchers: Vec<String>,
-    /// The packages to build [default: all]
+    /// In place of the tests, compare each build's diagnostics with the plain one's, under -Wall -Wextra
+    #[arg(long)]
+    diagnostics: bool,
+    /// The packages to build [default: all, or five for --diagnostics]
     #[arg(value_parser = PACKAGES.map(|package| package.name))]
     packages: Vec<String>,
 }
@@ -70,7 +73,7 @@ const PACKAGES: [Package; 9] = [
     Package {
         name: "cjson",
         kind: "C, CMake with a compiler launcher",
-        configure: "CC=gcc cmake -G Ninja ../source -DCMAKE_C_COMPILER_LAUNCHER=\"$LAUNCHER\" -DENABLE_CJSON_UTILS=ON",
+        configure: "CC=\"gcc${CC##*gcc}\" cmake -G Ninja ../source -DCMAKE_C_COMPILER_LAUNCHER=\"$LAUNCHER\" -DENABLE_CJSON_UTILS=ON",
         build: "ninja -j1",
         test: "ctest --no-tests=error --output-on-failure",
         product: "libcjson.so",
@@ -96,7 +99,7 @@ const PACKAGES: [Package; 9] = [
         name: "libogg",
         kind: "C, libtool and ccache, in the tree",
         folder: "source",
-        configure: "autoreconf --install --force; ./configure CC=\"${CC%gcc}ccache gcc\"",
+        configure: "autoreconf --install --force; ./configure CC=\"${CC%gcc*}ccache gcc${CC##*gcc}\"",
         product: "src/.libs/libogg.so",
         ..USUAL
     },
@@ -139,7 +142,52 @@ const PACKAGES: [Package; 9] = [
     },
 ];
 
+/// Quick to compile, and in all three languages.
+const FOR_DIAGNOSTICS: [&str; 5] = ["bzip2", "libyaml", "tinyxml2", "zlib", "minpack"];
+
+/// The language's variables for the compiler and for its flags, and the compiler.
+const COMPILERS: [(&str, &str, &str); 3] =
+    [("CC", "CFLAGS", "gcc"), ("CXX", "CXXFLAGS", "g++"), ("F77", "FFLAGS", "gfortran")];
+
 pub fn run(arguments: Arguments) -> Result<()> {
+    if arguments.diagnostics { compare_diagnostics(arguments) } else { run_tests(arguments) }
+}
+
+fn compare_diagnostics(mut arguments: Arguments) -> Result<()> {
+    if arguments.packages.is_empty() {
+        arguments.packages = FOR_DIAGNOSTICS.map(String::from).into();
+    }
+    let mut table = Table::new(&["Package", "Kind", "Plain warnings", "Launcher", "Diagnostics"]);
+    let mut failures = 0;
+    for package in
+        PACKAGES.iter().filter(|package| arguments.packages.iter().any(|name| name == package.name))
+    {
+        let plain = Checkout::new(package, None, Flags::Warnings)?.diagnostics()?;
+        let warnings = plain.iter().filter(|line| line.to_lowercase().contains("warning: ")).count();
+        for launcher in &arguments.launchers {
+            let launched = Checkout::new(package, Some(launcher), Flags::Warnings)?.diagnostics()?;
+            let same = plain.iter().zip(&launched).take_while(|(one, other)| one == other).count();
+            if launched != plain {
+                let rest = |lines: &[String]| lines[same..lines.len().min(same + 10)].join("\n");
+                eprintln!(
+                    "{} plainly:\n{}\nunder {launcher}:\n{}",
+                    package.name,
+                    rest(&plain),
+                    rest(&launched)
+                );
+                failures += 1;
+            }
+            let result = if launched == plain { "the same" } else { "DIFFER" };
+            table
+                .row([package.name, package.kind, &warnings.to_string(), launcher, result].map(String::from));
+        }
+    }
+    table.print("Real packages with their own flags and -Wall -Wextra, against their plain builds");
+    ensure!(failures == 0, "{failures} builds differ");
+    Ok(())
+}
+
+fn run_tests(arguments: Arguments) -> Result<()> {
     let mut table = Table::new(&["Package", "Kind", "Launcher", "Result"]);
     let is_wanted = |package: &&Package| {
         arguments.packages.is_empty() || arguments.packages.iter().any(|name| name == package.name)
@@ -166,6 +214,64 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+enum Flags {
+    /// `-O3`, where the package lets that be set.
+    Optimising,
+    /// The package's own, after `-Wall -Wextra`.
+    Warnings,
+}
+
+/// A copy of a package, and how to compile it.
+struct Checkout<'a> {
+    package: &'a Package,
+    sandbox: Sandbox,
+    /// What goes before each compiler.
+    front: String,
+    flags: Flags,
+}
+
+impl<'a> Checkout<'a> {
+    fn new(package: &'a Package, launcher: Option<&str>, flags: Flags) -> Result<Self> {
+        let sandbox = Sandbox::new(programs::primrose());
+        sandbox.command("cp").arg("-a").arg(programs::source(package.name)?).arg("source").succeeds();
+        fs::create_dir_all(sandbox.path(package.folder))?;
+        let front = launcher.map(|name| format!("primrose {name} ")).unwrap_or_default();
+        Ok(Self { package, sandbox, front, flags })
+    }
+
+    fn step(&self, script: &str) -> Result<String> {
+        let Self { package, sandbox, front, .. } = self;
+        let mut shell = sandbox.shell(script);
+        shell.current_dir(sandbox.path(package.folder)).env("LAUNCHER", front.trim().replace(' ', ";"));
+        for (variable, flags, compiler) in COMPILERS {
+            match self.flags {
+                Flags::Optimising => shell.env(variable, format!("{front}{compiler}")).env(flags, "-O3"),
+                Flags::Warnings => {
+                    shell.env(variable, format!("{front}{compiler} -Wall -Wextra")).env_remove(flags)
+                }
+            };
+        }
+        shell.env("PRIMROSE_DATA", sandbox.path("data")).env("CCACHE_DIR", sandbox.path("ccache"));
+        logged(&mut shell, &sandbox.path("log")).with_context(|| format!("`{script}` failed"))
+    }
+
+    /// Configures and builds, and gives what the build printed.
+    fn build(&self) -> Result<String> {
+        self.step(self.package.configure)?;
+        ensure!(!self.sandbox.path("data").exists(), "configuring left coverage data");
+        self.step(self.package.build)
+    }
+
+    /// The lines that the build prints, but for its calls of the compiler.
+    fn diagnostics(&self) -> Result<Vec<String>> {
+        let log = self.build()?.replace(&*self.sandbox.path("").to_string_lossy(), "");
+        let is_call =
+            |line: &str| COMPILERS.iter().any(|(_, _, compiler)| line.contains(&format!("{compiler} -")));
+        Ok(log.lines().filter(|line| !is_call(line)).map(String::from).collect())
+    }
+}
+
 /// A package that has passed its tests.
 struct Build {
     sandbox: Sandbox,
@@ -174,28 +280,12 @@ struct Build {
 
 impl Build {
     fn run(package: &Package, launcher: Option<&str>) -> Result<Self> {
-        let sandbox = Sandbox::new(programs::primrose());
-        sandbox.command("cp").arg("-a").arg(programs::source(package.name)?).arg("source").succeeds();
-        fs::create_dir_all(sandbox.path(package.folder))?;
-        let front = launcher.map(|name| format!("primrose {name} ")).unwrap_or_default();
-        let step = |script: &str| {
-            let mut shell = sandbox.shell(script);
-            shell.current_dir(sandbox.path(package.folder)).env("LAUNCHER", front.trim().replace(' ', ";"));
-            for (variable, flags, compiler) in
-                [("CC", "CFLAGS", "gcc"), ("CXX", "CXXFLAGS", "g++"), ("F77", "FFLAGS", "gfortran")]
-            {
-                shell.env(variable, format!("{front}{compiler}")).env(flags, "-O3");
-            }
-            shell.env("PRIMROSE_DATA", sandbox.path("data")).env("CCACHE_DIR", sandbox.path("ccache"));
-            logged(&mut shell, &sandbox.path("log")).with_context(|| format!("`{script}` failed"))
-        };
-        step(package.configure)?;
-        ensure!(!sandbox.path("data").exists(), "configuring left coverage data");
-        let log = step(package.build)?;
+        let checkout = Checkout::new(package, launcher, Flags::Optimising)?;
+        let log = checkout.build()?;
         let complaint = log.lines().find(|line| line.contains("primrose: "));
         ensure!(complaint.is_none(), "the build was not silent: {}", complaint.unwrap_or_default());
-        let test_output = step(package.test)?;
-        Ok(Self { sandbox, test_output })
+        let test_output = checkout.step(package.test)?;
+        Ok(Self { sandbox: checkout.sandbox, test_output })
     }
 
     fn clones(&self, package: &Package) -> Result<String> {
