@@ -25,7 +25,7 @@ static void primrose_complain(const char *folder, long error) {
   end = primrose_put(end, "; set PRIMROSE_DATA to a folder that can take it\n", -1);
   struct statx status;
   if (primrose_stat(2, "", &status) == 0 &&
-      ((status.mode & S_IFMT) != S_IFREG || status.size + sizeof line <= primrose_file_size_limit()))
+      ((status.mode & S_IFMT) != S_IFREG || status.size + sizeof line <= primrose_limit(RLIMIT_FSIZE)))
     primrose_write(2, line, end - line);
 }
 
@@ -101,7 +101,7 @@ static long primrose_register(long folder, const struct unit *unit) {
   struct draft draft;
   if (primrose_stat(folder, name, &status) == 0)
     return 0;
-  if (unit->record_size > primrose_file_size_limit())
+  if (unit->record_size > primrose_limit(RLIMIT_FSIZE))
     return -EFBIG;
   if (primrose_begin_draft(&draft, folder) < 0)
     return draft.file;

@@ -56,8 +56,7 @@ static void primrose_unmap(struct mapping *mapping) {
 
 /* The room for nodes that a new file can have. */
 static u64 primrose_affordable(const struct data_folder *folder, u64 capacity) {
-  const u64 most = primrose_disk_share(folder->file) / sizeof(struct run_node);
-  return capacity < most ? capacity : most;
+  return primrose_least(capacity, primrose_disk_share(folder->file) / sizeof(struct run_node));
 }
 
 /* This and the next give -EEXIST if the name is not to be had. The nodes get their disk when the file is joined, so
@@ -210,21 +209,25 @@ static long primrose_find_run(const struct data_folder *folder, const struct run
   return error;
 }
 
+static u64 primrose_enough_nodes(void) {
+  u64 most = 0;
+  FOR_EACH_UNIT(unit)
+    most += unit->most_nodes;
+  return most ? RACING_THREADS * most + SPARE_NODES : 0;
+}
+
 static long primrose_open_run_in(struct data_folder *folder, u64 capacity) {
   struct run_header wanted = {RUN_MAGIC, WITH_OWN_NODES, .units_size = UNITS_SIZE};
-  u64 most_nodes = 0;
-  FOR_EACH_UNIT(unit) {
+  FOR_EACH_UNIT(unit)
     wanted.module = primrose_mix(primrose_mix(wanted.module, unit->id[0]), unit->id[1]);
-    most_nodes += unit->most_nodes;
-  }
-  const u64 limit = primrose_file_size_limit(), front = primrose_run_size(UNITS_SIZE, 0);
+  const u64 limit = primrose_limit(RLIMIT_FSIZE), front = primrose_run_size(UNITS_SIZE, 0);
   if (limit < front)
     return -EFBIG;
   const u64 allowed = (limit - front) / sizeof(struct run_node);
-  const u64 enough = most_nodes ? RACING_THREADS * most_nodes + SPARE_NODES : 0;
-  capacity = capacity < allowed ? capacity : allowed;
+  const u64 enough = primrose_enough_nodes();
+  capacity = primrose_least(capacity, allowed);
   if (capacity <= FEW_NODES || enough <= FEW_NODES)
-    wanted.capacity = capacity = capacity < enough ? capacity : enough;
+    wanted.capacity = capacity = primrose_least(capacity, enough);
   else
     wanted.version = WITH_POOL;
   folder->capacity = capacity;

@@ -39,18 +39,28 @@ static u64 primrose_memory_cap(const char *text) {
   return size - 1 < most ? size : most;
 }
 
+/* No state is without a node, but for roots, whose transitions are no more than the nodes. */
+static u64 primrose_enough_memory(void) {
+  u64 widest = 0;
+  FOR_EACH_UNIT(unit)
+    widest = unit->lost_size > widest ? unit->lost_size : widest;
+  return primrose_least(primrose_enough_nodes(), (u32)-1) * (2 * sizeof(struct state) + (widest + 1) * sizeof(u64));
+}
+
 __attribute__((used)) static void primrose_construct(void) {
   /* The linker may have dropped every covered function. */
   if (UNITS_SIZE == 0)
     return;
-  const u64 cap = primrose_memory_cap(primrose_variable("PRIMROSE_MEMORY="));
-  if (!primrose_memory.base || cap < primrose_memory.size)
-    primrose_memory.size = cap;
+  const u64 needed = primrose_enough_memory();
+  u64 cap = primrose_memory_cap(primrose_variable("PRIMROSE_MEMORY="));
+  /* The program's own allocations count against the same limits. */
+  if (needed)
+    cap = primrose_least(cap, primrose_least(primrose_limit(RLIMIT_AS), primrose_limit(RLIMIT_DATA)) / 4);
   const char *folder = primrose_variable("PRIMROSE_DATA=");
   primrose_open_run(folder ? folder : primrose_default_folder, cap / MEMORY_PER_NODE);
-  FOR_EACH_UNIT(unit)
-    if (unit->automaton_count)
-      primrose_map_memory();
+  primrose_memory.size = primrose_least(cap, primrose_memory.base ? primrose_memory.size : needed);
+  if (needed)
+    primrose_map_memory();
   primrose_memory.started = 1;
 
   struct fact *oldest = 0;

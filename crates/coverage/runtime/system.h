@@ -61,7 +61,7 @@ enum {
   MADV_RANDOM = 1, MADV_NOHUGEPAGE = 15, SMALLEST_PAGE = 4096,
 
   FUTEX_WAKE_OP_PRIVATE = 133, FUTEX_OP_ADD_ZERO = 1 << 28,
-  AT_SECURE = 23, PR_GET_DUMPABLE = 3, RLIMIT_FSIZE = 1, CLOCK_REALTIME = 0,
+  AT_SECURE = 23, PR_GET_DUMPABLE = 3, RLIMIT_FSIZE = 1, RLIMIT_DATA = 2, RLIMIT_AS = 9, CLOCK_REALTIME = 0,
   FS_IOC_SETFLAGS = 0x40086602, FS_NOCOW_FL = 0x800000, STATX_BLOCK = 512,
 };
 
@@ -86,6 +86,8 @@ struct statfs {
 #define SWAP_IF(place, expected, value) \
   __atomic_compare_exchange_n(place, expected, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 
+static u64 primrose_least(u64 a, u64 b) { return a < b ? a : b; }
+
 /* Does not follow a link. An empty name means the descriptor itself. */
 static long primrose_stat(long folder, const char *name, struct statx *status) {
   return SYSCALL(statx, folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_AND_BIRTH, status);
@@ -101,10 +103,10 @@ static long primrose_write(long file, const void *bytes, u64 size) {
   return 0;
 }
 
-/* Growing a file past this kills the process. */
-static u64 primrose_file_size_limit(void) {
+/* Growing a file past RLIMIT_FSIZE kills the process. */
+static u64 primrose_limit(int resource) {
   u64 limit[2] = {-1, -1};
-  SYSCALL(getrlimit, RLIMIT_FSIZE, limit);
+  SYSCALL(getrlimit, resource, limit);
   return limit[0];
 }
 

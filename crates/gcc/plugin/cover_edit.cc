@@ -4,6 +4,7 @@
 #include <cfgloop.h>
 #include <gimple-expr.h>
 #include <tree-cfg.h>
+#include <tree-inline.h>
 
 namespace primrose {
 namespace cover {
@@ -173,9 +174,18 @@ private:
   std::map<std::pair<uint64_t, uint64_t>, tree> saved_;
 };
 
+// A C `inline` function may have no external definition, and then links only while it is small enough to inline.
+// It has not been optimised yet, so it may still shrink a good deal.
+void keep_inlinable(tree decl) {
+  if (lang_GNU_C() && DECL_EXTERNAL(decl) && !DECL_UNINLINABLE(decl) && !opt_for_fn(decl, flag_no_inline) &&
+      estimate_num_insns_fn(decl, &eni_size_weights) <= 3 * opt_for_fn(decl, param_max_inline_insns_single))
+    DECL_DISREGARD_INLINE_LIMITS(decl) = true;
+}
+
 } // namespace editing
 
 void apply(Reply &reply, const std::vector<Described> &blocks) {
+  editing::keep_inlinable(cfun->decl);
   free_dominance_info(CDI_DOMINATORS);
   editing::Editor(reply).apply(blocks);
 }

@@ -153,12 +153,8 @@ isb
 
 pub(super) const CONSTRUCTOR: &str = "hint 34\nb primrose_construct\n";
 
-/// It is hardened for every program, since the linker keeps any one copy.
-pub(super) const RUNTIME_OPTIONS: &[&str] = &[
-    "-march=armv8-a",
-    "-mbranch-protection=pac-ret",
-    "-mharden-sls=retbr",
-    "-mno-outline-atomics",
-    "-ffixed-x15",
-    "-ffixed-x18",
-];
+/// It is hardened for every program, since the linker keeps any one copy. A signal handler may use a global register
+/// variable, so the registers that those can be in are never borrowed.
+pub(super) const RUNTIME_OPTIONS: &str = "-march=armv8-a -mbranch-protection=pac-ret -mharden-sls=retbr \
+    -mno-outline-atomics -ffixed-x15 -ffixed-x18 -ffixed-x19 -ffixed-x20 -ffixed-x21 -ffixed-x22 -ffixed-x23 \
+    -ffixed-x24 -ffixed-x25 -ffixed-x26 -ffixed-x27 -ffixed-x28";

@@ -50,7 +50,7 @@ pub fn options(target: Target) -> impl Iterator<Item = &'static str> {
         Architecture::Aarch64 => aarch64::RUNTIME_OPTIONS,
     };
     let thunks = target.return_thunks.then_some("-mfunction-return=thunk-inline");
-    common.split_whitespace().chain(own.iter().copied()).chain(thunks)
+    common.split_whitespace().chain(own.split_whitespace()).chain(thunks)
 }
 
 fn section(name: &str, flags: &str, kind: &str, target: Target) -> String {

@@ -197,18 +197,18 @@ pub(super) fn runtime_entry(target: Target) -> String {
     let pops: String = kept.iter().rev().map(|register| format!("popq %{register}\n")).collect();
     format!(
         "\
-pushq %rbp
-movq %rsp,%rbp
 pushfq
 cld
-{pushes}andq $-16,%rsp
-movq 40(%rbp),%rsi
-movq 32(%rbp),%rdx
+{pushes}movq %rsp,%rax
+andq $-16,%rsp
+pushq %rax
+pushq %rax
+movq 104(%rax),%rsi
+movq 96(%rax),%rdx
 call primrose_event
-movq %rax,40(%rbp)
-leaq -72(%rbp),%rsp
+popq %rsp
+movq %rax,104(%rsp)
 {pops}popfq
-popq %rbp
 {}
 ",
         leave(0, target)
@@ -219,5 +219,6 @@ pub(super) fn constructor() -> String {
     format!("{BRANCH_TARGET}\njmp primrose_construct\n")
 }
 
-pub(super) const RUNTIME_OPTIONS: &[&str] =
-    &["-fcf-protection=none", "-mharden-sls=all", "-masm=att", "-m64", "-march=x86-64"];
+/// A signal handler may use a global register variable, so the registers that those can be in are never borrowed.
+pub(super) const RUNTIME_OPTIONS: &str = "-fcf-protection=none -mharden-sls=all -masm=att -m64 -march=x86-64 \
+    -fomit-frame-pointer -ffixed-rbx -ffixed-rbp -ffixed-r12 -ffixed-r13 -ffixed-r14 -ffixed-r15";

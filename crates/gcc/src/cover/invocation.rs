@@ -16,6 +16,8 @@ const STRUCTURED: [&str; 4] = [
 const SIDE_OUTPUTS: [&str; 5] =
     ["-fdump-", "-ftest-coverage", "-fstack-usage", "-fcallgraph-info", "-fsave-optimization-record"];
 
+const NAMING_OUTPUTS: [&str; 6] = ["-o", "-MD", "-MMD", "-MF", "-MT", "-MQ"];
+
 const PROFILE_USE: [&str; 2] = ["-fprofile-use", "-fbranch-probabilities"];
 
 /// Tracking code makes functions and loops larger. These undo that for code that must be inlined or unrolled.
@@ -46,10 +48,11 @@ impl Invocation {
         self.arguments.iter().any(|word| begins(word, prefixes))
     }
 
-    /// Every word but the output's name.
+    /// Every word but the names of outputs.
     fn inputs(&self) -> impl Iterator<Item = &OsString> {
         let before = [OsStr::new("")].into_iter().chain(self.arguments.iter().map(OsString::as_os_str));
-        self.arguments.iter().zip(before).filter(|(_, before)| *before != "-o").map(|(word, _)| word)
+        let is_output = |before: &OsStr| NAMING_OUTPUTS.iter().any(|option| before == *option);
+        self.arguments.iter().zip(before).filter(move |(_, before)| !is_output(before)).map(|(word, _)| word)
     }
 
     pub fn reads_standard_input(&self) -> bool {
@@ -59,9 +62,7 @@ impl Invocation {
     /// False if it reads from a pipe that we cannot stand in for.
     pub fn can_be_repeated(&self) -> bool {
         let is_pipe = |word: &OsString| std::fs::metadata(word).is_ok_and(|file| file.file_type().is_fifo());
-        !self
-            .inputs()
-            .any(|word| !begins(word, &["-", "/dev/stdout"]) && !is_standard_input(word) && is_pipe(word))
+        !self.inputs().any(|word| !begins(word, &["-"]) && !is_standard_input(word) && is_pipe(word))
     }
 
     /// Whether the plain run may have something to say even if the covered one has not.
@@ -74,10 +75,10 @@ impl Invocation {
         });
         let may_lose_warnings =
             optimises && asks_for_warnings || self.has(&PROFILE_USE) || self.has(&["-fanalyzer"]);
-        // Both runs write a precompiled header, and the covered one has to be the last.
+        // Both runs write a precompiled header or a module, and the covered one has to be the last.
         may_lose_warnings && !self.arguments.iter().any(|word| word == "-w")
             || self.has(&STRUCTURED)
-            || self.has(&["--output-pch"])
+            || self.has(&["--output-pch", "-fmodule"])
     }
 
     pub fn plain(&self) -> Vec<OsString> {

@@ -94,7 +94,13 @@ fn the_optimisers_warnings_are_the_plain_builds() {
         for level in ["-O0", "-O1 -g", "-Og", "-Os", "-O3 -g -pipe"] {
             compiles_the_same(&sandbox, toolchain, &format!("{level} -Wall -Wextra -c a.c"));
         }
-        for options in ["-O0 -Wstack-usage=1", "-O2", "-O2 -Wall -Werror", "-O2 -Wall -Wno-rtti -Wreorder"] {
+        for options in [
+            "-O0 -Wstack-usage=1",
+            "-O2",
+            "-O2 -Wall -Werror",
+            "-O2 -g -Wall -flto",
+            "-O2 -Wall -Wno-rtti -Wreorder",
+        ] {
             compiles_the_same(&sandbox, toolchain, &format!("{options} -c a.c"));
         }
         assert_eq!(sandbox.figure("pick"), "0/4");
@@ -104,8 +110,7 @@ fn the_optimisers_warnings_are_the_plain_builds() {
 #[test]
 fn a_warning_that_only_tracking_causes_fails_no_build() {
     let sandbox = sandbox!();
-    sandbox
-        .write("a.c", "int g(void); int f(long a, long b) { if (a) return g(); if (b) return 5; return 0; }");
+    sandbox.write("a.c", "int g(void); int f(void) { if (g()) return 3; if (g()) return 5; return 0; }");
     let frame = || text(&sandbox.read("a.su")).split('\t').nth(1).unwrap().parse::<u32>().unwrap();
     let options = "-O0 -fstack-usage -pipe -c a.c";
     sandbox.command("gcc").words(options).succeeds();
@@ -123,6 +128,9 @@ fn diagnostics_keep_their_form_and_any_source_can_be_read_twice() {
     sandbox.write("a.c", WARNED).write("bad.c", "int f(void) { return missing; }");
     compiles_the_same(&sandbox, Toolchain::Gcc12, "-O2 -Wall -fdiagnostics-format=json -c a.c");
     assert!(compiles_the_same(&sandbox, Toolchain::Gcc12, "-O2 -c bad.c").contains("undeclared"));
+    // No name of an output has the standard input read.
+    let script = "echo left | { primrose cover gcc -O2 -Wall -MD -MF - -S a.c; cat; }";
+    assert!(sandbox.shell(script).succeeds().ends_with(".h\nleft\n"));
     let both = |script: &str| {
         let [plain, covered] =
             ["", "primrose cover"].map(|front| sandbox.shell(script).env("FRONT", front).succeeds());
@@ -149,8 +157,9 @@ fn code_that_needs_the_optimiser_compiles() {
     );
     let unrolled =
         "int f(int x) { for (int i = 0; i < 2; i++) __asm__(\"# %0\" :: \"i\"(i)); return x ? 4 : 0; }";
+    let tests: String = (0..14).map(|at| format!("if (x >> {at} & 1) sink = {at};\n")).collect();
     let external = format!(
-        "inline int square(int x) {{ {branches} return 0; }}\nint f(int x) {{ return square(2) * x; }}"
+        "volatile int sink; inline void set(int x) {{ {tests} }}\nint f(int x) {{ set(x), set(16 * x); return sink; }}"
     );
     let unused =
         "static void bad(int x) { __asm__(\"\" :: \"m\"(x + 1)); }\nint f(int x) { return x ? 4 : 0; }";

@@ -97,6 +97,33 @@ fn global_register_variables_keep_their_values() {
 }
 
 #[test]
+fn a_signal_at_any_instruction_finds_the_global_register_variables() {
+    let names = ["rbx", "rbp", "r12", "r13", "r14", "r15"];
+    let each = |make: &dyn Fn(&str) -> String| names.map(make).concat();
+    let source = format!(
+        r#"{}
+        #include <signal.h>
+        volatile long sink, wrong, steps;
+        __attribute__((no_profile_instrument_function)) static void trap(int) {{ steps++; {} }}
+        __attribute__((noipa)) static void branch(int x) {{ if (x & 1) sink = 1; if (x & 2) sink = 2; }}
+        __attribute__((noipa)) long f(int x) {{
+          signal(SIGTRAP, trap);
+          {}
+          __asm__ volatile("pushfq; orl $256,(%%rsp); popfq" ::: "memory");
+          branch(x);
+          __asm__ volatile("pushfq; andl $~256,(%%rsp); popfq" ::: "memory");
+          {}
+          return wrong + !steps;
+        }}"#,
+        each(&|name| format!("register long {name} __asm__(\"{name}\");\n")),
+        each(&|name| format!("wrong += {name} != 77;")),
+        each(&|name| format!("volatile long kept_{name} = {name}; {name} = 77;")),
+        each(&|name| format!("{name} = kept_{name};")),
+    );
+    runs_the_same(sandbox!().write("a.c", source + CALLS_F), Toolchain::Gcc12, "-O2", "1/1");
+}
+
+#[test]
 fn the_red_zone_the_direction_flag_and_other_conventions_are_kept() {
     let source = r#"
         volatile int sink;

@@ -89,6 +89,15 @@ fn a_disk_that_is_short_or_fills_later_kills_nothing_and_hides_nothing() {
 }
 
 #[test]
+fn a_limit_on_memory_leaves_the_program_most_of_it() {
+    let sandbox = sandbox!();
+    let main = "#include <stdlib.h>\nint main(void) { bits(1); void *volatile most = malloc(200 << 20); return !most; }";
+    sandbox.write("a.c", bits(20) + main).cover("a.c -o a");
+    sandbox.shell("(ulimit -v 330000; ./a); (ulimit -d 300000; ./a)").succeeds_silently();
+    assert_eq!(sandbox.figure("bits"), "1/1048576");
+}
+
+#[test]
 fn many_programs_share_one_pool_and_a_small_one_needs_none() {
     let sandbox = sandbox!();
     sandbox.write("sign.c", SIGN).primrose("cover --method automaton gcc sign.c -o sign").succeeds();
