@@ -20,8 +20,10 @@ struct Directive {
 
 impl LineDirectives {
     /// Takes in the directives of one of the unit's files.
-    pub fn read(&mut self, file: &Path) {
+    pub fn read(&mut self, name: &BStr) {
+        let file = self.locate(name);
         let (Some(text), Ok(file)) = (read_plain_file(file), std::path::absolute(file)) else { return };
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
         let directives: Vec<_> =
             (2..).zip(text.lines()).filter_map(|(next, line)| Directive::parse(line, next)).collect();
         let restoring = || directives.iter().filter(|found| found.restores_numbering).map(Directive::path);
@@ -58,13 +60,20 @@ impl Directive {
         let rest = rest.strip_prefix(b"line").unwrap_or(rest).trim_ascii_start();
         let (number, quoted) = rest.split_once_str("\"").filter(|_| rest[0].is_ascii_digit())?;
         let number: u32 = number.trim_ascii_end().to_str().ok()?.parse().ok()?;
-        let (mut name, mut bytes) = (BString::default(), quoted.iter().copied());
+        let (mut name, mut rest) = (BString::default(), quoted);
         loop {
-            match bytes.next()? {
-                b'"' => break,
-                b'\\' => name.push(bytes.next()?),
-                byte => name.push(byte),
-            }
+            let (byte, length) = match *rest {
+                [] => return None,
+                [b'"', ..] => break,
+                // Bison writes bytes beyond ASCII in octal.
+                [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                    ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4)
+                }
+                [b'\\', escaped, ..] => (escaped, 2),
+                [byte, ..] => (byte, 1),
+            };
+            name.push(byte);
+            rest = &rest[length..];
         }
         (!name.is_empty()).then_some(Self { name, restores_numbering: number == next })
     }

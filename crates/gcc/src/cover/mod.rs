@@ -85,9 +85,9 @@ impl Service {
             "cover.body" => self.bodies.extend(question.payload),
             _ => {
                 let files: Vec<&BStr> = question.read()?;
-                self.directives.read(self.record.sources[0].path());
+                self.directives.read(unit.source.as_ref());
                 for &file in files.iter().filter(|&&file| file != unit.source) {
-                    self.directives.read(&self.directives.locate(file).to_owned());
+                    self.directives.read(file);
                 }
                 for file in files {
                     if self.directives.locate(file).is_file() {

@@ -180,6 +180,13 @@ fn line_directives_are_read_from_the_folder_of_their_generator() {
             format!("{}# 4 \"<stdout>\"\r\nint main(void) {{}}\n", action.replace("calc", "../my src/calc")),
             "my src/calc.y",
         ),
+        (
+            format!(
+                "\u{feff}{}#line 4 \"calc.c\"\nint main(void) {{}}\n",
+                action.replace("calc", "caf\\303\\251")
+            ),
+            "gen/café.y",
+        ),
         ("#include \"calc.h\"\nint main(void) {}\n".into(), "gen/sub/calc.y"),
     ] {
         let sandbox = sandbox!();
