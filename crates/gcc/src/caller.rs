@@ -4,9 +4,12 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
+
+use crate::command_line::is_script;
 
 /// While this is set and not empty, the launchers run the compiler as it is.
 pub const DISABLE: &str = "PRIMROSE_DISABLE";
@@ -43,8 +46,8 @@ impl Caller {
         // Assembly is never preprocessed, and we add nothing to it.
         let is_assembly = arguments.iter().any(|word| word.as_bytes().ends_with(b".s"));
         ensure!(
-            is_assembly || !self.is_ccache(),
-            "ccache is in front of primrose, where it would give stale results; \
+            (is_assembly || !self.is_ccache()) && !is_ccache_prefix(),
+            "ccache is in front of primrose, or has it as its prefix_command, and would give stale results; \
              put it behind, as in `primrose cover ccache gcc` or `primrose multiversion ccache gcc`"
         );
         Ok(())
@@ -69,6 +72,22 @@ impl Caller {
         let mut words = line.split(|&byte| byte == 0).map(|word| Path::new(OsStr::from_bytes(word)));
         words.next().is_some_and(is_shell) && words.next().is_some_and(|script| script.ends_with("configure"))
     }
+}
+
+/// ccache runs its `prefix_command` in its own place for a call that it cannot cache, so then it is not our parent. It
+/// turns itself off for what it runs.
+fn is_ccache_prefix() -> bool {
+    let ask = || Command::new("ccache").args(["--get-config", "prefix_command"]).output().ok();
+    let Some(answer) = std::env::var_os("CCACHE_DISABLE").and_then(|_| ask()) else { return false };
+    let is_us = |program: PathBuf| {
+        program.ends_with("primrose")
+            || is_script(&program) && std::fs::read(&program).is_ok_and(|text| text.contains_str("primrose"))
+    };
+    answer
+        .stdout
+        .split(u8::is_ascii_whitespace)
+        .filter_map(|word| which::which(OsStr::from_bytes(word)).ok())
+        .any(is_us)
 }
 
 fn is_shell(program: &Path) -> bool {

@@ -1,9 +1,13 @@
 //! The user's call of the compiler. GCC's driver goes on interpreting it: we only add the plugin,
 //! so sources, languages, response files and outputs all behave as they did.
 
-use std::ffi::OsString;
+mod response_files;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
@@ -20,6 +24,14 @@ const DISTRIBUTORS: [&str; 2] = ["distcc", "icecc"];
 /// Options whose value is the next word, where that word may look like an option itself.
 const WITH_VALUE: [&str; 9] =
     ["-Xlinker", "-Xassembler", "-Xpreprocessor", "-o", "-MF", "-MT", "-MQ", "-D", "-dumpbase"];
+
+/// What a call makes, where a compiler cache could make it instead.
+pub enum Output {
+    /// Each may be there afterwards.
+    Objects(Vec<PathBuf>),
+    Assembly,
+    Other,
+}
 
 pub struct CommandLine {
     pub wrappers: Vec<OsString>,
@@ -76,6 +88,39 @@ impl CommandLine {
         has_input
     }
 
+    /// Whether a compiler cache stands before the compiler, or may be behind its name.
+    pub fn may_be_cached(&self) -> bool {
+        let path = &self.compiler.path;
+        let is_disguised =
+            || path.canonicalize().is_ok_and(|real| WRAPPERS.iter().any(|name| real.ends_with(name)));
+        !self.wrappers.is_empty() || is_disguised() || is_script(path)
+    }
+
+    pub fn output(&self) -> Output {
+        let (mut compiles, mut output, mut inputs) = (false, None, Vec::new());
+        let mut words = response_files::expand(&self.arguments).into_iter();
+        while let Some(word) = words.next() {
+            match word.as_bytes() {
+                b"-S" | b"--assemble" => return Output::Assembly,
+                b"-c" | b"--compile" => compiles = true,
+                b"-o" | b"--output" => output = words.next(),
+                _ if WITH_VALUE.iter().any(|option| word == *option) => _ = words.next(),
+                bytes => match bytes.strip_prefix(b"-o").or(bytes.strip_prefix(b"--output=")) {
+                    Some(joined) => output = Some(OsStr::from_bytes(joined).into()),
+                    None => inputs.push(PathBuf::from(word)),
+                },
+            }
+        }
+        let object = |input: &PathBuf| Some(Path::new(input.file_name()?).with_extension("o"));
+        match output {
+            _ if !compiles => Output::Other,
+            Some(output) => Output::Objects(vec![output.into()]),
+            None => {
+                Output::Objects(inputs.iter().filter(|input| input.is_file()).filter_map(object).collect())
+            }
+        }
+    }
+
     /// The user's command, with what `job` adds to it.
     pub fn command(&self, job: &Job) -> Result<Command> {
         let added = if self.may_generate_code() { self.compiler.options_for(job)? } else { Vec::new() };
@@ -89,4 +134,9 @@ impl CommandLine {
         command.args(programs).args(added).args(&self.arguments);
         command
     }
+}
+
+pub(crate) fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && &start == b"#!"
 }

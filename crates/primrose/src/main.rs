@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use primrose::{commands, terminal};
+use primrose_gcc::caller::Caller;
 
 /// Reports make millions of small allocations on all cores, and spend a fifth of their time in glibc's `malloc`.
 #[global_allocator]
@@ -83,6 +84,10 @@ fn parse() -> Command {
         let has_command = std::env::args_os().nth(1).is_some_and(|word| {
             Arguments::command().find_subcommand(word).is_some()
         });
+        if error.use_stderr() && !has_command && let Err(refusal) = Caller::of_this_process().refuse_compiler_cache(&[]) {
+            terminal::error(refusal);
+            std::process::exit(FAILURE.into());
+        }
         if error.use_stderr() && !has_command && std::env::args_os().any(|word| word == "-c" || word == "-o") {
             terminal::error(
                 "these are a compiler's arguments, so put `cover` or `multiversion` and the compiler before them. If \

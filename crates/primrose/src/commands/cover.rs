@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use primrose_coverage::embed::object;
 use primrose_coverage::folder;
 use primrose_gcc::Job;
+use primrose_gcc::command_line::Output;
 use primrose_gcc::cover::{Options, launch, supervisor};
 use primrose_paths::track::Method;
 use rustix::process::{Signal, getpid, kill_process, set_parent_process_death_signal};
@@ -51,11 +52,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     let call = arguments.call.parse_or_step_aside()?;
     let mut command = call.command(&Job::Cover(Options::new(method, arguments.system_headers)?))?;
-    let objects = launch::cacheable_objects(&call);
-    if objects.is_empty() {
-        return become_compiler(&mut command);
+    match call.may_be_cached().then(|| call.output()) {
+        Some(Output::Objects(objects)) => run_and_adopt(command, &objects),
+        // Cached assembly would name the data folder of another build.
+        Some(Output::Assembly) => become_compiler(command.env("CCACHE_DISABLE", "1")),
+        Some(Output::Other) | None => become_compiler(&mut command),
     }
-    run_and_adopt(command, &objects)
 }
 
 /// Stays to register what a compiler cache delivers, and ends as the cache did.

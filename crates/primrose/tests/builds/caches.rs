@@ -139,3 +139,48 @@ fn mesons_own_ccache_keeps_nothing_from_a_script_that_calls_primrose() {
         project.assert_built("cover", "");
     }
 }
+
+#[test]
+fn a_hit_is_registered_however_the_call_is_spelled() {
+    let project = Project::new();
+    project
+        .0
+        .write("outer", "-O1 @inner\r\n")
+        .write("inner", "'-c' \"source/lib/kernel.c\" -o 'my k'\\ 1.o\r\n");
+    project.0.write("shim", "#!/bin/sh\nexec ccache gcc \"$@\"\n").shell("chmod +x shim").succeeds();
+    for (call, output, hits) in [
+        ("ccache gcc @outer", "my k 1.o", 1),
+        ("ccache gcc -O2 -c source/lib/kernel.c -ojoined.o -MD -MT -other", "joined.o", 1),
+        ("./shim -O3 -c source/lib/kernel.c", "kernel.o", 1),
+        ("ccache gcc -S source/lib/kernel.c", "kernel.s", 0),
+    ] {
+        project.hits("", &format!("rm -rf first second; PRIMROSE_DATA=first primrose cover {call}"));
+        assert_eq!(project.hits("", &format!("PRIMROSE_DATA=second primrose cover {call}")), hits, "{call}");
+        assert!(!text(&project.0.read(output)).contains("/first"), "{call}");
+        project.0.primrose("paths --data second").succeeds();
+    }
+}
+
+#[test]
+fn as_ccaches_prefix_primrose_names_the_form_that_works() {
+    let project = Project::new();
+    project.0.write("main.c", "int main(void) {}\n");
+    for launcher in LAUNCHERS {
+        project.0.write("prefix", format!("#!/bin/sh\nexec primrose {launcher} \"$@\"\n"));
+        project.shell("chmod +x prefix").succeeds();
+        for setting in
+            ["CCACHE_PREFIX=$PWD/prefix", "CCACHE_PREFIX=primrose", "ccache -o prefix_command=$PWD/prefix;"]
+        {
+            for arguments in ["-c main.c", "main.c"] {
+                let messages = project.shell(&format!("{setting} ccache gcc {arguments}")).fails();
+                assert!(
+                    messages.contains(&format!("`primrose {launcher} ccache gcc`")),
+                    "{setting}: {messages}"
+                );
+            }
+        }
+        project
+            .shell(&format!("CCACHE_PREFIX=nice ccache primrose {launcher} gcc main.c"))
+            .succeeds_silently();
+    }
+}
