@@ -6,8 +6,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use object::read::archive::ArchiveFile;
-use object::read::elf::{FileHeader, Rela, SectionHeader, Sym};
+use object::read::elf::{Crel, FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
 use rustc_hash::FxHashMap;
 
@@ -20,6 +19,10 @@ const SECTION_GAP: u64 = 64;
 /// Addresses stay below this, so that adding a size or an offset to one cannot overflow.
 const ADDRESS_LIMIT: u64 = 1 << 62;
 
+const LLVM_BITCODE: &[u8] = b"BC\xc0\xde";
+/// Android's packed relocations, without addends and with them.
+const ANDROID_RELOCATIONS: [u32; 2] = [0x6000_0001, 0x6000_0002];
+
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
     #[error("it is not an ELF object, archive, library or program")]
@@ -28,6 +31,12 @@ pub enum FileError {
     OtherArchitecture,
     #[error("it is truncated or damaged ({0})")]
     Damaged(String),
+    #[error("its relocations are in a form that primrose cannot read (section type {0:#x})")]
+    Relocations(u32),
+    #[error("it holds no machine code until it is linked with -flto; audit the linked file")]
+    LinkTimeCode,
+    #[error("it holds only the debugging information of another file; audit that one")]
+    DebugInformation,
 }
 
 impl From<object::Error> for FileError {
@@ -127,37 +136,10 @@ pub struct Image<'data> {
     frames: OnceCell<Option<Vec<Frame>>>,
 }
 
-/// One file inside another.
-pub enum Member<'data> {
-    /// The file itself, which is no archive.
-    Whole(&'data [u8]),
-    Stored {
-        name: &'data [u8],
-        data: &'data [u8],
-    },
-    /// A member of a thin archive, which holds only its path, relative to the archive.
-    Elsewhere(&'data [u8]),
-}
-
-/// The members of an archive, or else the file itself.
-pub fn members(data: &[u8]) -> Result<Vec<Member<'_>>, FileError> {
-    if !data.starts_with(&object::archive::MAGIC) && !data.starts_with(&object::archive::THIN_MAGIC) {
-        return Ok(vec![Member::Whole(data)]);
-    }
-    let mut members = Vec::new();
-    for member in ArchiveFile::parse(data)?.members() {
-        let member = member?;
-        members.push(match member.is_thin() {
-            true => Member::Elsewhere(member.name()),
-            false => Member::Stored { name: member.name(), data: member.data(data)? },
-        });
-    }
-    Ok(members)
-}
-
 impl<'data> Image<'data> {
     pub fn parse(data: &'data [u8]) -> Result<Self, FileError> {
         match data.strip_prefix(&elf::ELFMAG) {
+            None if data.starts_with(LLVM_BITCODE) => return Err(FileError::LinkTimeCode),
             None => return Err(FileError::Foreign),
             Some([elf::ELFCLASS32, ..] | [_, elf::ELFDATA2MSB, ..]) => {
                 return Err(FileError::OtherArchitecture);
@@ -191,6 +173,13 @@ impl<'data> Image<'data> {
         let first_symbol = if image.is_linked() { image.symbols.len() } else { 0 };
         image.read_symbols(&table, data, elf::SHT_DYNSYM, &bases)?;
         image.read_relocations(&table, data, &bases, first_symbol)?;
+        let mut code = image.sections.iter().filter(|section| section.executable).peekable();
+        if code.peek().is_some() && code.all(|section| section.bytes.is_empty()) {
+            return Err(FileError::DebugInformation);
+        }
+        if image.symbols.iter().any(|symbol| symbol.name == b"__gnu_lto_slim") {
+            return Err(FileError::LinkTimeCode);
+        }
         Ok(image)
     }
 
@@ -281,24 +270,60 @@ impl<'data> Image<'data> {
                 true => bases[index.0].map(|_| 0),
                 false => bases.get(header.sh_info(LE) as usize).copied().flatten(),
             };
-            let (Some(base), Some((entries, _))) = (base, header.rela(LE, data)?) else { continue };
-            self.relocations.reserve(entries.len());
-            for entry in entries {
-                let place = match entry.r_sym(LE, false) as usize {
+            let Some(base) = base else { continue };
+            for entry in self.relocation_entries(header, data)? {
+                let place = match entry.r_sym as usize {
                     0 => Place::At(0),
                     symbol => *places
                         .get(symbol)
                         .ok_or_else(|| FileError::Damaged("a relocation names no symbol".into()))?,
                 };
                 self.relocations.push(Relocation {
-                    address: base.wrapping_add(entry.r_offset(LE)),
-                    kind: entry.r_type(LE, false),
-                    place: place.plus(entry.r_addend(LE)),
+                    address: base.wrapping_add(entry.r_offset),
+                    kind: entry.r_type,
+                    place: place.plus(entry.r_addend),
                 });
             }
         }
         self.relocations.sort_by_key(|relocation| relocation.address);
         Ok(())
+    }
+
+    /// With their addends. Code whose relocations went unread would seem to refer to one place throughout, so a form
+    /// that is not known is an error. RELR needs no reading, since its pointers are already in place.
+    fn relocation_entries(
+        &self,
+        header: &elf::SectionHeader64<LE>,
+        data: &[u8],
+    ) -> Result<Vec<Crel>, FileError> {
+        let unknown = FileError::Relocations(header.sh_type(LE));
+        if let Some((entries, _)) = header.rela(LE, data)? {
+            return Ok(entries.iter().map(|entry| Crel::from_rela(entry, LE, false)).collect());
+        }
+        if let Some((entries, _)) = header.crel(LE, data)? {
+            // The count is the file's word, so it must not size the list.
+            let (has_addends, mut all) = (entries.is_rela(), Vec::new());
+            for entry in entries {
+                all.push(entry?);
+            }
+            return if has_addends { Ok(all) } else { Err(unknown) };
+        }
+        if let Some((entries, _)) = header.rel(LE, data)?.filter(|_| self.is_linked()) {
+            let with_addend = |entry: Crel| {
+                // A slot of the PLT holds where its stub goes on, which is no addend.
+                let is_slot = matches!(entry.r_type, elf::R_X86_64_JUMP_SLOT | elf::R_AARCH64_JUMP_SLOT);
+                let stored = self.number_at(entry.r_offset, 8, false).filter(|_| !is_slot);
+                Crel { r_addend: stored.unwrap_or(0) as i64, ..entry }
+            };
+            return Ok(entries.iter().map(|entry| with_addend(Crel::from_rel(entry, LE))).collect());
+        }
+        let applies_to_a_section =
+            header.sh_flags(LE) & u64::from(elf::SHF_INFO_LINK) != 0 && !self.is_linked();
+        let kind = header.sh_type(LE);
+        match applies_to_a_section || kind == elf::SHT_REL || ANDROID_RELOCATIONS.contains(&kind) {
+            true => Err(unknown),
+            false => Ok(Vec::new()),
+        }
     }
 
     /// What a relocation against each symbol means. The assembler resolves some references to a global itself, so a
@@ -337,6 +362,11 @@ impl<'data> Image<'data> {
 
     pub fn symbols(&self) -> &[Symbol<'data>] {
         &self.symbols
+    }
+
+    /// Whether the symbols of its static functions are there, and not stripped or discarded.
+    pub fn has_local_symbols(&self) -> bool {
+        self.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Function && symbol.unit > 0)
     }
 
     /// The defined symbol of this name.

@@ -5,6 +5,7 @@
 //! [`Comparer`] says whether two functions are the same code. Nothing here does I/O, and no file makes it panic.
 
 mod aarch64;
+mod archive;
 mod compare;
 mod function;
 mod graph;
@@ -14,15 +15,18 @@ mod instruction;
 mod listing;
 mod resolver;
 mod step;
+mod stubs;
 mod tables;
 mod unwind;
 mod x86;
 
+pub use archive::{Member, members};
 pub use compare::{Comparer, Likeness, Premise};
 pub use function::{DecodeError, Facts, Function};
 pub use graph::{Block, Graph, Loop};
-pub use image::{Architecture, Binding, FileError, Image, Member, Place, Symbol, SymbolKind, members};
+pub use image::{Architecture, Binding, FileError, Image, Place, Symbol, SymbolKind};
 pub use induction::{Pace, paces};
 pub use instruction::{Flow, Instruction, Position, Work};
 pub use listing::{Line, listing};
 pub use resolver::{Choice, Test, choices};
+pub use stubs::Stub;

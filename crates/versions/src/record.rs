@@ -2,7 +2,7 @@
 //!
 //! They lie in a section that takes no memory at run time and refers to nothing, so a linker neither collects it nor
 //! folds it: it joins the units' records end to end. Each is the magic, a version byte, a 32-bit length and a postcard
-//! payload.
+//! payload. That is the descriptor of an ELF note, since `eu-strip` keeps no other such section, but it is read bare too.
 
 use std::fmt::Write;
 
@@ -12,6 +12,10 @@ use serde::{Deserialize, Serialize};
 pub const SECTION: &str = ".primrose.clones";
 const MAGIC: &[u8; 7] = b"PRIMCLN";
 const VERSION: u8 = 1;
+/// The notes' owner with its padding, and their type, which has no meaning for other owners' tools.
+const NOTE_OWNER: &[u8; 12] = b"primrose\0\0\0\0";
+const NOTE_TYPE: &[u8; 4] = b"CLN\0";
+const NOTE_HEADER: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
@@ -79,8 +83,8 @@ pub enum RecordError {
 impl Unit {
     /// Assembler directives that store the record. They leave the current section as it was.
     pub fn assembly(&self) -> String {
-        let mut text = format!("\t.pushsection {SECTION},\"\",%progbits\n");
-        for line in self.bytes().chunks(256) {
+        let mut text = format!("\t.pushsection {SECTION},\"\",%note\n");
+        for line in self.note().chunks(256) {
             text += "\t.ascii \"";
             for &byte in line {
                 match byte {
@@ -93,6 +97,14 @@ impl Unit {
         text + "\t.popsection\n"
     }
 
+    fn note(&self) -> Vec<u8> {
+        let record = self.bytes();
+        let sizes = ["primrose\0".len(), record.len()].map(|size| (size as u32).to_le_bytes());
+        let mut note = [sizes.as_flattened(), NOTE_TYPE, NOTE_OWNER, &record].concat();
+        note.resize(note.len().next_multiple_of(4), 0);
+        note
+    }
+
     fn bytes(&self) -> Vec<u8> {
         let payload = postcard::to_stdvec(self).expect("strings and numbers always serialise");
         [MAGIC.as_slice(), &[VERSION], &(payload.len() as u32).to_le_bytes(), &payload].concat()
@@ -103,7 +115,10 @@ impl Unit {
 pub fn read(image: &Image) -> Result<Vec<Unit>, RecordError> {
     let mut units = Vec::new();
     for mut rest in image.unallocated_sections(SECTION) {
-        while !rest.is_empty() {
+        while let Some(start) = rest.iter().position(|&padding| padding != 0) {
+            rest = &rest[start..];
+            let in_note = rest.get(NOTE_HEADER..).and_then(|named| named.strip_prefix(NOTE_OWNER));
+            rest = in_note.filter(|_| !rest.starts_with(MAGIC)).unwrap_or(rest);
             units.push(take_unit(&mut rest)?);
         }
     }

@@ -32,7 +32,7 @@ pub fn run(parts: &[&[u8]]) {
 
 /// Any bytes as a file for `primrose clones`.
 pub fn audit(file: &[u8]) {
-    let findings = Image::parse(file).map_or_else(|_| Vec::new(), |image| audit_image(&image, &[]));
+    let findings = Image::parse(file).map_or_else(|_| Vec::new(), |image| audit_image(&image, &[]).findings);
     // A thin archive would name files of this machine.
     if !file.starts_with(b"!<thin>") {
         report(file, findings.iter().map(|finding| &finding.function));

@@ -32,6 +32,7 @@ fn examine(data: &[u8]) -> usize {
     for pair in entries.windows(2) {
         comparer.compare(pair[0], pair[1], Premise::OneSource);
     }
+    image.stubs();
     for resolver in image.resolvers() {
         choices(&image, resolver);
     }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod files;
+mod linking;
 mod records;
 
 use primrose_testkit::{Run, Sandbox, sandbox};

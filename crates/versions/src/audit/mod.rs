@@ -1,20 +1,31 @@
-//! Finds the versions in a file that primrose did not build, and judges them as a build would.
+//! Finds the versions in a file. Those that primrose did not build are judged as a build would.
 //!
 //! Compilers name a version after its function and its target, so the symbols show most families. The resolvers show
 //! the rest, which is all of them in a stripped file.
 
 mod resolvers;
+mod survivors;
 mod symbols;
 
-use primrose_machine::{Function, Image};
+use primrose_machine::{Function, Image, Stub};
 use rustc_hash::FxHashSet;
 
+use self::survivors::{Survivors, survivors};
 use crate::classes::{Lineup, judge_lineups};
 use crate::record::{self, Verdict};
 use crate::target::Architecture;
 
+pub struct Audit {
+    /// The recorded functions first.
+    pub findings: Vec<Finding>,
+    /// How many recorded functions the linker left out, or replaced with another definition.
+    pub dropped: usize,
+}
+
 pub struct Finding {
     pub function: record::Function,
+    /// Its source file, if a build recorded that.
+    pub source: Option<String>,
     /// Where each version's code is.
     pub entries: Vec<Option<u64>>,
     /// What pruning would save: the clones, and the resolver if none is left.
@@ -29,8 +40,17 @@ struct Found {
     lineup: Lineup,
 }
 
-/// Judges every function with versions, except those of the `recorded` units, which primrose has already pruned.
-pub fn audit(image: &Image, recorded: &[record::Unit]) -> Vec<Finding> {
+/// Every function with versions that is in the file, which has these records.
+pub fn audit(image: &Image, recorded: &[record::Unit]) -> Audit {
+    let stubs = image.stubs();
+    let Survivors { present: mut findings, dropped, unrecorded } = survivors(image, &stubs, recorded);
+    findings.extend(unrecorded);
+    findings.extend(judge_others(image, &stubs, recorded));
+    Audit { findings, dropped }
+}
+
+/// Judges the functions that primrose has not already pruned.
+fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec<Finding> {
     let architecture = match image.architecture() {
         primrose_machine::Architecture::X86_64 => Architecture::X86_64,
         primrose_machine::Architecture::AArch64 => Architecture::AArch64,
@@ -38,7 +58,11 @@ pub fn audit(image: &Image, recorded: &[record::Unit]) -> Vec<Finding> {
     let known: FxHashSet<&str> =
         recorded.iter().flat_map(|unit| &unit.functions).map(|found| &*found.symbol).collect();
     let mut found = symbols::families(image, architecture);
-    found.retain(|family| family.resolver.is_some() || !known.contains(&*family.symbol));
+    let dispatched: FxHashSet<_> = stubs.iter().map(|stub| Some(stub.entry)).collect();
+    let has_stub =
+        |family: &Found| family.lineup.candidates.iter().any(|found| dispatched.contains(&found.entry));
+    found
+        .retain(|family| family.resolver.is_some() || !(known.contains(&*family.symbol) || has_stub(family)));
     let named: FxHashSet<u64> = found.iter().filter_map(|family| family.resolver).collect();
     let unnamed = image.resolvers().into_iter().filter(|resolver| !named.contains(resolver));
     found.extend(unnamed.filter_map(|resolver| resolvers::family(image, architecture, resolver)));
@@ -53,6 +77,7 @@ pub fn audit(image: &Image, recorded: &[record::Unit]) -> Vec<Finding> {
         Finding {
             wasted_bytes: pruned.map(|version| version.bytes).sum::<u64>()
                 + resolver.map_or(0, |code| code.bytes()),
+            source: None,
             entries: lineup.candidates.iter().map(|candidate| candidate.entry).collect(),
             function: record::Function { symbol, shared, skipped: None, fingerprint: None, versions },
         }

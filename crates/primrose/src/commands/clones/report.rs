@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use primrose_machine::FileError;
 use primrose_versions::record::{self, Sameness, Verdict};
 use serde::Serialize;
 
@@ -19,6 +20,14 @@ pub(super) struct Report {
     entries: Vec<(String, Entry)>,
     hints: BTreeSet<String>,
     totals: Totals,
+    unread: Vec<Unread>,
+}
+
+/// A file that has no code to judge.
+#[derive(Serialize)]
+pub(super) struct Unread {
+    pub file: String,
+    pub reason: String,
 }
 
 #[derive(Default, Serialize)]
@@ -34,6 +43,8 @@ struct Totals {
     /// Those of them that are still in the files, and their bytes with those of resolvers that would go too.
     redundant: usize,
     redundant_bytes: u64,
+    /// The recorded functions that the linker left out, which are in none of the above.
+    dropped: usize,
 }
 
 #[derive(Serialize)]
@@ -42,6 +53,7 @@ struct JsonReport<'a> {
     functions: Vec<JsonFunction<'a>>,
     totals: &'a Totals,
     hints: &'a BTreeSet<String>,
+    unread: &'a [Unread],
 }
 
 #[derive(Serialize)]
@@ -99,6 +111,18 @@ impl Report {
         self.entries.push((file.to_owned(), entry));
     }
 
+    pub fn add_dropped(&mut self, functions: usize) {
+        self.totals.dropped += functions;
+    }
+
+    pub fn add_unread(&mut self, file: &str, reason: &FileError) {
+        self.unread.push(Unread { file: file.to_owned(), reason: reason.to_string() });
+    }
+
+    pub fn unread(&self) -> &[Unread] {
+        &self.unread
+    }
+
     pub fn has_redundant_clones(&self) -> bool {
         self.totals.redundant > 0
     }
@@ -113,6 +137,16 @@ impl Report {
             writeln!(out)?;
         }
         self.write_totals(out)?;
+        if self.totals.dropped > 0 {
+            let functions = counted(&self.totals.dropped, "function");
+            writeln!(
+                out,
+                "note: the linker left out {functions} that primrose compiled, or took another definition"
+            )?;
+        }
+        for Unread { file, reason } in &self.unread {
+            writeln!(out, "note: {file} is not judged: {reason}")?;
+        }
         self.hints.iter().try_for_each(|hint| writeln!(out, "note: {hint}"))
     }
 
@@ -126,7 +160,11 @@ impl Report {
             pruned_bytes,
             redundant,
             redundant_bytes,
+            dropped,
         } = self.totals;
+        if functions == 0 && (dropped > 0 || !self.unread.is_empty()) {
+            return Ok(());
+        }
         if functions == 0 {
             return writeln!(
                 out,
@@ -163,6 +201,7 @@ impl Report {
             functions: functions.collect(),
             totals: &self.totals,
             hints: &self.hints,
+            unread: &self.unread,
         };
         serde_json::to_writer_pretty(&mut *out, &report)?;
         writeln!(out)
