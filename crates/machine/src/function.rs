@@ -131,6 +131,7 @@ impl<'data> Function<'data> {
                     && !ranges.iter().any(|known| known.contains(&address))
                     && let Some(extent) = image.extent_around(address)
                     && is_cold_part(image, &extent, address, instruction.flow == Flow::Branch)
+                    && !image.is_dispatching_branch(instruction.address)
                 {
                     ranges.push(extent.range);
                 }

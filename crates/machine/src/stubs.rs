@@ -15,6 +15,7 @@ pub struct Stub {
 
 /// `cmpb $0, flag(%rip)`, up to the flag's address.
 const X86_COMPARE: &[u8] = &[0x80, 0x3d];
+const X86_COMPARE_SIZE: u64 = 7;
 /// `tbz w16, 0, .+8`
 const AARCH64_SKIP: &[u8] = &0x3600_0050_u32.to_le_bytes();
 /// With nothing to say where a function ends, tests that are no further apart are of one stub.
@@ -47,6 +48,14 @@ impl Image<'_> {
             }
         }
         stubs
+    }
+
+    /// Whether the instruction is an x86 stub's `jg`, which leads to another function although it is conditional.
+    pub(crate) fn is_dispatching_branch(&self, address: u64) -> bool {
+        let start = address.saturating_sub(X86_COMPARE_SIZE);
+        let code = self.bytes_from(start).filter(|code| code.starts_with(X86_COMPARE));
+        self.architecture() == Architecture::X86_64
+            && code.is_some_and(|code| x86_test(self, start, code).is_some())
     }
 
     fn relocated(&self, field: u64) -> Option<Place> {

@@ -101,6 +101,8 @@ fn records_survive_eu_strip_and_clones_show_without_them() {
         assert_eq!(kept(&sandbox, file), "replaced twin unused used");
         assert_eq!(text(file).matches("its record has been stripped").count(), 4);
     }
+    let sizes = |file| report(&sandbox, file)["functions"][0]["versions"][0]["bytes"].take();
+    assert_eq!(sizes("least.so"), sizes("bare.so"), "a clone is no part of its default");
     assert!(text("rpm.debug").contains("only the debugging information"));
 }
 
