@@ -34,7 +34,6 @@ struct Version {
 std::map<unsigned, Version> versions;
 // Copies of the current function from before the unrolling, which no order has claimed yet.
 std::vector<cgraph_node *> early_copies;
-bool warnings_were_off;
 
 Version *version_of(tree decl) {
   auto found = decl ? versions.find(DECL_UID(decl)) : versions.end();
@@ -47,6 +46,20 @@ template <typename Context> auto warnings_off(Context *context) -> decltype((con
 }
 template <typename Context> auto warnings_off(Context *context) -> decltype((context->dc_inhibit_warnings)) {
   return context->dc_inhibit_warnings;
+}
+
+// A clone would only repeat its original's warnings, and the notes of `-Wpsabi`.
+void set_quiet(bool quiet) {
+  static bool is_quiet, were_off, noted_abi;
+  if (quiet == is_quiet)
+    return;
+  is_quiet = quiet;
+  if (quiet) {
+    were_off = warnings_off(global_dc);
+    noted_abi = warn_psabi;
+  }
+  warnings_off(global_dc) = quiet || were_off;
+  warn_psabi = !quiet && noted_abi;
 }
 
 // The current function's optimisation options, with those in the reply turned off.
@@ -103,10 +116,10 @@ std::vector<cgraph_node *> copies_of(cgraph_node *node, uint64_t count) {
   // Copying needs the call graph's edges, which GCC has dropped by now.
   cgraph_edge::rebuild_edges();
   // It also folds statements, which can warn.
-  warnings_off(global_dc) = true;
+  set_quiet(true);
   while (copies.size() < count)
     copies.push_back(copy_with_body(node));
-  warnings_off(global_dc) = warnings_were_off;
+  set_quiet(false);
   node->remove_callees();
   node->remove_all_references();
   return copies;
@@ -120,7 +133,8 @@ void make_clone(cgraph_node *clone, cgraph_node *node, Version &version, Reply &
   version.is_clone = version.catching_up = true;
   version.forgets_alignment = reply.flag();
   version.clobbers = read_clobbers(reply);
-  if (reply.flag())
+  // GCC gives it no options if it does not know a feature.
+  if (reply.flag() && DECL_FUNCTION_SPECIFIC_TARGET(clone->decl))
     give_up_red_zone(clone->decl);
   clone->local = false;
   clone->force_output = true;
@@ -309,15 +323,14 @@ unsigned compiling;
 void function_starts(void *, void *) {
   compiling = DECL_UID(current_function_decl);
   Version *version = version_of(current_function_decl);
-  warnings_were_off = warnings_off(global_dc);
   if (version && version->is_clone) {
-    warnings_off(global_dc) = true;
+    set_quiet(true);
     reuse_memory();
   }
 }
 
 void function_ends(void *, void *) {
-  warnings_off(global_dc) = warnings_were_off;
+  set_quiet(false);
   // Callers may not rely on the registers or the stack alignment that one version happens to use.
   cgraph_node *node = versions.count(compiling) && cfun ? cgraph_node::get(cfun->decl) : nullptr;
   if (node && node->rtl) {

@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! primrose profile 2
-//! scale 9f3a0c51d2e8b764 41.2% default=120.3+-2.1 x86-64-v3=60.1+-1.0 cloned
+//! scale 9f3a0c51d2e8b764 41.2% default=120.3+-2.1 x86-64-v3=60.1+-1.0 kept
 //! ```
 
 use std::collections::BTreeMap;
@@ -12,8 +12,8 @@ use std::fmt;
 
 const HEADER: &str = "primrose profile";
 const VERSION: u32 = 2;
-/// Ends the line of a function that had clones. Format 1 does not tell.
-const CLONED: &str = "cloned";
+/// The last word on the line of a function that had clones. Format 1 has neither.
+const MARKS: [(Clones, &str); 2] = [(Clones::Pruned, "pruned"), (Clones::Kept, "kept")];
 /// A function with less of the workload's time than this, in percent, earns no clone.
 const LEAST_SHARE: f64 = 0.25;
 /// Below this share, a clone that was measured must win to stay.
@@ -36,8 +36,16 @@ pub struct Function {
     pub share: f64,
     /// By target, for the versions that ran.
     pub times: Vec<(String, Time)>,
-    /// Whether it was compiled with clones, kept or not. That can change the code of its callers.
-    pub had_clones: bool,
+    pub clones: Clones,
+}
+
+/// What became of a function's clones in the build that was measured. Even a pruned one can change the code of callers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Clones {
+    #[default]
+    NotMade,
+    Pruned,
+    Kept,
 }
 
 /// CPU milliseconds in one run of the workload.
@@ -109,8 +117,9 @@ impl Profile {
     pub fn had_clones(&self, symbol: &str, fingerprint: u64) -> Option<bool> {
         let namesakes = self.namesakes(symbol);
         let function = namesakes.iter().find(|function| function.fingerprint == fingerprint);
-        (!self.is_format_1)
-            .then(|| function.or(namesakes.first()).is_some_and(|function| function.had_clones))
+        (!self.is_format_1).then(|| {
+            function.or(namesakes.first()).is_some_and(|function| function.clones != Clones::NotMade)
+        })
     }
 
     /// `fallbacks` are the targets of the other versions that run wherever this one does.
@@ -124,7 +133,10 @@ impl Profile {
         let namesakes = self.namesakes(symbol);
         // Every function that had a clone is listed, so one that is absent is new, or else had nothing to gain.
         let Some(function) = namesakes.iter().find(|function| function.fingerprint == fingerprint) else {
-            return if namesakes.is_empty() { Advice::Undecided } else { Advice::Changed };
+            // Nothing is lost with a cold function that kept no clone, such as another program's `main`.
+            let had_advice =
+                |other: &Function| self.is_format_1 || other.matters() || other.clones == Clones::Kept;
+            return if namesakes.iter().any(had_advice) { Advice::Changed } else { Advice::Undecided };
         };
         if !function.matters() {
             return Advice::Drop("the profile shows that it does not matter".to_owned());
@@ -185,8 +197,8 @@ fn parse_function(line: &str) -> Result<(&str, Function), String> {
     let [Some(symbol), Some(fingerprint), Some(share)] = [words.next(), words.next(), words.next()] else {
         return Err("expected a symbol, a fingerprint and a share".to_owned());
     };
-    let had_clones = words.clone().next_back() == Some(CLONED);
-    if had_clones {
+    let mark = MARKS.iter().find(|(_, mark)| words.clone().next_back() == Some(mark));
+    if mark.is_some() {
         words.next_back();
     }
     let amount = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
@@ -207,7 +219,7 @@ fn parse_function(line: &str) -> Result<(&str, Function), String> {
                 time(word).ok_or_else(|| format!("`{word}` is not a time such as `default=12.5+-0.3`"))
             })
             .collect::<Result<_, _>>()?,
-        had_clones,
+        clones: mark.map_or(Clones::NotMade, |&(clones, _)| clones),
     };
     Ok((symbol, function))
 }
@@ -217,15 +229,15 @@ impl fmt::Display for Profile {
         writeln!(f, "{HEADER} {}", if self.is_format_1 { 1 } else { VERSION })?;
         writeln!(
             f,
-            "# Symbol, fingerprint, share of the time, each version's CPU milliseconds +- standard error, and whether it had clones."
+            "# Symbol, fingerprint, share of the time, each version's CPU milliseconds +- standard error, and what became of its clones."
         )?;
         for (symbol, function) in self.functions() {
             write!(f, "{symbol} {:016x} {:.2}%", function.fingerprint, function.share)?;
             for (target, time) in &function.times {
                 write!(f, " {target}={:.2}+-{:.2}", time.mean, time.standard_error)?;
             }
-            if function.had_clones {
-                write!(f, " {CLONED}")?;
+            if let Some((_, mark)) = MARKS.iter().find(|(clones, _)| *clones == function.clones) {
+                write!(f, " {mark}")?;
             }
             writeln!(f)?;
         }
@@ -238,11 +250,11 @@ mod tests {
     use super::*;
 
     const TEXT: &str = "primrose profile 2\n\
-        wins 0000000000000001 40.00% default=100.00+-2.00 v3=50.00+-2.00 v4=51.00+-2.00 cloned\n\
+        wins 0000000000000001 40.00% default=100.00+-2.00 v3=50.00+-2.00 v4=51.00+-2.00 kept\n\
         loses 0000000000000002 30.00% default=100.00+-2.00 v3=110.00+-2.00\n\
         noisy 0000000000000003 20.00% default=100.00+-9.00 v3=105.00+-9.00\n\
         minor 0000000000000006 0.50% default=2.00+-0.50 v3=1.90+-0.50\n\
-        cold 0000000000000004 0.00%\n";
+        cold 0000000000000004 0.00% pruned\n";
 
     #[test]
     fn advice_allows_for_noise() {
@@ -257,7 +269,7 @@ mod tests {
         assert_eq!(advise("noisy", 3), Advice::Undecided);
         assert!(matches!((advise("cold", 4), advise("new", 5)), (Advice::Drop(_), Advice::Undecided)));
         assert!(matches!(advise("minor", 6), Advice::Drop(reason) if reason.contains("noise")));
-        assert_eq!(advise("wins", 9), Advice::Changed);
+        assert_eq!((advise("wins", 9), advise("cold", 9)), (Advice::Changed, Advice::Undecided));
     }
 
     #[test]
@@ -271,7 +283,7 @@ mod tests {
     #[test]
     fn a_malformed_line_is_named() {
         for (good, bad, line) in
-            [("2\n", "3\n", 1), ("30.00%", "30,00%", 3), ("105.00", "NaN", 4), ("04 0.00%", "04", 6)]
+            [("2\n", "3\n", 1), ("30.00%", "30,00%", 3), ("105.00", "NaN", 4), ("04 0.00% pruned", "04", 6)]
         {
             assert_eq!(Profile::parse(&TEXT.replacen(good, bad, 1)).unwrap_err().line, line, "{bad}");
         }

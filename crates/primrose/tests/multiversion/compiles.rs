@@ -169,3 +169,24 @@ fn a_call_that_only_the_default_optimises_away_fails_no_build() {
         .1
         .assert_prunes("check", "constant only in the default");
 }
+
+#[test]
+fn notes_on_the_abi_are_not_repeated() {
+    let function = |name, lane| {
+        format!(
+            "std::pair<{lane}, {lane}> {name}(long *a, int n, std::pair<{lane}, {lane}> p) {{ {LOOP} return p; }}\n"
+        )
+    };
+    let (sandbox, compiler) = (sandbox!(), Toolchain::Aarch64.cxx());
+    sandbox.write(
+        "unit.cc",
+        ["#include <utility>\n".into(), function("f", "double"), function("g", "float")].concat(),
+    );
+    let plain = text(&sandbox.command(&compiler).words("-O3 -c unit.cc").outcome().stderr);
+    assert!(plain.contains("note: parameter passing"), "{plain}");
+    assert_eq!(
+        text(&multiversion(&sandbox, "--keep-all", &compiler, "-O3 -c unit.cc").outcome().stderr),
+        plain
+    );
+    Report::of(&sandbox, "unit.o").assert_keeps("g");
+}

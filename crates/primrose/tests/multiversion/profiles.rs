@@ -46,7 +46,7 @@ fn a_profile_finds_the_functions_that_ran_in_any_thread() {
             let words = words(&lines, symbol);
             assert!(words[3].starts_with("default=") && words[4].starts_with("x86-64-v3="), "{words:?}");
         }
-        assert_eq!(words(&lines, "unused")[2..], ["0.00%", "cloned"]);
+        assert_eq!(words(&lines, "unused")[2..], ["0.00%", "kept"]);
     }
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use primrose_versions::profile::{self, Profile, Time};
+use primrose_versions::profile::{self, Clones, Profile, Time};
 use rustc_hash::FxHashMap;
 use rustix::fs::{Access, access};
 
@@ -153,7 +153,8 @@ fn summarise(places: &Places, runs: &FxHashMap<String, Vec<Run>>) -> Profile {
                 .then(|| (target.to_owned(), Time::of(&times, resolution)))
         };
         let share = time(DEFAULT).map_or(0.0, |(_, time)| 100.0 * time.mean * defaults.len() as f64 / total);
-        let mut measured = profile::Function { fingerprint: 0, share, times: Vec::new(), had_clones: false };
+        let mut measured =
+            profile::Function { fingerprint: 0, share, times: Vec::new(), clones: Clones::NotMade };
         if measured.matters() {
             measured.times = [DEFAULT]
                 .into_iter()
@@ -162,9 +163,9 @@ fn summarise(places: &Places, runs: &FxHashMap<String, Vec<Run>>) -> Profile {
                 .collect();
         }
         // A cold function with a clone is listed too, so that a build can tell it from a new one.
-        if measured.matters() || function.had_clones.values().any(|&had_clones| had_clones) {
-            for (&fingerprint, &had_clones) in &function.had_clones {
-                profile.add(symbol, profile::Function { fingerprint, had_clones, ..measured.clone() });
+        if measured.matters() || function.clones.values().any(|&clones| clones != Clones::NotMade) {
+            for (&fingerprint, &clones) in &function.clones {
+                profile.add(symbol, profile::Function { fingerprint, clones, ..measured.clone() });
             }
         }
     }

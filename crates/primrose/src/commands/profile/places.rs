@@ -9,14 +9,15 @@ use bstr::ByteSlice;
 use nix::unistd::Pid;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 use primrose_machine::Image;
+use primrose_versions::profile::Clones;
 use primrose_versions::record::{self, Verdict};
 use rustc_hash::FxHashMap;
 
 /// The functions of one symbol. Static functions of different files that share it are measured as one.
 #[derive(Default)]
 pub struct Function {
-    /// By fingerprint, whether that function had clones, kept or not.
-    pub had_clones: BTreeMap<u64, bool>,
+    /// By each function's fingerprint.
+    pub clones: BTreeMap<u64, Clones>,
     /// The targets of its clones that are in the program.
     pub targets: Vec<String>,
 }
@@ -98,8 +99,13 @@ fn read_code(
     for recorded in units.iter().flat_map(|unit| &unit.functions) {
         let Some(fingerprint) = recorded.fingerprint else { continue };
         let function = functions.entry(recorded.symbol.clone()).or_default();
-        let mut clones = recorded.versions.iter().filter(|version| version.verdict != Verdict::Default);
-        *function.had_clones.entry(fingerprint).or_default() |= clones.any(|clone| clone.signature.is_some());
+        let fate = |version: &record::Version| match version.verdict {
+            Verdict::Keep => Clones::Kept,
+            Verdict::Prune if version.signature.is_some() => Clones::Pruned,
+            _ => Clones::NotMade,
+        };
+        let clones = function.clones.entry(fingerprint).or_default();
+        *clones = recorded.versions.iter().map(fate).fold(*clones, Clones::max);
         for version in recorded.versions.iter().filter(|version| version.verdict != Verdict::Prune) {
             owners.insert(version.symbol.as_str(), (&recorded.symbol, &version.target));
             if version.verdict == Verdict::Keep && !function.targets.contains(&version.target) {
