@@ -27,7 +27,9 @@ pub(super) struct Sites {
 
 impl Sites {
     pub fn new(assembly: &[u8], target: Target) -> Self {
-        let intel = assembly.contains_str("\n\t.intel_syntax noprefix\n");
+        // The user's own assembly may switch for a few lines.
+        let compilers = assembly.split_str("#APP\n").next().unwrap_or_default();
+        let intel = compilers.contains_str("\n\t.intel_syntax noprefix\n");
         Self { target, intel, waiting: Vec::new(), states: BTreeSet::new() }
     }
 

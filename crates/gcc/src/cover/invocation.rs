@@ -65,6 +65,11 @@ impl Invocation {
         !self.inputs().any(|word| !begins(word, &["-"]) && !is_standard_input(word) && is_pipe(word))
     }
 
+    /// Such a dump is of the covered code, and cannot be told from that run's diagnostics.
+    pub fn dumps_among_diagnostics(&self) -> bool {
+        self.arguments.iter().any(|word| begins(word, &["-fdump-"]) && word.as_bytes().ends_with(b"=stderr"))
+    }
+
     /// Whether the plain run may have something to say even if the covered one has not.
     pub fn needs_plain_run(&self) -> bool {
         let level = self.arguments.iter().rfind(|word| begins(word, &["-O"]));

@@ -30,7 +30,7 @@ const INTERNAL_ERROR: i32 = 4;
 pub fn supervise(program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus> {
     let invocation = Invocation::new(program, arguments);
     let compiler = Compiler::new(&invocation)?;
-    if !invocation.can_be_repeated() {
+    if !invocation.can_be_repeated() || invocation.dumps_among_diagnostics() {
         return compiler.run(Role::Covered, invocation.covered())?.show();
     }
     let mut first = None;

@@ -128,6 +128,8 @@ fn diagnostics_keep_their_form_and_any_source_can_be_read_twice() {
     sandbox.write("a.c", WARNED).write("bad.c", "int f(void) { return missing; }");
     compiles_the_same(&sandbox, Toolchain::Gcc12, "-O2 -Wall -fdiagnostics-format=json -c a.c");
     assert!(compiles_the_same(&sandbox, Toolchain::Gcc12, "-O2 -c bad.c").contains("undeclared"));
+    let dump = sandbox.primrose("cover gcc -O2 -Wall -fdump-tree-ssa=stderr -c a.c").outcome();
+    assert!(text(&dump.stderr).contains("primrose_site"));
     // No name of an output has the standard input read.
     let script = "echo left | { primrose cover gcc -O2 -Wall -MD -MF - -S a.c; cat; }";
     assert!(sandbox.shell(script).succeeds().ends_with(".h\nleft\n"));

@@ -151,6 +151,17 @@ fn the_red_zone_the_direction_flag_and_other_conventions_are_kept() {
 }
 
 #[test]
+fn the_users_assembly_may_have_a_syntax_of_its_own() {
+    let source = r#"long f(long x) {
+          if (x & 1) __asm__(".intel_syntax noprefix\n\tadd rax, 5\n\t.att_syntax" : "+a"(x));
+          return x & 2 ? x : -x;
+        }"#;
+    for level in ["-O0", "-O2"] {
+        runs_the_same(sandbox!().write("a.c", source.to_owned() + CALLS_F), Toolchain::Gcc12, level, "4/4");
+    }
+}
+
+#[test]
 fn extended_registers_and_a_restricted_assembler_are_accepted() {
     let sandbox = sandbox!();
     sandbox.write("a.c", bits(3));
