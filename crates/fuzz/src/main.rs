@@ -2,6 +2,7 @@
 
 mod seeds;
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
@@ -59,6 +60,8 @@ enum Own {
     Mutate { target: Target, count: u64, scratch: PathBuf },
     #[command(hide = true)]
     Serve { job: String },
+    #[command(hide = true)]
+    Supervise { program: OsString, arguments: Vec<OsString> },
 }
 
 fn main() -> Result<ExitCode> {
@@ -88,6 +91,9 @@ fn main() -> Result<ExitCode> {
         }
         Arguments::Own(Own::Mutate { target, count, scratch }) => mutate_seeds(target, count, &scratch)?,
         Arguments::Own(Own::Serve { job }) => seeds::serve(&job)?,
+        Arguments::Own(Own::Supervise { program, arguments }) => {
+            return primrose::commands::cover::supervise(program, arguments);
+        }
     }
     Ok(ExitCode::from(u8::from(findings > 0)))
 }
