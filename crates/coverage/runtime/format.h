@@ -14,7 +14,9 @@ struct unit {
   /* The size of an entry of the tables: 2 where that is enough, or 4. */
   u32 entry_size;
   /* No runs can give its automata more nodes than this. It is all ones if it is not known. */
-  u32 most_nodes, spare[2];
+  u32 most_nodes;
+  /* Whether it has a coroutine, of which any number may be suspended. */
+  u32 has_frames, spare;
   u64 words[];
 };
 

@@ -42,8 +42,11 @@ static u64 primrose_memory_cap(const char *text) {
 /* No state is without a node, but for roots, whose transitions are no more than the nodes. */
 static u64 primrose_enough_memory(void) {
   u64 widest = 0;
-  FOR_EACH_UNIT(unit)
+  FOR_EACH_UNIT(unit) {
+    if (unit->has_frames)
+      return -1;
     widest = unit->lost_size > widest ? unit->lost_size : widest;
+  }
   return primrose_least(primrose_enough_nodes(), (u32)-1) * (2 * sizeof(struct state) + (widest + 1) * sizeof(u64));
 }
 

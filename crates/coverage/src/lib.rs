@@ -24,7 +24,7 @@ pub use record::Record;
 pub use report::Report;
 pub use unit_file::{UnitFile, UnitId};
 
-/// The version of both kinds of file, and of the runtime's interface with covered code.
+/// The version of run files, and of the runtime's interface with covered code.
 pub const FORMAT_VERSION: u32 = 1;
 
 /// Why a file could not be used.
@@ -40,7 +40,7 @@ pub enum Fault {
     Damaged,
     #[error("it is past the limit of {0}")]
     TooLarge(&'static str),
-    #[error("it has format version {0}, and this primrose reads version {FORMAT_VERSION}; upgrade primrose")]
+    #[error("it has format version {0}, which this primrose does not know; upgrade primrose")]
     Version(u32),
     #[error("it has data for the unit in {0}.unit, which is missing or unusable; compile that unit again")]
     UnknownUnit(UnitId),

@@ -1,5 +1,5 @@
 //! What the compiler knew about a translation unit. These types are the stored format, in postcard encoding:
-//! any change to them, or to [`Flow`] or [`Layout`], needs a new [`crate::FORMAT_VERSION`].
+//! any change to them, or to [`Flow`] or [`Layout`], needs a new version of the unit file.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -16,6 +16,28 @@ pub struct Record {
     /// The main file first, then the headers that are not the system's, and any other file with covered code.
     pub sources: Vec<Source>,
     pub functions: Vec<FunctionRecord>,
+    /// In order. Version 1 ends before these.
+    pub detours: Vec<Detour>,
+    pub templates: Vec<Template>,
+}
+
+/// An exit that is not simply the compiler's edge between its two pieces' blocks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Detour {
+    /// The function's place in the record, the piece, and which of its exits.
+    pub exit: (u32, Piece, u32),
+    /// The compiler's edges that every run takes from the start of the one piece to the start of the other. Between
+    /// two that do not meet lies code with branches of the compiler's own.
+    pub edges: Vec<(u32, u32)>,
+}
+
+/// A function template, or a member function of a class template.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Template {
+    pub name: String,
+    pub line: Line,
+    pub column: u32,
+    pub is_instantiated: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,17 +101,25 @@ impl FunctionRecord {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PieceRecord {
-    /// The compiler's number for the block that this is part of. An exit to a piece that begins a block is the
-    /// compiler's edge between the two blocks.
+    /// The compiler's number for the block that it begins in, or [`Self::NO_BLOCK`].
     pub host_block: u32,
-    /// False for the rest of a block, after a call.
+    /// False if the piece before it began in the same block.
     pub begins_block: bool,
-    /// In the order that they run. A branch is on the last one.
+    /// Those that a run has reached once it enters the piece, in the order that they run. A branch is on the last.
     pub lines: Vec<Line>,
     /// The branch's column, or 0.
     pub column: u32,
     /// One for each exit.
     pub choices: Vec<Choice>,
+}
+
+impl PieceRecord {
+    pub const NO_BLOCK: u32 = u32::MAX;
+
+    /// The compiler's edge from this piece to the next, where that is no [`Detour`].
+    pub fn edge_to(&self, next: &Self) -> Option<(u32, u32)> {
+        next.begins_block.then_some((self.host_block, next.host_block))
+    }
 }
 
 /// What makes control take an exit.
@@ -126,6 +156,18 @@ impl std::fmt::Display for Choice {
 }
 
 impl Record {
+    /// The compiler's edges that a run takes from the start of a function's piece, by an exit, to the next piece.
+    pub fn host_edges(&self, function: usize, piece: Piece, exit: usize) -> Vec<(u32, u32)> {
+        let key = (function as u32, piece, exit as u32);
+        let function = &self.functions[function];
+        match self.detours.binary_search_by_key(&key, |detour| detour.exit) {
+            Ok(found) => self.detours[found].edges.clone(),
+            Err(_) => Vec::from_iter(
+                function.piece(piece).edge_to(function.piece(function.flow.exits(piece)[exit].to)),
+            ),
+        }
+    }
+
     /// Whether every index leads somewhere.
     pub(crate) fn is_consistent(&self) -> bool {
         let known = |line: &Line| (line.source as usize) < self.sources.len();
@@ -136,7 +178,9 @@ impl Record {
                     record.choices.len() == function.flow.exits(piece).len() && record.lines.iter().all(known)
                 })
         };
-        !self.sources.is_empty() && self.functions.iter().all(fits)
+        !self.sources.is_empty()
+            && self.functions.iter().all(fits)
+            && self.templates.iter().all(|template| known(&template.line))
     }
 }
 

@@ -7,9 +7,10 @@ use std::io::Read;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::layout::{check_header, read, read_u32, write};
-use crate::{FORMAT_VERSION, Fault, Record};
+use crate::{Fault, Record};
 
 const MAGIC: &[u8; 8] = b"PRIMUNI\n";
+const VERSION: u32 = 2;
 const TIME: usize = 16;
 const ID: usize = 24;
 const SIZES: usize = 40;
@@ -42,7 +43,7 @@ impl UnitFile {
             .map(|part| zstd::bulk::compress(part, COMPRESSION_LEVEL).expect("the level is valid"));
         let mut bytes = [&[0; HEADER], &parts[0][..], &parts[1][..]].concat();
         write(&mut bytes, 0, MAGIC);
-        write(&mut bytes, 8, &FORMAT_VERSION.to_le_bytes());
+        write(&mut bytes, 8, &VERSION.to_le_bytes());
         write(&mut bytes, SIZES, parts.map(|part| (part.len() as u32).to_le_bytes()).as_flattened());
         let id = xxh3_128(&bytes[SIZES..]);
         write(&mut bytes, ID, &id.to_le_bytes());
@@ -53,7 +54,7 @@ impl UnitFile {
     pub(crate) fn read(mut file: impl Read) -> Result<Self, Fault> {
         let mut front = Self(Vec::new());
         file.by_ref().take(HEADER as u64).read_to_end(&mut front.0)?;
-        check_header(&front.0, MAGIC, HEADER, FORMAT_VERSION)?;
+        check_header(&front.0, MAGIC, HEADER, VERSION)?;
         let sizes = [0, 1].map(|part| front.part_size(part));
         if sizes.iter().any(|&size| size > zstd::zstd_safe::compress_bound(LARGEST_PART as usize)) {
             return Err(TOO_LARGE);
@@ -64,7 +65,7 @@ impl UnitFile {
     }
 
     pub fn parse(bytes: Vec<u8>) -> Result<Self, Fault> {
-        check_header(&bytes, MAGIC, HEADER, FORMAT_VERSION)?;
+        check_header(&bytes, MAGIC, HEADER, VERSION)?;
         let file = Self(bytes);
         if file.0.len() < HEADER + file.part_size(0) + file.part_size(1) {
             return Err(Fault::Truncated);
@@ -80,6 +81,10 @@ impl UnitFile {
         UnitId(u128::from_le_bytes(read(&self.0, ID)))
     }
 
+    pub fn version(&self) -> u32 {
+        read_u32(&self.0, 8)
+    }
+
     /// When it was registered, in nanoseconds since 1970.
     pub fn time(&self) -> u64 {
         u64::from_le_bytes(read(&self.0, TIME))
@@ -90,7 +95,16 @@ impl UnitFile {
     }
 
     pub fn record(&self) -> Result<Record, Fault> {
-        postcard::from_bytes(&self.unpack(0)?).ok().filter(Record::is_consistent).ok_or(Fault::Damaged)
+        let bytes = self.unpack(0)?;
+        let record = match self.version() {
+            1 => postcard::from_bytes(&bytes).map(|(sources, functions)| Record {
+                sources,
+                functions,
+                ..Record::default()
+            }),
+            _ => postcard::from_bytes(&bytes),
+        };
+        record.ok().filter(Record::is_consistent).ok_or(Fault::Damaged)
     }
 
     pub fn bodies(&self) -> Result<Vec<u8>, Fault> {

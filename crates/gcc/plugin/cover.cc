@@ -8,8 +8,10 @@
 #include "cover_edit.cc"
 #include "cover_gcov.cc"
 #include "cover_level.cc"
+#include "cover_origin.cc"
 #include "cover_pch.cc"
 #include "cover_runs.cc"
+#include "cover_trees.cc"
 #include "cover_unused.cc"
 
 namespace primrose {
@@ -17,9 +19,14 @@ namespace cover {
 
 bool with_system_headers;
 
-bool is_in_scope(tree decl) {
-  // The place of expansion counts, since a library's macro may define a function with the user's body.
-  return with_system_headers || !expand_location(DECL_SOURCE_LOCATION(decl)).sysp;
+// The place of expansion counts, since a library's macro may define a function with the user's body.
+bool is_in_scope(location_t where) { return with_system_headers || !expand_location(where).sysp; }
+
+bool is_in_scope(tree decl) { return is_in_scope(DECL_SOURCE_LOCATION(decl)) || is_initialiser_of_globals(decl); }
+
+bool is_initialiser_of_globals(tree decl) {
+  return TREE_CODE(decl) == FUNCTION_DECL && DECL_ARTIFICIAL(decl) &&
+         origins::starts_with_any(origins::name_of(decl), {"__static_initialization_and_destruction", "__tls_init"});
 }
 
 bool can_instrument(cgraph_node *node) {
@@ -43,10 +50,17 @@ void send_included_files() {
   request.tell();
 }
 
-// Those that GCC would emit at -O0.
+// Those that the user wrote and a test could call. An instance of a template may have served only the compiler.
 bool counts_though_unused(tree decl) {
-  return !TREE_PUBLIC(decl) && !DECL_EXTERNAL(decl) && !DECL_DECLARED_INLINE_P(decl) &&
-         !DECL_DISREGARD_INLINE_LIMITS(decl) && !decl_function_context(decl);
+  if (!lang_GNU_CXX() || !DECL_LANG_SPECIFIC(decl))
+    return !DECL_ARTIFICIAL(decl) && !decl_function_context(decl);
+  if (DECL_MAYBE_IN_CHARGE_CDTOR_P(decl) || DECL_IMMEDIATE_FUNCTION_P(decl) || DECL_DEFAULTED_FN(decl))
+    return false;
+  // With virtual bases a constructor or a destructor has two bodies, and a run of either is a run of it.
+  if (DECL_CLONED_FUNCTION_P(decl) && CLASSTYPE_VBASECLASSES(DECL_CONTEXT(decl)) &&
+      (TREE_USED(DECL_CLONED_FUNCTION(decl)) || DECL_BASE_CONSTRUCTOR_P(decl) || DECL_BASE_DESTRUCTOR_P(decl)))
+    return false;
+  return (!DECL_ARTIFICIAL(decl) || DECL_LAMBDA_FUNCTION_P(decl)) && !DECL_TEMPLOID_INSTANTIATION(decl);
 }
 
 void instrument_unit() {
@@ -71,6 +85,7 @@ void instrument_unit() {
     }
     pop_cfun();
   }
+  send_templates();
 }
 
 void install(const std::string &mode, const RunArguments &arguments) {
@@ -83,6 +98,8 @@ void install(const std::string &mode, const RunArguments &arguments) {
   fix_front_end_level();
   tell_precompiled_headers_apart(mode);
   hide_from_gcov();
+  watch_front_end();
+  note_origins();
   collect_unused_functions();
   on_event(PLUGIN_ALL_IPA_PASSES_START,
            [](void *, void *) { with_unused_functions(counts_though_unused, instrument_unit); });

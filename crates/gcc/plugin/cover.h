@@ -21,6 +21,10 @@ void apply(Reply &reply, const std::vector<Described> &blocks);
 
 // Whether the function is of the files that are being covered.
 bool is_in_scope(tree decl);
+bool is_in_scope(location_t where);
+
+// Whether it is the function into which GCC gathers the initialisers of a unit's global or thread-local variables.
+bool is_initialiser_of_globals(tree decl);
 
 // Has GCC read and lower those functions as at -O0, so that their paths do not move with the level.
 void fix_front_end_level();

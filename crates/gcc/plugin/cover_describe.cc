@@ -1,5 +1,6 @@
-// A function as coverage needs it: blocks, the line and the hazard of each statement, and each edge's meaning.
+// A function as coverage needs it: each statement's origin, hazard and variables, and each edge's meaning.
 #include "cover.h"
+#include "cover_origin.h"
 #include "demangle.h"
 
 #include <gimple-walk.h>
@@ -9,9 +10,28 @@ namespace primrose {
 namespace cover {
 namespace description {
 
-// `cover::blocks::Kind` and `coverage::record::Choice`.
-enum Kind { plain, may_fault, call, returns_twice, tail_call, leave };
+// `cover::blocks::Kind`, `cover::blocks::Value`, `cover::blocks::Author` and `coverage::record::Choice`.
+enum Kind { plain, move, accumulate, may_fault, call, recursive_call, returns_twice, tail_call, jump_away, leave, suspend };
+enum Value { unknown, constant, copy, equals, differs };
+enum Author { user, members, globals, compiler };
 enum Choice { next, if_true, if_false, switch_case, jump, throws, caught, unwinds };
+
+// A frame may reach past the end of the stack, and a constant's page cannot be written.
+bool touches_doubtful_memory(gimple *statement) {
+  for (unsigned i = 0; is_gimple_assign(statement) && i < 2; i++) {
+    tree base = get_base_address(gimple_op(statement, i));
+    const bool is_large = base && VAR_P(base) && !is_global_var(base) && int_size_in_bytes(TREE_TYPE(base)) > 4096;
+    const bool is_constant = base && (TREE_CODE(base) == STRING_CST || (VAR_P(base) && is_global_var(base) && TREE_READONLY(base)));
+    if (is_large || (i == 0 && is_constant))
+      return true;
+  }
+  return false;
+}
+
+// A variable that lives in a register, or the temporary or the result that a call fills in.
+bool is_variable(tree operand) {
+  return is_temporary(operand) || TREE_CODE(operand) == RESULT_DECL || (DECL_P(operand) && is_gimple_reg(operand));
+}
 
 Kind kind_of(gimple *statement) {
   if (gcall *called = dyn_cast<gcall *>(statement)) {
@@ -20,14 +40,95 @@ Kind kind_of(gimple *statement) {
       return returns_twice;
     if (gimple_call_must_tail_p(called))
       return tail_call;
-    const bool always_returns = flags & (ECF_CONST | ECF_PURE) && !(flags & ECF_LOOPING_CONST_OR_PURE);
-    if (!always_returns && !gimple_call_internal_p(called))
-      return call;
-    return flags & ECF_CONST ? plain : may_fault;
+    if (gimple_call_internal_p(called) || (gimple_call_builtin_p(called) && flags & (ECF_CONST | ECF_PURE) && !(flags & ECF_NORETURN)))
+      return flags & ECF_CONST ? plain : may_fault;
+    return gimple_call_fndecl(called) == cfun->decl ? recursive_call : call;
   }
   if (is_a<greturn *>(statement))
     return leave;
-  return gimple_could_trap_p(statement) || gimple_has_volatile_ops(statement) ? may_fault : plain;
+  if (gimple_code(statement) == GIMPLE_PREDICT)
+    return jump_away;
+  if (is_a<glabel *>(statement) || gimple_nop_p(statement))
+    return move;
+  if (is_gimple_assign(statement) && is_resume_index(gimple_assign_lhs(statement)))
+    return suspend;
+  if (gimple_could_trap_p(statement) || gimple_has_volatile_ops(statement) || touches_doubtful_memory(statement))
+    return may_fault;
+  if (!is_gimple_assign(statement) || !is_variable(gimple_assign_lhs(statement)))
+    return plain;
+  tree operand = gimple_assign_rhs1(statement);
+  const tree_code code = gimple_assign_rhs_code(statement);
+  if (!is_variable(operand) && !is_gimple_min_invariant(operand))
+    return plain;
+  if (gimple_assign_single_p(statement) || gimple_assign_cast_p(statement))
+    return move;
+  return code == PLUS_EXPR || code == MINUS_EXPR || code == MULT_EXPR || code == NEGATE_EXPR || code == POINTER_PLUS_EXPR
+             ? accumulate
+             : plain;
+}
+
+Author author_of(tree decl) {
+  if (is_initialiser_of_globals(decl))
+    return globals;
+  if (!DECL_ARTIFICIAL(decl) || DECL_LAMBDA_FUNCTION_P(decl))
+    return user;
+  return DECL_CXX_CONSTRUCTOR_P(decl) ? members : compiler;
+}
+
+// `cover::blocks::Variable`, or 0.
+uint64_t variable_number(tree operand) {
+  if (!operand || !is_variable(operand))
+    return 0;
+  if (TREE_CODE(operand) == SSA_NAME)
+    return 4 * uint64_t(SSA_NAME_VERSION(operand)) + 1;
+  return 4 * uint64_t(DECL_UID(operand)) + (is_temporary(operand) ? 3 : 2);
+}
+
+// What a statement assigns to a temporary, if that is all that GCC does with its flags.
+void write_value(Request &request, gimple *statement) {
+  if (!is_gimple_assign(statement) || !(is_temporary(gimple_assign_lhs(statement)) || kind_of(statement) == suspend))
+    return (void)request.number(unknown);
+  const tree_code code = gimple_assign_rhs_code(statement);
+  tree operand = gimple_assign_rhs1(statement);
+  if (code == INTEGER_CST && tree_fits_shwi_p(operand))
+    return (void)request.number(constant).integer(tree_to_shwi(operand));
+  if (!is_temporary(operand) || !INTEGRAL_TYPE_P(TREE_TYPE(operand)))
+    return (void)request.number(unknown);
+  const bool is_truth = TREE_CODE(TREE_TYPE(operand)) == BOOLEAN_TYPE && TYPE_PRECISION(TREE_TYPE(operand)) == 1;
+  if (gimple_assign_single_p(statement) || (is_truth && gimple_assign_cast_p(statement)))
+    request.number(copy).number(variable_number(operand));
+  else if (is_truth && code == BIT_NOT_EXPR)
+    request.number(equals).number(variable_number(operand)).integer(0);
+  else if ((code == EQ_EXPR || code == NE_EXPR) && tree_fits_shwi_p(gimple_assign_rhs2(statement)))
+    request.number(code == EQ_EXPR ? equals : differs).number(variable_number(operand)).integer(tree_to_shwi(gimple_assign_rhs2(statement)));
+  else
+    request.number(unknown);
+}
+
+// An `Option<cover::blocks::Test>`: which exit each value of a temporary takes.
+void write_test(Request &request, gimple *last, Branch branch, const std::vector<edge> &exits) {
+  const auto exit_to = [&](basic_block target) {
+    return std::find_if(exits.begin(), exits.end(), [&](edge way) { return way->dest == target; }) - exits.begin();
+  };
+  gcond *test = safe_dyn_cast<gcond *>(last);
+  gswitch *choice = safe_dyn_cast<gswitch *>(last);
+  if (test && is_temporary(gimple_cond_lhs(test)) && tree_fits_shwi_p(gimple_cond_rhs(test)) && exits.size() == 2 &&
+      (gimple_cond_code(test) == EQ_EXPR || gimple_cond_code(test) == NE_EXPR)) {
+    const bool first_if_equal = bool(exits[0]->flags & EDGE_TRUE_VALUE) == (gimple_cond_code(test) == EQ_EXPR);
+    const int64_t value = tree_to_shwi(gimple_cond_rhs(test));
+    request.flag(true).number(variable_number(gimple_cond_lhs(test)));
+    request.number(1).integer(value).integer(value).number(!first_if_equal).number(first_if_equal);
+  } else if (choice && (branch == Branch::flag || branch == Branch::dispatch)) {
+    request.flag(true).number(variable_number(gimple_switch_index(choice))).number(gimple_switch_num_labels(choice) - 1);
+    for (unsigned i = 1; i < gimple_switch_num_labels(choice); i++) {
+      tree label = gimple_switch_label(choice, i);
+      request.integer(tree_to_shwi(CASE_LOW(label))).integer(tree_to_shwi(CASE_HIGH(label) ? CASE_HIGH(label) : CASE_LOW(label)));
+      request.number(exit_to(gimple_switch_label_bb(cfun, choice, i)));
+    }
+    request.number(exit_to(gimple_switch_default_bb(cfun, choice)));
+  } else {
+    request.flag(false);
+  }
 }
 
 bool is_computed_jump(edge way) {
@@ -73,15 +174,23 @@ const char *label_name(basic_block block) {
   return "";
 }
 
-// Mixes in an operand's codes, constants and names, but nothing that depends on its position.
-tree hash_operand(tree *operand, int *, void *data) {
-  inchash::hash &hash = *static_cast<inchash::hash *>(static_cast<walk_stmt_info *>(data)->info);
+struct Operands {
+  inchash::hash &hash;
+  tree *result;
+  std::vector<uint64_t> variables;
+};
+
+// Notes a variable that is read. Mixes in codes, constants and names, but nothing that depends on a position.
+tree visit_operand(tree *operand, int *, void *data) {
+  Operands &operands = *static_cast<Operands *>(static_cast<walk_stmt_info *>(data)->info);
   tree node = *operand;
-  hash.add_int(TREE_CODE(node));
+  operands.hash.add_int(TREE_CODE(node));
   if (CONSTANT_CLASS_P(node))
-    inchash::add_expr(node, hash);
+    inchash::add_expr(node, operands.hash);
   else if (DECL_P(node) && DECL_NAME(node) && !DECL_ARTIFICIAL(node))
-    hash.add_int(IDENTIFIER_HASH_VALUE(DECL_NAME(node)));
+    operands.hash.add_int(IDENTIFIER_HASH_VALUE(DECL_NAME(node)));
+  if (operand != operands.result && is_variable(node))
+    operands.variables.push_back(variable_number(node));
   return NULL_TREE;
 }
 
@@ -92,9 +201,10 @@ public:
   std::vector<Described> write() {
     tree decl = cfun->decl;
     request_.text(symbol_of(decl)).text(demangled(symbol_of(decl))).text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
-    request_.flag(DECL_ARTIFICIAL(decl) && !DECL_LAMBDA_FUNCTION_P(decl)).flag(opt_for_fn(decl, optimize));
-    write_line(DECL_SOURCE_LOCATION(decl));
-    write_line(cfun->function_end_locus);
+    request_.number(author_of(decl)).flag(opt_for_fn(decl, optimize));
+    request_.flag(opt_for_fn(decl, optimize) && opt_for_fn(decl, flag_optimize_sibling_calls));
+    write_position(DECL_SOURCE_LOCATION(decl));
+    write_position(closing_brace());
 
     std::vector<Described> blocks;
     basic_block block;
@@ -123,38 +233,51 @@ private:
     return described;
   }
 
-  void write_line(location_t where) {
+  void write_position(location_t where) {
     const expanded_location place = expand_location(where);
     const auto known = file_numbers_.emplace(place.file, files_.size());
     if (known.second)
       files_.push_back(place.file);
-    request_.number(known.first->second).number(place.file ? place.line : 0);
+    request_.number(known.first->second).number(place.file ? place.line : 0).number(place.column);
+    request_.location(get_pure_location(where));
+  }
+
+  void write_statement(gimple *statement) {
+    const Origin origin = origin_of(statement);
+    write_position(origin.location);
+    request_.number(origin.is_jump ? jump_away : kind_of(statement));
+    code_.add_int(gimple_code(statement));
+    if (is_a<gassign *>(statement) || is_a<gcond *>(statement))
+      code_.add_int(gimple_expr_code(statement));
+    const bool has_result = is_gimple_assign(statement) || is_gimple_call(statement);
+    Operands operands{code_, has_result ? gimple_op_ptr(statement, 0) : nullptr, {}};
+    walk_stmt_info walk{};
+    walk.info = &operands;
+    walk_gimple_op(statement, visit_operand, &walk);
+    request_.number(variable_number(has_result ? *operands.result : NULL_TREE)).number(operands.variables.size());
+    for (uint64_t variable : operands.variables)
+      request_.number(variable);
+    write_value(request_, statement);
   }
 
   void write_block(const Described &described) {
     basic_block block = described.block;
     gimple *last = described.statements.empty() ? nullptr : described.statements.back();
     request_.number(block->index).flag(is_entered_from_outside(block));
-    request_.number(last ? expand_location(gimple_location(last)).column : 0);
     request_.number(described.statements.size());
-    for (gimple *statement : described.statements) {
-      write_line(gimple_location(statement));
-      request_.number(kind_of(statement));
-      code_.add_int(gimple_code(statement));
-      if (is_a<gassign *>(statement) || is_a<gcond *>(statement))
-        code_.add_int(gimple_expr_code(statement));
-      walk_stmt_info walk{};
-      walk.info = &code_;
-      walk_gimple_op(statement, hash_operand, &walk);
-    }
+    for (gimple *statement : described.statements)
+      write_statement(statement);
     // A `break` or a `return` is often no more than a position on an edge.
-    write_line(single_succ_p(block) && !(last && stmt_ends_bb_p(last)) ? single_succ_edge(block)->goto_locus
-                                                                       : UNKNOWN_LOCATION);
+    const bool jumps = single_succ_p(block) && !(last && stmt_ends_bb_p(last));
+    write_position(jumps ? origin_of(single_succ_edge(block)->goto_locus) : UNKNOWN_LOCATION);
+    const Branch branch = last ? origin_of(last).branch : Branch::source;
+    request_.number(unsigned(branch));
+    write_test(request_, last, branch, described.exits);
     gswitch *choice = safe_dyn_cast<gswitch *>(last);
     const auto labels = choice ? case_labels(choice) : std::map<basic_block, std::string>();
     request_.number(described.exits.size());
     for (edge way : described.exits) {
-      request_.number(position_[way->dest->index]).flag(way->flags & EDGE_EH);
+      request_.number(position_[way->dest->index]);
       if (choice)
         request_.number(switch_case).text(labels.at(way->dest));
       else

@@ -12,7 +12,7 @@ namespace editing {
 
 // `cover::edits::Position` and `cover::edits::Operation`.
 enum Position { head, before, after, on_exit, on_arrival };
-enum Operation { site, assign, bit_and, bit_or, save, restore };
+enum Operation { site, assign, bit_and, bit_or, save, restore, frame, store, load };
 
 tree asm_operand(const char *constraint, tree value) {
   return build_tree_list(build_tree_list(NULL_TREE, build_string(strlen(constraint) + 1, constraint)), value);
@@ -58,10 +58,10 @@ public:
   explicit Editor(Reply &reply) : reply_(reply) {
     registers_.resize(reply.number());
     const bool outside_ssa = reply.flag();
-    for (tree &variable : registers_) {
+    for (tree &variable : registers_)
       variable = new_variable(uint64_type_node);
-      DECL_NOT_GIMPLE_REG_P(variable) = outside_ssa;
-    }
+    if (outside_ssa)
+      DECL_NOT_GIMPLE_REG_P(registers_[0]) = true;
   }
 
   void apply(const std::vector<Described> &blocks) {
@@ -123,6 +123,12 @@ private:
         copy(&code, saved(which, operand), variable);
       else if (operation == restore)
         copy(&code, variable, saved(which, operand));
+      else if (operation == store)
+        copy(&code, word_at(&code, registers_[operand]), variable);
+      else if (operation == load)
+        copy(&code, variable, word_at(&code, registers_[operand]));
+      else if (operation == frame)
+        gimple_seq_add_stmt(&code, gimple_build_assign(variable, BIT_AND_EXPR, converted(&code, uint64_type_node, DECL_ARGUMENTS(cfun->decl)), bits));
       else if (operation == assign)
         gimple_seq_add_stmt(&code, gimple_build_assign(variable, bits));
       else
@@ -159,6 +165,21 @@ private:
       TREE_THIS_VOLATILE(variable) = TREE_SIDE_EFFECTS(variable) = true;
     }
     return variable;
+  }
+
+  static tree converted(gimple_seq *code, tree type, tree from) {
+    tree value = new_variable(TREE_TYPE(from)), result = new_variable(type);
+    gimple_seq_add_stmt(code, gimple_build_assign(value, from));
+    gimple_seq_add_stmt(code, gimple_build_assign(result, NOP_EXPR, value));
+    return result;
+  }
+
+  // It is the runtime's memory, which the compiler is to know nothing of.
+  static tree word_at(gimple_seq *code, tree address) {
+    tree type = build_qualified_type(uint64_type_node, TYPE_QUAL_VOLATILE);
+    tree word = build_simple_mem_ref(converted(code, build_pointer_type(type), address));
+    TREE_THIS_VOLATILE(word) = TREE_THIS_NOTRAP(word) = true;
+    return word;
   }
 
   static void copy(gimple_seq *code, tree to, tree from) {

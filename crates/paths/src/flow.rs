@@ -1,7 +1,7 @@
 //! A function's control flow, as it is instrumented.
 //!
-//! Its pieces are finer than the blocks that paths are made of: a block is cut after a call, which may never
-//! come back, so that the lines after it can be told from those before.
+//! Its pieces are finer than the blocks that paths are made of: a block is cut where control may have stopped, in
+//! a call or at a fault, so that what comes later can be told from what came before.
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
@@ -16,8 +16,29 @@ entity_impl!(Piece, "p");
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Exit {
     pub to: Piece,
-    /// Only an exception goes this way.
-    pub exceptional: bool,
+    pub kind: ExitKind,
+}
+
+/// The order of the variants is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ExitKind {
+    Normal,
+    /// An exception's way in coverage data of version 1. It ends its block, and no ordinary path takes it.
+    Unwind,
+    /// An exception's way to a handler. All those from one block to one handler are one edge of the graph.
+    Throw,
+    /// A way that the compiler added and the source lacks, as round a static's initialiser. No path takes it.
+    Bypass,
+}
+
+impl Exit {
+    pub fn is_normal(&self) -> bool {
+        self.kind == ExitKind::Normal
+    }
+
+    pub fn is_exceptional(&self) -> bool {
+        matches!(self.kind, ExitKind::Unwind | ExitKind::Throw)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,9 +46,12 @@ pub struct PieceData {
     pub exits: Vec<Exit>,
     /// Control may come in and take none of the exits: the piece calls something, or can fault.
     pub may_stop: bool,
+    /// Entering it shows that a run has reached a further statement of its block.
+    pub has_statement: bool,
 }
 
-/// A piece with no predecessor is a start: the entry, or a label that another function jumps to.
+/// A piece with no predecessor is a start: the entry, a label that another function jumps to, or the way back from
+/// code that is not tracked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Stored", into = "Stored")]
 pub struct Flow {
@@ -68,16 +92,20 @@ impl TryFrom<Vec<PieceData>> for Flow {
     }
 }
 
-/// For each piece: its exits, each by its distance and whether it is exceptional, and whether it may stop.
+/// For each piece: its exits, each by its distance and its kind, and its flags.
 /// Distances are small and repeat, so they compress well.
 #[derive(Serialize, Deserialize)]
-struct Stored(Vec<(Vec<(i32, bool)>, bool)>);
+struct Stored(Vec<(Vec<(i32, ExitKind)>, u8)>);
+
+const MAY_STOP: u8 = 1;
+const HAS_STATEMENT: u8 = 2;
 
 impl From<Flow> for Stored {
     fn from(flow: Flow) -> Self {
         let piece = |(from, data): (Piece, &PieceData)| {
-            let exit = |exit: &Exit| (exit.to.0.wrapping_sub(from.0) as i32, exit.exceptional);
-            (data.exits.iter().map(exit).collect(), data.may_stop)
+            let exit = |exit: &Exit| (exit.to.0.wrapping_sub(from.0) as i32, exit.kind);
+            let flags = MAY_STOP * u8::from(data.may_stop) + HAS_STATEMENT * u8::from(data.has_statement);
+            (data.exits.iter().map(exit).collect(), flags)
         };
         Self(flow.pieces.iter().map(piece).collect())
     }
@@ -87,10 +115,13 @@ impl TryFrom<Stored> for Flow {
     type Error = FlowError;
 
     fn try_from(stored: Stored) -> Result<Self, FlowError> {
-        let pieces = stored.0.into_iter().zip(0_u32..).map(|((exits, may_stop), from)| {
-            let exit =
-                |(distance, exceptional)| Exit { to: Piece(from.wrapping_add_signed(distance)), exceptional };
-            PieceData { exits: exits.into_iter().map(exit).collect(), may_stop }
+        let pieces = stored.0.into_iter().zip(0_u32..).map(|((exits, flags), from)| {
+            let exit = |(distance, kind)| Exit { to: Piece(from.wrapping_add_signed(distance)), kind };
+            PieceData {
+                exits: exits.into_iter().map(exit).collect(),
+                may_stop: flags & MAY_STOP != 0,
+                has_statement: flags & HAS_STATEMENT != 0,
+            }
         });
         pieces.collect::<Vec<_>>().try_into()
     }
@@ -122,6 +153,10 @@ impl Flow {
 
     pub fn may_stop(&self, piece: Piece) -> bool {
         self.pieces[piece].may_stop
+    }
+
+    pub fn has_statement(&self, piece: Piece) -> bool {
+        self.pieces[piece].has_statement
     }
 
     pub fn starts(&self) -> impl Iterator<Item = Piece> {

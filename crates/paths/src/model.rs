@@ -1,19 +1,20 @@
 //! From a function's pieces to the graphs whose prime paths are its own.
 //!
-//! The entry is a vertex, and the others are maximal blocks. Exceptions have a graph of their own, so that a
-//! function's ordinary paths are the same whether or not its calls can throw.
+//! The entry is a vertex, and the others are maximal blocks. A call that can throw does not end its block, so the
+//! graph has one edge from a block to a handler however many of its calls can throw.
 
 use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use crate::{Budget, Exit, Flow, Graph, Piece, PrimePaths, Vertex};
+use crate::{Budget, Exit, ExitKind, Flow, Graph, Piece, PrimePaths, Vertex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
-    /// The prime paths of the graph that has no exception edges.
+    /// The paths that count in the totals.
     Ordinary,
-    /// Those prime paths of the whole graph that have a block which only an exception reaches.
+    /// The prime paths that have a block which only an exception reaches. They are ordinary ones too, unless the
+    /// flow has an [`ExitKind::Unwind`].
     Exceptional,
 }
 
@@ -21,7 +22,11 @@ impl Family {
     pub const ALL: [Self; 2] = [Self::Ordinary, Self::Exceptional];
 
     pub fn allows(self, exit: &Exit) -> bool {
-        self == Self::Exceptional || !exit.exceptional
+        match exit.kind {
+            ExitKind::Normal | ExitKind::Throw => true,
+            ExitKind::Unwind => self == Self::Exceptional,
+            ExitKind::Bypass => false,
+        }
     }
 }
 
@@ -53,47 +58,75 @@ impl<T> IndexMut<Family> for PerFamily<T> {
 pub struct Blocks {
     pub graph: Graph,
     pieces: PrimaryMap<Vertex, Vec<Piece>>,
-    led_by: Vec<Option<Vertex>>,
+    vertex_of: Vec<Option<Vertex>>,
+    /// For each block, how many of its pieces a run has entered when it reaches the last statement.
+    needed: Vec<usize>,
     /// The vertices of which a path needs one, to be of this family.
     telling: Vec<bool>,
 }
 
 impl Blocks {
     fn new(flow: &Flow, family: Family) -> Self {
-        let ordinary = flow.reachable(|exit| !exit.exceptional);
-        let exits = |piece| flow.exits(piece).iter().filter(|exit| family.allows(exit));
+        let usual = flow.reachable(|exit| !exit.is_exceptional());
+        let is_seen = |exit: &Exit| family == Family::Exceptional || exit.kind != ExitKind::Unwind;
+        let reached = flow.reachable(is_seen);
         // With nothing that only an exception reaches, that family has no paths and needs no graph.
-        let has_handlers = ordinary.contains(&false);
-        let members: Vec<Piece> = match family {
-            Family::Ordinary => flow.pieces().filter(|piece| ordinary[piece.index()]).collect(),
-            Family::Exceptional => flow.pieces().filter(|_| has_handlers).collect(),
+        let has_paths = family == Family::Ordinary || usual.contains(&false);
+        let only_restarts = |piece| {
+            flow.predecessors(piece).is_empty()
+                && piece != Flow::ENTRY
+                && matches!(flow.exits(piece), [only] if only.kind == ExitKind::Bypass)
         };
+        let members = || flow.pieces().filter(|&piece| has_paths && reached[piece.index()]);
         let mut ways_in = vec![0_u32; flow.piece_count()];
-        members.iter().flat_map(|&piece| exits(piece)).for_each(|exit| ways_in[exit.to.index()] += 1);
+        let ways = members().flat_map(|piece| flow.exits(piece)).filter(|exit| is_seen(exit));
+        ways.for_each(|exit| ways_in[exit.to.index()] += 1);
+        let onward = |piece| {
+            flow.exits(piece).iter().filter(|exit| family.allows(exit) && exit.kind != ExitKind::Throw)
+        };
         let continuation = |piece: Piece| {
-            let mut exits = exits(piece);
+            let mut exits = onward(piece);
             let only = exits.next().filter(|_| exits.next().is_none())?;
-            (piece != Flow::ENTRY && !only.exceptional && ways_in[only.to.index()] == 1).then_some(only.to)
+            (piece != Flow::ENTRY && only.is_normal() && ways_in[only.to.index()] == 1).then_some(only.to)
         };
         let mut continues = vec![false; flow.piece_count()];
-        members
-            .iter()
-            .filter_map(|&piece| continuation(piece))
-            .for_each(|next| continues[next.index()] = true);
+        members().filter_map(continuation).for_each(|next| continues[next.index()] = true);
 
-        let mut pieces = PrimaryMap::<Vertex, Vec<Piece>>::new();
-        let mut led_by = vec![None; flow.piece_count()];
-        for &leader in members.iter().filter(|piece| !continues[piece.index()]) {
-            let chain = std::iter::successors(Some(leader), |&piece| continuation(piece));
-            led_by[leader.index()] = Some(pieces.push(chain.collect()));
+        let mut leaders = Vec::new();
+        for leader in members().filter(|&piece| !continues[piece.index()] && !only_restarts(piece)) {
+            let mut chain: Vec<_> =
+                std::iter::successors(Some(leader), |&piece| continuation(piece)).collect();
+            // Or the path to a block's end would lie inside the path of an exception that leaves it earlier.
+            let (&last, others) = chain.split_last().expect("it has its leader");
+            let throws = |&piece: &Piece| flow.exits(piece).iter().any(|exit| exit.kind == ExitKind::Throw);
+            if onward(last).next().is_none() && others.iter().any(throws) {
+                leaders.push(chain.split_off(chain.len() - 1));
+            }
+            leaders.push(chain);
+        }
+        leaders.sort_by_key(|chain| chain[0]);
+        let pieces: PrimaryMap<Vertex, Vec<Piece>> = leaders.into_iter().collect();
+        let mut vertex_of = vec![None; flow.piece_count()];
+        for (vertex, chain) in &pieces {
+            chain.iter().for_each(|piece| vertex_of[piece.index()] = Some(vertex));
         }
         let edges = pieces.iter().flat_map(|(vertex, chain)| {
-            let targets = exits(chain[chain.len() - 1]).filter_map(|exit| led_by[exit.to.index()]);
-            targets.map(move |target: Vertex| (vertex.index(), target.index()))
+            let exits = chain.iter().flat_map(|&piece| flow.exits(piece)).filter(|exit| family.allows(exit));
+            let targets =
+                exits.filter_map(|exit| vertex_of[exit.to.index()].filter(|&to| pieces[to][0] == exit.to));
+            targets.map(move |target| (vertex.index(), target.index()))
         });
         let graph = Graph::new(pieces.len(), edges);
-        let telling = pieces.values().map(|chain| family == Family::Ordinary || !ordinary[chain[0].index()]);
-        Self { graph, telling: telling.collect(), pieces, led_by }
+        let telling = pieces.values().map(|chain| family == Family::Ordinary || !usual[chain[0].index()]);
+        let needed =
+            |chain: &Vec<Piece>| 1 + chain.iter().rposition(|&piece| flow.has_statement(piece)).unwrap_or(0);
+        Self {
+            graph,
+            telling: telling.collect(),
+            needed: pieces.values().map(needed).collect(),
+            pieces,
+            vertex_of,
+        }
     }
 
     /// The pieces of a block, in the order that they run.
@@ -101,20 +134,47 @@ impl Blocks {
         &self.pieces[vertex]
     }
 
-    /// The block that begins with `piece`.
-    pub fn led_by(&self, piece: Piece) -> Option<Vertex> {
-        self.led_by[piece.index()]
+    /// The block that has `piece`.
+    pub fn vertex_of(&self, piece: Piece) -> Option<Vertex> {
+        self.vertex_of[piece.index()]
     }
 
-    /// The pieces that a run must pass to cover `path`. It is covered as soon as its last block is entered.
+    /// The block that begins with `piece`.
+    pub fn led_by(&self, piece: Piece) -> Option<Vertex> {
+        self.vertex_of(piece).filter(|&vertex| self.pieces[vertex][0] == piece)
+    }
+
+    /// The pieces of a block up to the one with its last statement. A path that ends with the block needs these.
+    pub fn needed(&self, vertex: Vertex) -> &[Piece] {
+        &self.pieces[vertex][..self.needed[vertex.index()]]
+    }
+
+    /// The exits that an edge stands for, each by its piece and its index. Only a throw can have several.
+    pub fn exits(&self, flow: &Flow, from: Vertex, to: Vertex) -> impl Iterator<Item = (Piece, usize)> {
+        let exit = move |&piece: &Piece| {
+            let index = flow.exit_to(piece, self.pieces[to][0])?;
+            (flow.exits(piece)[index].kind != ExitKind::Bypass).then_some((piece, index))
+        };
+        self.pieces[from].iter().filter_map(exit)
+    }
+
+    /// The pieces that a run passes one after another to cover `path`, in a flow that leaves blocks only at their
+    /// ends: from the end of the first block to the last statement of the last.
     pub fn walk(&self, path: &[Vertex]) -> Vec<Piece> {
-        let Some((last, others)) = path.split_last() else { return Vec::new() };
-        others
-            .iter()
-            .flat_map(|&vertex| self.pieces(vertex))
-            .chain(&self.pieces(*last)[..1])
-            .copied()
-            .collect()
+        match path {
+            [] => Vec::new(),
+            [only] => self.needed(*only).to_vec(),
+            [first, others @ .., last] => {
+                let between = others.iter().flat_map(|&vertex| self.pieces(vertex));
+                self.pieces(*first)
+                    .last()
+                    .into_iter()
+                    .chain(between)
+                    .chain(self.needed(*last))
+                    .copied()
+                    .collect()
+            }
+        }
     }
 
     /// Whether a prime path of this graph belongs to its family.
@@ -137,5 +197,11 @@ pub struct Model {
 impl Model {
     pub fn new(flow: Flow) -> Self {
         Self { blocks: PerFamily::from_fn(|family| Blocks::new(&flow, family)), flow }
+    }
+
+    /// The families that have each of the function's paths once.
+    pub fn families(&self) -> &'static [Family] {
+        let mut exits = self.flow.pieces().flat_map(|piece| self.flow.exits(piece));
+        if exits.any(|exit| exit.kind == ExitKind::Unwind) { &Family::ALL } else { &[Family::Ordinary] }
     }
 }

@@ -7,9 +7,9 @@ use std::fmt::Write;
 use anyhow::Result;
 use primrose_gcc::export;
 use primrose_ir::{Block, EdgeKind, EntityRef, Function};
-use primrose_paths::feasibility::{Effort, Infeasible, Prover};
+use primrose_paths::feasibility::{Effort, Host, Infeasible, Prover};
 use primrose_paths::{
-    BigUint, Blocks, Budget, Exit, Family, Flow, Model, Piece, PieceData, PrimePaths, Vertex,
+    BigUint, Blocks, Budget, Exit, ExitKind, Family, Flow, Model, Piece, PieceData, PrimePaths, Vertex,
 };
 use primrose_ranges::{Options, Unit};
 
@@ -35,12 +35,20 @@ pub struct Arguments {
 
 /// A function's paths, with a piece for each of its blocks.
 pub struct Case {
+    pub model: Model,
     pub blocks: Blocks,
     pub paths: PrimePaths,
 }
 
-pub fn host(piece: Piece) -> Option<Block> {
-    Some(Block::new(piece.index()))
+/// Each piece is one block.
+impl Host for Case {
+    fn block(&self, piece: Piece) -> Option<Block> {
+        Some(Block::new(piece.index()))
+    }
+
+    fn edges(&self, piece: Piece, exit: usize) -> Option<Vec<(Block, Block)>> {
+        Some(vec![(self.block(piece)?, self.block(self.model.flow.exits(piece)[exit].to)?)])
+    }
 }
 
 impl Case {
@@ -53,14 +61,15 @@ impl Case {
                 .filter(|edge| edge.kind != EdgeKind::Abnormal);
             let exits = edges.map(|edge| Exit {
                 to: Piece::new(edge.to.index()),
-                exceptional: edge.kind == EdgeKind::Exception,
+                kind: if edge.kind == EdgeKind::Exception { ExitKind::Unwind } else { ExitKind::Normal },
             });
-            PieceData { exits: exits.collect(), may_stop: false }
+            PieceData { exits: exits.collect(), ..PieceData::default() }
         };
         let flow = Flow::try_from(function.blocks.values().map(piece).collect::<Vec<_>>()).ok()?;
-        let blocks = Model::new(flow).blocks[Family::Ordinary].clone();
+        let model = Model::new(flow);
+        let blocks = model.blocks[Family::Ordinary].clone();
         let paths = blocks.paths(Budget::DEFAULT);
-        paths.is_exact().then_some(Self { blocks, paths })
+        paths.is_exact().then_some(Self { model, blocks, paths })
     }
 
     /// The tree of the paths, as the peer reads it.
@@ -83,8 +92,8 @@ impl Case {
 fn prove_all(subject: &Subject, cases: &[Option<Case>]) -> Vec<Infeasible> {
     let unit = Unit::new(&subject.module, Options::default());
     let prove = |(case, (_, lowered)): (&Option<Case>, &(_, export::Lowered))| {
-        let Some(Case { blocks, paths }) = case else { return Infeasible::default() };
-        Prover::new(&subject.module, &unit, lowered.func, blocks, host)
+        let Some(case @ Case { model, paths, .. }) = case else { return Infeasible::default() };
+        Prover::new(&subject.module, &unit, lowered.func, (model, Family::Ordinary), case)
             .search(paths, Effort::DEFAULT)
             .count(paths)
     };

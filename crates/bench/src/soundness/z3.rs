@@ -9,13 +9,13 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 use primrose_ir::{Block, Edge, Func, Function};
 use primrose_paths::Vertex;
-use primrose_paths::feasibility::{Effort, Prover};
+use primrose_paths::feasibility::{Effort, Host, Prover};
 use primrose_ranges::{Assumptions, Options, Oracles, Unit};
 use primrose_testkit::{Run, text};
 use rayon::prelude::*;
 
 use super::encode::{can_encode, run_is_taken};
-use crate::ranger::feasibility::{Case, host};
+use crate::ranger::feasibility::Case;
 use crate::ranger::{Subject, subjects};
 use crate::table::Table;
 
@@ -55,7 +55,8 @@ fn options(assume: Assumptions) -> Options {
 }
 
 fn edges(function: &Function, case: &Case, vertices: &[Vertex]) -> Vec<Edge> {
-    let blocks: Vec<_> = case.blocks.walk(vertices).into_iter().filter_map(host).collect();
+    let blocks: Vec<_> =
+        case.blocks.walk(vertices).into_iter().filter_map(|piece| case.block(piece)).collect();
     let between =
         |pair: &[Block]| function[pair[0]].succs.iter().copied().find(|&edge| function[edge].to == pair[1]);
     blocks.windows(2).filter_map(between).collect()
@@ -67,7 +68,8 @@ fn questions(subject: &Subject) -> (Vec<Question<'_>>, Vec<Question<'_>>) {
     let (mut proved, mut controls) = (Vec::new(), Vec::new());
     for (func, function) in subject.module.functions.iter().filter(|(_, function)| can_encode(function)) {
         let Some(case) = Case::of(function) else { continue };
-        let mut prover = Prover::new(&subject.module, &unit, func, &case.blocks, host);
+        let mut prover =
+            Prover::new(&subject.module, &unit, func, (&case.model, primrose_paths::Family::Ordinary), &case);
         let proofs = prover.search(&case.paths, Effort::DEFAULT);
         for proof in proofs.list() {
             let question = |vertices: &[Vertex], reason| Question {

@@ -43,6 +43,7 @@ pub(super) fn site(text: &mut Vec<u8>, site: &Placed, far: bool) -> Result<()> {
     match code {
         Code::Enter(offset) => load(text, "ldr", register, scratch(0), offset)?,
         Code::Start(start) => constant(text, register, start, 4)?,
+        Code::Resolve => {}
         Code::Advance(offset) => {
             let near = if offset <= LARGEST_OFFSET { offset } else { offset % 4096 };
             shift(text, register, (offset - near) as isize)?;

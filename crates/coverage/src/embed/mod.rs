@@ -31,6 +31,10 @@ const EVENT_MARK: usize = 2;
 /// The low bits of a move's entry in the tables. See `runtime/format.h`.
 const FIRST_MOVE: u32 = 1;
 const RECURS: u32 = 2;
+/// The parts of a request for a frame's state. See `runtime/frames.c`.
+const RESUMES: u64 = 2;
+const AUTOMATON_SHIFT: u32 = 48;
+const NO_AUTOMATON: u64 = 0x7fff;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Architecture {
@@ -70,6 +74,15 @@ impl Target {
     }
 }
 
+/// A site that is like an [`Action::Advance`] to the compiler. It turns a request into the address of a frame's state.
+pub struct FrameLookup {
+    pub site: usize,
+    /// A request has these bits of the frame's address, and those of one of the other two.
+    pub address: u64,
+    pub suspends: u64,
+    pub resumes: u64,
+}
+
 /// An action that the compiler must not look into, with its function's place in the unit filled in.
 #[derive(Clone, Copy, Debug)]
 enum Site {
@@ -78,6 +91,7 @@ enum Site {
     Shift(isize),
     Mark(usize),
     Record(usize),
+    Frame,
 }
 
 /// The same, with everything a number.
@@ -87,6 +101,8 @@ enum Code {
     Enter(usize),
     /// Has the runtime resolve this start.
     Start(u64),
+    /// Has the runtime resolve the request in the register.
+    Resolve,
     /// Loads the state at this offset from the current one.
     Advance(usize),
     /// Adds this to the current state's address.
@@ -123,6 +139,7 @@ pub struct Embedder {
     tables: Vec<u32>,
     widest_branch: usize,
     most_nodes: NodeBound,
+    has_frames: bool,
 }
 
 impl Embedder {
@@ -136,6 +153,7 @@ impl Embedder {
             tables: Vec::new(),
             widest_branch: 1,
             most_nodes: NodeBound::default(),
+            has_frames: false,
         }
     }
 
@@ -163,6 +181,15 @@ impl Embedder {
             Some(self.sites.len() - 1)
         };
         plan.actions.iter().map(site).collect()
+    }
+
+    /// Lets the last function, a coroutine with an automaton, keep its state while it is suspended.
+    pub fn add_frame_lookup(&mut self, optimised: bool) -> FrameLookup {
+        self.has_frames = true;
+        self.sites.push((Site::Frame, optimised));
+        let request = 1 << 63 | (self.layout.automata as u64 - 1).min(NO_AUTOMATON) << AUTOMATON_SHIFT | 1;
+        let address = (1 << AUTOMATON_SHIFT) - 4;
+        FrameLookup { site: self.sites.len() - 1, address, suspends: request, resumes: request | RESUMES }
     }
 
     fn add_table(&mut self, moves: &[Move]) {
@@ -194,6 +221,7 @@ impl Embedder {
                 0 => Code::Enter(self.layout.automaton_offset(automaton)),
                 step => Code::Start(self.unknown_start(automaton, step)),
             },
+            Site::Frame => Code::Resolve,
             Site::Advance(slot) => Code::Advance(8 * slot),
             Site::Shift(slots) => Code::Shift(8 * slots),
             Site::Mark(bit) => Code::Mark {
@@ -249,7 +277,7 @@ impl Embedder {
         writeln!(text, ".long .Lprimrose_record-{UNIT}, .Lprimrose_tables-{UNIT}, .Lprimrose_lost-{UNIT}")?;
         let entry_size = if self.tables.iter().all(|&entry| u16::try_from(entry).is_ok()) { 2 } else { 4 };
         writeln!(text, ".long {}, {}, {entry_size}", unit.bytes().len(), self.widest_branch)?;
-        writeln!(text, ".long {}, 0, 0", self.most_nodes.get())?;
+        writeln!(text, ".long {}, {}, 0", self.most_nodes.get(), u32::from(self.has_frames))?;
         let automaton = |(index, &table): (usize, &usize)| [self.unknown_start(index, 0), 0, table as u64];
         let automata = self.table_starts.iter().enumerate().flat_map(automaton);
         write_bytes(

@@ -17,6 +17,8 @@ pub const SOURCE: &str = concat!(
     include_str!("../../runtime/run.c"),
     include_str!("../../runtime/facts.c"),
     include_str!("../../runtime/track.c"),
+    include_str!("../../runtime/frames.c"),
+    include_str!("../../runtime/event.c"),
     include_str!("../../runtime/start.c"),
 );
 

@@ -88,6 +88,7 @@ impl Sites {
         let (test, arguments, routine) = match site.code {
             Code::Enter(offset) => resolve(reach.unit("movq ", offset)),
             Code::Start(start) => resolve(format!("movabsq ${start}")),
+            Code::Resolve => resolve(format!("movq %{register}")),
             Code::Advance(offset) => resolve(format!("movq {offset}(%{register})")),
             Code::Shift(bytes) => {
                 self.write(text, format!("addq ${bytes},%{register}\n").as_bytes());

@@ -47,9 +47,18 @@ impl<'a> Editions<'a> {
         source.hash.map(|hash| self.texts[BStr::new(&source.path)][&hash])
     }
 
+    /// Whether no unit has a later edition of the file.
+    pub fn is_latest(&self, source: &Source) -> bool {
+        self.recency(source)
+            .is_none_or(|own| self.texts[BStr::new(&source.path)].values().all(|&other| other <= own))
+    }
+
     pub fn is_replaced(&self, unit: &Unit) -> bool {
         let builds = &self.builds[BStr::new(&unit.record.sources[0].path)];
-        self.is_edited(unit, builds) || has_lost_a_header(unit, builds)
+        // A later release cuts the same text into other pieces.
+        builds.iter().any(|other| other.file.version() > unit.file.version())
+            || self.is_edited(unit, builds)
+            || has_lost_a_header(unit, builds)
     }
 
     /// Whether another build of the same main file has a later edition of some file, and no earlier one.

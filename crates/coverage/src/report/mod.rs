@@ -1,6 +1,7 @@
 //! Each function once, with its paths and all that its copies did. Every kind of report is printed from this.
 
 mod editions;
+mod templates;
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
@@ -10,6 +11,7 @@ pub(crate) use editions::Editions;
 use primrose_paths::track::{Coverage, Mismatch};
 use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, Piece, PrimePaths, Vertex};
 use rayon::prelude::*;
+pub use templates::uninstantiated;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::record::{Choice, FunctionRecord, Line, Source};
@@ -44,7 +46,7 @@ impl<'a> Instance<'a> {
     /// A hash of its graph.
     fn shape(self) -> u64 {
         let (flow, mut hasher) = (&self.record().flow, Xxh3Default::new());
-        flow.pieces().for_each(|piece| flow.exits(piece).hash(&mut hasher));
+        flow.pieces().for_each(|piece| (flow.exits(piece), flow.has_statement(piece)).hash(&mut hasher));
         hasher.finish()
     }
 
@@ -129,10 +131,28 @@ impl<'a> Function<'a> {
         paths.total() + self.coverage.paths[family].iter().filter(|path| paths.rank(path).is_none()).count()
     }
 
+    /// Whether a run went along an edge of a family's graph.
+    pub fn took(&self, family: Family, (from, to): (Vertex, Vertex)) -> bool {
+        let (flow, Coverage { entered, branches, .. }) = (&self.model.flow, &self.coverage);
+        self.model.blocks[family].exits(flow, from, to).any(|(piece, exit)| match flow.exits(piece) {
+            [only] => entered.contains(&piece) && entered.contains(&only.to),
+            _ => branches.contains(&(piece, exit)),
+        })
+    }
+
     /// A path as source lines, with the decision at each branch.
     pub fn stops(&self, family: Family, path: &[Vertex]) -> Vec<Stop<'a>> {
         let (record, blocks) = (self.record(), &self.model.blocks[family]);
-        let pieces: Vec<Piece> = path.iter().flat_map(|&vertex| blocks.pieces(vertex)).copied().collect();
+        let mut pieces = Vec::<Piece>::new();
+        for (position, &vertex) in path.iter().enumerate() {
+            // Of the calls that can throw into one handler, the first stands for all.
+            let exit =
+                path.get(position + 1).and_then(|&next| blocks.exits(&self.model.flow, vertex, next).next());
+            let own = blocks.pieces(vertex);
+            pieces.extend(
+                own.split_inclusive(|&piece| Some(piece) == exit.map(|(last, _)| last)).next().unwrap_or(own),
+            );
+        }
         let mut stops = Vec::<Stop>::new();
         for (position, &piece) in pieces.iter().enumerate() {
             let described = record.piece(piece);

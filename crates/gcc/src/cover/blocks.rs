@@ -3,6 +3,9 @@
 use bstr::BString;
 use primrose_coverage::record::Choice;
 use serde::Deserialize;
+use smallvec::SmallVec;
+
+use crate::wire::Location;
 
 #[derive(Debug, Deserialize)]
 #[serde(remote = "Self")]
@@ -11,15 +14,26 @@ pub struct Function {
     /// Empty unless it is a C++ name.
     demangled: BString,
     identifier: BString,
-    /// GCC made it, and it is no lambda.
-    artificial: bool,
+    pub author: Author,
     pub optimised: bool,
-    pub line: Line,
-    pub end: Line,
+    /// GCC will make a jump of a call in tail position.
+    pub makes_tail_calls: bool,
+    pub start: SourcePosition,
+    pub end: SourcePosition,
     /// The entry first.
     pub blocks: Vec<Block>,
     pub code: u64,
     pub files: Vec<BString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Author {
+    User,
+    /// An implicit constructor, which has the initialisers of members.
+    Members,
+    /// GCC gathered the initialisers of global variables into it.
+    Globals,
+    Compiler,
 }
 
 /// Number 0 is no line.
@@ -29,49 +43,120 @@ pub struct Line {
     pub number: u32,
 }
 
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct SourcePosition {
+    pub line: Line,
+    pub column: u32,
+    /// It tells apart the tokens of one macro's expansion, which share a line and a column.
+    pub location: Location,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Block {
     pub index: u32,
     /// Another function can jump here.
     pub entered_from_outside: bool,
-    /// Of the last statement.
-    pub column: u32,
-    pub statements: Vec<(Line, Kind)>,
+    pub statements: Vec<Statement>,
     /// Of the `goto`, `break` or `return` that ends it.
-    pub jump: Line,
+    pub jump: SourcePosition,
+    pub branch: Branch,
+    pub test: Option<Test>,
     pub exits: Vec<Exit>,
 }
 
-impl Block {
-    /// Of the first statement that has one, other than a shared `return`.
-    pub fn first_line(&self) -> Option<Line> {
-        self.statements
-            .iter()
-            .find(|(line, kind)| line.number != 0 && *kind != Kind::Return)
-            .map(|&(line, _)| line)
-    }
+#[derive(Debug, Deserialize)]
+pub struct Statement {
+    /// It has no line if it is GCC's own, as a clean-up is.
+    pub position: SourcePosition,
+    pub kind: Kind,
+    pub writes: Variable,
+    pub reads: SmallVec<[Variable; 2]>,
+    pub value: Value,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Kind {
     Plain,
+    /// It copies or converts from one register to another, or does nothing.
+    Move,
+    /// A sum or a product of registers, which GCC can carry through a recursive call.
+    Accumulate,
     MayFault,
     Call,
+    RecursiveCall,
     ReturnsTwice,
     /// A `musttail` call, which nothing may follow.
     TailCall,
+    /// What is left of a `goto`, `break` or `return`.
+    Jump,
     Return,
+    /// It stores the number of the point where a coroutine will go on.
+    Suspend,
+}
+
+/// A register or a temporary. Zero is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub struct Variable(u64);
+
+impl Variable {
+    /// Whether the source has no name for it, so that it lives within one statement or is a flag of GCC's.
+    pub fn is_temporary(self) -> bool {
+        self.0 % 2 == 1
+    }
+}
+
+/// What a statement writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Value {
+    Unknown,
+    Constant(i64),
+    Copy(Variable),
+    Equals(Variable, i64),
+    Differs(Variable, i64),
+}
+
+/// Who made the branch that ends a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Branch {
+    Source,
+    /// GCC, within one operation: a loop over an array, a check for null, a static's guard, a suspension.
+    Added,
+    /// GCC, round code that then may never run: a constructor after `new` has failed, or an OpenMP loop.
+    Skips,
+    /// GCC, round code that some thread of an OpenMP team runs.
+    Shared,
+    /// GCC, after a clean-up that several jumps share.
+    Flag,
+    /// GCC, to go on with a coroutine where it was suspended.
+    Dispatch,
+    /// Either. Fortran's front end leaves no sign.
+    Unknown,
+}
+
+/// Which exit each value of a temporary takes.
+#[derive(Debug, Deserialize)]
+pub struct Test {
+    pub variable: Variable,
+    /// The least value, the greatest, and the exit.
+    pub cases: Vec<(i64, i64, usize)>,
+    pub otherwise: usize,
+}
+
+impl Test {
+    pub fn exit_for(&self, value: i64) -> usize {
+        let case = self.cases.iter().find(|&&(least, most, _)| (least..=most).contains(&value));
+        case.map_or(self.otherwise, |&(.., exit)| exit)
+    }
 }
 
 #[derive(Debug, Deserialize)]
 pub struct Exit {
     pub to: usize,
-    pub exceptional: bool,
     pub choice: Choice,
 }
 
 impl Function {
-    /// False for functions that hold none of the user's statements, such as implicit constructors.
+    /// False for functions that hold none of the user's statements, such as implicit destructors.
     pub fn has_users_code(&self, language: &str) -> bool {
         use bstr::ByteSlice;
         // The body of a coroutine, an OpenMP region, and a Fortran procedure with `entry` statements.
@@ -80,7 +165,29 @@ impl Function {
             || self.identifier.starts_with(b"master.");
         let deleting_destructor = self.identifier.starts_with(b"__dt_del");
         let fortran_startup = language.contains("Fortran") && self.symbol == "main";
-        self.line.number != 0 && (outlined || !(self.artificial || deleting_destructor || fortran_startup))
+        self.start.line.number != 0
+            && match self.author {
+                Author::User => !(deleting_destructor || fortran_startup),
+                Author::Members | Author::Globals => self.lines().next().is_some(),
+                Author::Compiler => outlined,
+            }
+    }
+
+    fn lines(&self) -> impl Iterator<Item = Line> {
+        let statements = self.blocks.iter().flat_map(|block| &block.statements);
+        statements.map(|statement| statement.position.line).filter(|line| line.number != 0)
+    }
+
+    /// Its first line, and the number of its last. The initialisers of globals have only their own.
+    pub fn extent(&self) -> (Line, u32) {
+        match self.lines().next().filter(|_| self.author == Author::Globals) {
+            Some(first) => {
+                let numbers = || self.lines().filter(|line| line.file == first.file).map(|line| line.number);
+                let number = numbers().min().unwrap_or(first.number);
+                (Line { number, ..first }, numbers().max().unwrap_or(number))
+            }
+            None => (self.start.line, self.end.line.number.max(self.start.line.number)),
+        }
     }
 
     pub fn name(&self) -> String {

@@ -3,17 +3,22 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::blocks::{Block, Function, Line};
+use super::blocks::{Block, Function, SourcePosition};
 
 impl<'de> Deserialize<'de> for Function {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let function = Self::deserialize(deserializer)?;
-        let is_known = |line: &Line| line.number == 0 || line.file < function.files.len();
+        let is_known = |position: &SourcePosition| position.line.file < function.files.len();
         let fits = |block: &Block| {
             block.exits.iter().all(|exit| exit.to < function.blocks.len())
-                && block.statements.iter().map(|(line, _)| line).chain([&block.jump]).all(is_known)
+                && block
+                    .statements
+                    .iter()
+                    .map(|statement| &statement.position)
+                    .chain([&block.jump])
+                    .all(is_known)
         };
-        if is_known(&function.line) && function.blocks.iter().all(fits) {
+        if is_known(&function.start) && !function.blocks.is_empty() && function.blocks.iter().all(fits) {
             Ok(function)
         } else {
             Err(D::Error::custom("a function's blocks do not fit together"))

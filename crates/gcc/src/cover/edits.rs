@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use primrose_coverage::embed::{SITE, Target};
-use primrose_paths::track::{Action, Layout, Place, Plan, Register};
+use primrose_coverage::embed::{FrameLookup, SITE, Target};
+use primrose_paths::track::{Action, Layout, Plan, Register};
 use serde::Serialize;
 
 use super::blocks::{Function, Kind};
@@ -22,6 +22,9 @@ pub enum Position {
     Arrival,
 }
 
+/// A block, by its position among the function's, and a place in it.
+pub type Site = (usize, Position);
+
 #[derive(Debug, Serialize)]
 enum Operation {
     /// An assembly statement that the compiler must neither drop nor look into.
@@ -38,14 +41,19 @@ enum Operation {
     /// Copies a register to, or from, its slot with this number in the frame.
     Save(Register, usize),
     Restore(Register, usize),
+    /// The register gets these bits of the address of the coroutine's frame.
+    Frame(Register, u64),
+    /// Copies the first register to, or from, the word whose address is in the second.
+    Store(Register, Register),
+    Load(Register, Register),
 }
 
 #[derive(Debug, Serialize)]
 pub struct Edits {
     registers: u32,
-    /// Without optimisation, an SSA name costs a move before and after each site that changes it.
+    /// Without optimisation, an SSA name for the automaton's state costs a move before and after each site.
     outside_ssa: bool,
-    code: BTreeMap<(usize, Position), Vec<Operation>>,
+    code: BTreeMap<Site, Vec<Operation>>,
 }
 
 impl Edits {
@@ -63,20 +71,46 @@ impl Edits {
             code: BTreeMap::new(),
         };
         edits.resume_after_second_returns(function);
-        // Places can share a position: a start, then an exit, then the entry that it leads to.
-        let order = |place| match place {
-            Place::Entry(piece) if pieces.flow.predecessors(piece).is_empty() => 0,
-            Place::Exit(..) => 1,
-            Place::Entry(_) => 2,
-        };
-        let mut actions: Vec<_> = plan.actions.iter().zip(sites).collect();
-        actions.sort_by_key(|((place, _), _)| order(*place));
-        for (&(place, action), &site) in actions {
-            for position in pieces.positions(place) {
-                edits.code.entry(position).or_default().push(operation(action, site, target));
-            }
+        let mut placed = Vec::new();
+        for (&(place, action), &number) in plan.actions.iter().zip(sites) {
+            placed.extend(
+                pieces.sites(place).into_iter().map(|(site, earlier)| (earlier, site, action, number)),
+            );
+        }
+        placed.sort_by_key(|&(earlier, ..)| earlier);
+        for (_, site, action, number) in placed {
+            edits.code.entry(site).or_default().push(operation(action, number, target));
         }
         edits
+    }
+
+    /// Has a coroutine's path go on from each resumption as it was at the suspension.
+    pub fn carry_state(
+        &mut self,
+        suspensions: &[Site],
+        resumptions: &[Site],
+        lookup: FrameLookup,
+        target: Target,
+    ) {
+        let (state, address) = (0, self.registers);
+        self.registers += 1;
+        let find = |request| {
+            let site = site(
+                lookup.site,
+                (Some(address), Some(address)),
+                target.scratch_registers(Action::Advance(0)),
+                target,
+            );
+            [Operation::Frame(address, lookup.address), Operation::Or(address, request), site]
+        };
+        for &site in suspensions {
+            let code = find(lookup.suspends).into_iter().chain([Operation::Store(state, address)]);
+            self.code.entry(site).or_default().extend(code);
+        }
+        for &site in resumptions {
+            let code = find(lookup.resumes).into_iter().chain([Operation::Load(state, address)]);
+            self.code.entry(site).or_default().splice(..0, code);
+        }
     }
 
     /// When `setjmp` returns again, the path goes on from where it was when `setjmp` was called.
@@ -84,7 +118,7 @@ impl Edits {
         let calls = function.blocks.iter().enumerate().flat_map(|(block, described)| {
             let statements = described.statements.iter().enumerate();
             statements
-                .filter(|(_, (_, kind))| *kind == Kind::ReturnsTwice)
+                .filter(|(_, statement)| statement.kind == Kind::ReturnsTwice)
                 .map(move |(index, _)| (block, index))
         });
         for (slot, (block, index)) in calls.enumerate() {
@@ -97,8 +131,8 @@ impl Edits {
     }
 }
 
-fn operation(action: Action, site: Option<usize>, target: Target) -> Operation {
-    let (writes, reads) = match action {
+fn operation(action: Action, number: Option<usize>, target: Target) -> Operation {
+    let registers = match action {
         Action::Assign(register, bits) => return Operation::Assign(register, bits),
         Action::And(register, bits) => return Operation::And(register, bits),
         Action::Or(register, bits) => return Operation::Or(register, bits),
@@ -107,9 +141,17 @@ fn operation(action: Action, site: Option<usize>, target: Target) -> Operation {
         Action::Mark(_) => (None, None),
         Action::Record(register, _) => (None, Some(register)),
     };
-    let number = site.expect("every other action has a site");
+    site(number.expect("every other action has a site"), registers, target.scratch_registers(action), target)
+}
+
+fn site(
+    number: usize,
+    (writes, reads): (Option<Register>, Option<Register>),
+    scratch: usize,
+    target: Target,
+) -> Operation {
     // GCC numbers the outputs first: the register if it is written, and then the scratch ones.
-    let (scratch, written) = (target.scratch_registers(action), usize::from(writes.is_some()));
+    let written = usize::from(writes.is_some());
     let own = writes.map(|_| 0).or(reads.map(|_| scratch));
     let operands: String =
         own.into_iter().chain(written..written + scratch).map(|at| format!(" %{at}")).collect();

@@ -2,12 +2,15 @@
 
 mod blocks;
 mod check;
+mod conditionals;
 mod edits;
+mod graph;
 mod invocation;
 pub mod launch;
 mod line_directives;
 mod pieces;
 pub mod supervisor;
+mod text;
 
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;
@@ -15,7 +18,7 @@ use std::os::unix::ffi::OsStringExt;
 use anyhow::{Context, Result, bail, ensure};
 use bstr::{BStr, BString};
 use primrose_coverage::embed::{Architecture, Embedder, Target, runtime};
-use primrose_coverage::record::{FunctionRecord, Line, PieceRecord, Source};
+use primrose_coverage::record::{Detour, FunctionRecord, Line, PieceRecord, Source, Template};
 use primrose_coverage::{Record, UnitFile, folder};
 use primrose_paths::Model;
 use primrose_paths::track::{Method, Steps, choose};
@@ -23,9 +26,12 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use self::blocks::Function;
+use self::conditionals::{Folded, Spans};
 use self::edits::Edits;
+use self::graph::Graph;
 use self::line_directives::LineDirectives;
 use self::pieces::{Part, Pieces};
+use self::text::Texts;
 use crate::cache::Entry;
 use crate::memory_file::MemoryFile;
 use crate::wire::{Answer, Location, Question, Severity};
@@ -55,6 +61,7 @@ pub(crate) struct Service {
     /// For each name and each path of a file, its place in the record.
     sources: FxHashMap<BString, u32>,
     directives: LineDirectives,
+    texts: Texts,
     bodies: Vec<u8>,
 }
 
@@ -67,6 +74,7 @@ impl Service {
             record,
             sources,
             directives: LineDirectives::default(),
+            texts: Texts::default(),
             bodies: Vec::new(),
         };
         service.source(unit.source.as_ref());
@@ -81,6 +89,21 @@ impl Service {
                     .has_users_code(&unit.language)
                     .then(|| self.instrument(&function, target(unit)?));
                 answer.write(&edits.transpose()?)?;
+            }
+            "cover.conditional" => answer.write(&question.read::<Folded>()?.comparison(&mut self.texts))?,
+            "cover.arithmetic" => answer.write(&question.read::<Spans>()?.is_arithmetic(&mut self.texts))?,
+            "cover.templates" => {
+                for (name, file, number, column, is_instantiated) in
+                    question.read::<Vec<(&BStr, &BStr, u32, u32, bool)>>()?
+                {
+                    let line = Line { source: self.source(file), number };
+                    self.record.templates.push(Template {
+                        name: name.to_string(),
+                        line,
+                        column,
+                        is_instantiated,
+                    });
+                }
             }
             "cover.body" => self.bodies.extend(question.payload),
             _ => {
@@ -116,12 +139,25 @@ impl Service {
     }
 
     fn instrument(&mut self, function: &Function, target: Target) -> Result<Edits> {
-        let pieces = Pieces::new(function)?;
+        let files: Vec<_> = function.files.iter().map(|file| self.directives.locate(file.as_ref())).collect();
+        files.iter().for_each(|file| self.texts.load(file));
+        let graph = Graph::new(function, &files.iter().map(|file| self.texts.get(file)).collect::<Vec<_>>());
+        let pieces = Pieces::new(graph.nodes)?;
         let (model, steps) = (Model::new(pieces.flow.clone()), Steps::new(&pieces.flow));
-        let plan = choose(&model, &steps, self.method, function.optimised);
+        // A suspended coroutine keeps one word.
+        let method = if graph.suspensions.is_empty() { self.method } else { Method::Automaton };
+        let plan = choose(&model, &steps, method, function.optimised);
         let embedder = self.embedder.get_or_insert_with(|| Embedder::new(target));
         let sites = embedder.add_function(&plan, function.optimised);
-        let edits = Edits::new(function, &pieces, &plan, &sites, target);
+        let mut edits = Edits::new(function, &pieces, &plan, &sites, target);
+        if !graph.suspensions.is_empty() {
+            edits.carry_state(
+                &graph.suspensions,
+                &graph.resumptions,
+                embedder.add_frame_lookup(function.optimised),
+                target,
+            );
+        }
 
         let mut sources = vec![None; function.files.len()];
         let mut line = |line: blocks::Line| Line {
@@ -129,23 +165,33 @@ impl Service {
                 .get_or_insert_with(|| self.source(function.files[line.file].as_ref())),
             number: line.number,
         };
-        let first_line = line(function.line);
-        let piece = |part: Part| PieceRecord {
-            host_block: function.blocks[part.block].index,
-            begins_block: part.begins_block(),
-            column: if part.ways.len() > 1 { function.blocks[part.block].column } else { 0 },
-            lines: part.lines.into_iter().map(&mut line).collect(),
-            choices: part.ways.into_iter().map(|way| way.choice).collect(),
+        let (first_line, last_line) = function.extent();
+        let first_line = line(first_line);
+        let piece = |part: &Part| PieceRecord {
+            host_block: part.block.map_or(PieceRecord::NO_BLOCK, |block| function.blocks[block].index),
+            begins_block: part.begins_block,
+            column: part.column,
+            lines: part.lines.iter().copied().map(&mut line).collect(),
+            choices: part.ways.iter().map(|way| way.choice.clone()).collect(),
         };
-        let pieces = pieces.parts.into_iter().map(piece).collect();
+        let records: Vec<_> = pieces.parts.iter().map(piece).collect();
+        for ((piece, part), record) in model.flow.pieces().zip(pieces.parts).zip(&records) {
+            let ways = (0..)
+                .zip(part.ways)
+                .filter(|(_, way)| way.route != record.edge_to(&records[way.to]).as_slice());
+            let index = self.record.functions.len() as u32;
+            self.record
+                .detours
+                .extend(ways.map(|(exit, way)| Detour { exit: (index, piece, exit), edges: way.route }));
+        }
         self.record.functions.push(FunctionRecord {
             symbol: function.symbol.clone(),
             name: function.name(),
             line: first_line,
-            last_line: function.end.number.max(function.line.number),
+            last_line,
             code: function.code,
             flow: model.flow,
-            pieces,
+            pieces: records,
             layout: plan.layout,
         });
         Ok(edits)
@@ -153,12 +199,17 @@ impl Service {
 
     /// Registers the unit, and adds its data and the runtime to its assembly.
     pub fn finish(&self, unit: &Unit, assembly: BString, answer: &mut Answer) -> Result<BString> {
-        let Some(embedder) = &self.embedder else { return Ok(assembly) };
+        if self.record.functions.is_empty() && self.record.templates.is_empty() {
+            return Ok(assembly);
+        }
         let mut bodies = postcard::to_stdvec(&(export::VERSION, self.record.functions.len()))?;
         bodies.extend(&self.bodies);
         let file = UnitFile::new(&self.record, &bodies);
         let folder = folder::for_build().context("cannot find the working folder")?;
-        let finished = embedder.finish(&assembly, &file, &compiled_runtime(unit)?, &folder)?;
+        let finished = match &self.embedder {
+            Some(embedder) => embedder.finish(&assembly, &file, &compiled_runtime(unit)?, &folder)?.into(),
+            None => assembly,
+        };
         if let Err(error) = folder::register(&folder, file) {
             answer.diagnose(
                 Severity::Note,
@@ -166,7 +217,7 @@ impl Service {
                 format!("primrose: {}", launch::not_registered(&folder, &error.into())),
             );
         }
-        Ok(finished.into())
+        Ok(finished)
     }
 }
 

@@ -59,7 +59,7 @@ impl<'g, 'p> Guide<'g, 'p> {
         let steps = rest.iter().map_while(|&next| {
             let route = prover.route(next)?;
             prover.extend(&route, next);
-            Some(spelling.condition(*route.last()?))
+            Some(route.iter().rev().find_map(|&edge| spelling.condition(edge)))
         });
         let steps = steps.collect();
         let needs = prover.solver.arguments();

@@ -3,11 +3,13 @@
 //! The proofs make an Aho-Corasick automaton over vertices. Its product with the DAG of all paths, less the
 //! states where a proof ends, is the DAG of the paths that survive, which counts and numbers them.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Infeasible, Proof};
-use crate::{Node, PrimePaths, Vertex};
+use crate::{Graph, Node, PrimePaths, Vertex};
 
 /// The most nodes that a product may have.
 const LARGEST_PRODUCT: u64 = 1 << 23;
@@ -165,6 +167,28 @@ impl Proofs {
         }
     }
 
+    /// The edges that some walk from a vertex with no predecessor takes before it has been through a proof.
+    pub fn possible_edges(&self, graph: &Graph, assume_defined: bool) -> BTreeSet<(Vertex, Vertex)> {
+        let starts = graph.vertices().filter(|&vertex| graph.predecessors(vertex).is_empty());
+        let mut pending: Vec<_> = starts.map(|vertex| (vertex, self.step(0, vertex))).collect();
+        let (mut seen, mut edges) = (FxHashSet::default(), BTreeSet::new());
+        while let Some((from, state)) = pending.pop() {
+            for &to in graph.successors(from) {
+                let state = self.step(state, to);
+                if !self.ends_proof(state, assume_defined) {
+                    edges.insert((from, to));
+                    pending.extend(seen.insert((to, state)).then_some((to, state)));
+                }
+            }
+        }
+        edges
+    }
+
+    fn ends_proof(&self, state: State, assume_defined: bool) -> bool {
+        let proof = self.states[state as usize].proof.map(|index| &self.list[index as usize]);
+        proof.is_some_and(|proof| assume_defined || proof.is_outright())
+    }
+
     /// The paths that contain no outright proof, or with `assume_defined` no proof at all.
     pub fn survivors(&self, paths: &PrimePaths, assume_defined: bool) -> PrimePaths {
         self.select(paths, assume_defined, false)
@@ -187,9 +211,11 @@ impl Proofs {
                 return Some((node, state));
             }
             let state = self.step(state, paths.vertex(node));
-            let proof = self.states[state as usize].proof.map(|index| &self.list[index as usize]);
-            let ends_proof = proof.is_some_and(|proof| assume_defined || proof.is_outright());
-            if ends_proof { ruled_out.then_some((node, RULED_OUT)) } else { Some((node, state)) }
+            if self.ends_proof(state, assume_defined) {
+                ruled_out.then_some((node, RULED_OUT))
+            } else {
+                Some((node, state))
+            }
         };
         let mut survivors = PrimePaths::empty();
         survivors.exact = paths.is_exact();

@@ -1,18 +1,33 @@
 //! Follows runs of a graph's vertices with the range engine, which knows only the IR's blocks and edges.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::{EntitySet, PrimaryMap};
 use primrose_ir::{Block, Edge, Func, Function, Module, Spelling, ValueData};
 use primrose_ranges::{Assumptions, Paths, Unit};
 use smallvec::SmallVec;
 
-use crate::{Blocks, Graph, Piece, Vertex};
+use crate::{Family, Graph, Model, Piece, Vertex};
+
+/// Where a flow's pieces are in the IR.
+pub trait Host {
+    /// The block that a piece begins in, if every run that enters the piece is there.
+    fn block(&self, piece: Piece) -> Option<Block>;
+
+    /// The edges that every run takes from the start of a piece, by an exit, to the start of the next piece, each by
+    /// its two blocks. Anything may run between two that do not meet.
+    fn edges(&self, piece: Piece, exit: usize) -> Option<Vec<(Block, Block)>>;
+}
+
+type Edges = SmallVec<[Edge; 2]>;
 
 /// The part of the IR that a vertex stands for.
 struct Stretch {
     first: Block,
-    last: Block,
-    /// The edges from `first` to `last`.
-    inner: SmallVec<[Edge; 2]>,
+    /// The edges from its first piece to its last.
+    inner: Edges,
+    /// For each successor that the IR has a way to, in order: how many of `inner` lead there, and the further edges.
+    exits: Vec<(Vertex, usize, Edges)>,
 }
 
 /// A contradiction, by positions in the run that was followed.
@@ -32,7 +47,6 @@ pub struct Prover<'a> {
     pub(super) solver: Paths<'a>,
     /// `None` where the IR does not match the graph, and nothing is proved.
     stretches: PrimaryMap<Vertex, Option<Stretch>>,
-    resuming: EntitySet<Block>,
     /// The run being followed.
     pub(super) run: Vec<Vertex>,
     /// For each of its vertices, the number of edges pushed before it.
@@ -59,26 +73,46 @@ fn edge_between(function: &Function, resuming: &EntitySet<Block>, from: Block, t
 }
 
 impl<'a> Prover<'a> {
-    /// `unit` is the analysis of `module`. `host` gives the IR's block for each piece that has one. Each
-    /// vertex must begin where such a block does.
+    /// `unit` is the analysis of `module`.
     pub fn new(
         module: &'a Module,
         unit: &'a Unit<'a>,
         func: Func,
-        blocks: &'a Blocks,
-        host: impl Fn(Piece) -> Option<Block>,
+        (model, family): (&'a Model, Family),
+        host: &impl Host,
     ) -> Self {
-        let function = &module[func];
+        let (function, flow, blocks) = (&module[func], &model.flow, &model.blocks[family]);
         let resuming = resuming_blocks(module, function);
+        let edges = |piece: Piece, exit: usize| -> Option<Edges> {
+            host.block(flow.exits(piece)[exit].to)?;
+            host.edges(piece, exit)?
+                .into_iter()
+                .map(|(from, to)| edge_between(function, &resuming, from, to))
+                .collect()
+        };
         let stretch = |vertex| {
-            let mut hosts: SmallVec<[Block; 4]> =
-                blocks.pieces(vertex).iter().map(|&piece| host(piece)).collect::<Option<_>>()?;
-            hosts.dedup();
-            let inner = hosts
-                .windows(2)
-                .map(|pair| edge_between(function, &resuming, pair[0], pair[1]))
-                .collect::<Option<_>>()?;
-            Some(Stretch { first: hosts[0], last: hosts[hosts.len() - 1], inner })
+            let pieces = blocks.pieces(vertex);
+            let (mut inner, mut exits) = (Edges::new(), BTreeMap::<Vertex, Option<(usize, Edges)>>::new());
+            for (position, &piece) in pieces.iter().enumerate() {
+                let ways = flow.exits(piece).iter().enumerate().filter(|(_, exit)| family.allows(exit));
+                for (index, to) in ways.filter_map(|(index, exit)| Some((index, blocks.led_by(exit.to)?))) {
+                    // Of several throws into one handler, only what comes before the first is known.
+                    let forget =
+                        |way: &mut Option<(usize, Edges)>| way.iter_mut().for_each(|(_, own)| own.clear());
+                    exits
+                        .entry(to)
+                        .and_modify(forget)
+                        .or_insert_with(|| Some((inner.len(), edges(piece, index)?)));
+                }
+                if let Some(&next) = pieces.get(position + 1) {
+                    inner.extend(edges(piece, flow.exit_to(piece, next)?)?);
+                }
+            }
+            let exits = exits
+                .into_iter()
+                .filter_map(|(to, way)| way.map(|(shared, own)| (to, shared, own)))
+                .collect();
+            Some(Stretch { first: host.block(pieces[0])?, inner, exits })
         };
         Self {
             unit,
@@ -87,7 +121,6 @@ impl<'a> Prover<'a> {
             graph: &blocks.graph,
             solver: unit.paths(func),
             stretches: blocks.graph.vertices().map(stretch).collect(),
-            resuming,
             run: Vec::new(),
             depths: Vec::new(),
         }
@@ -105,16 +138,11 @@ impl<'a> Prover<'a> {
     }
 
     /// The edges that lead from the start of the run's last vertex to the start of `next`, if the IR has them.
-    pub(super) fn route(&self, next: Vertex) -> Option<SmallVec<[Edge; 2]>> {
+    pub(super) fn route(&self, next: Vertex) -> Option<Edges> {
         let from = self.stretches[*self.run.last()?].as_ref()?;
-        let mut edges = from.inner.clone();
-        edges.push(edge_between(
-            self.spelling.function,
-            &self.resuming,
-            from.last,
-            self.stretches[next].as_ref()?.first,
-        )?);
-        Some(edges)
+        let (_, shared, own) = &from.exits[from.exits.binary_search_by_key(&next, |&(to, ..)| to).ok()?];
+        self.stretches[next].as_ref()?;
+        Some(from.inner[..*shared].iter().chain(own).copied().collect())
     }
 
     /// Extends the run by `route`, and gives the strongest new contradiction on the way.

@@ -6,13 +6,13 @@ use primrose_ir::graph::{Dominators, Loops};
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Place, Plan, Reductions, Steps, plan_automaton, plan_bitsets};
-use crate::{Budget, Family, Model, Piece};
+use crate::{Budget, Exit, Family, Model, Piece};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Method {
     #[default]
     Cheapest,
-    /// For each function with at most [`BITSET_LIMIT`] paths, and not too many blocks.
+    /// For each function with at most [`BITSET_LIMIT`] paths, not too many blocks, and only normal exits.
     Bitsets,
     Automaton,
 }
@@ -59,19 +59,17 @@ pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> 
     if total(&bitsets) <= total(&automaton) { bitsets } else { automaton }
 }
 
-/// The pieces of every path, if there are at most `limit`.
+/// The pieces of every path, if there are at most `limit` and each has one sequence of pieces.
 fn walks(model: &Model, limit: usize) -> Option<Vec<Vec<Piece>>> {
+    if !model.flow.pieces().flat_map(|piece| model.flow.exits(piece)).all(Exit::is_normal) {
+        return None;
+    }
     // Counting takes at most a state for each block of each path, so this rules out a big function early.
     let budget = Budget(Budget::DEFAULT.0.min(2_000 * limit as u64));
-    let mut walks = Vec::new();
-    for blocks in Family::ALL.map(|family| &model.blocks[family]) {
-        let paths = blocks.paths(budget);
-        if !paths.is_exact() || paths.total() + walks.len() > limit.into() {
-            return None;
-        }
-        walks.extend(paths.iter().map(|path| blocks.walk(&path)));
-    }
-    Some(walks)
+    let blocks = &model.blocks[Family::Ordinary];
+    let paths = blocks.paths(budget);
+    (paths.is_exact() && *paths.total() <= limit.into())
+        .then(|| paths.iter().map(|path| blocks.walk(&path)).collect())
 }
 
 /// In units of a mark. Each transition waits for the load before it, which slow code hides and fast code shows.

@@ -2,7 +2,7 @@
 //!
 //! The automaton records windows: runs of consecutive steps. Every simple path or cycle that a run takes lies
 //! within one. At each block of a window only two paths can be prime and end there: the cycle that it closes,
-//! and the longest simple suffix.
+//! and the longest simple suffix. They are covered once the window reaches the block's last statement.
 
 use std::collections::BTreeSet;
 
@@ -41,35 +41,55 @@ struct Trail {
     /// Where each of `vertices` was before.
     earlier: Vec<Option<usize>>,
     latest: SecondaryMap<Vertex, Option<usize>>,
+    state: TrailState,
+}
+
+/// All of a trail that is not undone by taking blocks off its end.
+#[derive(Clone, Copy, Default)]
+struct TrailState {
+    length: usize,
     /// Where the longest simple suffix begins.
     begin: usize,
+    /// Where the simple cycle that the last block closes begins.
+    cycle: Option<usize>,
 }
 
 impl Trail {
-    fn enter(&mut self, blocks: &Blocks, vertex: Vertex, found: &mut BTreeSet<Box<[Vertex]>>) {
-        let earlier = self.latest[vertex].replace(self.vertices.len());
-        self.earlier.push(earlier);
-        self.vertices.push(vertex);
-        let mut keep = |path: &[Vertex]| {
+    /// Takes in the next piece of the window, and adds the paths that it finishes to `found`.
+    fn enter(&mut self, blocks: &Blocks, piece: Piece, found: &mut BTreeSet<Box<[Vertex]>>) {
+        let Some(vertex) = blocks.vertex_of(piece) else { return self.interrupt() };
+        let state = &mut self.state;
+        // A cycle passes part of its first block twice, so its window may begin inside that block.
+        if blocks.led_by(piece).is_some() || state.length == 0 && blocks.needed(vertex).len() > 1 {
+            let earlier = self.latest[vertex].replace(state.length);
+            self.earlier.push(earlier);
+            self.vertices.push(vertex);
+            state.length += 1;
+            state.cycle = earlier.filter(|&earlier| earlier >= state.begin);
+            state.begin = state.cycle.map_or(state.begin, |earlier| earlier + 1);
+        }
+        if blocks.needed(vertex).last() != Some(&piece) {
+            return;
+        }
+        let on_path = |other| self.latest[other].is_some_and(|position| position >= state.begin);
+        let is_maximal = blocks.graph.is_maximal(self.vertices[state.begin], vertex, on_path);
+        for first in state.cycle.into_iter().chain(is_maximal.then_some(state.begin)) {
+            let path = &self.vertices[first..];
             if blocks.admits(path) && !found.contains(path) {
                 found.insert(path.into());
             }
-        };
-        if let Some(earlier) = earlier.filter(|&earlier| earlier >= self.begin) {
-            keep(&self.vertices[earlier..]);
-            self.begin = earlier + 1;
-        }
-        let on_path = |other| self.latest[other].is_some_and(|position| position >= self.begin);
-        if blocks.graph.is_maximal(self.vertices[self.begin], vertex, on_path) {
-            keep(&self.vertices[self.begin..]);
         }
     }
 
-    fn rewind(&mut self, (length, begin): (usize, usize)) {
-        for (vertex, earlier) in self.vertices.drain(length..).zip(self.earlier.drain(length..)).rev() {
-            self.latest[vertex] = earlier;
-        }
-        self.begin = begin;
+    /// The run has gone a way that no path takes.
+    fn interrupt(&mut self) {
+        self.state.begin = self.state.length;
+    }
+
+    fn rewind(&mut self, state: TrailState) {
+        let undone = self.vertices.drain(state.length..).zip(self.earlier.drain(state.length..));
+        undone.rev().for_each(|(vertex, earlier)| self.latest[vertex] = earlier);
+        self.state = state;
     }
 }
 
@@ -77,11 +97,10 @@ impl Trail {
 pub struct Replay<'a> {
     model: &'a Model,
     steps: Steps,
-    ordinary: Vec<bool>,
     taken: Vec<bool>,
     trails: PerFamily<Trail>,
-    /// The current window, with each trail's length and `begin` before each step.
-    window: Vec<(Step, PerFamily<(usize, usize)>)>,
+    /// The current window, with each trail's state before each step.
+    window: Vec<(Step, PerFamily<TrailState>)>,
     coverage: Coverage,
 }
 
@@ -90,7 +109,6 @@ impl<'a> Replay<'a> {
         let steps = Steps::new(&model.flow);
         Self {
             model,
-            ordinary: model.flow.reachable(|exit| !exit.exceptional),
             taken: vec![false; steps.all().len()],
             steps,
             trails: PerFamily::default(),
@@ -112,8 +130,7 @@ impl<'a> Replay<'a> {
         }
         let (step, flow) = (Step::from_u32(step), &self.model.flow);
         self.taken[step.index()] = true;
-        let before =
-            PerFamily::from_fn(|family| (self.trails[family].vertices.len(), self.trails[family].begin));
+        let before = PerFamily::from_fn(|family| self.trails[family].state);
         self.window.push((step, before));
         // This step shows that the run got to the end of the stretch before it.
         let rest: Vec<Piece> = match previous {
@@ -122,21 +139,18 @@ impl<'a> Replay<'a> {
             }
             None => self.steps.approach(flow, step),
         };
-        let thrown =
-            matches!(self.steps.place(step), Place::Exit(from, index) if flow.exits(from)[index].exceptional);
-        let certain =
-            self.steps.certain(flow, step).enumerate().map(|(index, piece)| (piece, thrown && index == 0));
-        for (piece, thrown) in rest.into_iter().map(|piece| (piece, false)).chain(certain) {
-            if thrown || !self.ordinary[piece.index()] {
-                let trail = &mut self.trails[Family::Ordinary];
-                trail.begin = trail.vertices.len();
+        let exit = match self.steps.place(step) {
+            Place::Exit(from, index) => Some(&flow.exits(from)[index]),
+            Place::Entry(_) => None,
+        };
+        for family in Family::ALL {
+            let (blocks, trail) = (&self.model.blocks[family], &mut self.trails[family]);
+            let found = &mut self.coverage.paths[family];
+            rest.iter().for_each(|&piece| trail.enter(blocks, piece, found));
+            if exit.is_some_and(|exit| !family.allows(exit)) {
+                trail.interrupt();
             }
-            for family in Family::ALL {
-                let blocks = &self.model.blocks[family];
-                if let Some(vertex) = blocks.led_by(piece) {
-                    self.trails[family].enter(blocks, vertex, &mut self.coverage.paths[family]);
-                }
-            }
+            self.steps.certain(flow, step).for_each(|piece| trail.enter(blocks, piece, found));
         }
         Ok(())
     }

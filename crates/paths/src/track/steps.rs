@@ -139,7 +139,7 @@ fn watched_pieces(flow: &Flow) -> Vec<bool> {
     }
     let is_watched = |piece| match flow.exits(piece) {
         [] => false,
-        [only] => only.exceptional || flow.may_stop(piece) && !told[only.to.index()],
+        [only] => !only.is_normal() || flow.may_stop(piece) && !told[only.to.index()],
         _ => true,
     };
     let mut watched: Vec<bool> = flow.pieces().map(is_watched).collect();

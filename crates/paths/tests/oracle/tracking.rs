@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use fastrand::Rng;
 use primrose_paths::track::*;
-use primrose_paths::{Budget, Exit, Family, Flow, Model, Piece, PieceData};
+use primrose_paths::{Budget, Exit, ExitKind, Family, Flow, Model, Piece, PieceData, Vertex};
 
 use crate::definition::prime_paths;
 
@@ -14,7 +14,12 @@ fn model(pieces: impl IntoIterator<Item = PieceData>) -> Option<Model> {
 
 fn random_model(random: &mut Rng) -> Model {
     loop {
-        let (count, throws) = (random.u32(2..=13), random.bool());
+        let count = random.u32(2..=13);
+        let unusual: &[ExitKind] = match random.u32(..4) {
+            0 => &[ExitKind::Unwind],
+            1 => &[ExitKind::Throw, ExitKind::Throw, ExitKind::Bypass],
+            _ => &[ExitKind::Normal],
+        };
         let piece = |index: u32| {
             let exits = if index == 0 { 1 } else { [0, 1, 1, 1, 1, 2, 2, 2, 3][random.usize(..9)] };
             let mut target =
@@ -22,9 +27,18 @@ fn random_model(random: &mut Rng) -> Model {
             let targets: BTreeSet<u32> = (0..exits).map(|_| target()).collect();
             let exit = |to| Exit {
                 to: Piece::from_u32(to),
-                exceptional: throws && index > 0 && random.u32(..6) == 0,
+                kind: if index > 0 && random.u32(..5) == 0 {
+                    unusual[random.usize(..unusual.len())]
+                } else {
+                    ExitKind::Normal
+                },
             };
-            PieceData { exits: targets.into_iter().map(exit).collect(), may_stop: index > 0 && random.bool() }
+            let exits = targets.into_iter().map(exit).collect();
+            PieceData {
+                exits,
+                may_stop: index > 0 && random.bool(),
+                has_statement: unusual != [ExitKind::Unwind] && random.bool(),
+            }
         };
         if let Some(model) = model((0..count).map(piece)) {
             return model;
@@ -49,16 +63,38 @@ fn expected(model: &Model, walks: &[Vec<Piece>]) -> Coverage {
     let mut coverage = Coverage::default();
     let flow = &model.flow;
     let exit = |pair: &[Piece]| flow.exit_to(pair[0], pair[1]).unwrap();
+    let mut usual: BTreeSet<Piece> = flow.starts().collect();
+    for _ in flow.pieces() {
+        let exits = usual.iter().flat_map(|&piece| flow.exits(piece)).filter(|exit| !exit.is_exceptional());
+        usual.extend(exits.map(|exit| exit.to).collect::<Vec<_>>());
+    }
     for family in Family::ALL {
         let blocks = &model.blocks[family];
-        let ordinary = |piece: &Piece| {
-            let blocks = &model.blocks[Family::Ordinary];
-            blocks.graph.vertices().any(|vertex| blocks.pieces(vertex).contains(piece))
+        // Whether a walk that is at the first piece of the path goes along it, to the last statement.
+        let follows = |mut walk: &[Piece], path: &[Vertex]| {
+            let (&last, others) = path.split_last().unwrap();
+            for &vertex in others {
+                let inside =
+                    walk.iter().zip(blocks.pieces(vertex)).take_while(|(one, other)| one == other).count();
+                if inside == 0
+                    || inside == walk.len()
+                    || !family.allows(&flow.exits(walk[inside - 1])[exit(&walk[inside - 1..])])
+                {
+                    return false;
+                }
+                walk = &walk[inside..];
+            }
+            let pieces = blocks.pieces(last);
+            walk.starts_with(
+                &pieces[..=pieces.iter().rposition(|&piece| flow.has_statement(piece)).unwrap_or(0)],
+            )
         };
         for path in prime_paths(&blocks.graph) {
-            let pieces = blocks.walk(&path);
-            let of_family = (family == Family::Ordinary) == pieces.iter().all(ordinary);
-            if of_family && walks.iter().any(|walk| walk.windows(pieces.len()).any(|part| part == pieces)) {
+            let of_family = family == Family::Ordinary
+                || path.iter().any(|&vertex| !usual.contains(&blocks.pieces(vertex)[0]));
+            if of_family
+                && walks.iter().any(|walk| (0..walk.len()).any(|start| follows(&walk[start..], &path)))
+            {
                 coverage.paths[family].insert(path.into());
             }
         }
@@ -123,17 +159,15 @@ fn observed(model: &Model, plan: &Plan, walks: &[Vec<Piece>]) -> Coverage {
 }
 
 fn bitsets(model: &Model, steps: &Steps, reductions: Reductions) -> Plan {
-    let walks = Family::ALL.map(|family| {
-        let blocks = &model.blocks[family];
-        blocks.paths(Budget::DEFAULT).iter().map(|path| blocks.walk(&path)).collect::<Vec<_>>()
-    });
-    plan_bitsets(&model.flow, steps, &walks.concat(), reductions)
+    let blocks = &model.blocks[Family::Ordinary];
+    let walks: Vec<_> = blocks.paths(Budget::DEFAULT).iter().map(|path| blocks.walk(&path)).collect();
+    plan_bitsets(&model.flow, steps, &walks, reductions)
 }
 
 #[test]
 fn both_methods_see_what_the_definition_does() {
     let (mut covered, mut exceptional, mut wide, mut passing) = (0, 0, 0, 0);
-    for seed in 0..4000 {
+    for seed in 0..8000 {
         let mut random = Rng::with_seed(seed);
         let model = random_model(&mut random);
         let walks: Vec<_> =
@@ -146,11 +180,11 @@ fn both_methods_see_what_the_definition_does() {
             mask_chains_once: random.bool(),
             fold_constants: random.bool(),
         };
-        let plans = [
+        let mut plans = vec![
             choose(&model, &steps, Method::Automaton, false),
             choose(&model, &steps, Method::Bitsets, false),
-            bitsets(&model, &steps, some),
         ];
+        plans.extend((plans[1].layout != Layout::Automaton).then(|| bitsets(&model, &steps, some)));
         for plan in &plans {
             assert_eq!(observed(&model, plan, &walks), expected, "seed {seed}: {plan:?}");
         }
@@ -166,12 +200,12 @@ fn both_methods_see_what_the_definition_does() {
 }
 
 fn from_successors(successors: &[&[u32]]) -> Model {
-    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), exceptional: false };
-    model(
-        successors
-            .iter()
-            .map(|targets| PieceData { exits: targets.iter().map(exit).collect(), may_stop: true }),
-    )
+    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), kind: ExitKind::Normal };
+    model(successors.iter().map(|targets| PieceData {
+        exits: targets.iter().map(exit).collect(),
+        may_stop: true,
+        has_statement: false,
+    }))
     .unwrap()
 }
 
@@ -217,7 +251,7 @@ fn each_reduction_saves_code() {
         Reductions { fold_constants: true, ..none },
         Reductions::ALL,
     ];
-    assert_eq!(sizes.map(|reductions| size(&model, reductions)), [72, 44, 33, 67, 36, 28]);
+    assert_eq!(sizes.map(|reductions| size(&model, reductions)), [72, 44, 34, 68, 36, 29]);
 }
 
 #[test]
@@ -254,8 +288,12 @@ fn the_ways_into_a_join_share_one_transition() {
 fn a_step_that_is_sure_to_lead_to_another_branch_has_no_code() {
     // `if (*p) { if (local) return 1; return 2; } return 3;`
     let successors: [&[u32]; 6] = [&[1], &[2, 5], &[3, 4], &[], &[], &[]];
-    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), exceptional: false };
-    let piece = |at: usize| PieceData { exits: successors[at].iter().map(exit).collect(), may_stop: at == 1 };
+    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), kind: ExitKind::Normal };
+    let piece = |at: usize| PieceData {
+        exits: successors[at].iter().map(exit).collect(),
+        may_stop: at == 1,
+        has_statement: false,
+    };
     let flow = model((0..6).map(piece)).unwrap().flow;
     let way = |from, index, slot| (Place::Exit(Piece::from_u32(from), index), Action::Advance(slot));
     assert_eq!(

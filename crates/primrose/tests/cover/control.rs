@@ -1,5 +1,6 @@
 //! Each file in `cases/` says in comments what it expects, on every compiler, level and method:
-//! `expect NAME: COVERED/TOTAL[, COVERED/TOTAL with exceptions]`, `lines: RUN… not UNRUN…` and `options: …`.
+//! `expect NAME: COVERED/TOTAL[, COVERED/TOTAL with exceptions]`, `lines: RUN… not UNRUN…`, `every line ran`
+//! and `options: …`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -46,6 +47,12 @@ fn check(case: &Path, toolchain: Toolchain, method: &str, level: &str) {
         let function = function(&report, name);
         let found = [figure(function), figure(&function["exceptional"])];
         assert_eq!(found, [ordinary, exceptional], "{name} in {setting}");
+    }
+    if directives(" every line ran").next().is_some() {
+        let lcov = sandbox.primrose("paths --lcov -").succeeds();
+        let missed: Vec<_> =
+            lcov.lines().filter(|line| line.starts_with("DA:") && line.ends_with(",0")).collect();
+        assert!(missed.is_empty(), "{missed:?} in {setting}");
     }
     for (run, unrun) in directives(" lines:").map(|rest| rest.split_once("not").unwrap()) {
         let executed = executed_lines(&sandbox);

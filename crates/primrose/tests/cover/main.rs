@@ -1,6 +1,7 @@
 //! `primrose cover` and `primrose paths`, with real compilers.
 
 mod builds;
+mod complete;
 mod control;
 mod counting;
 mod data;
@@ -12,6 +13,7 @@ mod report;
 mod runtime;
 mod sandboxed;
 mod walks;
+mod whole;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -82,8 +84,15 @@ fn list(value: &Value) -> &[Value] {
 
 #[track_caller]
 fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
-    match list(&report["functions"]).iter().filter(|function| function["name"] == name).collect::<Vec<_>>()[..]
-    {
+    // Each GCC spells the parameter of a coroutine's body in its own way.
+    let is_named = |function: &&Value| match (
+        function["name"].as_str().unwrap(),
+        name.strip_suffix(" [clone .actor]"),
+    ) {
+        (own, Some(coroutine)) => own.starts_with(&format!("{coroutine}(")) && own.ends_with(".actor]"),
+        (own, None) => own == name,
+    };
+    match list(&report["functions"]).iter().filter(is_named).collect::<Vec<_>>()[..] {
         [only] => only,
         _ => panic!("there is not just one `{name}` in {report:#}"),
     }

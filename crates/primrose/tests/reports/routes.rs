@@ -193,5 +193,5 @@ int main() {}
         .primrose("paths --list infeasible --function")
         .arg("geo::label(std::string const&)")
         .succeeds();
-    assert!(proofs.contains("line 2 needs `false`, but line 2 gave `true`"), "{proofs}");
+    assert!(proofs.contains("covered 0 of 3 paths") && proofs.contains("No path is infeasible"), "{proofs}");
 }

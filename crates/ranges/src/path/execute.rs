@@ -138,7 +138,7 @@ impl Run<'_, '_> {
     }
 
     /// A new term, with the range that the engine gives the value.
-    fn opaque(&mut self, value: Value) -> Named {
+    pub fn opaque(&mut self, value: Value) -> Named {
         let (range, why) = match self.defined(value) {
             Some(range) => (range, self.cause(value)),
             None => (self.query.pool.full(self.query.function[value].ty), Why::NONE),

@@ -88,12 +88,8 @@ impl<'u> Paths<'u> {
     /// A contradiction is outright whenever an outright one can be found. After one that assumes something, further
     /// pushes look only for an outright one. After an outright one, they find nothing new.
     ///
-    /// # Panics
-    /// If the edge does not leave the path's last block.
+    /// If the edge leaves some other block, the path goes there first by any way, of which nothing is known.
     pub fn push(&mut self, edge: Edge) -> Option<&Contradiction> {
-        let function = self.query.function;
-        let end = self.edges.last().map_or(self.start, |&last| function[last].to);
-        assert_eq!(function[edge].from, end, "an edge must leave the last block of the path");
         self.edges.push(edge);
         if self.plan.is_blind || self.refuted_outright.is_some() {
             return None;

@@ -5,6 +5,7 @@
 //! suffers every write that may have run in between.
 
 use primrose_ir::{Block, Edge, EntityRef, Op, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::memory::{Event, Log};
@@ -14,7 +15,7 @@ use super::reasons::{Cause, Why};
 use super::terms::{self, Kind, Term, Terms};
 use super::{Arguments, Contradiction};
 use crate::engine::Fact;
-use crate::ops::Rules;
+use crate::ops::{Rules, is_scalar};
 use crate::{Assumptions, Oracles, Query, Range, Relation};
 
 /// How many dominators the prelude has.
@@ -157,12 +158,16 @@ impl<'r, 'u> Run<'r, 'u> {
         for (step, &edge) in edges.iter().enumerate().skip(shared) {
             self.state.step = Some(step as u32);
             let from = self.query.function[edge].from;
+            let end = edges[..step].last().map_or(start, |&last| self.query.function[last].to);
             let executed = self.state.stages[step].executed.unwrap_or_else(|| {
-                let outcome = self.execute_all(self.plan.body(from));
+                let outcome = self.execute_all(self.plan.body(end));
                 (self.state.mark(), outcome)
             });
             self.state.stages[step].executed = Some(executed);
             executed.1?;
+            if end != from {
+                self.leap(end, from)?;
+            }
             let why = self.state.terms.reasons.add(Cause::Step(step as u32));
             self.finish(from, self.query.function[edge].kind.is_normal())?;
             if !self.state.ignored.contains(&step) {
@@ -172,6 +177,29 @@ impl<'r, 'u> Run<'r, 'u> {
             self.state.stages.push(Stage { by: Some(edge), entered: self.state.mark(), executed: None });
         }
         Ok(())
+    }
+
+    /// Goes from the end of one block by any way to another, and executes that. What may have run between is forgotten.
+    fn leap(&mut self, from: Block, to: Block) -> Outcome {
+        let function = self.query.function;
+        let (mut between, mut pending) = (FxHashSet::default(), function[from].succs.to_vec());
+        let mut changed: Vec<Value> = self.plan.phis(to).to_vec();
+        changed.extend(function[from].insts.last().filter(|_| !self.plan.last(from).is_empty()));
+        while let Some(edge) = pending.pop() {
+            let block = function[edge].to;
+            if block != to && between.insert(block) {
+                pending.extend(&function[block].succs);
+                changed.extend(&function[block].insts);
+            }
+        }
+        for value in changed {
+            if self.plan.relevant.contains(value) && is_scalar(function[value].ty) {
+                let unknown = self.opaque(value);
+                self.state.bind(value, unknown);
+            }
+        }
+        self.state.log.events.push(Event::Lost);
+        self.execute_all(self.plan.body(to))
     }
 
     fn prelude(&mut self, start: Block) -> Outcome {

@@ -116,7 +116,12 @@ fn report(arguments: &Arguments, data: &Data, here: &Path) -> Result<ExitCode> {
     warn_of(&findings.problems);
     let view = View { report: &findings, sources: &sources, data, here };
     let (is_empty, is_partial) = (findings.functions.is_empty(), view.problems().next().is_some());
-    if is_empty && scope.must_match() && findings.stale.is_empty() && !is_partial {
+    if is_empty
+        && scope.must_match()
+        && findings.stale.is_empty()
+        && findings.uninstantiated.is_empty()
+        && !is_partial
+    {
         bail!("no covered function matches; `primrose paths` with no filter names them all");
     }
     arguments.formats.write(view)?;

@@ -1,5 +1,5 @@
 // options: -std=c++20
-// Each resumption is a call of the coroutine's body, which GCC names its actor.
+// expect count [clone .actor]: 6/15
 // expect main::{lambda(int)#1}::operator()(int) const: 1/2
 // lines: 25 26 27 not 29
 #include <coroutine>

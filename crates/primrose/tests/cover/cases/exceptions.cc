@@ -1,9 +1,9 @@
-// The ordinary paths are those that the function would have if nothing could throw.
+// A way into a handler is a path. Unwinding through destructors is none.
 // expect risky(int): 2/2
-// expect cleans_up(int): 1/2, 1/2
-// expect catches(int): 1/1, 1/2
+// expect cleans_up(int): 1/2
+// expect catches(int): 2/2, 1/1
 // expect only_an_array(int): 1/1
-// expect folds(int, int): 1/8
+// expect folds(int, int): 1/4
 int sink;
 void risky(int x) {
   if (x)

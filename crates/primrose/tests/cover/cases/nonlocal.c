@@ -1,6 +1,6 @@
-// Paths also start where a nonlocal goto or `__builtin_longjmp` lands.
-// expect search: 2/2
-// expect builtin: 2/4
+// Paths also start where a nonlocal goto or `__builtin_longjmp` lands. Neither function gets to its `return 0`.
+// expect search: 1/2
+// expect builtin: 1/2
 int search(int wanted) {
   __label__ found;
   void visit(int value) {

@@ -1,7 +1,6 @@
 //! Line, branch and function coverage, from the pieces that runs entered and the exits that they took.
 //!
-//! A piece ends where a new line follows a call, so the lines after a call that never came back have not run.
-//! Runs record whether, and not how often.
+//! A piece has the lines that a run is sure to have reached when it enters it. Runs record whether, and not how often.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -175,7 +174,7 @@ fn tables<'a>(index: usize, function: &Judged<'a>, sources: &Sources<'a>) -> BTr
             tables.entry(line.source).or_default().0.entry(line.number).or_default().ran |= reached;
         }
         // That a call may throw is no decision of this function's.
-        let exits = || flow.exits(piece).iter().enumerate().filter(|(_, exit)| !exit.exceptional);
+        let exits = || flow.exits(piece).iter().enumerate().filter(|(_, exit)| exit.is_normal());
         let Some(line) = record.lines.last().filter(counts).filter(|_| exits().count() > 1) else { continue };
         let arms =
             exits().filter(|&(exit, _)| !is_excused(function, piece, exit, sources)).map(|(exit, way)| Arm {

@@ -8,11 +8,14 @@ pub mod lines;
 pub mod page;
 pub mod proving;
 pub mod routes;
+pub mod stranded;
 pub mod tally;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::path::Path;
 
+use primrose_coverage::record::Template;
 use primrose_coverage::report::{Function, Instance};
 use primrose_coverage::{Problem, Report, UnitId};
 use primrose_paths::feasibility::{Effort, Infeasible, Proof, Proofs};
@@ -27,6 +30,8 @@ pub struct Verdict {
     pub infeasible: Infeasible,
     /// The covered paths that had been proved infeasible, each with its proof.
     pub refuted: Vec<(Box<[Vertex]>, Proof)>,
+    /// The edges that still need a test, though they are on no feasible path.
+    pub stranded: Vec<(Vertex, Vertex)>,
 }
 
 /// A function, with what is proved of its paths.
@@ -66,6 +71,8 @@ impl<'a> Deref for Judged<'a> {
 pub struct Findings<'a> {
     pub functions: Vec<Judged<'a>>,
     pub stale: Vec<Instance<'a>>,
+    /// The templates that nothing instantiates, each with its file.
+    pub uninstantiated: Vec<(&'a Path, &'a Template)>,
     pub problems: Vec<Problem>,
     /// Whether paths that only undefined behaviour could take leave the denominator.
     pub assume_defined: bool,
@@ -112,7 +119,7 @@ impl<'a> Findings<'a> {
             judged.function.merge_runs();
             judged.verdicts = verdicts(&judged.function);
         }
-        Self { functions, stale, problems, assume_defined }
+        Self { functions, stale, uninstantiated: Vec::new(), problems, assume_defined }
     }
 }
 
@@ -124,8 +131,8 @@ fn verdict(function: &Function, family: Family, mut builds: Vec<&Proved>) -> Ver
     let refuted: Vec<_> =
         covered.filter_map(|path| Some((path.clone(), proofs.against(path)?.clone()))).collect();
     if let ([only], []) = (&builds[..], &refuted[..]) {
-        return Verdict { proofs, infeasible: only.infeasible.clone(), refuted };
+        return Verdict { proofs, infeasible: only.infeasible.clone(), refuted, stranded: Vec::new() };
     }
     proofs = proofs.unrefuted(refuted.iter().map(|(path, _)| &path[..]));
-    Verdict { infeasible: proofs.count(&function.paths[family]), proofs, refuted }
+    Verdict { infeasible: proofs.count(&function.paths[family]), proofs, refuted, stranded: Vec::new() }
 }

@@ -9,7 +9,7 @@ use primrose_coverage::report::{Function, Instance};
 use primrose_coverage::{Unit, UnitId};
 use primrose_gcc::cache::{Entry, Stamp};
 use primrose_ir::{Block, EntityRef, Func, Module, verify_function};
-use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover};
+use primrose_paths::feasibility::{Effort, Host, Infeasible, Proof, Prover};
 use primrose_paths::{Family, Flow, Piece};
 use primrose_ranges::Options;
 use rayon::prelude::*;
@@ -71,15 +71,28 @@ impl Bodies {
         instance: Instance,
         family: Family,
     ) -> Prover<'a> {
-        let host = |piece: Piece| {
-            // A jump from another function arrives by no edge of the IR's.
-            let is_arrival = piece != Flow::ENTRY && function.model.flow.predecessors(piece).is_empty();
-            self.blocks[instance.index]
-                .get(&instance.record().piece(piece).host_block)
-                .copied()
-                .filter(|_| !is_arrival)
-        };
-        Prover::new(&self.module, analysis, Func::new(instance.index), &function.model.blocks[family], host)
+        let host = Placement { blocks: &self.blocks[instance.index], instance };
+        Prover::new(&self.module, analysis, Func::new(instance.index), (&function.model, family), &host)
+    }
+}
+
+/// Where one copy of a function has its pieces in the IR.
+struct Placement<'a> {
+    blocks: &'a FxHashMap<u32, Block>,
+    instance: Instance<'a>,
+}
+
+impl Host for Placement<'_> {
+    fn block(&self, piece: Piece) -> Option<Block> {
+        let record = self.instance.record();
+        // A jump from another function arrives by no edge of the IR's.
+        let is_arrival = piece != Flow::ENTRY && record.flow.predecessors(piece).is_empty();
+        self.blocks.get(&record.piece(piece).host_block).copied().filter(|_| !is_arrival)
+    }
+
+    fn edges(&self, piece: Piece, exit: usize) -> Option<Vec<(Block, Block)>> {
+        let edges = self.instance.unit.record.host_edges(self.instance.index, piece, exit).into_iter();
+        edges.map(|(from, to)| Some((*self.blocks.get(&from)?, *self.blocks.get(&to)?))).collect()
     }
 }
 

@@ -15,7 +15,9 @@ pub struct Tally {
     pub exact: bool,
     pub infeasible: BigUint,
     pub infeasible_if_defined: BigUint,
-    /// The total, less the paths that are ruled out. It is the denominator.
+    /// The branches that need a test, though they are on no feasible path.
+    pub stranded: usize,
+    /// The total, less the paths that are ruled out, plus the stranded branches. It is the denominator.
     pub feasible: BigUint,
 }
 
@@ -25,10 +27,12 @@ impl Tally {
         let total: BigUint = functions.iter().map(|function| function.total(family)).sum();
         let infeasible: BigUint = ruled_out().map(|paths| &paths.outright).sum();
         let infeasible_if_defined: BigUint = ruled_out().map(|paths| &paths.if_defined).sum();
-        let possible = &total - &infeasible;
+        let stranded: usize = functions.iter().map(|function| function.verdicts[family].stranded.len()).sum();
+        let possible = &total - &infeasible + stranded;
         Self {
             feasible: if assume_defined { possible - &infeasible_if_defined } else { possible },
             total,
+            stranded,
             infeasible,
             infeasible_if_defined,
             covered: functions.iter().map(|function| function.covered(family)).sum(),

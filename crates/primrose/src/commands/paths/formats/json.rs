@@ -23,12 +23,20 @@ struct Document<'a> {
     figures: Figures,
     assume_defined: bool,
     stale: Vec<Named<'a>>,
+    uninstantiated: Vec<TemplateEntry<'a>>,
     partial: bool,
     problems: Vec<ProblemEntry<'a>>,
     excluded: ExcludedEntry,
     deleted_files: String,
     /// What the table says below its rows.
     notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct TemplateEntry<'a> {
+    name: &'a str,
+    file: Cow<'a, str>,
+    line: u32,
 }
 
 #[derive(Serialize)]
@@ -45,6 +53,8 @@ struct Counts {
     covered: String,
     infeasible: String,
     infeasible_if_defined: String,
+    /// Branches that need a test, though every path through them is infeasible.
+    stranded: String,
     /// The denominator of `--fail-under`.
     feasible: String,
     percentage: String,
@@ -131,6 +141,7 @@ fn figures(view: View, functions: &[Judged]) -> Figures {
             covered: tally.covered.to_string(),
             infeasible: tally.infeasible.to_string(),
             infeasible_if_defined: tally.infeasible_if_defined.to_string(),
+            stranded: tally.stranded.to_string(),
             feasible: tally.feasible.to_string(),
             percentage: tally.percentage(&tally.total),
             percentage_of_feasible: tally.percentage(&tally.feasible),
@@ -179,6 +190,9 @@ pub fn write<'a>(output: &mut impl Write, view: View<'_, 'a>, page: Option<&Page
         figures: figures(view, &report.functions),
         assume_defined: report.assume_defined,
         stale: report.stale.iter().copied().map(named).collect(),
+        uninstantiated: (report.uninstantiated.iter())
+            .map(|&(file, own)| TemplateEntry { name: &own.name, file: name_of(file), line: own.line.number })
+            .collect(),
         partial: view.problems().next().is_some(),
         problems: problems.collect(),
         excluded: ExcludedEntry {
@@ -216,7 +230,7 @@ fn path_entry(view: View, function: &Judged, path: ListedPath) -> PathEntry {
 
 fn refuted_paths(view: View, function: &Judged, explainer: &mut Explainer) -> Vec<PathEntry> {
     let mut entries = Vec::new();
-    for family in Family::ALL {
+    for &family in function.model.families() {
         let refuted = &function.verdicts[family].refuted;
         let proofs: Vec<_> = refuted.iter().map(|(_, proof)| proof).collect();
         let reasons = explainer.reasons(function, family, &proofs);

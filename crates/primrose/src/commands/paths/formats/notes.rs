@@ -7,7 +7,7 @@ use primrose_paths::Family;
 
 use crate::commands::paths::View;
 use crate::commands::paths::findings::proving::Explainer;
-use crate::wording::{caveat, counted};
+use crate::wording::{caveat, counted, printable};
 
 /// A paragraph each.
 pub fn of(view: View) -> Vec<String> {
@@ -32,6 +32,20 @@ pub fn of(view: View) -> Vec<String> {
          or a data race, or primrose has a fault. The path counts as covered, and the proof is withdrawn.",
         refutations(view),
     ));
+    notes.extend(listed(
+        "Every prime path through these branches is infeasible, but the branches may not be. Each counts as a\n\
+         feasible path until a test takes it:",
+        stranded(view),
+    ));
+    let templates = view.report.uninstantiated.iter();
+    notes.extend(listed(
+        "These templates are never instantiated, so they have no paths to count:",
+        templates
+            .map(|(file, own)| {
+                format!("uninstantiated: {} at {}:{}", printable(&own.name), view.name(file), own.line.number)
+            })
+            .collect(),
+    ));
     for Problem { path, fault } in view.problems() {
         notes.push(format!("The report is partial, without {}: {fault}.", view.name(path)));
     }
@@ -51,11 +65,32 @@ fn listed(heading: &str, items: Vec<String>) -> Option<String> {
     (!items.is_empty()).then(|| format!("{heading}\n  {}", items.join("\n  ")))
 }
 
+fn stranded(view: View) -> Vec<String> {
+    let mut lines = Vec::new();
+    for function in &view.report.functions {
+        for &(from, to) in &function.verdicts[Family::Ordinary].stranded {
+            let stops = function.stops(Family::Ordinary, &[from, to]);
+            let stop = stops.iter().find(|stop| stop.decision.is_some()).or(stops.last());
+            let place = stop.map(|stop| {
+                let choice = stop.decision.map(|(_, choice)| format!(" {choice}"));
+                format!(", at {}{}", view.position(function, stop), choice.unwrap_or_default())
+            });
+            lines.push(format!(
+                "{} in {}{}",
+                function.title(),
+                view.name(function.file()),
+                place.unwrap_or_default()
+            ));
+        }
+    }
+    lines
+}
+
 /// Each proof that a covered path has shown to be false.
 fn refutations(view: View) -> Vec<String> {
     let (mut explainer, mut lines) = (Explainer::default(), Vec::new());
     for function in &view.report.functions {
-        for family in Family::ALL {
+        for &family in function.model.families() {
             let mut proofs: Vec<_> =
                 function.verdicts[family].refuted.iter().map(|(_, proof)| proof).collect();
             proofs.sort_by_key(|proof| &proof.vertices);

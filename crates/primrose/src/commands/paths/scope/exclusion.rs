@@ -9,7 +9,7 @@ use primrose_coverage::record::Choice;
 use primrose_coverage::report::Function;
 use primrose_paths::feasibility::{Proof, Proofs};
 use primrose_paths::routes::{Need, Way, detours};
-use primrose_paths::{BigUint, Family, Piece, Vertex};
+use primrose_paths::{BigUint, Family, PerFamily, Piece, Vertex};
 use primrose_ranges::Assumptions;
 use rayon::prelude::*;
 
@@ -48,7 +48,8 @@ pub fn apply<'a>(functions: &mut Vec<Judged<'a>>, sources: &Sources<'a>) -> Excl
         lines.any(|&line| !sources.mark(function, line).contains(Mark::LINE))
     });
     let narrow = |function: &mut Judged<'a>| -> BigUint {
-        Family::ALL.into_iter().map(|family| leave_out(function, family, sources)).sum()
+        let left_out = PerFamily::from_fn(|family| leave_out(function, family, sources));
+        function.model.families().iter().map(|&family| &left_out[family]).sum()
     };
     Excluded { paths: functions.par_iter_mut().map(narrow).sum(), functions: before - functions.len() }
 }
@@ -73,9 +74,7 @@ fn leave_out<'a>(judged: &mut Judged<'a>, family: Family, sources: &Sources<'a>)
 
 /// The piece that a way leaves, and which of its exits the way is.
 pub fn exit_of(function: &Function, family: Family, (from, to): Way) -> (Piece, usize) {
-    let blocks = &function.model.blocks[family];
-    let last = *blocks.pieces(from).last().expect("a block has a piece");
-    (last, function.model.flow.exit_to(last, blocks.pieces(to)[0]).expect("a way is an exit"))
+    function.model.blocks[family].exits(&function.model.flow, from, to).next().expect("a way is an exit")
 }
 
 /// Whether a marker excludes an exit of a piece from branch coverage.
@@ -112,7 +111,7 @@ pub fn barred_ways<'a>(function: &Function<'a>, family: Family, sources: &Source
     detours(&blocks.graph, matters, |way @ (_, to)| {
         let (piece, exit) = exit_of(function, family, way);
         if is_excused(function, piece, exit, sources) {
-            Need::Excused { taken: function.coverage.branches.contains(&(piece, exit)) }
+            Need::Excused { taken: function.took(family, way) }
         } else if has_lines(to) && marks(to).all(|mark| mark.contains(Mark::LINE)) {
             Need::WithTarget
         } else {

@@ -21,13 +21,16 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use primrose_coverage::Data;
 use primrose_coverage::record::{FunctionRecord, Line};
-use primrose_coverage::report::Instance;
+use primrose_coverage::report::{Instance, uninstantiated};
+use primrose_paths::Family;
+use rayon::prelude::*;
 
 use self::changes::Changes;
 use self::files::FileFilter;
 use self::sources::Sources;
 use super::View;
 use super::findings::Findings;
+use super::findings::stranded::stranded;
 use crate::patterns::Patterns;
 use crate::terminal;
 
@@ -125,25 +128,32 @@ impl Scope {
         FileFilter::new(&self.file, &self.exclude, here)
     }
 
+    /// Tells whether the patterns pick a function, by its name and its symbol.
+    fn names(&self) -> impl Fn(&str, &str) -> bool + use<> {
+        let [wanted, excluded] = [&self.function, &self.exclude_function].map(Patterns::from_iter);
+        move |name, symbol| {
+            (wanted.is_empty() || wanted.match_function(name, symbol))
+                && !excluded.match_function(name, symbol)
+        }
+    }
+
     /// Tells the functions that the patterns pick, and that have changed if that is asked.
     pub fn wanted(&self, data: &Data, here: &Path) -> Result<impl Fn(Instance) -> bool> {
         let changes =
             self.changed_since.as_ref().map(|revision| Changes::since(revision, data, here)).transpose()?;
         let filter = self.filter(here);
-        let [functions, excluded_functions] =
-            [&self.function, &self.exclude_function].map(Patterns::from_iter);
+        let is_named = self.names();
         Ok(move |instance: Instance| {
             let (file, name) = (instance.file(), &instance.record().name);
             let symbol = instance.record().symbol.to_str_lossy();
             filter.admits(file)
-                && (functions.is_empty() || functions.match_function(name, &symbol))
-                && !excluded_functions.match_function(name, &symbol)
+                && is_named(name, &symbol)
                 && changes.as_ref().is_none_or(|changes| changes.touch(instance))
         })
     }
 
     /// Reads the sources, and takes out of `report` what their comments exclude.
-    pub fn exclude<'a>(&self, report: &mut Findings<'a>, data: &Data, here: &Path) -> Result<Sources<'a>> {
+    pub fn exclude<'a>(&self, report: &mut Findings<'a>, data: &'a Data, here: &Path) -> Result<Sources<'a>> {
         let filter = self.filter(here);
         let mut sources =
             Sources::read(&report.functions, !self.no_markers, |file| !filter.admits(file), here)?;
@@ -151,6 +161,16 @@ impl Scope {
             sources.add_mark(source, line, mark);
         }
         sources.excluded = exclusion::apply(&mut report.functions, &sources);
+        report.functions.par_iter_mut().for_each(|function| {
+            let barred =
+                || exclusion::barred_ways(function, Family::Ordinary, &sources).into_iter().collect();
+            function.verdicts[Family::Ordinary].stranded = stranded(function, barred, report.assume_defined);
+        });
+        let is_named = self.names();
+        report.uninstantiated = uninstantiated(data);
+        report.uninstantiated.retain(|(file, template)| {
+            self.changed_since.is_none() && filter.admits(file) && is_named(&template.name, "")
+        });
         Ok(sources)
     }
 

@@ -51,14 +51,11 @@ pub fn draw<'a>(view: View<'_, 'a>, function: &Judged<'a>) -> Markup {
     let width =
         10.0 + CHARACTER_WIDTH * labels.iter().map(|label| label.chars().count()).fold(0, usize::max) as f64;
     let Layout { size, centres, ways } = Layout::new(graph, width);
-    let (barred, coverage) = (barred_ways(function, Family::Ordinary, view.sources), &function.coverage);
+    let barred = barred_ways(function, Family::Ordinary, view.sources);
     let way = |way @ (from, to): Way, line: &[Point]| {
         let (piece, exit) = exit_of(function, Family::Ordinary, way);
         let is_branch = graph.successors(from).len() > 1;
-        let taken = match is_branch {
-            true => coverage.branches.contains(&(piece, exit)),
-            false => [piece, blocks.pieces(to)[0]].iter().all(|piece| coverage.entered.contains(piece)),
-        };
+        let taken = function.took(Family::Ordinary, way);
         let (x, y) = middle(middle(line[0], line[1]), middle(line[1], bend_end(line, 1)));
         html! {
             g.way.missed[!taken].excluded[barred.contains(&way)] data-way={ (from.as_u32()) "-" (to.as_u32()) } {
@@ -77,7 +74,7 @@ pub fn draw<'a>(view: View<'_, 'a>, function: &Judged<'a>) -> Markup {
             @for (((vertex, (x, y)), label), lines) in graph.vertices().zip(centres).zip(&labels).zip(&lines) {
                 @let is_end = vertex.as_u32() == 0 || graph.successors(vertex).is_empty();
                 @let is_excluded = vertex.as_u32() != 0 && !barred.is_empty() && graph.predecessors(vertex).iter().all(|&from| barred.contains(&(from, vertex)));
-                g.block.missed[!coverage.entered.contains(&blocks.pieces(vertex)[0])].excluded[is_excluded]
+                g.block.missed[!function.coverage.entered.contains(&blocks.pieces(vertex)[0])].excluded[is_excluded]
                     id={ "b" (vertex.as_u32()) } data-lines=(line_list(lines))
                     transform={ "translate(" (x.round()) " " (y.round()) ")" } {
                     rect x=((-width / 2.0).round()) y=(-BLOCK_HEIGHT / 2.0) width=(width.round()) height=(BLOCK_HEIGHT)

@@ -1,0 +1,187 @@
+//! What the source had where the front end folded a `?:` away, or made one up.
+//!
+//! `v > 9 ? 9 : v` and `v >= 9 ? 9 : v` fold alike, but take different arms when `v` is 9. Only the text still tells.
+
+use bstr::{BStr, BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+
+use super::text::Texts;
+
+/// As `plugin/cover_trees.cc` sends it.
+#[derive(Deserialize)]
+pub struct Folded {
+    operation: Operation,
+    /// A call of `abs` or `fmin` would look the same.
+    may_be_call: bool,
+    operands: [Operand; 2],
+    /// The text from the start of the expression to its `?` or its `:`.
+    spans: Spans,
+}
+
+/// Where an expression is spelled, in one part or token by token. Each part is from a file, a line and a column to another.
+#[derive(Deserialize)]
+pub struct Spans(Vec<[(BString, u32, u32); 2]>);
+
+impl Spans {
+    /// Empty if any part cannot be read.
+    fn text(&self, texts: &mut Texts) -> Vec<u8> {
+        let part = |[(file, line, column), (_, last_line, last_column)]: &[(BString, u32, u32); 2]| {
+            let file = file.to_path_lossy();
+            texts.load(&file);
+            texts.get(&file).span((*line, *column), (*last_line, *last_column)).map(<[u8]>::to_vec)
+        };
+        // The preprocessor pads an expansion with tokens that are spelled nowhere.
+        let spelled = self.0.iter().filter(|[(_, line, _), _]| *line != 0);
+        spelled.map(part).collect::<Option<Vec<_>>>().unwrap_or_default().join(&b' ')
+    }
+
+    /// Whether it is arithmetic on the value of a comparison, with no `?:` of the user's.
+    pub fn is_arithmetic(&self, texts: &mut Texts) -> bool {
+        let text = self.text(texts);
+        let tokens = tokens(&text);
+        let has = |wanted: &[&str]| tokens.iter().any(|token| wanted.iter().any(|own| token == own));
+        has(&["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"])
+            && has(&["<", "<=", ">", ">=", "=", "!"])
+            && !has(&["?", ":"])
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+enum Operation {
+    Minimum,
+    Maximum,
+    /// Its second operand is zero.
+    Absolute,
+}
+
+#[derive(Deserialize)]
+struct Operand {
+    /// Of the variables and members in it.
+    names: Vec<BString>,
+    constant: Option<i64>,
+}
+
+/// Of the first operand with the second.
+#[derive(Clone, Copy, Serialize)]
+pub enum Comparison {
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+impl Folded {
+    /// Nothing if the source has no `?:` there.
+    pub fn comparison(&self, texts: &mut Texts) -> Option<Comparison> {
+        let text = self.spans.text(texts);
+        let tokens = tokens(&text);
+        let is_written = tokens.last().is_some_and(|&last| last == "?" || last == ":");
+        // GCC puts first the operand that a tie gives, unless it has another order for them.
+        let usual = match self.operation {
+            Operation::Minimum => Comparison::AtMost,
+            Operation::Maximum => Comparison::AtLeast,
+            Operation::Absolute => Comparison::Less,
+        };
+        (is_written || !self.may_be_call).then(|| self.as_written(&tokens).unwrap_or(usual))
+    }
+
+    fn as_written(&self, tokens: &[&BStr]) -> Option<Comparison> {
+        let (left, operator, right) = comparison(condition(tokens)?)?;
+        let [first, second] = &self.operands;
+        let shows = |side: &[&BStr], one: &Operand, other: &Operand| {
+            one.names.iter().any(|name| !other.names.contains(name) && side.contains(&name.as_ref()))
+        };
+        let is_in_order = shows(left, first, second) || shows(right, second, first);
+        if is_in_order == (shows(right, first, second) || shows(left, second, first)) {
+            return None;
+        }
+        // `v > 99 ? 100 : v` is `v >= 100 ? 100 : v`.
+        let bound = literal(if is_in_order { right } else { left });
+        let is_off_by_one = bound.zip(second.constant).is_some_and(|(bound, own)| bound.abs_diff(own) == 1);
+        Some(match (operator.starts_with(b"<") == is_in_order, (operator.len() == 1) != is_off_by_one) {
+            (true, true) => Comparison::Less,
+            (true, false) => Comparison::AtMost,
+            (false, true) => Comparison::Greater,
+            (false, false) => Comparison::AtLeast,
+        })
+    }
+}
+
+/// Words and punctuation, without comments. A literal in quotes is one token.
+fn tokens(mut text: &[u8]) -> Vec<&BStr> {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte) || !byte.is_ascii();
+    let mut tokens = Vec::new();
+    while let [first, rest @ ..] = text.trim_ascii_start() {
+        text = text.trim_ascii_start();
+        let is_comment = text.starts_with(b"/*") || text.starts_with(b"//");
+        let length = match (first, rest.first()) {
+            (b'/', Some(b'*')) => text.find("*/").map(|at| at + 2),
+            (b'/', Some(b'/')) => text.find_byte(b'\n'),
+            (b'"' | b'\'', _) => {
+                let mut is_escaped = false;
+                let closes = |byte: &u8| {
+                    let is_plain = !std::mem::take(&mut is_escaped);
+                    is_escaped = is_plain && *byte == b'\\';
+                    is_plain && byte == first
+                };
+                rest.iter().position(closes).map(|at| at + 2)
+            }
+            (b'<' | b'>', Some(b'='))
+            | (b'-' | b'>', Some(b'>'))
+            | (b'<', Some(b'<'))
+            | (b':', Some(b':')) => Some(2),
+            _ => text.iter().position(|byte| !is_word(byte)).map(|length| length.max(1)),
+        };
+        let (token, after) = text.split_at(length.unwrap_or(text.len()));
+        tokens.extend((!is_comment && token != b"\\").then_some(token.as_bstr()));
+        text = after;
+    }
+    tokens
+}
+
+fn nesting(token: &BStr) -> i32 {
+    i32::from(token == "(" || token == "[") - i32::from(token == ")" || token == "]")
+}
+
+/// The tokens before the last `?` that is in no brackets, back to an open bracket or an earlier operand.
+fn condition<'t, 's>(tokens: &'t [&'s BStr]) -> Option<&'t [&'s BStr]> {
+    let back_to = |tokens: &[&BStr], stops: &[&str]| {
+        let mut depth = 0;
+        tokens.iter().rposition(|&token| {
+            depth += nesting(token);
+            depth > 0 || depth == 0 && stops.iter().any(|&stop| token == stop)
+        })
+    };
+    let before = &tokens[..back_to(tokens, &["?"]).filter(|&at| tokens[at] == "?")?];
+    Some(&before[back_to(before, &["?", ":", ",", ";", "="]).map_or(0, |at| at + 1)..])
+}
+
+/// The two sides of a condition's one relational operator, and that operator.
+fn comparison<'t, 's>(tokens: &'t [&'s BStr]) -> Option<(&'t [&'s BStr], &'s BStr, &'t [&'s BStr])> {
+    let mut depth = 0;
+    let outer = tokens.iter().enumerate().filter(|&(_, &token)| {
+        depth += nesting(token);
+        depth == 0 && ["<", "<=", ">", ">="].iter().any(|&operator| token == operator)
+    });
+    match (&outer.collect::<Vec<_>>()[..], tokens) {
+        (&[(at, operator)], _) => Some((&tokens[..at], operator, &tokens[at + 1..])),
+        ([], [open, inner @ .., _]) if *open == "(" => comparison(inner),
+        _ => None,
+    }
+}
+
+/// The value of a decimal or hexadecimal integer, with any sign and brackets.
+fn literal(tokens: &[&BStr]) -> Option<i64> {
+    match tokens {
+        [open, inner @ .., _] if *open == "(" => literal(inner),
+        [minus, rest @ ..] if *minus == "-" => literal(rest)?.checked_neg(),
+        [only] => {
+            let digits = only.to_str().ok()?.trim_end_matches(['u', 'U', 'l', 'L']).to_ascii_lowercase();
+            match digits.strip_prefix("0x") {
+                Some(digits) => i64::from_str_radix(digits, 16).ok(),
+                None => digits.parse().ok().filter(|_| digits == "0" || !digits.starts_with('0')),
+            }
+        }
+        _ => None,
+    }
+}
