@@ -1,5 +1,6 @@
 //! Builds many programs plain and under both launchers, and demands that they behave the same.
 
+mod logged;
 mod loops;
 mod machine;
 mod suites;
@@ -20,14 +21,18 @@ use crate::table::Table;
 /// Writes the program for a seed into a folder.
 type Generator = fn(usize, &Path) -> Result<Trial>;
 
-const GENERATORS: &[(&str, Generator)] =
-    &[("csmith", csmith), ("loops", generated_loops), ("machine", generated_machine)];
+const GENERATORS: &[(&str, Generator)] = &[
+    ("csmith", csmith),
+    ("loops", generated_loops),
+    ("machine", generated_machine),
+    ("logged", logged_program),
+];
 
 /// Test the launchers as a compiler is tested
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// `csmith`, `loops`, `machine`, or one of GCC's suites: `torture`, `vect`, `versions`, `c++`, `fortran`
-    #[arg(default_values = ["csmith", "loops", "machine", "torture", "vect", "versions", "c++", "fortran"])]
+    /// `csmith`, `loops`, `machine`, `logged`, or one of GCC's suites: `torture`, `vect`, `versions`, `c++`, `fortran`
+    #[arg(default_values = ["csmith", "loops", "machine", "logged", "torture", "vect", "versions", "c++", "fortran"])]
     suites: Vec<String>,
     /// The first seed, or the number of a suite's first test
     #[arg(long, default_value_t = 0)]
@@ -38,6 +43,9 @@ pub struct Arguments {
     /// Name each program that is left out
     #[arg(long)]
     verbose: bool,
+    /// Keep the folder of each program that shows a fault
+    #[arg(long)]
+    keep: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -56,7 +64,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
             };
             let outcome = trial.run(scratch.path())?;
             match &outcome {
-                Outcome::Fault(fault) => println!("FAULT in {suite} {number} ({trial}): {fault}"),
+                Outcome::Fault(fault) => {
+                    let kept = arguments.keep.then(|| format!(", kept in {}", scratch.keep().display()));
+                    println!("FAULT in {suite} {number} ({trial}{}): {fault}", kept.unwrap_or_default())
+                }
                 Outcome::LeftOut(reason) if arguments.verbose => {
                     println!("{suite} {number} ({trial}): {reason}")
                 }
@@ -137,5 +148,22 @@ fn generated_machine(seed: usize, folder: &Path) -> Result<Trial> {
     );
     let mut trial = Trial::new(source, toolchain, &flags);
     trial.level = ["x86-64-v3", "x86-64-v3", "x86-64-v2"][seed % 3];
+    Ok(trial)
+}
+
+fn logged_program(seed: usize, folder: &Path) -> Result<Trial> {
+    let is_cxx = !seed.is_multiple_of(3);
+    let source = folder.join(if is_cxx { "logged.C" } else { "logged.c" });
+    let (text, functions) = logged::program(seed as u64, is_cxx);
+    fs::write(&source, text)?;
+    let flags = format!(
+        "-w {} {}",
+        ["-O0", "-O2", "-O0 -g", "-O1", "-O3 -g"][seed % 5],
+        if is_cxx { "-std=c++20" } else { "" }
+    );
+    let toolchain = Toolchain::ALL[seed % 4];
+    let linking = if toolchain == Toolchain::Aarch64 { " -static" } else { "" };
+    let mut trial = Trial::new(source, toolchain, &(flags + linking));
+    trial.logged = functions;
     Ok(trial)
 }

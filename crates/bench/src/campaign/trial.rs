@@ -6,8 +6,8 @@ use std::{fmt, fs};
 
 use anyhow::Result;
 use primrose_testkit::{Run, Toolchain, text};
-use serde_json::Value;
 
+use super::logged::oracle::{Function, disagreement};
 use crate::programs::primrose;
 use crate::soundness::runs::refutations;
 
@@ -25,6 +25,8 @@ pub struct Trial {
     pub knows_its_cpu: bool,
     /// The lower of its two targets on x86-64.
     pub level: &'static str,
+    /// Its functions that log their statements, so that their coverage can be counted from its output.
+    pub logged: Vec<Function>,
 }
 
 pub enum Outcome {
@@ -43,6 +45,7 @@ impl Trial {
             floats_follow_code_shape,
             knows_its_cpu: false,
             level: "x86-64-v3",
+            logged: Vec::new(),
         }
     }
 
@@ -88,8 +91,7 @@ impl Trial {
         }
         let has_clone = text(&verdicts.stdout).contains("NOPRUNE");
 
-        // Most functions get bitsets by default, so the two builds track them by code that shares nothing.
-        let mut coverage = Vec::new();
+        // Most functions get bitsets by default.
         for launcher in ["cover", "cover --method automaton"] {
             let changed = || {
                 differs(self.execute(folder, "max", "", OUR_LIMIT), launcher)
@@ -98,16 +100,28 @@ impl Trial {
             if let Some(fault) = failed(self.build(folder, launcher)).or_else(changed) {
                 return Ok(Outcome::Fault(fault));
             }
-            if coverage.is_empty() && refutations(&self.to_string(), folder)? {
+            if launcher == "cover" && refutations(&self.to_string(), folder)? {
                 return Ok(Outcome::Fault("a run took a path that was proved infeasible".into()));
             }
-            coverage.push(covered_paths(folder));
+            if let Some(fault) = self.miscount(folder, &text(&expected.stdout)) {
+                return Ok(Outcome::Fault(format!("{launcher}: {fault}")));
+            }
             fs::remove_dir_all(folder.join("data"))?;
         }
-        Ok(match coverage[0] == coverage[1] || self.floats_follow_code_shape {
-            true => Outcome::Same { has_clone },
-            false => Outcome::Fault("bitsets and the automaton cover different paths".into()),
-        })
+        Ok(Outcome::Same { has_clone })
+    }
+
+    fn miscount(&self, folder: &Path, log: &str) -> Option<String> {
+        self.logged.first()?;
+        let mut paths = Command::new(primrose());
+        let report =
+            paths.current_dir(folder).words("paths --json --lcov lines.info --effort 0 --data data").json();
+        disagreement(
+            &self.logged,
+            log,
+            &report,
+            &fs::read_to_string(folder.join("lines.info")).unwrap_or_default(),
+        )
     }
 
     /// `launcher` is primrose's arguments, or empty for the plain compiler.
@@ -141,14 +155,6 @@ impl Trial {
         command.envs((!ceiling.is_empty()).then_some(("PRIMROSE_MAX_TARGET", ceiling)));
         command.current_dir(folder).env("PRIMROSE_DATA", folder.join("data")).outcome()
     }
-}
-
-/// Each function's name, total and covered paths.
-fn covered_paths(folder: &Path) -> Vec<[Value; 3]> {
-    let report =
-        Command::new(primrose()).current_dir(folder).words("paths --json --effort 0 --data data").json();
-    let functions = report["functions"].as_array().into_iter().flatten();
-    functions.map(|function| ["name", "total", "covered"].map(|key| function[key].clone())).collect()
 }
 
 impl fmt::Display for Trial {
