@@ -79,7 +79,7 @@ fn unit_file(record: &[u8], bodies: &[u8], time: u64) -> Vec<u8> {
         [record, bodies].map(|part| zstd::bulk::compress(part, 1).expect("the level is valid"));
     let sizes = [record.len(), bodies.len()].map(|size| (size as u32).to_le_bytes());
     [
-        b"PRIMUNI\n\x01\0\0\0\0\0\0\0",
+        b"PRIMUNI\n\x02\0\0\0\0\0\0\0",
         &time.to_le_bytes()[..],
         &[0; 16],
         sizes.as_flattened(),
