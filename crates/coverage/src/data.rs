@@ -122,7 +122,8 @@ impl Data {
             if is_wanted {
                 folder::store_unit(folder, &unit.file)?;
             }
-            if loaded.contains(&id) {
+            // A damaged run file may have given some facts before its fault.
+            if loaded.contains(&id) || !unit.facts.is_empty() {
                 let run = run_file::encode(id, &unit.facts);
                 folder::store(folder, &format!("{:032x}.{RUN_EXTENSION}", xxh3_128(&run)), &run)?;
             }

@@ -29,6 +29,10 @@ impl Facts {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.children.is_empty() && !self.capped.contains(&true) && self.words.iter().all(|&word| word == 0)
+    }
+
     /// Finds or adds a child.
     pub fn child(&mut self, parent: TrieNode, step: u32) -> TrieNode {
         let fresh = (self.layout.automata + self.children.len()) as TrieNode;

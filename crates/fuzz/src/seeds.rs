@@ -32,7 +32,7 @@ const SERVICES: [&str; 5] = ["unit", "clone", "declared", "cover", "survey"];
 /// Each is a compiler, a source in `crates/primrose/tests`, and options.
 type Build = (Toolchain, &'static str, &'static str);
 
-const COVERED: [Build; 10] = [
+const COVERED: [Build; 15] = [
     (Gcc12, "reports/cases/parser.c", ""),
     (Gcc12, "reports/cases/marked.c", ""),
     (Gcc12, "reports/cases/names.cc", ""),

@@ -92,7 +92,7 @@ fn figures(tally: &Tally, lines: Ratio, branches: Ratio) -> Markup {
     html! {
         (Share::from(tally).cell())
         (count(&tally.untested()))
-        (count(&(&tally.total - &tally.feasible)))
+        (count(&(&tally.total + tally.stranded - &tally.feasible)))
         (Share::from(branches).cell())
         (Share::from(lines).cell())
     }
