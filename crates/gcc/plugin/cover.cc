@@ -4,13 +4,17 @@
 #include "export.h"
 #include "hooks.h"
 
+#include "cover_added.cc"
 #include "cover_describe.cc"
 #include "cover_edit.cc"
+#include "cover_folded.cc"
 #include "cover_gcov.cc"
+#include "cover_initialisers.cc"
 #include "cover_level.cc"
 #include "cover_origin.cc"
 #include "cover_pch.cc"
 #include "cover_runs.cc"
+#include "cover_templates.cc"
 #include "cover_trees.cc"
 #include "cover_unused.cc"
 

@@ -11,7 +11,20 @@ namespace cover {
 namespace description {
 
 // `cover::blocks::Kind`, `cover::blocks::Value`, `cover::blocks::Author` and `coverage::record::Choice`.
-enum Kind { plain, move, accumulate, may_fault, call, recursive_call, returns_twice, tail_call, jump_away, leave, suspend };
+enum Kind {
+  plain,
+  move,
+  accumulate,
+  may_fault,
+  call,
+  recursive_call,
+  returns_twice,
+  tail_call,
+  jump_away,
+  leave,
+  suspend,
+  unwind
+};
 enum Value { unknown, constant, copy, equals, differs };
 enum Author { user, members, globals, compiler };
 enum Choice { next, if_true, if_false, switch_case, jump, throws, caught, unwinds };
@@ -21,16 +34,20 @@ bool touches_doubtful_memory(gimple *statement) {
   for (unsigned i = 0; is_gimple_assign(statement) && i < 2; i++) {
     tree base = get_base_address(gimple_op(statement, i));
     const bool is_large = base && VAR_P(base) && !is_global_var(base) && int_size_in_bytes(TREE_TYPE(base)) > 4096;
-    const bool is_constant = base && (TREE_CODE(base) == STRING_CST || (VAR_P(base) && is_global_var(base) && TREE_READONLY(base)));
+    const bool is_constant =
+        base && (TREE_CODE(base) == STRING_CST || (VAR_P(base) && is_global_var(base) && TREE_READONLY(base)));
     if (is_large || (i == 0 && is_constant))
       return true;
   }
   return false;
 }
 
-// A variable that lives in a register, or the temporary or the result that a call fills in.
+// A variable that lives in a register, a local record, or the temporary or the result that a call fills in.
 bool is_variable(tree operand) {
-  return is_temporary(operand) || TREE_CODE(operand) == RESULT_DECL || (DECL_P(operand) && is_gimple_reg(operand));
+  const bool is_record = VAR_P(operand) && RECORD_OR_UNION_TYPE_P(TREE_TYPE(operand)) && !is_global_var(operand) &&
+                         !TREE_THIS_VOLATILE(operand);
+  return is_temporary(operand) || TREE_CODE(operand) == RESULT_DECL || is_record ||
+         (DECL_P(operand) && is_gimple_reg(operand));
 }
 
 Kind kind_of(gimple *statement) {
@@ -40,12 +57,15 @@ Kind kind_of(gimple *statement) {
       return returns_twice;
     if (gimple_call_must_tail_p(called))
       return tail_call;
-    if (gimple_call_internal_p(called) || (gimple_call_builtin_p(called) && flags & (ECF_CONST | ECF_PURE) && !(flags & ECF_NORETURN)))
+    if (gimple_call_internal_p(called) ||
+        (gimple_call_builtin_p(called) && flags & (ECF_CONST | ECF_PURE) && !(flags & ECF_NORETURN)))
       return flags & ECF_CONST ? plain : may_fault;
     return gimple_call_fndecl(called) == cfun->decl ? recursive_call : call;
   }
   if (is_a<greturn *>(statement))
     return leave;
+  if (is_a<gresx *>(statement))
+    return unwind;
   if (gimple_code(statement) == GIMPLE_PREDICT)
     return jump_away;
   if (is_a<glabel *>(statement) || gimple_nop_p(statement))
@@ -62,7 +82,8 @@ Kind kind_of(gimple *statement) {
     return plain;
   if (gimple_assign_single_p(statement) || gimple_assign_cast_p(statement))
     return move;
-  return code == PLUS_EXPR || code == MINUS_EXPR || code == MULT_EXPR || code == NEGATE_EXPR || code == POINTER_PLUS_EXPR
+  return code == PLUS_EXPR || code == MINUS_EXPR || code == MULT_EXPR || code == NEGATE_EXPR ||
+                 code == POINTER_PLUS_EXPR
              ? accumulate
              : plain;
 }
@@ -81,7 +102,8 @@ uint64_t variable_number(tree operand) {
     return 0;
   if (TREE_CODE(operand) == SSA_NAME)
     return 4 * uint64_t(SSA_NAME_VERSION(operand)) + 1;
-  return 4 * uint64_t(DECL_UID(operand)) + (is_temporary(operand) ? 3 : 2);
+  tree decl = TREE_CODE(operand) == COMPONENT_REF ? TREE_OPERAND(operand, 1) : operand;
+  return 4 * uint64_t(DECL_UID(decl)) + (is_temporary(operand) ? 3 : 2);
 }
 
 // What a statement assigns to a temporary, if that is all that GCC does with its flags.
@@ -100,7 +122,9 @@ void write_value(Request &request, gimple *statement) {
   else if (is_truth && code == BIT_NOT_EXPR)
     request.number(equals).number(variable_number(operand)).integer(0);
   else if ((code == EQ_EXPR || code == NE_EXPR) && tree_fits_shwi_p(gimple_assign_rhs2(statement)))
-    request.number(code == EQ_EXPR ? equals : differs).number(variable_number(operand)).integer(tree_to_shwi(gimple_assign_rhs2(statement)));
+    request.number(code == EQ_EXPR ? equals : differs)
+        .number(variable_number(operand))
+        .integer(tree_to_shwi(gimple_assign_rhs2(statement)));
   else
     request.number(unknown);
 }
@@ -119,10 +143,13 @@ void write_test(Request &request, gimple *last, Branch branch, const std::vector
     request.flag(true).number(variable_number(gimple_cond_lhs(test)));
     request.number(1).integer(value).integer(value).number(!first_if_equal).number(first_if_equal);
   } else if (choice && (branch == Branch::flag || branch == Branch::dispatch)) {
-    request.flag(true).number(variable_number(gimple_switch_index(choice))).number(gimple_switch_num_labels(choice) - 1);
+    request.flag(true)
+        .number(variable_number(gimple_switch_index(choice)))
+        .number(gimple_switch_num_labels(choice) - 1);
     for (unsigned i = 1; i < gimple_switch_num_labels(choice); i++) {
       tree label = gimple_switch_label(choice, i);
-      request.integer(tree_to_shwi(CASE_LOW(label))).integer(tree_to_shwi(CASE_HIGH(label) ? CASE_HIGH(label) : CASE_LOW(label)));
+      request.integer(tree_to_shwi(CASE_LOW(label)))
+          .integer(tree_to_shwi(CASE_HIGH(label) ? CASE_HIGH(label) : CASE_LOW(label)));
       request.number(exit_to(gimple_switch_label_bb(cfun, choice, i)));
     }
     request.number(exit_to(gimple_switch_default_bb(cfun, choice)));
@@ -200,7 +227,9 @@ public:
 
   std::vector<Described> write() {
     tree decl = cfun->decl;
-    request_.text(symbol_of(decl)).text(demangled(symbol_of(decl))).text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
+    request_.text(symbol_of(decl))
+        .text(demangled(symbol_of(decl)))
+        .text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
     request_.number(author_of(decl)).flag(opt_for_fn(decl, optimize));
     request_.flag(opt_for_fn(decl, optimize) && opt_for_fn(decl, flag_optimize_sibling_calls));
     write_position(DECL_SOURCE_LOCATION(decl));

@@ -128,7 +128,9 @@ private:
       else if (operation == load)
         copy(&code, variable, word_at(&code, registers_[operand]));
       else if (operation == frame)
-        gimple_seq_add_stmt(&code, gimple_build_assign(variable, BIT_AND_EXPR, converted(&code, uint64_type_node, DECL_ARGUMENTS(cfun->decl)), bits));
+        gimple_seq_add_stmt(&code,
+                            gimple_build_assign(variable, BIT_AND_EXPR,
+                                                converted(&code, uint64_type_node, DECL_ARGUMENTS(cfun->decl)), bits));
       else if (operation == assign)
         gimple_seq_add_stmt(&code, gimple_build_assign(variable, bits));
       else

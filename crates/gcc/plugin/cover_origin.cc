@@ -35,7 +35,8 @@ bool reports_failure(gimple *statement) {
 
 // GCC may give this call the location of another variable's.
 bool registers_destructor(gimple *statement) {
-  if (!starts_with_any(callee_name(statement), {"__cxa_atexit", "__cxa_thread_atexit"}) || gimple_call_num_args(statement) != 3)
+  if (!starts_with_any(callee_name(statement), {"__cxa_atexit", "__cxa_thread_atexit"}) ||
+      gimple_call_num_args(statement) != 3)
     return false;
   tree module = gimple_call_arg(statement, 2);
   return TREE_CODE(module) == ADDR_EXPR && DECL_P(TREE_OPERAND(module, 0)) && DECL_ARTIFICIAL(TREE_OPERAND(module, 0));
@@ -55,6 +56,53 @@ bool is_same_place(location_t one, location_t other) {
 
 // What a temporary was computed from, where that is one of GCC's own variables.
 enum Source { users, guard, counter, member_pointer, resume_index };
+
+// What controls a Fortran `do concurrent` has the location of the last statement of its body.
+class ConcurrentLoops {
+public:
+  // Takes a function's statements in order.
+  void correct(gimple *statement, Origin &origin) {
+    const location_t where = get_pure_location(gimple_location(statement));
+    const auto loop = loops_.find(where);
+    tree result = is_gimple_assign(statement) ? gimple_assign_lhs(statement) : NULL_TREE;
+    const bool is_mask = loop != loops_.end() && where == masked_;
+    if (gcond *test = dyn_cast<gcond *>(statement)) {
+      if (is_annotated_ || is_mask)
+        origin = {take_back(where), Branch::source, false};
+      if (is_annotated_)
+        loops_[where] = gimple_cond_true_label(test);
+      else if (is_mask)
+        masked_ = UNKNOWN_LOCATION;
+    } else if (result && VAR_P(result) && startswith(name_of(result), "mi.") &&
+               integer_zerop(gimple_assign_rhs1(statement))) {
+      masked_ = where;
+    } else if (loop != loops_.end()) {
+      if (is_a<glabel *>(statement) && gimple_label_label(as_a<glabel *>(statement)) == loop->second)
+        loop->second = NULL_TREE;
+      const bool steps = result && is_temporary(result) && result == gimple_assign_rhs1(statement);
+      if (!loop->second || steps || is_a<glabel *>(statement))
+        origin.location = UNKNOWN_LOCATION;
+    }
+    is_annotated_ = gimple_call_internal_p(statement, IFN_ANNOTATE);
+  }
+
+private:
+  // Makes the last statements at `where` GCC's own, and gives the location before them.
+  location_t take_back(location_t where) const {
+    for (size_t uid = noted.size(); uid-- > first_uid_; noted[uid].location = UNKNOWN_LOCATION)
+      if (noted[uid].location != UNKNOWN_LOCATION && !is_same_place(noted[uid].location, where))
+        return noted[uid].location;
+    return DECL_SOURCE_LOCATION(cfun->decl);
+  }
+
+  const size_t first_uid_ = noted.size();
+  // By its location, the label after each loop, until that is passed.
+  std::map<location_t, tree> loops_;
+  // Where the index of a mask was last set to zero, until the mask is tested.
+  location_t masked_ = UNKNOWN_LOCATION;
+  // The last statement says that iterations are independent.
+  bool is_annotated_ = false;
+};
 
 class Walker {
 public:
@@ -130,12 +178,14 @@ private:
     if (is_gimple_assign(statement)) {
       const Source source = source_of(gimple_assign_rhs1(statement));
       // One bit says whether a member function is virtual, and whether a coroutine is being destroyed.
-      if ((source == member_pointer || source == resume_index) && gimple_assign_rhs_code(statement) == BIT_AND_EXPR)
+      if ((source == member_pointer || source == resume_index) && gimple_assign_rhs_code(statement) == BIT_AND_EXPR &&
+          CONSTANT_CLASS_P(gimple_assign_rhs2(statement)))
         return guard;
       return source == counter ? users : source;
     }
     const char *callee = callee_name(statement);
-    const bool awaits = cfun->coroutine_component && (!strcmp(callee, "await_ready") || !strcmp(callee, "await_suspend"));
+    const bool awaits =
+        cfun->coroutine_component && (!strcmp(callee, "await_ready") || !strcmp(callee, "await_suspend"));
     const bool reads_guard = starts_with_any(callee, {"__atomic_load", "__cxa_guard_acquire"}) &&
                              gimple_call_num_args(statement) > 0 && source_of(gimple_call_arg(statement, 0)) == guard;
     // `*=` on an atomic variable tries again until it succeeds.
@@ -170,10 +220,13 @@ private:
     const bool is_initialiser = location != gimple_location(statement);
     Origin origin{is_initialiser ? counted_location(location) : origin_of(location), Branch::source, false};
     if (is_a<gcond *>(statement) || is_a<gswitch *>(statement))
-      origin.branch = is_cleanup || (is_defaulted(cfun->decl) && !is_initialiser) ? Branch::added : branch_of(statement);
+      origin.branch =
+          is_cleanup || (is_defaulted(cfun->decl) && !is_initialiser) ? Branch::added : branch_of(statement);
     else if (tree result = gimple_get_lhs(statement))
       if (is_temporary(result) && !sources_.count(result) && source_of_result(statement) != users)
         sources_[result] = source_of_result(statement);
+    if (lang_GNU_Fortran())
+      concurrent_loops_.correct(statement, origin);
     if (is_cleanup || registers_destructor(statement))
       origin.location = UNKNOWN_LOCATION;
     gimple_set_uid(statement, noted.size());
@@ -182,6 +235,7 @@ private:
 
   std::map<tree, Source> sources_;
   std::set<location_t> allocations_;
+  ConcurrentLoops concurrent_loops_;
 };
 
 unsigned note_function(function *fn) {
@@ -206,7 +260,12 @@ Branch lowered_branch(gimple *statement) {
   gimple *call = gsi_stmt(last_call);
   // An atomic update tries again until it succeeds.
   if (call && gimple_uid(call) == 0 &&
-      (gimple_call_internal_p(call, IFN_ATOMIC_COMPARE_EXCHANGE) || startswith(callee_name(call), "__sync_val_compare_and_swap")))
+      (gimple_call_internal_p(call, IFN_ATOMIC_COMPARE_EXCHANGE) ||
+       startswith(callee_name(call), "__sync_val_compare_and_swap")))
+    return Branch::added;
+  // `lastprivate` asks whether the counter has reached the loop's end.
+  gcond *test = dyn_cast<gcond *>(statement);
+  if (test && !call && gimple_cond_code(test) == EQ_EXPR && !gimple_has_location(test))
     return Branch::added;
   const bool is_single = call && startswith(callee_name(call), "__builtin_GOMP_single_");
   return is_single || is_a<gswitch *>(statement) ? Branch::shared : Branch::skips;
@@ -215,10 +274,15 @@ Branch lowered_branch(gimple *statement) {
 } // namespace origins
 
 bool is_temporary(tree operand) {
-  if (TREE_CODE(operand) == SSA_NAME)
+  if (TREE_CODE(operand) == SSA_NAME || is_awaited_condition(operand))
     return true;
   return VAR_P(operand) && DECL_ARTIFICIAL(operand) && DECL_IGNORED_P(operand) && !is_global_var(operand) &&
          (!DECL_NAME(operand) || strchr(origins::name_of(operand), '.'));
+}
+
+bool is_awaited_condition(tree operand) {
+  tree decl = TREE_CODE(operand) == COMPONENT_REF ? TREE_OPERAND(operand, 1) : operand;
+  return cfun->coroutine_component && DECL_P(decl) && startswith(origins::name_of(decl), "__ifcd");
 }
 
 bool is_resume_index(tree operand) {
@@ -228,7 +292,8 @@ bool is_resume_index(tree operand) {
 
 location_t closing_brace() {
   const auto known = origins::closing_braces.find(DECL_UID(cfun->decl));
-  const bool is_other = known != origins::closing_braces.end() && !origins::is_same_place(known->second, DECL_SOURCE_LOCATION(cfun->decl));
+  const bool is_other = known != origins::closing_braces.end() &&
+                        !origins::is_same_place(known->second, DECL_SOURCE_LOCATION(cfun->decl));
   return is_other ? known->second : cfun->function_end_locus;
 }
 
@@ -258,16 +323,18 @@ Origin origin_of(gimple *statement) {
   for (unsigned i = 0; is_a<gcond *>(statement) && i < EDGE_COUNT(block->succs); i++) {
     basic_block arm = EDGE_SUCC(block, i)->dest;
     gimple *first = gsi_stmt(gsi_start_nondebug_after_labels_bb(arm));
-    const bool orders = first && stores_ordering(first) && is_same_place(gimple_location(first), gimple_location(statement));
+    const bool orders =
+        first && stores_ordering(first) && is_same_place(gimple_location(first), gimple_location(statement));
     if (has_failure(arm) || orders)
       origin.branch = Branch::added;
   }
   if (uid == 0 && is_gimple_assign(statement)) {
-    // The flag that says where to go after a clean-up; or the copy of the result of a call that can throw.
+    // The flag that says where to go after a clean-up; or a copy, of the result of a call that can throw or of an
+    // annotated test.
     tree value = gimple_assign_single_p(statement) ? gimple_assign_rhs1(statement) : NULL_TREE;
     tree result = gimple_assign_lhs(statement);
     origin.is_jump = DECL_P(result) && startswith(name_of(result), "finally_tmp");
-    if (value && VAR_P(value) && is_temporary(value) && is_temporary(result))
+    if (value && (VAR_P(value) || lang_GNU_Fortran()) && is_temporary(value) && is_temporary(result))
       origin.location = UNKNOWN_LOCATION;
   }
   return origin;

@@ -29,6 +29,8 @@ bool is_temporary(tree operand);
 
 // Whether it is the field of a coroutine's frame that says where the coroutine goes on.
 bool is_resume_index(tree operand);
+// The variable of a coroutine that has the value of a condition with a `co_await` in it.
+bool is_awaited_condition(tree operand);
 
 void note_origins();
 

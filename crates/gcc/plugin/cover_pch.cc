@@ -27,7 +27,8 @@ void *get_validity(size_t *size) {
 }
 
 const char *check_validity(const void *data, size_t size) {
-  was_tagged = size >= tag.size() && memcmp(static_cast<const char *>(data) + size - tag.size(), tag.data(), tag.size()) == 0;
+  was_tagged =
+      size >= tag.size() && memcmp(static_cast<const char *>(data) + size - tag.size(), tag.data(), tag.size()) == 0;
   return gcc_check_validity(data, size);
 }
 

@@ -4,8 +4,8 @@
 #include <setjmp.h>
 
 // Weak, since the compilers of other languages may lack it.
-extern "C" __attribute__((weak)) int cplus_demangle_v3_callback(const char *symbol, int options,
-                                                                void (*sink)(const char *, size_t, void *), void *state);
+extern "C" __attribute__((weak)) int
+cplus_demangle_v3_callback(const char *symbol, int options, void (*sink)(const char *, size_t, void *), void *state);
 
 namespace primrose {
 

@@ -92,6 +92,8 @@ pub enum Kind {
     Return,
     /// It stores the number of the point where a coroutine will go on.
     Suspend,
+    /// It sends an exception on.
+    Unwind,
 }
 
 /// A register or a temporary. Zero is none.
@@ -164,10 +166,12 @@ impl Function {
             || self.symbol.contains_str("._omp_fn.")
             || self.identifier.starts_with(b"master.");
         let deleting_destructor = self.identifier.starts_with(b"__dt_del");
-        let fortran_startup = language.contains("Fortran") && self.symbol == "main";
+        // No Fortran name starts with `_`. GCC's own do, as `__copy_…` and `__final_…` of a derived type.
+        let is_made_for_fortran =
+            language.contains("Fortran") && (self.symbol == "main" || self.identifier.starts_with(b"_"));
         self.start.line.number != 0
             && match self.author {
-                Author::User => !(deleting_destructor || fortran_startup),
+                Author::User => !(deleting_destructor || is_made_for_fortran),
                 Author::Members | Author::Globals => self.lines().next().is_some(),
                 Author::Compiler => outlined,
             }

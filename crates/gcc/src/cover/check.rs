@@ -11,7 +11,7 @@ impl<'de> Deserialize<'de> for Function {
         let is_known = |position: &SourcePosition| position.line.file < function.files.len();
         let fits = |block: &Block| {
             block.exits.iter().all(|exit| (1..function.blocks.len()).contains(&exit.to))
- && block.test.iter().flat_map(|test| &test.cases).all(|&(.., exit)| exit < block.exits.len())
+                && block.test.iter().flat_map(|test| &test.cases).all(|&(.., exit)| exit < block.exits.len())
                 && block
                     .statements
                     .iter()

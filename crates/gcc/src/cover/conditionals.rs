@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::text::Texts;
 
-/// As `plugin/cover_trees.cc` sends it.
+/// As `plugin/cover_folded.cc` sends it.
 #[derive(Deserialize)]
 pub struct Folded {
     operation: Operation,
@@ -36,11 +36,12 @@ impl Spans {
     }
 
     /// Whether it is arithmetic on the value of a comparison, with no `?:` of the user's.
-    pub fn is_arithmetic(&self, texts: &mut Texts) -> bool {
+    /// If it `is_comparison`, the text is no more than that comparison.
+    pub fn is_arithmetic(&self, is_comparison: bool, texts: &mut Texts) -> bool {
         let text = self.text(texts);
         let tokens = tokens(&text);
         let has = |wanted: &[&str]| tokens.iter().any(|token| wanted.iter().any(|own| token == own));
-        has(&["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"])
+        (is_comparison || has(&["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"]))
             && has(&["<", "<=", ">", ">=", "=", "!"])
             && !has(&["?", ":"])
     }
@@ -105,6 +106,60 @@ impl Folded {
             (false, false) => Comparison::AtLeast,
         })
     }
+}
+
+/// A comparison, or a test of one bit, that may have been a `?:` with zero as one arm.
+#[derive(Deserialize)]
+pub struct Flag {
+    value: Operand,
+    /// The text up to its operator, and all of it.
+    spans: [Spans; 2],
+}
+
+impl Flag {
+    /// Whether zero is the first arm. Nothing if the source has no choice between two constants there.
+    pub fn is_negated(&self, texts: &mut Texts) -> Option<bool> {
+        tokens(&self.spans[0].text(texts)).last().filter(|&&last| last == "?" || last == ":")?;
+        let text = self.spans[1].text(texts);
+        let tokens = tokens(&text);
+        let tokens = without_brackets(&tokens);
+        let (test, arms) = split_at_outer(tokens, "?")?;
+        let (first, second) = split_at_outer(arms, ":")?;
+        let value = |arm| match without_brackets(arm) {
+            [word] if word.eq_ignore_ascii_case(b"false") => Some(0),
+            [word] if word.eq_ignore_ascii_case(b"true") => Some(1),
+            other => literal(other),
+        };
+        // A name can be a macro for the whole value, and the test a constant.
+        let varies = self.value.names.iter().any(|name| test.contains(&name.as_ref()));
+        let is_constant = |arm| value(arm).is_some() || varies && without_brackets(arm).len() == 1;
+        let is_negated = value(first) == Some(0) || value(second).is_some_and(|value| value != 0);
+        (is_constant(first) && is_constant(second)).then_some(is_negated)
+    }
+}
+
+fn without_brackets<'t, 's>(tokens: &'t [&'s BStr]) -> &'t [&'s BStr] {
+    match tokens {
+        [open, inner @ .., _]
+            if *open == "(" && split_at_outer(tokens, ")").is_some_and(|(_, rest)| rest.is_empty()) =>
+        {
+            without_brackets(inner)
+        }
+        _ => tokens,
+    }
+}
+
+/// The tokens before and after the first `separator` that is in no brackets, or that closes them.
+fn split_at_outer<'t, 's>(
+    tokens: &'t [&'s BStr],
+    separator: &str,
+) -> Option<(&'t [&'s BStr], &'t [&'s BStr])> {
+    let mut depth = 0;
+    let at = tokens.iter().position(|&token| {
+        depth += nesting(token);
+        depth == 0 && token == separator
+    })?;
+    Some((&tokens[..at], &tokens[at + 1..]))
 }
 
 /// Words and punctuation, without comments. A literal in quotes is one token.

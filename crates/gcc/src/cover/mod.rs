@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use self::blocks::Function;
-use self::conditionals::{Folded, Spans};
+use self::conditionals::{Flag, Folded, Spans};
 use self::edits::Edits;
 use self::graph::Graph;
 use self::line_directives::LineDirectives;
@@ -91,7 +91,11 @@ impl Service {
                 answer.write(&edits.transpose()?)?;
             }
             "cover.conditional" => answer.write(&question.read::<Folded>()?.comparison(&mut self.texts))?,
-            "cover.arithmetic" => answer.write(&question.read::<Spans>()?.is_arithmetic(&mut self.texts))?,
+            "cover.flag" => answer.write(&question.read::<Flag>()?.is_negated(&mut self.texts))?,
+            "cover.arithmetic" => {
+                let (is_comparison, spans) = question.read::<(bool, Spans)>()?;
+                answer.write(&spans.is_arithmetic(is_comparison, &mut self.texts))?;
+            }
             "cover.templates" => {
                 for (name, file, number, column, is_instantiated) in
                     question.read::<Vec<(&BStr, &BStr, u32, u32, bool)>>()?

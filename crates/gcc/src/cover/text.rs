@@ -30,6 +30,18 @@ impl Text {
         self.bytes.get(self.offset(from.0, from.1)?..=self.offset(to.0, to.1)?)
     }
 
+    /// Whether a `}` is there, and its `{` is on an earlier line.
+    pub fn ends_earlier_list(&self, line: u32, column: u32) -> bool {
+        let head =
+            self.span((line, 1), (line, column)).filter(|head| head.ends_with(b"}")).unwrap_or_default();
+        let mut depth = 0;
+        let opens = |&byte: &u8| {
+            depth += i32::from(byte == b'}') - i32::from(byte == b'{');
+            depth == 0
+        };
+        !head.is_empty() && !head.iter().rev().any(opens)
+    }
+
     /// Whether a line only closes what earlier lines opened, as `}` and `});` do.
     pub fn only_closes(&self, line: u32) -> bool {
         let rest = self.offset(line, 1).and_then(|start| self.bytes.get(start..)).unwrap_or_default();

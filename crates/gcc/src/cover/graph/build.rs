@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use super::{END, Edge, Graph, Hazard, Item, Node, drop_unreachable};
-use crate::cover::blocks::{Block, Branch, Function, Kind, Line, SourcePosition, Value};
+use crate::cover::blocks::{Block, Branch, Exit, Function, Kind, Line, SourcePosition, Value};
 use crate::cover::edits::{Position, Site};
 use crate::cover::text::Text;
 use crate::wire::Location;
@@ -14,7 +14,8 @@ use crate::wire::Location;
 pub fn graph<'f>(function: &'f Function, texts: &[&Text]) -> Graph<'f> {
     let mut ways_in = vec![0; function.blocks.len()];
     function.blocks.iter().flat_map(|block| &block.exits).for_each(|exit| ways_in[exit.to] += 1);
-    let mut builder = Builder { function, texts, ways_in, seen: FxHashSet::default() };
+    let last_elements = last_elements(function, texts);
+    let mut builder = Builder { function, texts, ways_in, seen: FxHashSet::default(), last_elements };
     let nodes = (0..function.blocks.len()).map(|block| builder.node(block)).collect();
     let mut graph = Graph { nodes, suspensions: Vec::new(), resumptions: Vec::new() };
     graph.nodes[0].items[0].line = Some(function.extent().0);
@@ -36,6 +37,25 @@ struct Builder<'f, 't> {
     ways_in: Vec<u32>,
     /// The locations of the statements so far, in the order of the blocks.
     seen: FxHashSet<Location>,
+    last_elements: FxHashMap<Location, (usize, usize)>,
+}
+
+/// GCC puts code for every element of a braced list at the list's end. For each such end that is on a later line than
+/// the start, this gives the block and the index of the list's last call.
+fn last_elements(function: &Function, texts: &[&Text]) -> FxHashMap<Location, (usize, usize)> {
+    let (mut found, mut last_call) = (FxHashMap::default(), (0, 0));
+    for (at, block) in function.blocks.iter().enumerate() {
+        for (index, statement) in block.statements.iter().enumerate() {
+            let SourcePosition { line, column, location } = statement.position;
+            if line.number != 0 && statement.kind == Kind::Call {
+                last_call = (at, index);
+            }
+            if line.number != 0 && texts[line.file].ends_earlier_list(line.number, column) {
+                found.insert(location, last_call);
+            }
+        }
+    }
+    found
 }
 
 impl<'f> Builder<'f, '_> {
@@ -61,7 +81,11 @@ impl<'f> Builder<'f, '_> {
                 _ => Hazard::None,
             };
             let is_tail_call = hazard == Hazard::Call && is_tail_call(self.function, at, index);
-            let item = self.item(at, statement.position, is_users);
+            let mut item = self.item(at, statement.position, is_users);
+            // Only the last element is sure to be on the list's last line.
+            if self.last_elements.get(&statement.position.location).is_some_and(|&last| (at, index) < last) {
+                item.line = None;
+            }
             node.items.push(Item {
                 statement: Some(statement),
                 hazard,
@@ -135,9 +159,21 @@ fn is_tail_call(function: &Function, block: usize, index: usize) -> bool {
     if !function.makes_tail_calls || call.kind == Kind::ReturnsTwice {
         return false;
     }
-    let onward = |block: &&Block| match &block.exits[..] {
-        [only] if only.choice == Choice::Next => Some(&function.blocks[only.to]),
-        _ => None,
+    // Unwinding that only ends the lives of variables is optimised away.
+    let only_unwinds = |exit: &Exit| {
+        let next = |&at: &usize| function.blocks[at].exits.first().map(|exit| exit.to);
+        let is_idle = |block: &Block| {
+            block.exits.len() < 2
+                && block.exits.iter().all(|exit| exit.choice == Choice::Next)
+                && block.statements.iter().all(|own| own.kind == Kind::Move || own.kind == Kind::Unwind)
+        };
+        let mut blocks = std::iter::successors(Some(exit.to), next).take(function.blocks.len());
+        exit.choice == Choice::Throw && blocks.all(|at| is_idle(&function.blocks[at]))
+    };
+    let onward = |block: &&Block| {
+        let mut exits = block.exits.iter().filter(|exit| !only_unwinds(exit));
+        let only = exits.next().filter(|only| only.choice == Choice::Next && exits.next().is_none())?;
+        Some(&function.blocks[only.to])
     };
     let blocks = std::iter::successors(Some(&function.blocks[block]), onward).take(function.blocks.len());
     let mut results = vec![call.writes];

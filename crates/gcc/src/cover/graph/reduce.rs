@@ -212,7 +212,12 @@ fn is_one_operation(known: &[Item], items: &[Item]) -> bool {
 /// Whether the node `arm`, which only `node` leads to, is part of the operation that `node` ends with.
 fn can_contract(at: usize, node: &Node, branch: Branch, arm: usize, nodes: &[Node]) -> bool {
     let next = &nodes[arm];
-    let decides = next.exits.len() > 1 && matches!(next.branch, Some((Branch::Source | Branch::Flag, _)));
+    // The test of an OpenMP loop may stay, so it must not take in a branch that can still go.
+    let decides = next.exits.len() > 1
+        && matches!(
+            (branch, next.branch),
+            (_, Some((Branch::Source | Branch::Flag, _))) | (Branch::Skips, Some((Branch::Added, _)))
+        );
     // What comes after a loop may be no more than the flag for a clean-up, which must stay known.
     let sets_flag =
         |item: &Item| item.statement.is_some_and(|own| own.kind == Kind::Jump && own.value != Value::Unknown);

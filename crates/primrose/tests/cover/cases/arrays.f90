@@ -1,10 +1,21 @@
-! options: -Wno-maybe-uninitialized
+! options: -Wno-uninitialized -Wno-maybe-uninitialized
 ! What gfortran makes of arrays, strings and allocation adds no path.
 ! expect straight: 1/1
 ! expect decides: 3/5
 ! expect unit_step: 5/5
 ! expect any_step: 5/5
 ! every line ran
+module cells
+  ! GCC writes a procedure that copies this type, and nothing calls it.
+  type cell
+    integer :: value = 1
+  end type
+contains
+  subroutine clear(own)
+    class(cell) :: own
+    own%value = 0
+  end
+end module
 subroutine straight(a, n, text)
   integer :: n, status
   real :: a(n)
@@ -45,9 +56,12 @@ subroutine any_step(n, step, total)
   end do
 end
 program main
+  use cells
+  type(cell) :: own
   real :: a(3) = [1, 2, 3]
   character(4) :: text
   integer :: total = 0
+  call clear(own)
   call straight(a, 3, text)
   a = 1
   call decides(a, 3)

@@ -6,6 +6,7 @@
 // expect on_demand._omp_fn.0: 5/5
 // expect reduces._omp_fn.0: 5/5
 // expect by_lanes: 5/5
+// expect keeps_the_last: 5/5
 // expect constructs._omp_fn.0: 1/1
 // expect decides._omp_fn.0: 2/2
 // every line ran
@@ -42,6 +43,13 @@ void by_lanes(int n) {
   for (int i = 0; i < n; i++)
     data[i]++;
 }
+void keeps_the_last(int n) {
+  int last = 0;
+#pragma omp simd lastprivate(last)
+  for (int i = 0; i < n; i++)
+    last = data[i];
+  sink += last;
+}
 void constructs(void) {
 #pragma omp parallel num_threads(2)
   {
@@ -69,5 +77,6 @@ void decides(int n) {
 }
 int main(void) {
   for (int n = 0; n <= 8; n += 8)
-    plain(n), by_blocks(n), by_chunks(n), on_demand(n), reduces(n), by_lanes(n), constructs(), decides(n);
+    plain(n), by_blocks(n), by_chunks(n), on_demand(n), reduces(n), by_lanes(n), keeps_the_last(n),
+        constructs(), decides(n);
 }

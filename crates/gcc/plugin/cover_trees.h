@@ -1,0 +1,27 @@
+// Walks over the trees of the C and C++ front ends.
+#pragma once
+
+#include "cover.h"
+#include "cover_origin.h"
+#include "declared_language.h"
+
+namespace primrose {
+namespace cover {
+namespace trees {
+
+template <typename Visit> void each_node(tree root, Visit visit) {
+  auto step = [](tree *node, int *, void *data) -> tree { return (*static_cast<Visit *>(data))(*node), NULL_TREE; };
+  walk_tree_without_duplicates(&root, step, &visit);
+}
+
+template <typename Test> tree find_node(tree root, Test test) {
+  auto step = [](tree *node, int *, void *data) { return (*static_cast<Test *>(data))(*node) ? *node : NULL_TREE; };
+  return walk_tree_without_duplicates(&root, step, &test);
+}
+
+// A binary or conditional operator has its caret inside its range. A call in C, a cast and a token do not.
+inline bool is_operator(location_t where) { return get_pure_location(where) != get_pure_location(get_start(where)); }
+
+} // namespace trees
+} // namespace cover
+} // namespace primrose
