@@ -3,6 +3,7 @@
 //! gcov cuts blocks at calls, so a cycle has more rotations there. Both sides are therefore brought to maximal
 //! blocks, each named by its lines, and a cycle stands for all its rotations.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
@@ -84,6 +85,18 @@ impl Sides {
     fn agree(&self, ours: &[Vec<Vertex>], theirs: &[Vec<usize>]) -> bool {
         spell(ours, &self.ours) == spell(theirs, &self.theirs)
     }
+
+    /// Whether the same lines follow one another, however many ways there are within a line.
+    fn agree_between_lines(&self, ours: &[Vec<Vertex>], theirs: &[Vec<usize>]) -> bool {
+        let steps = |spellings: BTreeMap<Spelling, usize>| -> BTreeSet<(u32, u32)> {
+            let of_path = |(cycle, lines): &Spelling| -> Vec<_> {
+                let next = lines.iter().skip(1).chain(lines.first().filter(|_| *cycle));
+                lines.iter().copied().zip(next.copied()).collect()
+            };
+            spellings.keys().flat_map(of_path).filter(|(from, to)| from != to).collect()
+        };
+        steps(spell(ours, &self.ours)) == steps(spell(theirs, &self.theirs))
+    }
 }
 
 /// How a function's paths compare, and how its covered ones do.
@@ -108,7 +121,8 @@ fn compare(function: &Function, all: &Uncovered, left: &Uncovered) -> [&'static 
         sides.keep_lines(|line, ours, theirs| ours == theirs && !returns.contains(&line));
     }
     let loop_free = !ours.iter().any(|path| open_up(path).0);
-    let totals = match sides.agree(&ours, &theirs) {
+    let within_lines = other_branches(function, &peer).filter(|_| sides.agree_between_lines(&ours, &theirs));
+    let totals = within_lines.unwrap_or_else(|| match sides.agree(&ours, &theirs) {
         _ if loop_free && ours.len() != all.paths.len() => UNEXPLAINED,
         true if loop_free && on_same_lines => "Loop-free: the same total and line sequences",
         true if loop_free => "Loop-free: the same total; a jump or a shared return has another line",
@@ -119,7 +133,7 @@ fn compare(function: &Function, all: &Uncovered, left: &Uncovered) -> [&'static 
             "gcov has no entry before a loop; with one, brute force on its graph gives ours"
         }
         false => UNEXPLAINED,
-    };
+    });
 
     let ours: Vec<_> = function.coverage.paths[Ordinary].iter().map(|path| path.to_vec()).collect();
     let theirs = listed(&|id| !left.paths.contains_key(id));
@@ -138,6 +152,9 @@ fn compare(function: &Function, all: &Uncovered, left: &Uncovered) -> [&'static 
     let covered = match sides.agree(&ours, &theirs) {
         true if function.coverage.entered.is_empty() => "Never run, by both",
         true => "The same line sequences",
+        false if sides.agree_between_lines(&ours, &theirs) && within_lines.is_some() => {
+            "The same from line to line"
+        }
         false if peer.lacked_entry => "gcov has no entry before a loop, and so reads its bits as other paths",
         false if sides.agree(&ours.iter().filter(finished).cloned().collect::<Vec<_>>(), &theirs) => {
             "The same, and paths whose last block was left by longjmp"
@@ -145,6 +162,17 @@ fn compare(function: &Function, all: &Uncovered, left: &Uncovered) -> [&'static 
         false => UNEXPLAINED,
     };
     [totals, covered]
+}
+
+/// The verdict where one side has more branches than the other.
+fn other_branches(function: &Function, peer: &PeerGraph) -> Option<&'static str> {
+    let graph = &function.model.blocks[Ordinary].graph;
+    match graph.vertices().filter(|&vertex| graph.successors(vertex).len() > 1).count().cmp(&peer.branches())
+    {
+        Ordering::Greater => Some("The same from line to line; gcov lacks a folded ?:"),
+        Ordering::Less => Some("The same from line to line; gcov tests a flag of GCC's"),
+        Ordering::Equal => None,
+    }
 }
 
 const UNEXPLAINED: &str = "Unexplained";
@@ -194,7 +222,7 @@ pub fn run(name: &str) -> Result<()> {
     }
     let mut table = Table::new(&["Compared", "Verdict", "Functions", "Which"]);
     for (&(compared, verdict), names) in &verdicts {
-        let which = if names.len() <= 8 { names.join(" ") } else { String::new() };
+        let which = if names.len() <= 8 || verdict == UNEXPLAINED { names.join(" ") } else { String::new() };
         table.row([compared.into(), verdict.into(), names.len().to_string(), which]);
     }
     table.print(&format!("{name} against gcov"));

@@ -106,6 +106,10 @@ impl PeerGraph {
         graph
     }
 
+    pub fn branches(&self) -> usize {
+        self.successors.values().filter(|own| own.len() > 1).count()
+    }
+
     /// A simple path is prime unless one more block, at either end, leaves it simple.
     pub fn is_prime(&self, path: &[usize]) -> bool {
         let (first, last) = (path[0], path[path.len() - 1]);

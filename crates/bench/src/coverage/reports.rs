@@ -85,6 +85,7 @@ fn kind(both: (Option<bool>, Option<bool>), text: &str) -> Option<&'static str> 
         (Some(true), Some(true)) => "Both: ran",
         (Some(false), Some(false)) => "Both: never ran",
         (None, Some(_)) if text == "}" => "Only gcov counts it: a closing brace",
+        (None, Some(_)) if text.contains(" :") => "Only gcov counts it: the test of a ?:, at its colon",
         _ => return None,
     })
 }
