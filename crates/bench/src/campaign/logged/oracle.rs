@@ -39,7 +39,8 @@ pub fn disagreement(functions: &[Function], log: &str, report: &Value, lcov: &st
         };
         let entry = report["functions"].as_array().into_iter().flatten().find(is_own).unwrap_or(&Value::Null);
         let (covered, total) = function.count(&walks);
-        if entry["covered"] != covered.to_string() || entry["total"] != total.to_string() {
+        let expected = [covered.to_string(), total.to_string()];
+        if entry["covered"] != expected[0] || entry["total"] != expected[1] {
             return Some(format!(
                 "{} has {covered} of {total} paths, not {} of {}",
                 function.name, entry["covered"], entry["total"]
