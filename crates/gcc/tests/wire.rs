@@ -41,9 +41,12 @@ fn a_session_has_one_beginning_and_stops_at_its_end_or_its_first_fault() {
 #[test]
 fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
     let is_refused = |to: usize, file: usize| {
-        let block = |exits: Vec<(usize, bool, u32)>| (0, false, 0, vec![((file, 2_u32), 0)], (0, 0), exits);
-        let blocks = vec![block(vec![(to, false, 0)]), block(Vec::new())];
-        let function = ("f", "", "f", false, false, (0, 1_u32), (0, 3_u32), blocks, 0, vec!["unit.c"]);
+        let at = |file: usize, line: u32| ((file, line), 1_u32, 0_u32);
+        let statement = (at(file, 2), 0_u32, 0_u32, Vec::<u32>::new(), 0_u32);
+        let block =
+            |exits: Vec<(usize, u32)>| (0, false, vec![statement.clone()], at(0, 0), 0, None::<()>, exits);
+        let blocks = vec![block(vec![(to, 0)]), block(Vec::new())];
+        let function = ("f", "", "f", 0, false, false, at(0, 1), at(0, 3), blocks, 0, vec!["unit.c"]);
         let answers = heard(&[begin(), question("cover.function", true, function)]);
         assert!(!answers.contains("internal fault"), "{answers}");
         answers.contains("`cover.function` message is malformed")
