@@ -100,32 +100,41 @@ void note_ordering(tree choice) {
 
 bool is_short_circuit(tree node) { return TREE_CODE(node) == TRUTH_ANDIF_EXPR || TREE_CODE(node) == TRUTH_ORIF_EXPR; }
 
+bool is_logical(tree node) { return truth_value_p(TREE_CODE(node)) && !COMPARISON_CLASS_P(node); }
+
 // Visits the operators of a condition, and its comparisons.
 template <typename Visit> void each_test(tree test, const Visit &visit) {
   visit(test);
-  for (int i = 0; truth_value_p(TREE_CODE(test)) && !COMPARISON_CLASS_P(test) && i < TREE_OPERAND_LENGTH(test); i++)
+  for (int i = 0; is_logical(test) && i < TREE_OPERAND_LENGTH(test); i++)
     each_test(TREE_OPERAND(test, i), visit);
 }
 
-// The source cannot name the offset in a pointer to a member function.
-bool compares_offset(tree test) {
+// 1 or 2 if the test is of that part of a complex number or of a pointer to a member function, and otherwise 0.
+int part_compared(tree test) {
   tree part = COMPARISON_CLASS_P(test) ? TREE_OPERAND(test, 0) : test;
   while (TREE_CODE(part) == BIT_AND_EXPR || CONVERT_EXPR_P(part))
     part = TREE_OPERAND(part, 0);
-  return TREE_CODE(part) == COMPONENT_REF && DECL_NAME(TREE_OPERAND(part, 1)) &&
-         id_equal(DECL_NAME(TREE_OPERAND(part, 1)), "__delta");
+  tree member = TREE_CODE(part) == COMPONENT_REF ? DECL_NAME(TREE_OPERAND(part, 1)) : NULL_TREE;
+  if (TREE_CODE(part) == REALPART_EXPR || (member && id_equal(member, "__pfn")))
+    return 1;
+  return TREE_CODE(part) == IMAGPART_EXPR || (member && id_equal(member, "__delta")) ? 2 : 0;
 }
 
-// GCC compares such pointers part by part, all at one location. This makes it compare all parts at once.
+// GCC compares those part by part, all at one location. This makes it compare all parts at once.
 void join_parts(tree condition) {
-  bool has_offset = false;
-  each_test(condition, [&](tree test) { has_offset |= compares_offset(test); });
-  if (!has_offset || COMPARISON_CLASS_P(condition) || !truth_value_p(TREE_CODE(condition)))
-    return;
+  std::set<int> parts;
   std::set<location_t> locations;
-  each_test(condition, [&](tree test) { locations.insert(get_pure_location(EXPR_LOCATION(test))); });
-  locations.erase(UNKNOWN_LOCATION);
-  if (is_short_circuit(condition) && locations.size() < 2)
+  if (!is_logical(condition))
+    return;
+  each_test(condition, [&](tree test) {
+    if (!is_logical(test))
+      parts.insert(part_compared(test));
+    if (EXPR_HAS_LOCATION(test))
+      locations.insert(get_pure_location(EXPR_LOCATION(test)));
+  });
+  if (!parts.count(2))
+    return;
+  if (is_short_circuit(condition) && !parts.count(0) && locations.size() < 2)
     TREE_SET_CODE(condition, TREE_CODE(condition) == TRUTH_ANDIF_EXPR ? TRUTH_AND_EXPR : TRUTH_OR_EXPR);
   for (int i = 0; i < TREE_OPERAND_LENGTH(condition); i++)
     join_parts(TREE_OPERAND(condition, i));
@@ -139,10 +148,9 @@ void note_conditional(tree choice) {
   const location_t where = EXPR_LOCATION(choice), start = get_start(where);
   const auto is_jump = [](tree arm) { return !arm || TREE_CODE(arm) == GOTO_EXPR; };
   // GCC makes conditionals of `&&` and `||` too, and of a loop's test.
-  const bool is_logical = get_pure_location(EXPR_LOCATION(COND_EXPR_COND(choice))) == get_pure_location(where) &&
-                          truth_value_p(TREE_CODE(COND_EXPR_COND(choice))) &&
-                          !COMPARISON_CLASS_P(COND_EXPR_COND(choice));
-  if (!is_operator(where) || is_logical || is_jump(COND_EXPR_THEN(choice)) || is_jump(COND_EXPR_ELSE(choice)))
+  const bool is_made = get_pure_location(EXPR_LOCATION(COND_EXPR_COND(choice))) == get_pure_location(where) &&
+                       is_logical(COND_EXPR_COND(choice));
+  if (!is_operator(where) || is_made || is_jump(COND_EXPR_THEN(choice)) || is_jump(COND_EXPR_ELSE(choice)))
     return;
   for (location_t own : {where, get_finish(where)})
     if (expand_location(start).line < expand_location(own).line)

@@ -24,15 +24,15 @@ int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
     branch_on_condition(node);
     relocate_default(node);
     locate_element(node);
-  } else if (is_short_circuit(node) && lang_GNU_CXX() && is_covered()) {
+  } else if (is_short_circuit(node) && is_covered()) {
     join_parts(node);
   } else if (code == COND_EXPR && is_covered()) {
     tested = COND_EXPR_COND(node);
     note_classification(node);
     note_conditional(node);
     note_arithmetic(node);
+    join_parts(COND_EXPR_COND(node));
     if (lang_GNU_CXX()) {
-      join_parts(COND_EXPR_COND(node));
       mark_null_check(node);
       note_ordering(node);
     }

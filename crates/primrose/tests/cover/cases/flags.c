@@ -10,6 +10,8 @@
 // expect weighs: 1/1
 // expect plural: 1/1
 // expect converts: 1/1
+// expect is_not_zero: 1/2
+// expect tests_each_part: 1/3
 // expect picks_a_float: 1/8
 // expect picks_a_text: 1/4
 #define WIDE 4
@@ -28,9 +30,15 @@ const char *plural(int count) { return "s" + (count == 1); }
 double converts(int x) { return x < 0; }
 double picks_a_float(int x, int y) { return (x ? 1.0 : 0.0) + (!y ? 1.0 : 0.0) + (x < y ? 1.0 : 0.0); }
 int picks_a_text(int x, int y) { return *(x ? "a" : "b") < (x == y ? "c" : "d")[y]; }
+int is_not_zero(_Complex double z) {
+  if (z)
+    return 1;
+  return 0;
+}
+int tests_each_part(_Complex double z) { return __real__ z != 0 || __imag__ z != 0; }
 int main(void) {
   int sum = status(0) + both_ways(3) + both_ways(4) + bit(5) + sign(-1) + parity(-3) + by_macro(8);
   sum += of_a_constant(4) + compares(1, 1) + (int)weighs(1, 2) + !*plural(1);
   sum += (int)converts(-1) + (int)picks_a_float(0, 0) + picks_a_text(0, 0);
-  return sum != 27;
+  return sum + is_not_zero(1) + tests_each_part(1) != 29;
 }

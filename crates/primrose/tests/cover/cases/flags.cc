@@ -10,6 +10,8 @@
 // expect weighs: 1/1
 // expect plural: 1/1
 // expect converts: 1/1
+// expect is_not_zero: 1/2
+// expect tests_each_part: 1/3
 // expect picks_a_float: 1/8
 // expect picks_a_text: 1/4
 extern "C" {
