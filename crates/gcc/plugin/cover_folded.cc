@@ -92,14 +92,22 @@ tree unfolded(tree folded) {
                     if_greater);
 }
 
-// The test of the last conditional. It needs no other branch.
-tree tested;
+// The test of a function's last conditional, and what that compares. They need no other branch. GCC may have
+// collected those of another function, so they are only ever compared.
+struct Tested {
+  unsigned function;
+  tree test, operand;
+} tested;
+
+void note_test(tree test) {
+  tested = {DECL_UID(cfun->decl), test, COMPARISON_CLASS_P(test) ? TREE_OPERAND(test, 0) : NULL_TREE};
+}
 
 // Makes a comparison or a test of one bit the `?:` of two constants that it was, as `failed ? 0 : 1`.
 tree unfolded_flag(tree folded) {
   const location_t where = EXPR_LOCATION(folded);
   tree type = TREE_TYPE(folded), bit = TREE_OPERAND(folded, 1);
-  if (folded == tested || (tested && COMPARISON_CLASS_P(tested) && folded == TREE_OPERAND(tested, 0)) ||
+  if ((tested.function == DECL_UID(cfun->decl) && (folded == tested.test || folded == tested.operand)) ||
       !is_operator(where) || !INTEGRAL_TYPE_P(type) || !(COMPARISON_CLASS_P(folded) || integer_pow2p(bit)))
     return folded;
   // `cover::conditionals::Flag`

@@ -27,7 +27,7 @@ int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
   } else if (is_short_circuit(node) && is_covered()) {
     join_parts(node);
   } else if (code == COND_EXPR && is_covered()) {
-    tested = COND_EXPR_COND(node);
+    note_test(COND_EXPR_COND(node));
     note_classification(node);
     note_conditional(node);
     note_arithmetic(node);
