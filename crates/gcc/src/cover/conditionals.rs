@@ -76,14 +76,13 @@ impl Folded {
     pub fn comparison(&self, texts: &mut Texts) -> Option<Comparison> {
         let text = self.spans.text(texts);
         let tokens = tokens(&text);
-        let is_written = tokens.last().is_some_and(|&last| last == "?" || last == ":");
         // GCC puts first the operand that a tie gives, unless it has another order for them.
         let usual = match self.operation {
             Operation::Minimum => Comparison::AtMost,
             Operation::Maximum => Comparison::AtLeast,
             Operation::Absolute => Comparison::Less,
         };
-        (is_written || !self.may_be_call).then(|| self.as_written(&tokens).unwrap_or(usual))
+        (ends_in_conditional(&tokens) || !self.may_be_call).then(|| self.as_written(&tokens).unwrap_or(usual))
     }
 
     fn as_written(&self, tokens: &[&BStr]) -> Option<Comparison> {
@@ -119,7 +118,9 @@ pub struct Flag {
 impl Flag {
     /// Whether zero is the first arm. Nothing if the source has no choice between two constants there.
     pub fn is_negated(&self, texts: &mut Texts) -> Option<bool> {
-        tokens(&self.spans[0].text(texts)).last().filter(|&&last| last == "?" || last == ":")?;
+        if !ends_in_conditional(&tokens(&self.spans[0].text(texts))) {
+            return None;
+        }
         let text = self.spans[1].text(texts);
         let tokens = tokens(&text);
         let tokens = without_brackets(&tokens);
@@ -136,6 +137,11 @@ impl Flag {
         let is_negated = value(first) == Some(0) || value(second).is_some_and(|value| value != 0);
         (is_constant(first) && is_constant(second)).then_some(is_negated)
     }
+}
+
+/// C puts a `?:` at its `:`, and C++ at its `?`.
+fn ends_in_conditional(tokens: &[&BStr]) -> bool {
+    tokens.last().is_some_and(|&last| last == "?" || last == ":")
 }
 
 fn without_brackets<'t, 's>(tokens: &'t [&'s BStr]) -> &'t [&'s BStr] {
@@ -227,8 +233,7 @@ fn comparison<'t, 's>(tokens: &'t [&'s BStr]) -> Option<(&'t [&'s BStr], &'s BSt
 
 /// The value of a decimal or hexadecimal integer, with any sign and brackets.
 fn literal(tokens: &[&BStr]) -> Option<i64> {
-    match tokens {
-        [open, inner @ .., _] if *open == "(" => literal(inner),
+    match without_brackets(tokens) {
         [minus, rest @ ..] if *minus == "-" => literal(rest)?.checked_neg(),
         [only] => {
             let digits = only.to_str().ok()?.trim_end_matches(['u', 'U', 'l', 'L']).to_ascii_lowercase();
