@@ -26,8 +26,13 @@ pub struct Function {
 /// How a report, as JSON and as LCOV, differs from the log of the run.
 pub fn disagreement(functions: &[Function], log: &str, report: &Value, lcov: &str) -> Option<String> {
     let mut calls = BTreeMap::<usize, Vec<usize>>::new();
-    for (call, node) in log.lines().filter_map(|line| line.split_once(' ')) {
-        calls.entry(call.parse().ok()?).or_default().extend(node.parse::<usize>());
+    for line in log.lines() {
+        let Some((Ok(call), Ok(node))) =
+            line.split_once(' ').map(|(call, node)| (call.parse(), node.parse()))
+        else {
+            return Some(format!("the log has the line `{line}`"));
+        };
+        calls.entry(call).or_default().push(node);
     }
     functions.iter().enumerate().find_map(|(index, function)| {
         let logs = calls.range(1000 * index..1000 * (index + 1)).map(|(_, log)| log);
