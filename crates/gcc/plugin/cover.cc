@@ -14,6 +14,7 @@
 #include "cover_origin.cc"
 #include "cover_pch.cc"
 #include "cover_runs.cc"
+#include "cover_tail_calls.cc"
 #include "cover_templates.cc"
 #include "cover_trees.cc"
 #include "cover_unused.cc"

@@ -1,6 +1,7 @@
 // A function as coverage needs it: each statement's origin, hazard and variables, and each edge's meaning.
 #include "cover.h"
 #include "cover_origin.h"
+#include "cover_tail_calls.h"
 #include "demangle.h"
 
 #include <gimple-walk.h>
@@ -232,6 +233,8 @@ public:
         .text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
     request_.number(author_of(decl)).flag(opt_for_fn(decl, optimize));
     request_.flag(opt_for_fn(decl, optimize) && opt_for_fn(decl, flag_optimize_sibling_calls));
+    request_.flag(profile_arc_flag || flag_test_coverage);
+    note_callee(decl);
     write_position(DECL_SOURCE_LOCATION(decl));
     write_position(closing_brace());
 
@@ -287,6 +290,7 @@ private:
     for (uint64_t variable : operands.variables)
       request_.number(variable);
     write_value(request_, statement);
+    request_.number(unsigned(callee_of(statement)));
   }
 
   void write_block(const Described &described) {

@@ -1,5 +1,6 @@
 // Puts primrose's code into a function.
 #include "cover.h"
+#include "cover_tail_calls.h"
 
 #include <cfgloop.h>
 #include <gimple-expr.h>
@@ -12,7 +13,7 @@ namespace editing {
 
 // `cover::edits::Position` and `cover::edits::Operation`.
 enum Position { head, before, after, on_exit, on_arrival };
-enum Operation { site, assign, bit_and, bit_or, save, restore, frame, store, load };
+enum Operation { site, assign, bit_and, bit_or, save, restore, frame, store, load, add, multiply };
 
 tree asm_operand(const char *constraint, tree value) {
   return build_tree_list(build_tree_list(NULL_TREE, build_string(strlen(constraint) + 1, constraint)), value);
@@ -67,6 +68,11 @@ public:
   void apply(const std::vector<Described> &blocks) {
     std::vector<std::pair<edge, gimple_seq>> abnormal;
     std::vector<gimple *> returning_twice;
+    std::vector<std::pair<UnmeasuredCopy, tree>> copies;
+    for (uint64_t left = reply_.number(); left > 0; left--) {
+      const UnmeasuredCopy copy(reply_, blocks);
+      copies.emplace_back(copy, registers_[reply_.number()]);
+    }
     for (uint64_t left = reply_.number(); left > 0; left--) {
       const Described &described = blocks[reply_.number()];
       const uint64_t position = reply_.number();
@@ -79,7 +85,8 @@ public:
       } else if (position == before) {
         gimple_stmt_iterator at = gsi_for_stmt(described.statements[index]);
         gsi_insert_seq_before(&at, code, GSI_SAME_STMT);
-        returning_twice.push_back(described.statements[index]);
+        if (description::kind_of(described.statements[index]) == description::returns_twice)
+          returning_twice.push_back(described.statements[index]);
       } else if (position == after && !stmt_ends_bb_p(described.statements[index])) {
         gimple_stmt_iterator at = gsi_for_stmt(described.statements[index]);
         gsi_insert_seq_after(&at, code, GSI_SAME_STMT);
@@ -104,6 +111,10 @@ public:
     end_recording_case_labels();
     for (gimple *call : returning_twice)
       lead_block_with(call);
+    for (const auto &copy : copies)
+      copy.first.enter_if(copy.second);
+    if (!copies.empty())
+      cgraph_edge::rebuild_edges();
     if (current_loops)
       loops_state_set(LOOPS_NEED_FIXUP);
   }
@@ -131,6 +142,10 @@ private:
         gimple_seq_add_stmt(&code,
                             gimple_build_assign(variable, BIT_AND_EXPR,
                                                 converted(&code, uint64_type_node, DECL_ARGUMENTS(cfun->decl)), bits));
+      else if (operation == add)
+        gimple_seq_add_stmt(&code, gimple_build_assign(variable, PLUS_EXPR, variable, registers_[operand]));
+      else if (operation == multiply)
+        gimple_seq_add_stmt(&code, gimple_build_assign(variable, MULT_EXPR, variable, bits));
       else if (operation == assign)
         gimple_seq_add_stmt(&code, gimple_build_assign(variable, bits));
       else

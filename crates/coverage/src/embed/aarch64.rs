@@ -22,7 +22,7 @@ const EVENT: usize = 32;
 const X0: usize = 40;
 const FRAME: usize = 48;
 
-pub(super) fn site(text: &mut Vec<u8>, site: &Placed, far: bool) -> Result<()> {
+pub(super) fn site(text: &mut Vec<u8>, site: &Placed, target: Target) -> Result<()> {
     let Placed { code, register, serial, .. } = *site;
     let scratch = |index: usize| site.scratch.get(index).copied().unwrap_or_default();
     let (known, distance) = (format!(".Lprimrose_known{serial}"), format!(".Lprimrose_distance{serial}"));
@@ -30,7 +30,7 @@ pub(super) fn site(text: &mut Vec<u8>, site: &Placed, far: bool) -> Result<()> {
     // Loads from the unit into `to`. From afar, it adds a distance that is kept beside the slow call.
     let mut load = |text: &mut Vec<u8>, instruction: &str, to: &str, helper: &str, offset: usize| {
         let result = if instruction == "ldrb" { to.replace('x', "w") } else { to.to_owned() };
-        if !far {
+        if !target.far {
             return writeln!(
                 text,
                 "adrp {to},{UNIT}+{offset}\n{instruction} {result},[{to},#:lo12:{UNIT}+{offset}]"
@@ -50,6 +50,7 @@ pub(super) fn site(text: &mut Vec<u8>, site: &Placed, far: bool) -> Result<()> {
             writeln!(text, "ldr {register},[{register},#{near}]")?;
         }
         Code::Shift(bytes) => return shift(text, register, bytes),
+        Code::Nesting(nesting) => return text.write_all(nesting.code(site, target).as_bytes()),
         Code::Mark { offset, .. } => load(text, "ldrb", scratch(0), scratch(1), offset)?,
         Code::Record { offset, .. } => load(text, "ldr", scratch(0), scratch(1), offset)?,
     }

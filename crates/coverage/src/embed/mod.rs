@@ -5,6 +5,7 @@
 
 mod aarch64;
 mod bound;
+pub mod nesting;
 pub mod object;
 pub mod runtime;
 mod x86_64;
@@ -17,6 +18,7 @@ use bstr::ByteSlice;
 use primrose_paths::track::{Action, Move, Plan, Step};
 
 use self::bound::NodeBound;
+use self::nesting::Nesting;
 use crate::UnitFile;
 use crate::layout::{ALIGNMENT, Slot, UnitLayout};
 
@@ -92,6 +94,7 @@ enum Site {
     Mark(usize),
     Record(usize),
     Frame,
+    Nesting(Nesting),
 }
 
 /// The same, with everything a number.
@@ -116,6 +119,7 @@ enum Code {
         offset: usize,
         event: usize,
     },
+    Nesting(Nesting),
 }
 
 /// One copy of a site in the compiler's text.
@@ -192,6 +196,12 @@ impl Embedder {
         FrameLookup { site: self.sites.len() - 1, address, suspends: request, resumes: request | RESUMES }
     }
 
+    /// Gives the site's number.
+    pub fn add_nesting(&mut self, nesting: Nesting) -> usize {
+        self.sites.push((Site::Nesting(nesting), true));
+        self.sites.len() - 1
+    }
+
     fn add_table(&mut self, moves: &[Move]) {
         let mut rows = vec![[4 * (moves.len() as u32 - 1), 0]];
         let mut steps = Vec::new();
@@ -222,6 +232,7 @@ impl Embedder {
                 step => Code::Start(self.unknown_start(automaton, step)),
             },
             Site::Frame => Code::Resolve,
+            Site::Nesting(nesting) => Code::Nesting(nesting),
             Site::Advance(slot) => Code::Advance(8 * slot),
             Site::Shift(slots) => Code::Shift(8 * slots),
             Site::Mark(bit) => Code::Mark {
@@ -254,7 +265,7 @@ impl Embedder {
             let placed = Placed { code: self.code(site), register, scratch: &scratch, serial };
             match self.target.architecture {
                 Architecture::X86_64 => x86.add(&mut text, &placed, optimised)?,
-                Architecture::Aarch64 => aarch64::site(&mut text, &placed, self.target.far)?,
+                Architecture::Aarch64 => aarch64::site(&mut text, &placed, self.target)?,
             }
         }
         x86.copy(&mut text, &assembly[copied..]);
@@ -263,6 +274,9 @@ impl Embedder {
             Architecture::Aarch64 => aarch64::glue(&mut text, self.target)?,
         }
         self.write_data(&mut text, unit)?;
+        if self.sites.iter().any(|(site, _)| matches!(site, Site::Nesting(_))) {
+            nesting::write_table(&mut text)?;
+        }
         text.extend(runtime);
         runtime::write_folder(&mut text, folder, self.target)?;
         Ok(text)

@@ -94,6 +94,10 @@ impl Sites {
                 self.write(text, format!("addq ${bytes},%{register}\n").as_bytes());
                 return Ok(());
             }
+            Code::Nesting(nesting) => {
+                self.write(text, nesting.code(site, self.target).as_bytes());
+                return Ok(());
+            }
             Code::Mark { offset, bit, event } => {
                 note(reach.unit(&format!("testb ${},", 1 << bit), offset), "rax", event)
             }

@@ -18,6 +18,8 @@ pub struct Function {
     pub optimised: bool,
     /// GCC will make a jump of a call in tail position.
     pub makes_tail_calls: bool,
+    /// GCC will count its edges too.
+    pub has_gcov: bool,
     pub start: SourcePosition,
     pub end: SourcePosition,
     /// The entry first.
@@ -72,6 +74,17 @@ pub struct Statement {
     pub writes: Variable,
     pub reads: SmallVec<[Variable; 2]>,
     pub value: Value,
+    pub callee: Callee,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Callee {
+    /// Also for a statement that is no call.
+    Other,
+    /// It leads to a cycle of calls, or to code that the unit does not have.
+    MayRecurse,
+    /// It has no effect, and any result is one of its arguments.
+    Empty,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -96,11 +109,13 @@ pub enum Kind {
     Unwind,
 }
 
-/// A register or a temporary. Zero is none.
+/// A register or a temporary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Variable(u64);
 
 impl Variable {
+    pub const NONE: Self = Self(0);
+
     /// Whether the source has no name for it, so that it lives within one statement or is a flag of GCC's.
     pub fn is_temporary(self) -> bool {
         self.0 % 2 == 1

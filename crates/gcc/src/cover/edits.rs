@@ -1,19 +1,26 @@
 //! A plan as `plugin/cover_edit.cc` applies it.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 
-use primrose_coverage::embed::{FrameLookup, SITE, Target};
+use primrose_coverage::embed::nesting::{DEEP, Nesting};
+use primrose_coverage::embed::{Embedder, FrameLookup, SITE, Target};
 use primrose_paths::track::{Action, Layout, Plan, Register};
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 
 use super::blocks::{Function, Kind};
 use super::pieces::Pieces;
+use super::tail_calls::HiddenTailCall;
+
+/// An odd number whose product with any word has all of that word in its upper half.
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A place in a block. Code at several places of one block runs in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Position {
     Head,
-    /// Before the call with this index, which returns twice.
+    /// Before the call with this index, and after all other code there.
     Before(usize),
     /// After the statement with this index, if it completes.
     After(usize),
@@ -46,6 +53,9 @@ enum Operation {
     /// Copies the first register to, or from, the word whose address is in the second.
     Store(Register, Register),
     Load(Register, Register),
+    /// Adds the second register to the first.
+    Add(Register, Register),
+    Multiply(Register, u64),
 }
 
 #[derive(Debug, Serialize)]
@@ -53,6 +63,8 @@ pub struct Edits {
     registers: u32,
     /// Without optimisation, an SSA name for the automaton's state costs a move before and after each site.
     outside_ssa: bool,
+    /// Each with the register that says whether its unmeasured copy is to run.
+    copies: Vec<(HiddenTailCall, Register)>,
     code: BTreeMap<Site, Vec<Operation>>,
 }
 
@@ -68,6 +80,7 @@ impl Edits {
         let mut edits = Self {
             registers: plan.registers,
             outside_ssa: !function.optimised && plan.layout == Layout::Automaton,
+            copies: Vec::new(),
             code: BTreeMap::new(),
         };
         edits.resume_after_second_returns(function);
@@ -99,7 +112,7 @@ impl Edits {
                 lookup.site,
                 (Some(address), Some(address)),
                 target.scratch_registers(Action::Advance(0)),
-                target,
+                target.site_length(),
             );
             [Operation::Frame(address, lookup.address), Operation::Or(address, request), site]
         };
@@ -110,6 +123,46 @@ impl Edits {
         for &site in resumptions {
             let code = find(lookup.resumes).into_iter().chain([Operation::Load(state, address)]);
             self.code.entry(site).or_default().splice(..0, code);
+        }
+    }
+
+    /// Has each call give way to its copy while many calls with its key are pending. The key has the tracking state,
+    /// so those came by the same path as this one, and record what it would have.
+    pub fn copy_when_deep(
+        &mut self,
+        function: &Function,
+        calls: Vec<HiddenTailCall>,
+        embedder: &mut Embedder,
+        target: Target,
+    ) {
+        if calls.is_empty() {
+            return;
+        }
+        let (state, token, is_deep) = (0..self.registers, self.registers, self.registers + 1);
+        self.registers += 2;
+        // A key may read a register that no path has set yet.
+        let zeros = state.clone().map(|register| Operation::Assign(register, 0));
+        self.code.entry((0, Position::Exit(0))).or_default().splice(..0, zeros);
+        let mut nest = |nesting: Nesting, writes| {
+            let number = embedder.add_nesting(nesting);
+            site(number, (writes, Some(token)), Nesting::SCRATCH_REGISTERS, nesting.length(target))
+        };
+        for call in calls {
+            let code = self.code.entry((call.block, Position::Before(call.index))).or_default();
+            let place = FxBuildHasher.hash_one((&function.symbol, call.block, call.index));
+            code.push(Operation::Assign(token, place));
+            for register in state.clone() {
+                code.extend([Operation::Add(token, register), Operation::Multiply(token, MIXER)]);
+            }
+            code.push(nest(Nesting::Enter, Some(token)));
+            code.extend([
+                Operation::Assign(is_deep, 0),
+                Operation::Add(is_deep, token),
+                Operation::And(is_deep, DEEP),
+            ]);
+            let after = self.code.entry((call.block, Position::After(call.index))).or_default();
+            after.insert(0, nest(Nesting::Leave, None));
+            self.copies.push((call, is_deep));
         }
     }
 
@@ -141,14 +194,19 @@ fn operation(action: Action, number: Option<usize>, target: Target) -> Operation
         Action::Mark(_) => (None, None),
         Action::Record(register, _) => (None, Some(register)),
     };
-    site(number.expect("every other action has a site"), registers, target.scratch_registers(action), target)
+    site(
+        number.expect("every other action has a site"),
+        registers,
+        target.scratch_registers(action),
+        target.site_length(),
+    )
 }
 
 fn site(
     number: usize,
     (writes, reads): (Option<Register>, Option<Register>),
     scratch: usize,
-    target: Target,
+    length: usize,
 ) -> Operation {
     // GCC numbers the outputs first: the register if it is written, and then the scratch ones.
     let written = usize::from(writes.is_some());
@@ -156,6 +214,6 @@ fn site(
     let operands: String =
         own.into_iter().chain(written..written + scratch).map(|at| format!(" %{at}")).collect();
     // GCC takes each line for an instruction.
-    let padding = "\n".repeat(target.site_length() - 1);
+    let padding = "\n".repeat(length - 1);
     Operation::Site { text: format!("{SITE} {number}{operands}{padding}"), writes, reads, scratch }
 }

@@ -10,6 +10,7 @@ pub mod launch;
 mod line_directives;
 mod pieces;
 pub mod supervisor;
+mod tail_calls;
 mod text;
 
 use std::io::{Seek, Write};
@@ -162,6 +163,7 @@ impl Service {
                 target,
             );
         }
+        edits.copy_when_deep(function, tail_calls::hidden_tail_calls(function), embedder, target);
 
         let mut sources = vec![None; function.files.len()];
         let mut line = |line: blocks::Line| Line {

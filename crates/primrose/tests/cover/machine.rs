@@ -313,3 +313,20 @@ fn functions_that_gcc_makes_late_carry_their_sites() {
         assert_eq!(sandbox.program("covered").succeeds_silently(), sandbox.program("plain").succeeds());
     }
 }
+
+#[test]
+fn a_hidden_tail_call_is_a_jump_in_each_code_model_and_syntax() {
+    let source = "_Bool f(long), (*volatile again)(long) = f;
+        _Bool f(long n) { return n == 0 || again(n - 1); }
+        int main(void) { return !f(3000000); }";
+    let sandbox = sandbox!();
+    sandbox.write("a.c", source);
+    for (toolchain, options) in [
+        (Toolchain::Gcc12, "-fPIC -masm=intel -fcf-protection"),
+        (Toolchain::Gcc16, "-mcmodel=large -fno-pie -no-pie"),
+        (Toolchain::Aarch64, "-fPIC -mbranch-protection=standard"),
+        (Toolchain::Aarch64, "-mcmodel=large -fno-pie -no-pie"),
+    ] {
+        runs_the_same(&sandbox, toolchain, &format!("-O2 {options}"), "2/3");
+    }
+}

@@ -6,8 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use super::{END, Edge, Graph, Hazard, Item, Node, drop_unreachable};
-use crate::cover::blocks::{Block, Branch, Exit, Function, Kind, Line, SourcePosition, Value};
+use crate::cover::blocks::{Branch, Function, Kind, Line, SourcePosition, Value};
 use crate::cover::edits::{Position, Site};
+use crate::cover::tail_calls::is_tail_call;
 use crate::cover::text::Text;
 use crate::wire::Location;
 
@@ -148,48 +149,6 @@ impl<'f> Builder<'f, '_> {
         let statements = self.function.blocks[block].statements.iter().filter(|own| own.kind != Kind::Return);
         statements.map(|statement| statement.position.line).find(|line| line.number != 0)
     }
-}
-
-/// Whether GCC may make a jump of a call: all that follows it is to hand on its result.
-fn is_tail_call(function: &Function, block: usize, index: usize) -> bool {
-    let call = &function.blocks[block].statements[index];
-    if call.kind == Kind::TailCall {
-        return true;
-    }
-    if !function.makes_tail_calls || call.kind == Kind::ReturnsTwice {
-        return false;
-    }
-    // Unwinding that only ends the lives of variables is optimised away.
-    let only_unwinds = |exit: &Exit| {
-        let next = |&at: &usize| function.blocks[at].exits.first().map(|exit| exit.to);
-        let is_idle = |block: &Block| {
-            block.exits.len() < 2
-                && block.exits.iter().all(|exit| exit.choice == Choice::Next)
-                && block.statements.iter().all(|own| own.kind == Kind::Move || own.kind == Kind::Unwind)
-        };
-        let mut blocks = std::iter::successors(Some(exit.to), next).take(function.blocks.len());
-        exit.choice == Choice::Throw && blocks.all(|at| is_idle(&function.blocks[at]))
-    };
-    let onward = |block: &&Block| {
-        let mut exits = block.exits.iter().filter(|exit| !only_unwinds(exit));
-        let only = exits.next().filter(|only| only.choice == Choice::Next && exits.next().is_none())?;
-        Some(&function.blocks[only.to])
-    };
-    let blocks = std::iter::successors(Some(&function.blocks[block]), onward).take(function.blocks.len());
-    let mut results = vec![call.writes];
-    for statement in blocks.flat_map(|block| &block.statements).skip(index + 1) {
-        let reads_result = statement.reads.iter().any(|variable| results.contains(variable));
-        match statement.kind {
-            Kind::Return => return reads_result || statement.reads.is_empty(),
-            Kind::Accumulate if reads_result && call.kind != Kind::RecursiveCall => return false,
-            Kind::Move | Kind::Accumulate | Kind::Jump => {
-                results.retain(|&variable| variable != statement.writes);
-                results.extend(reads_result.then_some(statement.writes));
-            }
-            _ => return false,
-        }
-    }
-    false
 }
 
 fn blank_edge<'f>(to: usize) -> Edge<'f> {

@@ -1,0 +1,147 @@
+//! The calls that GCC may make jumps, which tracking code must not keep it from.
+//!
+//! After a plain tail call there is nothing to measure. After a hidden one there is, though the optimiser may remove
+//! it: a decision on the result, or a call of an empty function. Such a call is measured until it is deep in a
+//! recursion, and from then on an unmeasured copy of it and of the rest of the function runs in its place.
+
+use primrose_coverage::record::Choice;
+use serde::Serialize;
+use smallvec::{SmallVec, smallvec};
+
+use super::blocks::{Block, Callee, Exit, Function, Kind, Statement, Variable};
+
+/// The most statements and blocks that may follow a hidden tail call, over all the ways to the return.
+const LONGEST_REST: usize = 64;
+
+/// Whether all that follows a call is to hand on its result.
+pub fn is_tail_call(function: &Function, block: usize, index: usize) -> bool {
+    let call = &function.blocks[block].statements[index];
+    if call.kind == Kind::TailCall {
+        return true;
+    }
+    if !function.makes_tail_calls || call.kind == Kind::ReturnsTwice {
+        return false;
+    }
+    let onward = |block: &&Block| {
+        let mut exits = block.exits.iter().filter(|exit| idle_unwinding(function, exit, |_| false).is_none());
+        let only = exits.next().filter(|only| only.choice == Choice::Next && exits.next().is_none())?;
+        Some(&function.blocks[only.to])
+    };
+    let blocks = std::iter::successors(Some(&function.blocks[block]), onward).take(function.blocks.len());
+    let mut results = vec![call.writes];
+    for statement in blocks.flat_map(|block| &block.statements).skip(index + 1) {
+        let reads_result = statement.reads.iter().any(|variable| results.contains(variable));
+        match statement.kind {
+            Kind::Return => return reads_result || statement.reads.is_empty(),
+            Kind::Accumulate if reads_result && call.kind != Kind::RecursiveCall => return false,
+            Kind::Move | Kind::Accumulate | Kind::Jump => {
+                results.retain(|&variable| variable != statement.writes);
+                results.extend(reads_result.then_some(statement.writes));
+            }
+            _ => return false,
+        }
+    }
+    false
+}
+
+/// The last block of unwinding that is optimised away, since it only ends the lives of variables or runs what `is_idle`.
+fn idle_unwinding(function: &Function, exit: &Exit, is_idle: fn(&Statement) -> bool) -> Option<usize> {
+    let mut at = Some(exit.to).filter(|_| exit.choice == Choice::Throw)?;
+    for _ in &function.blocks {
+        let block = &function.blocks[at];
+        if !block.statements.iter().all(|own| matches!(own.kind, Kind::Move | Kind::Unwind) || is_idle(own)) {
+            return None;
+        }
+        match &block.exits[..] {
+            [] => return Some(at),
+            [only] if only.choice == Choice::Next => at = only.to,
+            _ => return None,
+        }
+    }
+    None
+}
+
+fn is_empty_call(statement: &Statement) -> bool {
+    statement.callee == Callee::Empty
+}
+
+/// A call that may be in tail position once the function is optimised.
+#[derive(Debug, Serialize)]
+pub struct HiddenTailCall {
+    pub block: usize,
+    pub index: usize,
+    /// Every other block that can follow when it returns.
+    rest: Vec<usize>,
+    /// The block that sends its exceptions on, if they go to one.
+    unwinding: Option<usize>,
+}
+
+pub fn hidden_tail_calls(function: &Function) -> Vec<HiddenTailCall> {
+    let is_reentered = |block: &Block| {
+        block.entered_from_outside
+            || block.statements.iter().any(|own| matches!(own.kind, Kind::ReturnsTwice | Kind::Suspend))
+    };
+    // gcov would report the copy's branches.
+    if !function.makes_tail_calls || function.has_gcov || function.blocks.iter().any(is_reentered) {
+        return Vec::new();
+    }
+    let calls = function.blocks.iter().enumerate().flat_map(|(block, described)| {
+        let statements = described.statements.iter().enumerate();
+        statements.filter(|(_, own)| own.callee == Callee::MayRecurse).map(move |(index, _)| (block, index))
+    });
+    calls.filter_map(|(block, index)| hidden_tail_call(function, block, index)).collect()
+}
+
+fn hidden_tail_call(function: &Function, block: usize, index: usize) -> Option<HiddenTailCall> {
+    let call = &function.blocks[block].statements[index];
+    let (mut rest, mut unwinding, mut budget) = (Vec::new(), None, LONGEST_REST);
+    // Each way on has the variables that are made from the result, and whether a decision on it has been passed.
+    let mut ways: SmallVec<[(usize, usize, SmallVec<[Variable; 4]>, bool); 2]> =
+        smallvec![(block, index + 1, smallvec![call.writes], false)];
+    while let Some((at, first, mut results, is_decided)) = ways.pop() {
+        let Block { statements, exits, .. } = &function.blocks[at];
+        budget = budget.checked_sub(1 + statements.len() - first)?;
+        let decides = exits.iter().any(|exit| exit.choice == Choice::True);
+        for (index, statement) in statements.iter().enumerate().skip(first) {
+            let reads_result = statement.reads.iter().any(|variable| results.contains(variable));
+            let reads_no_more = statement.reads.iter().all(|variable| results.contains(variable));
+            let is_test = decides && index + 1 == statements.len();
+            let may_vanish = match statement.kind {
+                Kind::Move | Kind::Jump => true,
+                Kind::Return => reads_result || is_decided || statement.reads.is_empty(),
+                Kind::Accumulate => !reads_result || call.kind == Kind::RecursiveCall,
+                Kind::Plain => {
+                    reads_result && reads_no_more && (is_test || statement.writes != Variable::NONE)
+                }
+                _ => is_empty_call(statement),
+            };
+            may_vanish.then_some(())?;
+            results.retain(|variable| *variable != statement.writes);
+            results.extend(reads_result.then_some(statement.writes));
+        }
+        if exits.iter().all(|exit| exit.choice == Choice::Throw) && statements.last()?.kind != Kind::Return {
+            return None;
+        }
+        for exit in exits {
+            match exit.choice {
+                Choice::Throw if first == statements.len() => {
+                    unwinding = Some(idle_unwinding(function, exit, is_empty_call)?);
+                }
+                Choice::Throw if statements.last().is_some_and(is_empty_call) => {}
+                Choice::Next | Choice::True | Choice::False => {
+                    rest.extend(Some(exit.to).filter(|to| !rest.contains(to)));
+                    ways.push((exit.to, 0, results.clone(), is_decided || decides));
+                }
+                _ => return None,
+            }
+        }
+    }
+    let sends_on =
+        |at: usize| function.blocks[at].statements.last().is_some_and(|own| own.kind == Kind::Unwind);
+    (unwinding.is_none_or(sends_on) && !is_tail_call(function, block, index)).then_some(HiddenTailCall {
+        block,
+        index,
+        rest,
+        unwinding,
+    })
+}
