@@ -143,9 +143,14 @@ void note_callee(tree decl) { callees::facts_of(decl); }
 UnmeasuredCopy::UnmeasuredCopy(Reply &reply, const std::vector<Described> &blocks) {
   const Described &first = blocks[reply.number()];
   call_ = first.statements[reply.number()];
-  std::vector<basic_block> originals{first.block};
-  for (uint64_t left = reply.number(); left > 0; left--)
-    originals.push_back(blocks[reply.number()].block);
+  std::vector<basic_block> originals;
+  std::map<basic_block, edge> known_exits;
+  for (uint64_t left = reply.number(); left > 0; left--) {
+    const Described &described = blocks[reply.number()];
+    originals.push_back(described.block);
+    if (reply.flag())
+      known_exits[described.block] = described.exits[reply.number()];
+  }
   const int handler = lookup_stmt_eh_lp(reply.flag() ? blocks[reply.number()].statements.back() : call_);
 
   // GCC's temporaries already have SSA names, which can be set only once.
@@ -159,7 +164,7 @@ UnmeasuredCopy::UnmeasuredCopy(Reply &reply, const std::vector<Described> &block
     gimple_stmt_iterator at = original == first.block ? gsi_for_stmt(call_) : gsi_start_bb(original);
     for (; !gsi_end_p(at); gsi_next(&at)) {
       gimple *copy = callees::copy_of(gsi_stmt(at));
-      if (!copy)
+      if (!copy || (known_exits.count(original) && is_ctrl_stmt(copy)))
         continue;
       statements.emplace_back(block, copy);
       tree result = gimple_get_lhs(copy);
@@ -177,10 +182,12 @@ UnmeasuredCopy::UnmeasuredCopy(Reply &reply, const std::vector<Described> &block
   if (handler < 0)
     add_stmt_to_eh_lp(statements[0].second, handler);
   copies[EXIT_BLOCK_PTR_FOR_FN(cfun)] = EXIT_BLOCK_PTR_FOR_FN(cfun);
-  for (basic_block original : originals)
+  for (basic_block original : originals) {
+    const auto known = known_exits.find(original);
     for (edge way : original->succs)
-      if (!(way->flags & EDGE_EH))
-        make_edge(copies[original], copies.at(way->dest), way->flags);
+      if (known == known_exits.end() ? !(way->flags & EDGE_EH) : way == known->second)
+        make_edge(copies[original], copies.at(way->dest), known == known_exits.end() ? way->flags : EDGE_FALLTHRU);
+  }
   start_ = copies[first.block];
   // Little is inlined into cold code.
   gimple_stmt_iterator start = gsi_start_bb(start_);

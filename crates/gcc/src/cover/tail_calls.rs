@@ -8,7 +8,7 @@ use primrose_coverage::record::Choice;
 use serde::Serialize;
 use smallvec::{SmallVec, smallvec};
 
-use super::blocks::{Block, Callee, Exit, Function, Kind, Statement, Variable};
+use super::blocks::{Block, Branch, Callee, Exit, Function, Kind, Statement, Value, Variable};
 
 /// The most statements and blocks that may follow a hidden tail call, over all the ways to the return.
 const LONGEST_REST: usize = 64;
@@ -70,8 +70,8 @@ fn is_empty_call(statement: &Statement) -> bool {
 pub struct HiddenTailCall {
     pub block: usize,
     pub index: usize,
-    /// Every other block that can follow when it returns.
-    rest: Vec<usize>,
+    /// Its own block and all that can follow when it returns, each with its exit if a flag decides that.
+    blocks: Vec<(usize, Option<usize>)>,
     /// The block that sends its exceptions on, if they go to one.
     unwinding: Option<usize>,
 }
@@ -92,56 +92,89 @@ pub fn hidden_tail_calls(function: &Function) -> Vec<HiddenTailCall> {
     calls.filter_map(|(block, index)| hidden_tail_call(function, block, index)).collect()
 }
 
+/// One way on from a call, as far as a statement of a block.
+#[derive(Clone)]
+struct Way {
+    block: usize,
+    index: usize,
+    /// The variables that are made from the call's result.
+    results: SmallVec<[Variable; 4]>,
+    /// The last temporary that was given a constant, as the flag of a shared clean-up is.
+    flag: Option<(Variable, i64)>,
+    /// It has passed a decision on the result.
+    is_decided: bool,
+}
+
+impl Way {
+    /// Whether the optimiser may do away with the statement. A wrong guess costs only a copy that is of no use.
+    fn passes(&mut self, call: &Statement, statement: &Statement, is_test: bool) -> bool {
+        let reads_result = statement.reads.iter().any(|variable| self.results.contains(variable));
+        let reads_no_more = statement.reads.iter().all(|variable| self.results.contains(variable));
+        self.results.retain(|variable| *variable != statement.writes);
+        self.results.extend(reads_result.then_some(statement.writes));
+        self.flag = match statement.value {
+            Value::Constant(value) => Some((statement.writes, value)),
+            _ => self.flag.filter(|&(flag, _)| flag != statement.writes),
+        };
+        self.is_decided |= is_test;
+        match statement.kind {
+            Kind::Move | Kind::Jump => true,
+            Kind::Return => reads_result || self.is_decided || statement.reads.is_empty(),
+            Kind::Accumulate => !reads_result || call.kind == Kind::RecursiveCall,
+            Kind::Plain => reads_result && reads_no_more && (is_test || statement.writes != Variable::NONE),
+            _ => is_empty_call(statement),
+        }
+    }
+
+    /// The exit that it takes from a clean-up that several jumps share.
+    fn known_exit(&self, block: &Block) -> Option<usize> {
+        let ((flag, value), test) = self.flag.zip(block.test.as_ref())?;
+        (block.branch == Branch::Flag && test.variable == flag).then(|| test.exit_for(value))
+    }
+}
+
 fn hidden_tail_call(function: &Function, block: usize, index: usize) -> Option<HiddenTailCall> {
     let call = &function.blocks[block].statements[index];
-    let (mut rest, mut unwinding, mut budget) = (Vec::new(), None, LONGEST_REST);
-    // Each way on has the variables that are made from the result, and whether a decision on it has been passed.
-    let mut ways: SmallVec<[(usize, usize, SmallVec<[Variable; 4]>, bool); 2]> =
-        smallvec![(block, index + 1, smallvec![call.writes], false)];
-    while let Some((at, first, mut results, is_decided)) = ways.pop() {
-        let Block { statements, exits, .. } = &function.blocks[at];
-        budget = budget.checked_sub(1 + statements.len() - first)?;
+    let (mut blocks, mut unwinding, mut budget) = (Vec::new(), None, LONGEST_REST);
+    let start =
+        Way { block, index: index + 1, results: smallvec![call.writes], flag: None, is_decided: false };
+    let mut ways: SmallVec<[Way; 2]> = smallvec![start];
+    while let Some(mut way) = ways.pop() {
+        let described @ Block { statements, exits, .. } = &function.blocks[way.block];
+        budget = budget.checked_sub(1 + statements.len() - way.index)?;
         let decides = exits.iter().any(|exit| exit.choice == Choice::True);
-        for (index, statement) in statements.iter().enumerate().skip(first) {
-            let reads_result = statement.reads.iter().any(|variable| results.contains(variable));
-            let reads_no_more = statement.reads.iter().all(|variable| results.contains(variable));
-            let is_test = decides && index + 1 == statements.len();
-            let may_vanish = match statement.kind {
-                Kind::Move | Kind::Jump => true,
-                Kind::Return => reads_result || is_decided || statement.reads.is_empty(),
-                Kind::Accumulate => !reads_result || call.kind == Kind::RecursiveCall,
-                Kind::Plain => {
-                    reads_result && reads_no_more && (is_test || statement.writes != Variable::NONE)
-                }
-                _ => is_empty_call(statement),
-            };
-            may_vanish.then_some(())?;
-            results.retain(|variable| *variable != statement.writes);
-            results.extend(reads_result.then_some(statement.writes));
+        let mut known_exit = None;
+        for (index, statement) in statements.iter().enumerate().skip(way.index) {
+            let is_last = index + 1 == statements.len();
+            known_exit = way.known_exit(described).filter(|_| is_last);
+            (known_exit.is_some() || way.passes(call, statement, decides && is_last)).then_some(())?;
         }
         if exits.iter().all(|exit| exit.choice == Choice::Throw) && statements.last()?.kind != Kind::Return {
             return None;
         }
+        match blocks.iter().find(|&&(at, _)| at == way.block) {
+            Some(&(_, earlier)) => (earlier == known_exit).then_some(())?,
+            None => blocks.push((way.block, known_exit)),
+        }
+        let onward = |exit: &Exit| Way { block: exit.to, index: 0, ..way.clone() };
+        if let Some(exit) = known_exit {
+            ways.push(onward(&exits[exit]));
+            continue;
+        }
         for exit in exits {
             match exit.choice {
-                Choice::Throw if first == statements.len() => {
+                // Nothing follows the call in its block, so the exception is its own.
+                Choice::Throw if way.index == statements.len() => {
                     unwinding = Some(idle_unwinding(function, exit, is_empty_call)?);
                 }
                 Choice::Throw if statements.last().is_some_and(is_empty_call) => {}
-                Choice::Next | Choice::True | Choice::False => {
-                    rest.extend(Some(exit.to).filter(|to| !rest.contains(to)));
-                    ways.push((exit.to, 0, results.clone(), is_decided || decides));
-                }
+                Choice::Next | Choice::True | Choice::False => ways.push(onward(exit)),
                 _ => return None,
             }
         }
     }
     let sends_on =
         |at: usize| function.blocks[at].statements.last().is_some_and(|own| own.kind == Kind::Unwind);
-    (unwinding.is_none_or(sends_on) && !is_tail_call(function, block, index)).then_some(HiddenTailCall {
-        block,
-        index,
-        rest,
-        unwinding,
-    })
+    let is_hidden = unwinding.is_none_or(sends_on) && !is_tail_call(function, block, index);
+    is_hidden.then_some(HiddenTailCall { block, index, blocks, unwinding })
 }
