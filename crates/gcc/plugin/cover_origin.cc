@@ -3,6 +3,7 @@
 #include "cover_origin.h"
 
 #include "cover.h"
+#include "cover_trees.h"
 #include "hooks.h"
 
 #include <gimple-walk.h>
@@ -42,9 +43,34 @@ bool registers_destructor(gimple *statement) {
   return TREE_CODE(module) == ADDR_EXPR && DECL_P(TREE_OPERAND(module, 0)) && DECL_ARTIFICIAL(TREE_OPERAND(module, 0));
 }
 
+// The OpenMP clauses that have an `iterator`, and the variables of those. GCC's loops and checks for them are there.
+std::set<location_t> iterators;
+
+bool is_of_iterator(gimple *statement) { return iterators.count(get_pure_location(gimple_location(statement))); }
+
+void note_iterators(tree clauses) {
+  for (tree clause = clauses; clause; clause = OMP_CLAUSE_CHAIN(clause)) {
+    tree list = OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_DEPEND ? OMP_CLAUSE_DECL(clause) : NULL_TREE;
+    if (!list || TREE_CODE(list) != TREE_LIST || !TREE_PURPOSE(list) || TREE_CODE(TREE_PURPOSE(list)) != TREE_VEC ||
+        LOCATION_COLUMN(OMP_CLAUSE_LOCATION(clause)) == 0)
+      continue;
+    std::set<location_t> own{get_pure_location(OMP_CLAUSE_LOCATION(clause))};
+    bool decides = false;
+    for (tree range = TREE_PURPOSE(list); range; range = TREE_CHAIN(range)) {
+      own.insert(get_pure_location(DECL_SOURCE_LOCATION(TREE_VEC_ELT(range, 0))));
+      // C puts a `?:` that is a bound at the variable too, where it cannot be told from GCC's tests.
+      if (lang_GNU_C() &&
+          trees::find_node(range, [](tree node) { return VAR_P(node) && startswith(name_of(node), "iftmp."); }))
+        decides = true;
+    }
+    if (!decides)
+      iterators.insert(own.begin(), own.end());
+  }
+}
+
 bool has_failure(basic_block block) {
-  gimple_stmt_iterator last = gsi_last_nondebug_bb(block);
-  return !gsi_end_p(last) && reports_failure(gsi_stmt(last));
+  gimple *last = gsi_stmt(gsi_last_nondebug_bb(block));
+  return last && (reports_failure(last) || (gimple_call_builtin_p(last, BUILT_IN_TRAP) && is_of_iterator(last)));
 }
 
 // `= default`, or implicit. Only the initialisers of members in it are the user's.
@@ -104,6 +130,43 @@ private:
   bool is_annotated_ = false;
 };
 
+// A Fortran run-time check has the location of the expression that it checks, which the code around it does not. In a
+// `forall` or a `where`, that is on another line.
+class RunTimeChecks {
+public:
+  // Takes a function's statements in order, once each is noted.
+  void correct(gimple *statement) {
+    statements_.push_back(statement);
+    tree result = is_gimple_assign(statement) ? gimple_assign_lhs(statement) : NULL_TREE;
+    if (result && VAR_P(result) && starts_with_any(name_of(result), {"is_recursive.", "print_warning."}))
+      noted[gimple_uid(statement)].location = UNKNOWN_LOCATION;
+    if (reports_failure(statement))
+      disown_check(gimple_location(statement));
+  }
+
+private:
+  // Makes the test at `where` GCC's own, with what follows it and the temporaries that it reads.
+  void disown_check(location_t where) const {
+    const auto end = statements_.rend();
+    const auto is_test = [](gimple *own) { return is_a<gcond *>(own); };
+    const auto is_there = [&](gimple *own) { return is_same_place(gimple_location(own), where); };
+    const auto is_read = [&](gimple *own) {
+      return is_gimple_assign(own) && is_temporary(gimple_assign_lhs(own)) && is_there(own);
+    };
+    auto test = std::find_if(statements_.rbegin(), end, is_test);
+    // Of a check with two tests, as of a substring, only the first is there.
+    if (test != end && !is_there(*test))
+      test = std::find_if(test + 1, end, is_test);
+    if (test == end || !is_there(*test))
+      return;
+    std::for_each(statements_.rbegin(), std::find_if_not(test + 1, end, is_read), [](gimple *own) {
+      noted[gimple_uid(own)] = {UNKNOWN_LOCATION, is_a<gcond *>(own) ? Branch::added : Branch::source, false};
+    });
+  }
+
+  std::vector<gimple *> statements_;
+};
+
 class Walker {
 public:
   void note(gimple_seq body) {
@@ -149,6 +212,8 @@ private:
       tree stepped = gimple_assign_lhs(statement);
       if (stepped == gimple_assign_rhs1(statement) && VAR_P(stepped) && is_temporary(stepped) && !DECL_NAME(stepped))
         sources_[stepped] = counter;
+    } else if (is_a<gomp_task *>(statement)) {
+      note_iterators(gimple_omp_task_clauses(statement));
     }
   }
 
@@ -195,6 +260,8 @@ private:
   }
 
   Branch branch_of(gimple *statement) const {
+    if (is_of_iterator(statement))
+      return Branch::added;
     if (lang_GNU_Fortran())
       return Branch::unknown;
     if (gswitch *choice = dyn_cast<gswitch *>(statement)) {
@@ -231,11 +298,14 @@ private:
       origin.location = UNKNOWN_LOCATION;
     gimple_set_uid(statement, noted.size());
     noted.push_back(origin);
+    if (lang_GNU_Fortran())
+      checks_.correct(statement);
   }
 
   std::map<tree, Source> sources_;
   std::set<location_t> allocations_;
   ConcurrentLoops concurrent_loops_;
+  RunTimeChecks checks_;
 };
 
 unsigned note_function(function *fn) {
