@@ -247,6 +247,11 @@ impl Spelling<'_> {
             {
                 atom("\"…\"")
             }
+            Op::Address(Place { base: Base::Local(_) | Base::Global(_), index: None, offset, .. })
+                if offset != 0 && self.function[value].name.is_none() =>
+            {
+                self.addressed(value, below).prefixed("&").prefixed(AS_BYTES).plus((offset / 8).into())
+            }
             Op::Address(_) => self.addressed(value, below).prefixed("&"),
             Op::Call { callee: Callee::Direct(symbol), ref args } => {
                 self.call(&self.symbol(symbol), args, below)

@@ -77,6 +77,21 @@ fn no_path_that_a_defined_run_takes_is_proved_infeasible() {
     }
 }
 
+#[test]
+fn a_loop_over_a_fixed_array_can_be_covered_in_full() {
+    for toolchain in Toolchain::NATIVE {
+        let sandbox = sandbox!();
+        sandbox.primrose("cover").arg(toolchain.tool("g++")).arg(case("fixed_arrays.cc")).succeeds();
+        toolchain.program(sandbox.path("a.out")).env_remove("PRIMROSE_DATA").succeeds();
+        let report = sandbox.primrose("paths --json").json();
+        for name in ["local()", "member(Row&)", "up_to(int*)", "below()"] {
+            assert_eq!(figures(&report, name), "5 4 1 0", "{name} with {toolchain:?}");
+        }
+        let proofs = sandbox.primrose("paths --fail-under 100 --list infeasible").succeeds();
+        assert!(proofs.contains("needs `p >= ((char *)&table + 16)`"), "{proofs}");
+    }
+}
+
 const RACY: &str = "
 int twice(int *p, int n) {
   int sum = 0;

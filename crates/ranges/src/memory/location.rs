@@ -2,9 +2,11 @@
 //!
 //! A location is generic in what names a run-time value: an SSA value, a value number, or a term on a path.
 
-use primrose_ir::{Base, BinaryOp, Function, Index, Local, Module, Op, Place, Symbol, UnaryOp, Value};
+use primrose_ir::{
+    Base, BinaryOp, Function, Index, IntType, Local, Module, Op, Place, Symbol, UnaryOp, Value,
+};
 
-use crate::Assumptions;
+use crate::{Assumptions, Relation};
 
 /// How many steps of pointer arithmetic are folded into a location.
 const MAX_STEPS: usize = 8;
@@ -109,6 +111,25 @@ impl<K: Copy + Eq> Location<K> {
             && self.has_index_of(other)
     }
 
+    /// How its address may compare with another's, as pointers of type `ty`. It assumes nothing: two addresses that are
+    /// a constant apart differ even if they wrap, and no address wraps from the start of a variable to its end.
+    pub fn compare(&self, other: &Self, ty: IntType, module: &Module, function: &Function) -> Relation {
+        let is_bytes = self.offset % 8 == 0 && other.offset % 8 == 0;
+        if self.root != other.root || self.root == Root::Anywhere || !self.has_index_of(other) || !is_bytes {
+            return Relation::ORDERED;
+        }
+        let (a, b) = (self.offset / 8, other.offset / 8);
+        let size = self.root.size(module, function).filter(|_| self.index.is_none());
+        let is_within = |at: i64| u64::try_from(at).ok().zip(size).is_some_and(|(at, size)| at <= size);
+        if u128::from(a.abs_diff(b)) & ty.mask() == 0 {
+            Relation::EQUAL
+        } else if is_within(a) && is_within(b) {
+            if a < b { Relation::LESS } else { Relation::GREATER }
+        } else {
+            Relation::LESS | Relation::GREATER
+        }
+    }
+
     /// The bits from the root that it may touch, over all indices in bounds if `whole_array`.
     fn extent(&self, whole_array: bool) -> Option<(i128, i128)> {
         let start = i128::from(self.offset);
@@ -138,6 +159,15 @@ impl<K: Copy + Eq> Location<K> {
 }
 
 impl<K> Root<K> {
+    /// In bytes, if it is a variable that is sure to exist.
+    fn size(&self, module: &Module, function: &Function) -> Option<u64> {
+        match *self {
+            Self::Local(local) => function[local].size,
+            Self::Global(symbol) if !module[symbol].weak => module[symbol].global()?.size,
+            _ => None,
+        }
+    }
+
     /// Whether a pointer of unknown origin may reach it.
     fn is_escaped(&self, module: &Module, function: &Function) -> bool {
         match *self {

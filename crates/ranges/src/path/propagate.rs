@@ -5,6 +5,7 @@ use primrose_ir::{BinaryOp, Func, Type, UnaryOp};
 use super::reasons::Why;
 use super::terms::{Kind, Knowledge, Term, Terms};
 use crate::difference::{Link, Links, Web, relate};
+use crate::memory::{Location, Root};
 use crate::ops::{Operation, Operator, Step, carry};
 use crate::pool::{Inputs, Known, assumed_by};
 use crate::{Oracles, Query, Relation};
@@ -265,10 +266,24 @@ impl Solver<'_, '_> {
         if !self.can_relate(a, b) {
             return (Relation::all(), Why::NONE);
         }
+        let placed = self.address_relation(a, b);
+        if placed.bits().is_power_of_two() {
+            return (placed, Why::NONE);
+        }
         let (relation, reasons) = relate(self, a, b);
         let why = reasons.into_iter().fold(Why::NONE, |all, why| self.terms.reasons.both(all, why));
         let is_float = self.query.pool.is_float(self.terms[a].known.range);
-        (if is_float { relation } else { relation & Relation::ORDERED }, why)
+        (if is_float { relation } else { relation & placed }, why)
+    }
+
+    /// How two terms may compare, if the path made them from one pointer or variable.
+    fn address_relation(&self, a: Term, b: Term) -> Relation {
+        let [at, other] = [a, b].map(|term| self.terms.resolve(Location::at(Root::Pointer(term))));
+        let is_named = at.operands().all(|term| term != Term::NAMELESS);
+        match self.query.pool[self.terms[a].known.range].as_int().filter(|_| is_named) {
+            Some(range) => at.compare(&other, range.ty(), self.query.unit.module, self.query.function),
+            None => Relation::ORDERED,
+        }
     }
 }
 
