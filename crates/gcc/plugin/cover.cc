@@ -9,6 +9,7 @@
 #include "cover_edit.cc"
 #include "cover_folded.cc"
 #include "cover_gcov.cc"
+#include "cover_hidden.cc"
 #include "cover_initialisers.cc"
 #include "cover_level.cc"
 #include "cover_origin.cc"

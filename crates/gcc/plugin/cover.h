@@ -29,6 +29,12 @@ bool is_initialiser_of_globals(tree decl);
 // Has GCC read and lower those functions as at -O0, so that their paths do not move with the level.
 void fix_front_end_level();
 
+inline bool asks_if_constant(const_tree callee) { return callee && fndecl_built_in_p(callee, BUILT_IN_CONSTANT_P); }
+
+// Fails this run, for the next to fold the function as usual, if an argument of `__builtin_constant_p` has a `?:`
+// that was kept from folding.
+void check_hidden_constant(tree argument);
+
 // Has the text read in place of a header that was not precompiled in this mode.
 void tell_precompiled_headers_apart(const std::string &mode);
 

@@ -1,5 +1,7 @@
-// Where the front ends fold a `?:` away, or make one of arithmetic.
+// Where the front ends fold a `?:` away before its test can be hidden, or make one of arithmetic.
 #include "cover_trees.h"
+
+#include <gimplify.h>
 
 namespace primrose {
 namespace cover {
@@ -38,6 +40,15 @@ void write_spans(Request &request, location_t where, bool to_end) {
     write_position(request, get_start(spelled));
     write_position(request, get_finish(spelled));
   }
+}
+
+// Whether the source has the operator of a `?:` there.
+bool is_conditional(location_t where) {
+  if (!is_operator(where))
+    return false;
+  Request request("cover.is_conditional");
+  write_spans(request, get_pure_location(where), false);
+  return request.ask().flag();
 }
 
 void write_operand(Request &request, tree operand) {
@@ -92,6 +103,29 @@ tree unfolded(tree folded) {
                     if_greater);
 }
 
+bool is_one_bit_wide(tree node) {
+  return INTEGRAL_TYPE_P(TREE_TYPE(node)) && TYPE_PRECISION(TREE_TYPE(node)) == 1 && TYPE_UNSIGNED(TREE_TYPE(node));
+}
+
+bool is_located_apart(tree node, location_t where) {
+  return EXPR_HAS_LOCATION(node) && get_pure_location(EXPR_LOCATION(node)) != get_pure_location(where);
+}
+
+// The value besides zero of a comparison, a truth value or a test of one bit. Null for any other node.
+tree value_when_set(tree node) {
+  const tree_code code = TREE_CODE(node);
+  if (!(BINARY_CLASS_P(node) || COMPARISON_CLASS_P(node) || CONVERT_EXPR_P(node) || code == TRUTH_NOT_EXPR) ||
+      !INTEGRAL_TYPE_P(TREE_TYPE(node)))
+    return NULL_TREE;
+  tree type = TREE_TYPE(node), last = TREE_OPERAND(node, TREE_OPERAND_LENGTH(node) - 1);
+  if (code == BIT_AND_EXPR)
+    return integer_pow2p(last) ? last : NULL_TREE;
+  const bool is_sign = code == RSHIFT_EXPR && TYPE_UNSIGNED(type) && TREE_CODE(last) == INTEGER_CST &&
+                       compare_tree_int(last, TYPE_PRECISION(type) - 1) == 0;
+  const bool is_widened = CONVERT_EXPR_P(node) && is_one_bit_wide(last) && is_located_apart(last, EXPR_LOCATION(node));
+  return COMPARISON_CLASS_P(node) || code == TRUTH_NOT_EXPR || is_sign || is_widened ? build_one_cst(type) : NULL_TREE;
+}
+
 // The test of a function's last conditional, and what that compares. They need no other branch. GCC may have
 // collected those of another function, so they are only ever compared.
 struct Tested {
@@ -99,16 +133,21 @@ struct Tested {
   tree test, operand;
 } tested;
 
-void note_test(tree test) {
+void note_test(tree choice) {
+  tree test = COND_EXPR_COND(choice);
+  // An arm that was converted to `bool` is a comparison at the conditional's own operator.
+  for (tree arm : {value_of(choice, 1), value_of(choice, 2)})
+    if (arm && value_when_set(arm) && !is_located_apart(arm, EXPR_LOCATION(choice)))
+      SET_EXPR_LOCATION(arm, UNKNOWN_LOCATION);
   tested = {DECL_UID(cfun->decl), test, COMPARISON_CLASS_P(test) ? TREE_OPERAND(test, 0) : NULL_TREE};
 }
 
-// Makes a comparison or a test of one bit the `?:` of two constants that it was, as `failed ? 0 : 1`.
+// Makes a node that has a `value_when_set` the `?:` of two constants that it was, as `failed ? 0 : 1`.
 tree unfolded_flag(tree folded) {
   const location_t where = EXPR_LOCATION(folded);
-  tree type = TREE_TYPE(folded), bit = TREE_OPERAND(folded, 1);
+  tree type = TREE_TYPE(folded), set = value_when_set(folded);
   if ((tested.function == DECL_UID(cfun->decl) && (folded == tested.test || folded == tested.operand)) ||
-      !is_operator(where) || !INTEGRAL_TYPE_P(type) || !(COMPARISON_CLASS_P(folded) || integer_pow2p(bit)))
+      !is_operator(where))
     return folded;
   // `cover::conditionals::Flag`
   Request request("cover.flag");
@@ -118,12 +157,85 @@ tree unfolded_flag(tree folded) {
   Reply reply = request.ask();
   if (!reply.flag())
     return folded;
+  // It may be the conversion to `bool` of a `?:` that is still there.
+  const auto is_the_choice = [&](tree node) {
+    const tree_code code = TREE_CODE(node);
+    return (code == COND_EXPR || code == MIN_EXPR || code == MAX_EXPR) && EXPR_HAS_LOCATION(node) &&
+           !is_located_apart(node, where);
+  };
+  if (find_node(folded, is_the_choice))
+    return folded;
   const bool is_negated = reply.flag();
   tree value = copy_node(folded), zero = build_zero_cst(type);
   SET_EXPR_LOCATION(value, UNKNOWN_LOCATION);
-  tree set = COMPARISON_CLASS_P(folded) ? build_one_cst(type) : bit;
   tree test = build2_loc(where, is_negated ? EQ_EXPR : NE_EXPR, boolean_type_node, value, zero);
   return build3_loc(where, COND_EXPR, type, test, is_negated ? zero : set, is_negated ? set : zero);
+}
+
+// Makes `folded` the `?:` that it was, if `test` was the test of that. `is_plain_if_set` says which of the arms was a
+// mere constant or variable.
+tree unfolded_on(tree folded, tree test, tree if_set, tree if_clear, bool is_plain_if_set) {
+  const location_t where = EXPR_LOCATION(folded), own = get_pure_location(EXPR_LOCATION(test));
+  const line_map *map = linemap_lookup(line_table, own);
+  if ((linemap_macro_expansion_map_p(map) && map != linemap_lookup(line_table, get_pure_location(where))) ||
+      !is_conditional(where))
+    return folded;
+  // `cover::conditionals::Computed`
+  Request request("cover.computed");
+  write_operand(request, test);
+  request.flag(EXPR_HAS_LOCATION(test));
+  if (EXPR_HAS_LOCATION(test))
+    write_spans(request, make_location(own, where, own), false);
+  write_spans(request, where, true);
+  Reply reply = request.ask();
+  if (!reply.flag())
+    return folded;
+  if (reply.flag() != is_plain_if_set) {
+    test = invert_truthvalue_loc(own, test);
+    std::swap(if_set, if_clear);
+  }
+  return build3_loc(where, COND_EXPR, TREE_TYPE(folded), test, if_set, if_clear);
+}
+
+// `x ? y > 0 : 0` becomes `x && y > 0`, which also branches on `y`.
+tree unfolded_short_circuit(tree folded) {
+  tree type = TREE_TYPE(folded), test = TREE_OPERAND(folded, 0), rest = TREE_OPERAND(folded, 1);
+  if (!is_short_circuit(folded) || !useless_type_conversion_p(type, TREE_TYPE(rest)))
+    return folded;
+  return TREE_CODE(folded) == TRUTH_ANDIF_EXPR ? unfolded_on(folded, test, rest, build_zero_cst(type), false)
+                                               : unfolded_on(folded, test, build_one_cst(type), rest, true);
+}
+
+// The truth value or the lowest bit of which a term is a multiple, if any.
+tree flag_in(tree term) {
+  if (is_one_bit_wide(term))
+    return term;
+  if (CONVERT_EXPR_P(term) || TREE_CODE(term) == NEGATE_EXPR)
+    return flag_in(TREE_OPERAND(term, 0));
+  if (TREE_CODE(term) == MULT_EXPR) {
+    tree first = flag_in(TREE_OPERAND(term, 0));
+    return first ? first : flag_in(TREE_OPERAND(term, 1));
+  }
+  tree set = value_when_set(term);
+  return set && integer_onep(set) ? term : NULL_TREE;
+}
+
+// `n ? n - 1 : 0` becomes `n - (n != 0)`, and `x & 1 ? x | 2 : x` becomes `(x & 1) * 2 | x`. That serves as both arms.
+tree unfolded_arithmetic(tree folded) {
+  const location_t where = EXPR_LOCATION(folded);
+  for (int i = 0; i < 2 && INTEGRAL_TYPE_P(TREE_TYPE(folded)) && !TREE_SIDE_EFFECTS(folded); i++) {
+    tree flag = flag_in(TREE_OPERAND(folded, i));
+    if (!flag || !is_conditional(where))
+      continue;
+    tree value = unshare_expr(folded), zero = build_zero_cst(TREE_TYPE(flag));
+    SET_EXPR_LOCATION(value, UNKNOWN_LOCATION);
+    tree written = find_node(flag, [&](tree node) { return is_located_apart(node, where); });
+    tree test = build2_loc(written ? EXPR_LOCATION(written) : UNKNOWN_LOCATION, NE_EXPR, boolean_type_node, flag, zero);
+    tree choice = unfolded_on(folded, test, value, unshare_expr(value), false);
+    if (choice != folded)
+      return choice;
+  }
+  return folded;
 }
 
 // GCC makes `a < b ? 8 : 7` of `7 + (a < b)`, and of `7 + (a < b ? 1 : 0)`. Only the text tells them apart.

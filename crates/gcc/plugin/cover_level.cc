@@ -58,7 +58,7 @@ void set_current_function(tree decl) {
 }
 
 void note_call(tree caller, const_tree callee, const_tree argument) {
-  if (callee && fndecl_built_in_p(callee, BUILT_IN_CONSTANT_P) && !TREE_CONSTANT(argument)) {
+  if (asks_if_constant(callee) && !TREE_CONSTANT(argument)) {
     exempt.insert(DECL_UID(caller));
     release();
   }
@@ -66,6 +66,8 @@ void note_call(tree caller, const_tree callee, const_tree argument) {
 
 // C folds a call as soon as it has checked the arguments.
 const char *check_argument(const_tree types, const_tree callee, const_tree argument) {
+  if (cfun && asks_if_constant(callee))
+    check_hidden_constant(const_cast<tree>(argument));
   if (held)
     note_call(cfun->decl, callee, argument);
   return gcc_check_argument(types, callee, argument);
@@ -91,8 +93,8 @@ void parse_file() {
   gcc_parse_file();
   cgraph_node *node;
   FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node)
-    if (opt_for_fn(node->decl, optimize) && is_in_scope(node->decl))
-      note_calls_in(node->decl);
+  if (opt_for_fn(node->decl, optimize) && is_in_scope(node->decl))
+    note_calls_in(node->decl);
 }
 
 // Fortran derives its own switches from the level, once.

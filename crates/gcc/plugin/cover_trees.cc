@@ -13,21 +13,26 @@ int (*gcc_gimplify_expr)(tree *, gimple_seq *, gimple_seq *);
 
 // By now the front end has folded all that it will, in coroutines and in precompiled headers too.
 int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
+  reveal(*expression);
   tree node = *expression;
   const tree_code code = TREE_CODE(node);
   const auto is_covered = [] { return cfun && !(cfun->curr_properties & PROP_gimple_any) && is_in_scope(cfun->decl); };
   if ((code == MIN_EXPR || code == MAX_EXPR || code == ABS_EXPR || code == ABSU_EXPR) && is_covered()) {
     *expression = unfolded(node);
-  } else if ((COMPARISON_CLASS_P(node) || code == BIT_AND_EXPR) && is_covered()) {
+  } else if (value_when_set(node) && is_covered()) {
     *expression = unfolded_flag(node);
+  } else if ((code == PLUS_EXPR || code == MINUS_EXPR || code == BIT_IOR_EXPR || code == BIT_XOR_EXPR) &&
+             is_covered()) {
+    *expression = unfolded_arithmetic(node);
   } else if (code == INIT_EXPR && lang_GNU_CXX() && is_covered()) {
     branch_on_condition(node);
     relocate_default(node);
     locate_element(node);
   } else if (is_short_circuit(node) && is_covered()) {
     join_parts(node);
+    *expression = unfolded_short_circuit(node);
   } else if (code == COND_EXPR && is_covered()) {
-    note_test(COND_EXPR_COND(node));
+    note_test(node);
     note_classification(node);
     note_conditional(node);
     note_arithmetic(node);
@@ -49,6 +54,7 @@ void watch_front_end() {
   gcc_gimplify_expr = lang_hooks.gimplify_expr;
   lang_hooks.gimplify_expr = gimplify_expr;
   on_event(PLUGIN_PRE_GENERICIZE, relocate_initialisers);
+  hide_tests();
   on_event(PLUGIN_FINISH_PARSE_FUNCTION, note_template);
 }
 

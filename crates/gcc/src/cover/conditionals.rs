@@ -35,6 +35,11 @@ impl Spans {
         spelled.map(part).collect::<Option<Vec<_>>>().unwrap_or_default().join(&b' ')
     }
 
+    /// Whether it ends in the operator of a `?:`. C puts that at the `:`, and C++ at the `?`.
+    pub fn ends_in_conditional(&self, texts: &mut Texts) -> bool {
+        ends_in_conditional(&tokens(&self.text(texts)))
+    }
+
     /// Whether it is arithmetic on the value of a comparison, with no `?:` of the user's.
     /// If it `is_comparison`, the text is no more than that comparison.
     pub fn is_arithmetic(&self, is_comparison: bool, texts: &mut Texts) -> bool {
@@ -118,14 +123,12 @@ pub struct Flag {
 impl Flag {
     /// Whether zero is the first arm. Nothing if the source has no choice between two constants there.
     pub fn is_negated(&self, texts: &mut Texts) -> Option<bool> {
-        if !ends_in_conditional(&tokens(&self.spans[0].text(texts))) {
+        if !self.spans[0].ends_in_conditional(texts) {
             return None;
         }
         let text = self.spans[1].text(texts);
         let tokens = tokens(&text);
-        let tokens = without_brackets(&tokens);
-        let (test, arms) = split_at_outer(tokens, "?")?;
-        let (first, second) = split_at_outer(arms, ":")?;
+        let [test, first, second] = operands(&tokens)?;
         let value = |arm| match without_brackets(arm) {
             [word] if word.eq_ignore_ascii_case(b"false") => Some(0),
             [word] if word.eq_ignore_ascii_case(b"true") => Some(1),
@@ -139,7 +142,39 @@ impl Flag {
     }
 }
 
-/// C puts a `?:` at its `:`, and C++ at its `?`.
+/// What may have been a `?:` with a mere constant or variable as one arm, and still has its test as an operand.
+#[derive(Deserialize)]
+pub struct Computed {
+    operand: Operand,
+    /// The text up to that operand's operator. A variable has no location.
+    before: Option<Spans>,
+    spans: Spans,
+}
+
+impl Computed {
+    /// Whether the first arm is the plain one. Nothing if the operand is of an arm, which a constant test chose.
+    pub fn is_first_plain(&self, texts: &mut Texts) -> Option<bool> {
+        let text = self.spans.text(texts);
+        let all = tokens(&text);
+        let [test, first, second] = operands(&all)?;
+        let is_in_test = match &self.before {
+            Some(before) => tokens(&before.text(texts)).split_last()?.1.iter().all(|&token| token != "?"),
+            None => {
+                let word = test.iter().find(|&&token| token != "(" && token != "!")?;
+                self.operand.names.iter().any(|name| name == word)
+            }
+        };
+        is_in_test.then_some(without_brackets(first).len() < without_brackets(second).len())
+    }
+}
+
+/// The test and the arms of a `?:`.
+fn operands<'t, 's>(tokens: &'t [&'s BStr]) -> Option<[&'t [&'s BStr]; 3]> {
+    let (test, arms) = split_at_outer(without_brackets(tokens), "?")?;
+    let (first, second) = split_at_outer(arms, ":")?;
+    Some([test, first, second])
+}
+
 fn ends_in_conditional(tokens: &[&BStr]) -> bool {
     tokens.last().is_some_and(|&last| last == "?" || last == ":")
 }

@@ -27,7 +27,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use self::blocks::Function;
-use self::conditionals::{Flag, Folded, Spans};
+use self::conditionals::{Computed, Flag, Folded, Spans};
 use self::edits::Edits;
 use self::graph::Graph;
 use self::line_directives::LineDirectives;
@@ -93,6 +93,12 @@ impl Service {
             }
             "cover.conditional" => answer.write(&question.read::<Folded>()?.comparison(&mut self.texts))?,
             "cover.flag" => answer.write(&question.read::<Flag>()?.is_negated(&mut self.texts))?,
+            "cover.computed" => {
+                answer.write(&question.read::<Computed>()?.is_first_plain(&mut self.texts))?
+            }
+            "cover.is_conditional" => {
+                answer.write(&question.read::<Spans>()?.ends_in_conditional(&mut self.texts))?
+            }
             "cover.arithmetic" => {
                 let (is_comparison, spans) = question.read::<(bool, Spans)>()?;
                 answer.write(&spans.is_arithmetic(is_comparison, &mut self.texts))?;
