@@ -135,10 +135,20 @@ struct Tested {
 
 void note_test(tree choice) {
   tree test = COND_EXPR_COND(choice);
-  // An arm that was converted to `bool` is a comparison at the conditional's own operator.
-  for (tree arm : {value_of(choice, 1), value_of(choice, 2)})
-    if (arm && value_when_set(arm) && !is_located_apart(arm, EXPR_LOCATION(choice)))
+  // An arm that was converted to `bool` is a comparison with the range of the whole conditional.
+  const auto has_whole_range = [&](tree arm) {
+    return !is_located_apart(arm, EXPR_LOCATION(choice)) ||
+           (EXPR_HAS_LOCATION(test) &&
+            linemap_location_before_p(line_table, get_start(EXPR_LOCATION(arm)),
+                                      get_pure_location(EXPR_LOCATION(test))) &&
+            is_conditional(EXPR_LOCATION(arm)));
+  };
+  for (tree arm : {value_of(choice, 1), value_of(choice, 2)}) {
+    if (arm && CONVERT_EXPR_P(arm) && value_when_set(TREE_OPERAND(arm, 0)))
+      arm = TREE_OPERAND(arm, 0);
+    if (arm && value_when_set(arm) && has_whole_range(arm))
       SET_EXPR_LOCATION(arm, UNKNOWN_LOCATION);
+  }
   tested = {DECL_UID(cfun->decl), test, COMPARISON_CLASS_P(test) ? TREE_OPERAND(test, 0) : NULL_TREE};
 }
 
