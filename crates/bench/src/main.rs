@@ -37,11 +37,8 @@ enum Command {
     Scale(scale::Arguments),
     Soundness(soundness::runs::Arguments),
     Z3(soundness::z3::Arguments),
-    /// The analysis process of an export that this program asked for.
-    #[command(hide = true)]
-    Serve {
-        job: String,
-    },
+    #[command(flatten)]
+    Internal(primrose::commands::internal::Command),
 }
 
 fn main() -> Result<()> {
@@ -60,6 +57,6 @@ fn main() -> Result<()> {
         Command::Scale(arguments) => scale::run(arguments),
         Command::Soundness(arguments) => soundness::runs::run(arguments),
         Command::Z3(arguments) => soundness::z3::run(arguments),
-        Command::Serve { job } => primrose_gcc::serve(&job),
+        Command::Internal(command) => primrose::commands::internal::run(command).map(drop),
     }
 }

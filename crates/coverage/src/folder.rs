@@ -1,13 +1,15 @@
 //! Data folders: finding them, and writing to them safely.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{Mode, OFlags};
 use walkdir::WalkDir;
+
+use primrose_base::files::write_atomically;
 
 use crate::{Fault, UnitFile};
 
@@ -49,15 +51,10 @@ pub(crate) fn store_unit(folder: &Path, unit: &UnitFile) -> io::Result<()> {
     store(folder, &format!("{}.{UNIT_EXTENSION}", unit.id()), unit.bytes())
 }
 
-/// A reader sees the whole file or none, and a link that has its name is replaced, not followed.
 pub(crate) fn store(folder: &Path, name: &str, content: &[u8]) -> io::Result<()> {
     refuse_planted_links(folder)?;
     fs::create_dir_all(folder)?;
-    let mut draft =
-        tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o644)).tempfile_in(folder)?;
-    draft.write_all(content)?;
-    draft.persist(folder.join(name))?;
-    Ok(())
+    write_atomically(&folder.join(name), 0o644, content)
 }
 
 /// Fails if the way to `folder` has a link that is neither ours nor root's.
@@ -82,4 +79,12 @@ pub(crate) fn open(path: &Path) -> Result<File, Fault> {
         error => Fault::Unreadable(error.into()),
     })?);
     if file.metadata()?.is_file() { Ok(file) } else { Err(Fault::NotAFile) }
+}
+
+/// The build goes on: the program registers its functions when it runs.
+pub fn not_registered(folder: &Path, error: &anyhow::Error) -> String {
+    format!(
+        "cannot register this unit's functions in {}: {error:#}; set PRIMROSE_DATA to a folder that you can write",
+        folder.display()
+    )
 }

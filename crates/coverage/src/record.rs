@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use bstr::BString;
+use primrose_base::files::read_plain_file;
 use primrose_paths::track::Layout;
 use primrose_paths::{Flow, Piece};
 use serde::{Deserialize, Serialize};
@@ -62,11 +63,6 @@ impl Source {
     pub fn text(&self) -> Option<Vec<u8>> {
         read_plain_file(self.path()).filter(|text| Some(xxh3_64(text)) == self.hash)
     }
-}
-
-/// A source may be named as a pipe or a terminal, which would not end.
-pub fn read_plain_file(path: &Path) -> Option<Vec<u8>> {
-    path.is_file().then(|| std::fs::read(path).ok()).flatten()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

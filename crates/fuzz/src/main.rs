@@ -2,7 +2,6 @@
 
 mod seeds;
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
@@ -11,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
 use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use nix::sys::time::TimeValLike;
+use primrose::commands::internal::{self, Command as Internal};
 use primrose_fuzz::mutate::mutate;
 use primrose_fuzz::{LONGEST_INPUT, Target, isolate, set_variable};
 use primrose_testkit::root;
@@ -58,10 +58,8 @@ enum Arguments {
 enum Own {
     #[command(hide = true)]
     Mutate { target: Target, count: u64, scratch: PathBuf },
-    #[command(hide = true)]
-    Serve { job: String },
-    #[command(hide = true)]
-    Supervise { program: OsString, arguments: Vec<OsString> },
+    #[command(flatten)]
+    Internal(Internal),
 }
 
 fn main() -> Result<ExitCode> {
@@ -90,10 +88,8 @@ fn main() -> Result<ExitCode> {
             target.run(&input);
         }
         Arguments::Own(Own::Mutate { target, count, scratch }) => mutate_seeds(target, count, &scratch)?,
-        Arguments::Own(Own::Serve { job }) => seeds::serve(&job)?,
-        Arguments::Own(Own::Supervise { program, arguments }) => {
-            return primrose::commands::cover::supervise(program, arguments);
-        }
+        Arguments::Own(Own::Internal(Internal::Serve { host, job })) => seeds::serve(host, &job)?,
+        Arguments::Own(Own::Internal(command)) => return internal::run(command),
     }
     Ok(ExitCode::from(u8::from(findings > 0)))
 }

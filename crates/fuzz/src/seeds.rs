@@ -10,24 +10,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::BStr;
+use primrose::HOSTS;
 use primrose_coverage::{Data, folder};
 use primrose_fuzz::{LONGEST_INPUT, Target, arguments, coverage, join, lists, records, wire};
-use primrose_gcc::command_line::CommandLine;
-use primrose_gcc::compiler::Compiler;
-use primrose_gcc::survey::{self, Stage};
-use primrose_gcc::wire::Question;
-use primrose_gcc::{Job, converse, cover, multiversion};
+use primrose_host::{Call, Job, Stage};
 use primrose_machine::Image;
 use primrose_paths::track::Method;
+use primrose_planner::{clones, cover};
 use primrose_testkit::Toolchain::{self, Aarch64, Gcc12, Gcc16};
 use primrose_testkit::{Run, Sandbox, root};
 use primrose_versions::record;
 
 /// Names the file for a copy of the plugin's questions.
 const RECORDING: &str = "PRIMROSE_FUZZ_RECORDING";
-
-/// The first words of the topics.
-const SERVICES: [&str; 5] = ["unit", "clone", "declared", "cover", "survey"];
 
 /// Each is a compiler, a source in `crates/primrose/tests`, and options.
 type Build = (Toolchain, &'static str, &'static str);
@@ -111,7 +106,7 @@ int main(void) { static int from[999], to[999]; for (int i = 0; i < 200000; i++)
 ";
 
 /// Answers the plugin as `primrose serve` does.
-pub fn serve(job: &str) -> Result<()> {
+pub fn serve(host: u16, job: &str) -> Result<()> {
     struct Recorder<'a>(&'a UnixStream, File);
     impl Read for Recorder<'_> {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -121,12 +116,13 @@ pub fn serve(job: &str) -> Result<()> {
     }
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let recording = File::create(std::env::var_os(RECORDING).context("nothing asked for a recording")?)?;
-    converse(serde_json::from_str(job)?, Recorder(&socket, recording), &socket)
+    HOSTS.numbered(host)?.serve(serde_json::from_str(job)?, &mut Recorder(&socket, recording), &mut &socket)
 }
 
 pub struct Seeds {
     sandbox: Sandbox,
-    topics: HashSet<String>,
+    /// The two variant numbers of each request that was seen.
+    kinds: HashSet<(u8, u8)>,
     pub found: Vec<(Target, Vec<u8>)>,
 }
 
@@ -134,7 +130,7 @@ impl Seeds {
     pub fn make() -> Result<Self> {
         let mut seeds = Self {
             sandbox: Sandbox::new(std::env::current_exe()?),
-            topics: HashSet::new(),
+            kinds: HashSet::new(),
             found: Vec::new(),
         };
         primrose_fuzz::set_variable(RECORDING, seeds.sandbox.path("recording"));
@@ -156,7 +152,7 @@ impl Seeds {
             )?;
         }
         seeds.profile()?;
-        seeds.check_topics()?;
+        seeds.check_kinds()?;
         seeds.audited();
         seeds.target_lists();
         for case in fs::read_dir(root().join("crates/ranges/tests/cases"))? {
@@ -172,18 +168,17 @@ impl Seeds {
         self.found.push((target, input));
     }
 
-    /// Fails unless the seeds have each question that the plugin's source can ask.
-    fn check_topics(&self) -> Result<()> {
-        let is_topic = |text: &&str| {
-            text.split_once('.').is_some_and(|(service, question)| {
-                SERVICES.contains(&service) && !["h", "cc"].contains(&question) && !question.contains(' ')
-            })
-        };
-        for file in fs::read_dir(root().join("crates/gcc/plugin"))? {
-            for topic in fs::read_to_string(file?.path())?.split('"').filter(is_topic) {
+    /// Fails unless the seeds have each request that the plugin can make.
+    fn check_kinds(&self) -> Result<()> {
+        let header = fs::read_to_string(root().join("crates/gcc/plugin/requests.h"))?;
+        for (service, list) in (0..).zip(header.split("enum class").skip(1)) {
+            for (kind, name) in
+                (0..).zip(list.split(['{', '}']).nth(1).context("an enum has no body")?.split(','))
+            {
                 ensure!(
-                    self.topics.contains(topic),
-                    "no seed has `{topic}`; add a program that makes the plugin ask it"
+                    self.kinds.contains(&(service, kind)),
+                    "no seed has `{}`; add a program that needs it",
+                    name.trim()
                 );
             }
         }
@@ -199,9 +194,12 @@ impl Seeds {
         job: Job,
         is_valid: bool,
     ) -> Result<()> {
-        let compiler = Compiler::find(driver(toolchain, source).as_os_str())?;
-        let mut command = self.sandbox.command(&compiler.path);
-        command.args(compiler.options_for(&job)?).arg(source).words(options).words("-w -o output");
+        let compiler = driver(toolchain, source);
+        let mut command = self.sandbox.command(&compiler);
+        command
+            .args(HOSTS.0[0].arguments_for(&job, &compiler, &[source.into()])?)
+            .words(options)
+            .words("-w -o output");
         let _ = if is_valid { command.succeeds() } else { command.fails() };
         self.add_recording(toolchain, job)
     }
@@ -209,21 +207,22 @@ impl Seeds {
     fn add_recording(&mut self, toolchain: Toolchain, job: Job) -> Result<()> {
         let scene: wire::Scene =
             (Toolchain::ALL.iter().take_while(|&&other| other != toolchain).count(), job);
-        let (recording, mut buffer) = (self.sandbox.read("recording"), Vec::new());
+        let recording = self.sandbox.read("recording");
         let (mut rest, mut parts) = (&recording[..], vec![serde_json::to_vec(&scene)?]);
         if recording.len() < 4096 {
             self.add(Target::Wire, [parts[0].clone(), [&[wire::VERBATIM], rest].concat()]);
         }
-        while let Some(question) = Question::receive(&mut rest, &mut buffer)? {
-            self.topics.insert(question.topic.to_owned());
-            if question.topic == "unit.end" {
+        while let Some((&length, after)) = rest.split_first_chunk() {
+            let request;
+            (request, rest) = after.split_at(1 + u32::from_ne_bytes(length) as usize);
+            self.kinds.insert((request[1], request[2]));
+            if let Some(assembly) = request.strip_prefix(wire::END) {
                 // What comes before the end is heard many times faster without it.
                 self.add(Target::Wire, &parts);
-                parts.push([wire::END, question.read::<&BStr>()?].concat());
+                parts.push([wire::END, postcard::from_bytes::<&BStr>(assembly)?].concat());
                 self.add(Target::Assembly, &parts);
             } else {
-                let head = postcard::to_stdvec(&(question.wants_answer, question.topic))?;
-                parts.push([&head, question.payload].concat());
+                parts.push(request.to_vec());
             }
         }
         self.add(Target::Wire, parts);
@@ -235,7 +234,7 @@ impl Seeds {
             toolchain,
             &case(source),
             options,
-            Job::Cover(cover::Options::new(method, false)?),
+            Job::Cover(cover::Options { method, ..Default::default() }),
             true,
         )?;
         let data_folder = self.sandbox.path(folder::DEFAULT_NAME);
@@ -278,12 +277,12 @@ impl Seeds {
         let source = case(source);
         let words =
             [driver(Gcc12, &source), "-c".into(), "-O3".into(), "-w".into(), "-std=c++20".into(), source];
-        let (_, units) = survey::run(&CommandLine::parse(words.map(Into::into).into())?, stage)?;
-        let unit = units.first().context("the compiler failed")?;
-        for function in &unit.functions {
-            let mut module = primrose_ir::Module::default();
-            function.lower(&mut module);
-            self.add(Target::Ir, [module.to_string().replace(&*case("").to_string_lossy(), "")]);
+        let (_, units) = Call::parse(HOSTS, words.map(Into::into).into())?.survey(stage)?;
+        let mut module = HOSTS.lower(units.first().context("the compiler failed")?)?.module;
+        for function in std::mem::take(&mut module.functions).values() {
+            let mut alone = module.clone();
+            alone.functions.push(function.clone());
+            self.add(Target::Ir, [alone.to_string().replace(&*case("").to_string_lossy(), "")]);
         }
         self.add_recording(Gcc12, Job::Survey { file: PathBuf::new(), stage })
     }
@@ -291,8 +290,8 @@ impl Seeds {
     fn profile(&mut self) -> Result<()> {
         self.sandbox.write("workload.c", WORKLOAD);
         let targets = Some("x86-64-v2,x86-64-v3".to_owned());
-        let selection = multiversion::Selection::All;
-        let job = Job::Multiversion(multiversion::Options { targets, selection, ..Default::default() });
+        let selection = clones::Selection::All;
+        let job = Job::Multiversion(clones::Options { targets, selection, ..Default::default() });
         self.compile(Gcc12, "workload.c".as_ref(), "-O3", job, true)?;
         let [profile, program] =
             ["profile", "output"].map(|name| self.sandbox.path(name).display().to_string());

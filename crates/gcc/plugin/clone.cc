@@ -162,7 +162,7 @@ unsigned fork_early(function *fn) {
     catch_up(clone, fn);
     keep_rows_rolled();
   } else if (has_nested_loops()) {
-    Request request("clone.nest");
+    Request request(OfClone::nest);
     write_facts(request, fn);
     write_function(request);
     early_copies = copies_of(cgraph_node::get(fn->decl), request.ask().number());
@@ -171,11 +171,11 @@ unsigned fork_early(function *fn) {
 }
 
 void order_clones(function *fn) {
-  Request facts("clone.consider");
+  Request facts(OfClone::consider);
   write_facts(facts, fn);
   if (!facts.ask().flag())
     return;
-  Reply reply = show("clone.nominate");
+  Reply reply = show(OfClone::nominate);
   if (reply.flag())
     withhold_summaries(fn->decl);
   const bool is_early = reply.flag();
@@ -236,7 +236,7 @@ unsigned discard_in_loop_optimiser(function *fn) {
 unsigned after_loop_vectoriser(function *fn) {
   if (!clone_of(fn))
     return 0;
-  Reply reply = show("clone.loops_vectorised");
+  Reply reply = show(OfClone::loops_vectorised);
   if (reply.flag())
     return discard_in_loop_optimiser(fn);
   keep_loops_rolled(reply);
@@ -255,7 +255,7 @@ unsigned after_vectorisers(function *fn) {
   // A clone would only repeat its original's errors.
   if (version->is_clone && seen_error())
     return discard(fn);
-  Reply reply = show("clone.vectorised");
+  Reply reply = show(OfClone::vectorised);
   if (reply.flag())
     return discard(fn);
   version->show_final_form = reply.flag();
@@ -266,7 +266,7 @@ unsigned before_expansion(function *fn) {
   Version *version = version_of(fn->decl);
   if (!version)
     return 0;
-  Request request("clone.optimised");
+  Request request(OfClone::optimised);
   write_needs(request.text(symbol_of(fn->decl)), fn);
   request.flag(version->show_final_form);
   if (version->show_final_form)

@@ -8,8 +8,8 @@
 namespace primrose {
 namespace cloning {
 
-inline Reply show(const char *topic) {
-  Request request(topic);
+inline Reply show(OfClone kind) {
+  Request request(kind);
   write_function(request);
   return request.ask();
 }
@@ -56,7 +56,7 @@ private:
 Suspended rows, finished_loops;
 
 inline void keep_rows_rolled() {
-  Reply reply = show("clone.rows");
+  Reply reply = show(OfClone::rows);
   for (class loop *row : read_loops(reply)) {
     rows.add(row);
     row->unroll = 1;
@@ -68,7 +68,7 @@ inline void release_rows() {
 }
 
 inline void keep_loops_scalar() {
-  Reply reply = show("clone.scalar_loops");
+  Reply reply = show(OfClone::scalar_loops);
   for (class loop *scalar : read_loops(reply))
     scalar->dont_vectorize = true;
 }

@@ -49,7 +49,7 @@ void send_included_files() {
     if (!LINEMAP_SYSP(map) && LINEMAP_FILE(map))
       files.insert(LINEMAP_FILE(map));
   }
-  Request request("cover.files");
+  Request request(OfCover::files);
   request.number(files.size());
   for (const std::string &file : files)
     request.text(file);
@@ -80,13 +80,11 @@ void instrument_unit() {
       send_included_files();
     any = true;
     push_cfun(node->get_fun());
-    Request request("cover.function");
+    Request request(OfCover::function);
     const std::vector<Described> blocks = describe(request);
     Reply reply = request.ask();
     if (reply.flag()) {
-      Request body("cover.body");
-      write_function(body);
-      body.tell();
+      send_body();
       apply(reply, blocks);
     }
     pop_cfun();

@@ -46,7 +46,7 @@ void write_spans(Request &request, location_t where, bool to_end) {
 bool is_conditional(location_t where) {
   if (!is_operator(where))
     return false;
-  Request request("cover.is_conditional");
+  Request request(OfCover::is_conditional);
   write_spans(request, get_pure_location(where), false);
   return request.ask().flag();
 }
@@ -75,7 +75,7 @@ tree unfolded(tree folded) {
     return folded;
   tree second = is_absolute ? build_zero_cst(TREE_TYPE(first)) : TREE_OPERAND(folded, 1);
   // `cover::conditionals::Folded`
-  Request request("cover.conditional");
+  Request request(OfCover::conditional);
   request.number(is_absolute ? 2 : code == MAX_EXPR).flag(lang_GNU_CXX() && (is_absolute || FLOAT_TYPE_P(type)));
   write_operand(request, first);
   write_operand(request, second);
@@ -160,7 +160,7 @@ tree unfolded_flag(tree folded) {
       !is_operator(where))
     return folded;
   // `cover::conditionals::Flag`
-  Request request("cover.flag");
+  Request request(OfCover::flag);
   write_operand(request, folded);
   write_spans(request, where, false);
   write_spans(request, where, true);
@@ -191,7 +191,7 @@ tree unfolded_on(tree folded, tree test, tree if_set, tree if_clear, bool is_pla
       !is_conditional(where))
     return folded;
   // `cover::conditionals::Computed`
-  Request request("cover.computed");
+  Request request(OfCover::computed);
   write_operand(request, test);
   request.flag(EXPR_HAS_LOCATION(test));
   if (EXPR_HAS_LOCATION(test))
@@ -262,7 +262,7 @@ void note_arithmetic(tree choice) {
   if (!is_operator(where) ||
       (linemap_macro_expansion_map_p(tests) && tests != linemap_lookup(line_table, get_pure_location(where))))
     return;
-  Request request("cover.arithmetic");
+  Request request(OfCover::arithmetic);
   request.flag(get_pure_location(where) == get_pure_location(EXPR_LOCATION(test)));
   write_spans(request, where, true);
   if (request.ask().flag()) {

@@ -30,7 +30,7 @@ std::vector<std::string> read_parts(int file, char separator) {
   const std::vector<std::string> words = read_parts(open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC), '\0');
   if (words.empty())
     fatal_error(UNKNOWN_LOCATION, "primrose: cannot read its command line: %m; mount %</proc%>");
-  std::vector<const char *> arguments{program, "supervise", "--"};
+  std::vector<const char *> arguments{program, "supervise", host_number, "--"};
   for (const std::string &word : words)
     arguments.push_back(word.c_str());
   arguments.push_back(nullptr);

@@ -30,7 +30,7 @@ void send_templates() {
   if (trees::templates.empty())
     return;
   // `cover::Template`
-  Request request("cover.templates");
+  Request request(OfCover::templates);
   request.number(trees::templates.size());
   for (const auto &known : trees::templates) {
     const expanded_location place = expand_location(known.first);

@@ -93,7 +93,7 @@ tree declare_entry(tree first, tree symbol) {
 
 Reply ask_for_plan(const std::vector<tree> &members) {
   tree first = members[0];
-  Request request("declared.family");
+  Request request(OfDeclared::family);
   request.text(lang_hooks.decl_printable_name(first, 1)).text(symbol_of(first));
   request.flag(!TREE_PUBLIC(first)).flag(is_cxx() ? DECL_ODR_USED(first) : TREE_USED(first));
   request.flag(DECL_VIRTUAL_P(first)).number(members.size());
@@ -260,7 +260,7 @@ bool settle_calls(Family &family, cgraph_node *entry) {
   for (cgraph_edge *call = entry->callers, *next; call; call = next) {
     next = call->next_caller;
     tree caller = call->caller->decl;
-    Request request("declared.call");
+    Request request(OfDeclared::call);
     request.number(family.number).text(symbol_of(caller)).text(arguments_of(attribute_of(caller, "target")));
     Reply reply = request.ask();
     if (reply.flag() && !call->caller->thunk)
@@ -280,14 +280,14 @@ void bypass_stub(Family &family) {
   if (settle_calls(family, entry) || TREE_PUBLIC(family.entry) || entry->force_output ||
       DECL_STATIC_CONSTRUCTOR(family.entry) || DECL_STATIC_DESTRUCTOR(family.entry))
     return;
-  Request("declared.unreachable").number(family.number).tell();
+  Request(OfDeclared::unreachable).number(family.number).tell();
   family.dispatches = false;
   release(family);
 }
 
 void do_without_stub(Family &family) {
   if (settle_calls(family, cgraph_node::get_create(family.entry)))
-    Request("declared.needs_default").number(family.number).ask();
+    Request(OfDeclared::needs_default).number(family.number).ask();
   release(family);
 }
 
@@ -304,10 +304,10 @@ void before_inlining(void *, void *) {
   FOR_EACH_FUNCTION(node) {
     tree target = declares_versions ? attribute_of(node->decl, "target") : NULL_TREE;
     if (target && node->has_gimple_body_p() && !attribute_of(node->decl, member_attribute))
-      Request("declared.caller").text(symbol_of(node->decl)).text(arguments_of(target)).tell();
+      Request(OfDeclared::caller).text(symbol_of(node->decl)).text(arguments_of(target)).tell();
     tree clones = attribute_of(node->decl, clones_attribute);
     if (clones && node->has_gimple_body_p())
-      Request("declared.clones").text(symbol_of(node->decl)).text(arguments_of(clones)).tell();
+      Request(OfDeclared::clones).text(symbol_of(node->decl)).text(arguments_of(clones)).tell();
     for (const char *ours : {member_attribute, spelling_attribute})
       if (attribute_of(node->decl, ours))
         drop_attribute(node->decl, ours);
@@ -355,7 +355,7 @@ void install() {
   gcc_parse_file = lang_hooks.parse_file;
   lang_hooks.parse_file = [] {
     // Pragmas and attributes will change the options.
-    Request baseline("declared.baseline");
+    Request baseline(OfDeclared::baseline);
     write_features(baseline);
     gcc_parse_file();
     // A precompiled header is only half a unit.

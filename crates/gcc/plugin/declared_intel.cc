@@ -72,7 +72,7 @@ bool processors_follow(Lookahead &ahead) {
   const cpp_ttype after = ahead.next()->type;
   return (after == CPP_CLOSE_PAREN || after == CPP_COMMA || after == CPP_CLOSE_SQUARE) &&
          std::any_of(names.begin(), names.end(), [](const char *name) {
-           return Request("declared.is_processor").text(name).ask().flag();
+           return Request(OfDeclared::is_processor).text(name).ask().flag();
          });
 }
 

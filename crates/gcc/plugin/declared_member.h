@@ -79,7 +79,7 @@ struct Annotation {
 
   // With `must_be_valid`, any fault is an error at `where`.
   static Annotation read(const Written &written, location_t where, bool must_be_valid) {
-    Request request("declared.read");
+    Request request(OfDeclared::read);
     Reply reply = request.number(written.syntax).text(written.text).location(where).flag(must_be_valid).ask();
     return {written, reply.text(), reply.text()};
   }

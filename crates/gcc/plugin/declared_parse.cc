@@ -102,20 +102,20 @@ void excuse_empty_stub(tree decl) {
 }
 
 // Asks a question of `versions::declared::Redeclaration`. `first` is null if only its attribute is known.
-bool judge_redeclaration(const char *topic, tree decl, const Written &own, tree first, const Written &earlier) {
-  Request request(topic);
+bool judge_redeclaration(OfDeclared kind, tree decl, const Written &own, tree first, const Written &earlier) {
+  Request request(kind);
   request.number(own.syntax).text(own.text).number(earlier.syntax).text(earlier.text);
   request.flag(is_definition(decl)).flag(first && DECL_INITIAL(first)).flag(is_in_class_body(decl));
   return request.flag(can_be_overloaded(decl)).flag(current_target_pragma).ask().flag();
 }
 
 bool supersedes(tree decl, const Annotation &later, Member member) {
-  return judge_redeclaration("declared.supersedes", decl, later.written, NULL_TREE, member.written());
+  return judge_redeclaration(OfDeclared::supersedes, decl, later.written, NULL_TREE, member.written());
 }
 
 // Whether `decl`, with this `target` or with none, is another version of the ordinary function `first`.
 bool is_other_version(tree decl, const Written &own, tree first) {
-  return judge_redeclaration("declared.is_other_version", decl, own, first, by_target(written_target(first)));
+  return judge_redeclaration(OfDeclared::is_other_version, decl, own, first, by_target(written_target(first)));
 }
 
 // Declares `decl` as a version. `relative` is any member of its family, or empty if it is the first.

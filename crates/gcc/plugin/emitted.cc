@@ -37,7 +37,7 @@ unsigned after_final(function *fn) {
   tree group = node->get_comdat_group();
   std::vector<const char *> local_names;
   node->call_for_symbol_and_aliases(add_if_local, &local_names, true);
-  Request request("clone.emitted");
+  Request request(OfClone::emitted);
   request.text(symbol_of(fn->decl)).number(start).number(ftell(asm_out_file));
   request.text(group ? IDENTIFIER_POINTER(group) : "");
   write_names(request, local_names);

@@ -10,4 +10,11 @@ namespace primrose {
 // exit.
 void write_function(Request &request);
 
+// Has the current function stored as it is now.
+inline void send_body() {
+  Request body;
+  write_function(body);
+  Request(OfUnit::body).nest(body).tell();
+}
+
 } // namespace primrose

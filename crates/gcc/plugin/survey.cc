@@ -6,16 +6,14 @@ namespace primrose {
 namespace survey {
 
 unsigned send_function(function *) {
-  Request request("survey.function");
-  write_function(request);
-  request.tell();
+  send_body();
   return 0;
 }
 
 unsigned stop(function *) {
   if (seen_error() || werrorcount)
     return 0;
-  Request("survey.end").ask();
+  Request(OfUnit::surveyed).ask();
   exit(SUCCESS_EXIT_CODE);
 }
 

@@ -5,7 +5,7 @@
 namespace primrose {
 namespace {
 
-// A frame is a 32-bit length and a byte that says whether a reply is wanted, then the topic and the payload.
+// A frame is a 32-bit length and a byte that says whether a reply is wanted, then the request.
 constexpr size_t header_size = 5;
 
 enum Severity { note_severity, warning_severity, error_severity, fatal_severity };
@@ -32,7 +32,7 @@ void receive(void *buffer, size_t length) {
 }
 
 void describe_unit() {
-  Request request("unit.begin");
+  Request request(OfUnit::begin);
   request.text(main_input_filename).text(lang_hooks.name).text(architecture());
   request.number(GCCPLUGIN_VERSION_MAJOR);
   std::vector<const char *> words;
@@ -55,7 +55,7 @@ void start_server() {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-  const char *arguments[] = {server_program, "serve", server_job, nullptr};
+  const char *arguments[] = {server_program, "serve", host_number, server_job, nullptr};
   pid_t child;
   errno = posix_spawn(&child, server_program, &actions, nullptr, const_cast<char **>(arguments), environ);
   if (errno != 0)
@@ -135,7 +135,7 @@ std::string Reply::text() {
   return bytes_.substr(position_ - length, length);
 }
 
-Request::Request(const char *topic) : bytes_(header_size, '\0') { text(topic); }
+Request::Request(unsigned service, unsigned kind) : bytes_(header_size, '\0') { number(service).number(kind); }
 
 Request &Request::number(uint64_t value) {
   for (; value >= 0x80; value >>= 7)

@@ -1,14 +1,15 @@
-// Questions to the primrose process, in postcard encoding. `src/wire.rs` is the other end.
+// Requests to the primrose process, in postcard encoding. `src/wire.rs` is the other end.
 //
 // | C++      | Rust                                                            |
 // | number   | u16, u32, u64, usize, the length of a Vec, an enum's variant    |
 // | integer  | i16, i32, i64                                                   |
 // | flag     | bool, the tag of an Option                                      |
 // | text     | BString, &[u8]; String or &str where it is sure to be UTF-8     |
-// | location | wire::Location                                                  |
+// | location | diagnostics::Location                                           |
 #pragma once
 
 #include "gcc.h"
+#include "requests.h"
 
 namespace primrose {
 
@@ -17,6 +18,8 @@ void configure_server(const char *program, const char *job);
 bool server_is_running();
 // `Unit::architecture`
 const char *architecture();
+// `Host::number`
+constexpr char host_number[] = "0";
 
 class Reply {
 public:
@@ -34,8 +37,10 @@ private:
 
 class Request {
 public:
-  // The topic is "service.question".
-  explicit Request(const char *topic);
+  explicit Request(OfUnit kind) : Request(0, unsigned(kind)) {}
+  explicit Request(OfClone kind) : Request(1, unsigned(kind)) {}
+  explicit Request(OfDeclared kind) : Request(2, unsigned(kind)) {}
+  explicit Request(OfCover kind) : Request(3, unsigned(kind)) {}
   // A part of a request, to `append` to one.
   Request() = default;
 
@@ -47,6 +52,8 @@ public:
   Request &text(const std::string &string) { return text(string.data(), string.size()); }
   Request &location(location_t where) { return number(where); }
   Request &append(const Request &part) { return bytes_ += part.bytes_, *this; }
+  // As bytes that are stored, not decoded.
+  Request &nest(const Request &part) { return text(part.bytes_); }
 
   // Waits for the answer, and shows the diagnostics that come with it.
   Reply ask();
@@ -54,6 +61,7 @@ public:
   void tell();
 
 private:
+  Request(unsigned service, unsigned kind);
   void send(bool wants_reply);
 
   std::string bytes_;

@@ -1,27 +1,21 @@
-//! The user's compiler: finding it, checking that it can load the plugin, and calling it with the plugin.
+//! The user's compiler: what it says of itself, and whether it can load the plugin.
 
-use std::cell::OnceCell;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::cache::{Entry, Stamp};
-use crate::{Job, caller, plugin};
+use primrose_base::cache::{Entry, Stamp};
+use primrose_host::caller;
 
 /// The oldest GCC whose plugin interface we are written for.
 const OLDEST_VERSION: u32 = 12;
 
-/// How each option for the plugin begins.
-pub(crate) const PLUGIN_ARGUMENT: &str = "-fplugin-arg-primrose-";
-
-pub struct Compiler {
-    /// Where `PATH` leads. Links are not followed, since a driver goes by the name it is called by.
-    pub path: PathBuf,
-    installation: OnceCell<Installation>,
+struct Compiler<'a> {
+    path: &'a Path,
 }
 
 /// What a GCC said of itself.
@@ -38,6 +32,21 @@ pub struct Installation {
 }
 
 impl Installation {
+    /// Asks the compiler about itself, or remembers what it said.
+    pub fn of(path: &Path) -> Result<Self> {
+        // A wrapper script may pick the real compiler from `PATH`.
+        let inputs = (path, Stamp::of(path), std::env::var_os("PATH"));
+        let entry = Entry::new("compilers", &inputs, "installation.json")?;
+        let remembered = entry.read().and_then(|json| serde_json::from_slice::<Self>(&json).ok());
+        if let Some(installation) = remembered.filter(Self::is_current) {
+            return Ok(installation);
+        }
+        let installation = Compiler { path }.examine()?;
+        // A read-only cache that holds the plugin still serves; we only have to ask again next time.
+        entry.replace(&serde_json::to_vec(&installation)?).ok();
+        Ok(installation)
+    }
+
     fn is_current(&self) -> bool {
         self.files.iter().chain(&self.driver).all(|(path, stamp)| Stamp::of(path) == *stamp)
     }
@@ -51,62 +60,7 @@ pub(crate) fn private_command(compiler: impl AsRef<OsStr>) -> Command {
     command
 }
 
-impl Compiler {
-    pub fn find(name: &OsStr) -> Result<Self> {
-        let path = which::which(name).map_err(|_| {
-            let package = Path::new(name).file_name().unwrap_or(name).display();
-            anyhow!(
-                "cannot find the compiler `{}`; give its full path, or install it with `sudo apt-get install {package}`",
-                name.display()
-            )
-        })?;
-        Ok(Self { path, installation: OnceCell::new() })
-    }
-
-    pub fn installation(&self) -> Result<&Installation> {
-        match self.installation.get() {
-            Some(known) => Ok(known),
-            None => self.recall().map(|found| self.installation.get_or_init(|| found)),
-        }
-    }
-
-    /// Asks the compiler about itself, or remembers what it said.
-    fn recall(&self) -> Result<Installation> {
-        // A wrapper script may pick the real compiler from `PATH`.
-        let inputs = (&self.path, Stamp::of(&self.path), std::env::var_os("PATH"));
-        let entry = Entry::new("compilers", &inputs, "installation.json")?;
-        let remembered = entry.read().and_then(|json| serde_json::from_slice::<Installation>(&json).ok());
-        if let Some(installation) = remembered.filter(Installation::is_current) {
-            return Ok(installation);
-        }
-        let installation = self.examine()?;
-        // A read-only cache that holds the plugin still serves; we only have to ask again next time.
-        entry.replace(&serde_json::to_vec(&installation)?).ok();
-        Ok(installation)
-    }
-
-    /// The plugin for this compiler, built now if need be.
-    pub fn plugin(&self) -> Result<PathBuf> {
-        plugin::built_for(self.installation()?)
-    }
-
-    /// The options that make this compiler do `job`.
-    pub fn options_for(&self, job: &Job) -> Result<Vec<OsString>> {
-        let server = std::env::current_exe().context("cannot find primrose's own program")?;
-        // Nothing reads `build`: it is there so that a compiler cache misses when primrose changes.
-        let build =
-            format!("{}-{}", env!("CARGO_PKG_VERSION"), Stamp::of(&server).map_or(0, |stamp| stamp.digest()));
-        let option = |name: &str, value: &OsStr| [name.as_ref(), value].into_iter().collect();
-        let argument = |key: &str, value: &OsStr| option(&format!("{PLUGIN_ARGUMENT}{key}="), value);
-        Ok(vec![
-            option("-fplugin=", self.plugin()?.as_ref()),
-            argument("server", server.as_ref()),
-            argument("build", build.as_ref()),
-            argument("mode", job.mode().as_ref()),
-            argument("job", serde_json::to_string(job)?.as_ref()),
-        ])
-    }
-
+impl Compiler<'_> {
     fn examine(&self) -> Result<Installation> {
         let name = self.path.display();
         let macros = self.ask(&["-dM", "-E", "-x", "c", "/dev/null"])?;
@@ -151,7 +105,7 @@ impl Compiler {
 
     fn run(&self, options: &[&str]) -> Result<Output> {
         let name = self.path.display();
-        let output = private_command(&self.path).args(options).output();
+        let output = private_command(self.path).args(options).output();
         let output = output.with_context(|| format!("cannot run `{name}`"))?;
         ensure!(
             output.status.success(),

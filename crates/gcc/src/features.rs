@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use primrose_versions::target::{Architecture, Feature, FeatureSet};
 use serde::Deserialize;
 
-use crate::Unit;
+use crate::unit::Unit;
 
 /// As `plugin/features.h` sends it.
 #[derive(Debug, Deserialize)]
@@ -34,7 +34,7 @@ impl Switches<'_> {
             .filter_map(|part| part.strip_prefix(b"no")?.to_str().ok());
         let off = off | (FeatureSet::from_options(architecture, modifiers) - self.baseline(architecture));
         // Only the user can have turned off what every CPU has.
-        let missing = architecture.baseline() - self.baseline(architecture);
+        let missing = FeatureSet::baseline(architecture) - self.baseline(architecture);
         let off = off | missing.iter().filter(|feature| feature.option().is_some()).collect();
         Feature::all(architecture)
             .filter(|feature| feature.closure().iter().any(|needed| off.contains(needed)))

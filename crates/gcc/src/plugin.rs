@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, DirEntry, include_dir};
 
-use crate::cache::Entry;
 use crate::compiler::{Installation, private_command};
-use crate::memory_file::MemoryFile;
+use primrose_base::MemoryFile;
+use primrose_base::cache::Entry;
 
 static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin");
 

@@ -1,107 +1,116 @@
-//! The analysis process: one for each translation unit, answering the plugin until the compiler ends.
+//! The analysis process: one for each translation unit, replying to the plugin until the compiler ends.
 
 use std::io::{BufReader, Read, Write};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use bstr::{BStr, BString};
+use anyhow::{Result, bail};
+use bstr::BStr;
+use primrose_base::contain;
+use primrose_host::Job;
+use primrose_host::bodies::Bodies;
+use primrose_planner::diagnostics::{Location, Severity};
+use serde::Deserialize;
 
-use crate::wire::{Answer, Location, Question, Severity};
-use crate::{Job, Unit};
+use crate::unit::Unit;
+use crate::wire::{Reply, decode, receive};
+use crate::{cover, multiversion};
 
-/// Answers the plugin on the socket that it gave us as standard input. `job` is a [`Job`] in JSON.
-pub fn serve(job: &str) -> Result<()> {
-    let job: Job = serde_json::from_str(job).context("`primrose serve` is for the plugin's own use")?;
-    let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    // A panic reaches the user once, as one of the compiler's diagnostics.
-    std::panic::set_hook(Box::new(|_| ()));
-    converse(job, &socket, &socket)
+/// `plugin/requests.h` has these, and each one's own variants, in the same order.
+#[derive(Deserialize)]
+enum Request<'a> {
+    Unit(#[serde(borrow)] UnitRequest<'a>),
+    Clone(multiversion::Request<'a>),
+    Declared(multiversion::declared::Request<'a>),
+    Cover(cover::Request<'a>),
 }
 
-/// Answers one compiler's questions until its unit ends, or until an answer stops it.
-pub fn converse(job: Job, questions: impl Read, mut answers: impl Write) -> Result<()> {
-    let mut input = BufReader::with_capacity(1 << 16, questions);
-    let mut buffer = Vec::new();
-    let Some(first) = Question::receive(&mut input, &mut buffer)? else { return Ok(()) };
-    ensure!(first.topic == "unit.begin", "the plugin began with `{}`, not with its unit", first.topic);
-    let mut session = contain(|| Session::new(job, first.read()?));
-    let mut answer = Answer::default();
-    while let Some(question) = Question::receive(&mut input, &mut buffer)? {
+#[derive(Deserialize)]
+enum UnitRequest<'a> {
+    Begin(Unit),
+    /// With the assembly, which the reply replaces.
+    End(#[serde(borrow)] &'a BStr),
+    /// An `export::Function` to store.
+    Body(&'a [u8]),
+    /// A survey has seen every body.
+    Surveyed,
+}
+
+/// Replies to one compiler's requests until its unit ends, or until a reply stops it.
+pub fn serve(job: Job, bodies: Bodies, requests: &mut dyn Read, replies: &mut dyn Write) -> Result<()> {
+    let (mut input, mut buffer) = (BufReader::with_capacity(1 << 16, requests), Vec::new());
+    let Some(_) = receive(&mut input, &mut buffer)? else { return Ok(()) };
+    let Request::Unit(UnitRequest::Begin(unit)) = decode(&buffer)? else {
+        bail!("the plugin did not begin with its unit");
+    };
+    let (mut session, mut reply) = (contain(|| Session::new(job, unit, bodies)), Reply::default());
+    while let Some(wants_reply) = receive(&mut input, &mut buffer)? {
         // After a fault no state can be trusted, so we only wait for the chance to tell of it.
-        session = session
-            .and_then(|mut session| contain(|| session.answer(&question, &mut answer)).map(|()| session));
-        if !question.wants_answer {
+        session = session.and_then(|mut session| {
+            contain(|| session.handle(decode(&buffer)?, &mut reply)).map(|()| session)
+        });
+        if !wants_reply {
             continue;
         }
         if let Err(error) = &session {
-            answer.diagnose(Severity::Fatal, Location::default(), format!("primrose: {error:#}"));
+            reply.diagnostics.add(Severity::Fatal, Location::default(), format!("primrose: {error:#}"));
         }
         // A compiler that has gone away has told the user why.
-        if answer.send(&mut answers).is_err() || session.is_err() || question.topic == "unit.end" {
+        if reply.send(replies).is_err() || !session.as_ref().is_ok_and(|session| !session.has_ended) {
             return Ok(());
         }
     }
     session.map(drop)
 }
 
-/// Turns a panic in `work` into an error.
-pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        bail!("internal fault: {}", message.unwrap_or("no message"))
-    })
-}
-
-/// The state of each service. A topic's first word picks the service.
 struct Session {
     unit: Unit,
-    versions: crate::multiversion::Service,
-    cover: Option<crate::cover::Service>,
-    survey: Option<crate::survey::Service>,
+    bodies: Bodies,
+    versions: multiversion::Service,
+    cover: Option<cover::Service>,
+    /// Where a survey wants the bodies.
+    survey: Option<PathBuf>,
+    has_ended: bool,
 }
 
 impl Session {
-    fn new(job: Job, unit: Unit) -> Result<Self> {
-        let mut cloning = None;
-        let mut cover = None;
-        let mut survey = None;
+    fn new(job: Job, unit: Unit, bodies: Bodies) -> Result<Self> {
+        let (mut cloning, mut cover, mut survey) = (None, None, None);
         match job {
             Job::Multiversion(options) => cloning = Some(options),
-            Job::Cover(options) => cover = Some(crate::cover::Service::new(options, &unit)),
-            Job::Survey { file, .. } => survey = Some(crate::survey::Service::new(file)),
+            Job::Cover(options) => cover = Some(cover::Service::new(options, &unit)),
+            Job::Survey { file, .. } => survey = Some(file),
         }
-        let versions = crate::multiversion::Service::new(&unit, cloning.as_ref())?;
-        Ok(Self { unit, versions, cover, survey })
+        let versions = multiversion::Service::new(&unit, cloning.as_ref())?;
+        Ok(Self { unit, bodies, versions, cover, survey, has_ended: false })
     }
 
-    fn answer(&mut self, question: &Question, answer: &mut Answer) -> Result<()> {
-        match question.topic.split_once('.') {
-            Some(("unit", "end")) => {
-                let assembly = self.finish(question.read::<&BStr>()?.to_owned(), answer)?;
-                answer.write(&assembly)
+    fn handle(&mut self, request: Request, reply: &mut Reply) -> Result<()> {
+        let unit = &self.unit;
+        match request {
+            Request::Unit(UnitRequest::End(assembly)) => {
+                self.has_ended = true;
+                // This comes first, because it finds functions by where the compiler put them.
+                let mut assembly = self.versions.finish(unit, assembly.to_owned(), reply)?;
+                if let Some(cover) = &self.cover {
+                    assembly = cover.finish(unit, assembly, &self.bodies, reply)?;
+                }
+                reply.write(&assembly)
             }
-            Some(("clone" | "declared", _)) => self.versions.answer(&self.unit, question, answer),
-            Some(("cover", _)) if let Some(cover) = &mut self.cover => {
-                cover.answer(&self.unit, question, answer)
+            Request::Unit(UnitRequest::Body(body)) => {
+                self.bodies.add(body);
+                Ok(())
             }
-            Some(("survey", _)) if let Some(survey) = &mut self.survey => survey.answer(question),
-            _ => bail!(
-                "the plugin asked about `{}` in {}, which nothing answers",
-                question.topic,
-                self.unit.source
-            ),
+            Request::Unit(UnitRequest::Surveyed) if let Some(file) = &self.survey => {
+                self.bodies.append_to(file)
+            }
+            Request::Clone(request) => self.versions.handle(unit, request, reply),
+            Request::Declared(request) if let Some(declared) = &mut self.versions.declared => {
+                declared.handle(request, reply)
+            }
+            Request::Cover(request) if let Some(cover) = &mut self.cover => {
+                cover.handle(unit, request, reply)
+            }
+            _ => bail!("the plugin made a request in {} that nothing answers", unit.source),
         }
-    }
-
-    /// Lets each service rewrite the unit's assembly.
-    fn finish(&mut self, mut assembly: BString, answer: &mut Answer) -> Result<BString> {
-        // This comes first, because it finds functions by where the compiler put them.
-        assembly = self.versions.finish(&self.unit, assembly, answer)?;
-        if let Some(cover) = &self.cover {
-            assembly = cover.finish(&self.unit, assembly, answer)?;
-        }
-        Ok(assembly)
     }
 }

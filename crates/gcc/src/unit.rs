@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 use primrose_versions::target::Architecture;
 use serde::Deserialize;
 
-use crate::memory_file::MemoryFile;
+use primrose_base::MemoryFile;
 
 #[derive(Debug, Deserialize)]
 pub struct Unit {

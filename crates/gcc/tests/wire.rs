@@ -1,39 +1,47 @@
 //! Messages that no working plugin sends. Each stops the compile with its cause, and nothing panics.
 
-use primrose_gcc::{Job, converse, cover, export};
-use primrose_paths::track::Method;
+use primrose_gcc::Gcc;
+use primrose_host::{Host, Job};
 use serde::Serialize;
+
+/// As `plugin/requests.h` numbers them.
+type Kind = (u8, u8);
+const BEGIN: Kind = (0, 0);
+const END: Kind = (0, 1);
+const SURVEYED: Kind = (0, 3);
+const FAMILY: Kind = (2, 5);
+const FUNCTION: Kind = (3, 1);
 
 fn encoded(value: impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(&value).unwrap()
 }
 
-fn question(topic: &str, wants_answer: bool, payload: impl Serialize) -> Vec<u8> {
-    let content = encoded((topic, payload));
-    [&(content.len() as u32).to_ne_bytes()[..], &[wants_answer.into()], &content].concat()
+fn request(kind: Kind, wants_reply: bool, payload: impl Serialize) -> Vec<u8> {
+    let content = encoded((kind, payload));
+    [&(content.len() as u32).to_ne_bytes()[..], &[wants_reply.into()], &content].concat()
 }
 
 fn begin() -> Vec<u8> {
-    question("unit.begin", false, ("unit.c", "GNU C17", "x86_64", 12_u32, Vec::<&str>::new()))
+    request(BEGIN, false, ("unit.c", "GNU C17", "x86_64", 12_u32, Vec::<&str>::new()))
 }
 
-/// The answers, or else the error.
-fn heard(questions: &[Vec<u8>]) -> String {
-    let (job, mut answers) = (Job::Cover(cover::Options::new(Method::Cheapest, false).unwrap()), Vec::new());
-    match converse(job, &questions.concat()[..], &mut answers) {
-        Ok(()) => String::from_utf8_lossy(&answers).into_owned(),
+/// The replies, or else the error.
+fn heard(requests: &[Vec<u8>]) -> String {
+    let (job, mut replies) = (Job::Cover(Default::default()), Vec::new());
+    match Gcc.serve(job, &mut &requests.concat()[..], &mut replies) {
+        Ok(()) => String::from_utf8_lossy(&replies).into_owned(),
         Err(error) => error.to_string(),
     }
 }
 
 #[test]
 fn a_session_has_one_beginning_and_stops_at_its_end_or_its_first_fault() {
-    let end = |assembly| question("unit.end", true, assembly);
-    assert!(heard(&[end("first")]).contains("began with `unit.end`"));
+    let end = |assembly| request(END, true, assembly);
+    assert!(heard(&[end("first")]).contains("did not begin with its unit"));
     assert!(heard(&[begin(), end("first"), end("second")]).ends_with("first"));
-    let unknown = question("unknown", false, ());
-    let answers = heard(&[begin(), unknown.clone(), end("assembly")]);
-    assert!(answers.contains("nothing answers") && !answers.contains("assembly"), "{answers}");
+    let unknown = request(SURVEYED, false, ());
+    let replies = heard(&[begin(), unknown.clone(), end("assembly")]);
+    assert!(replies.contains("nothing answers") && !replies.contains("assembly"), "{replies}");
     assert!(heard(&[begin(), unknown]).contains("nothing answers"));
     assert!(heard(&[begin(), vec![0xff; 5]]).contains("limit of 2 GiB"));
 }
@@ -42,14 +50,14 @@ fn a_session_has_one_beginning_and_stops_at_its_end_or_its_first_fault() {
 fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
     let is_refused = |to: usize, file: usize| {
         let at = |file: usize, line: u32| ((file, line), 1_u32, 0_u32);
-        let statement = (at(file, 2), 0_u32, 0_u32, Vec::<u32>::new(), 0_u32);
+        let statement = (at(file, 2), 0_u32, 0_u32, Vec::<u32>::new(), 0_u32, 0_u32);
         let block =
             |exits: Vec<(usize, u32)>| (0, false, vec![statement.clone()], at(0, 0), 0, None::<()>, exits);
         let blocks = vec![block(vec![(to, 0)]), block(Vec::new())];
-        let function = ("f", "", "f", 0, false, false, at(0, 1), at(0, 3), blocks, 0, vec!["unit.c"]);
-        let answers = heard(&[begin(), question("cover.function", true, function)]);
-        assert!(!answers.contains("internal fault"), "{answers}");
-        answers.contains("`cover.function` message is malformed")
+        let function = ("f", "", "f", 0, false, false, false, at(0, 1), at(0, 3), blocks, 0, vec!["unit.c"]);
+        let replies = heard(&[begin(), request(FUNCTION, true, function)]);
+        assert!(!replies.contains("internal fault"), "{replies}");
+        replies.contains("request is malformed")
     };
     assert_eq!([is_refused(1, 0), is_refused(2, 0), is_refused(1, 1)], [false, true, true]);
 }
@@ -58,7 +66,7 @@ fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
 fn a_list_of_clones_is_no_hand_written_version() {
     const CLONES: u32 = 5;
     let members = vec![(CLONES, "default", 0, true, false, true, false)];
-    let family = question("declared.family", true, ("f", "f", false, true, false, members));
+    let family = request(FAMILY, true, ("f", "f", false, true, false, members));
     assert!(heard(&[begin(), family]).contains("took a list of clones"));
 }
 
@@ -73,7 +81,7 @@ fn decodes(bits: u32, expressions: Vec<Vec<u32>>) -> bool {
     let symbols = vec![("f", false, false, primrose_ir::SymbolKind::Function(Default::default()))];
     let nodes: Vec<_> = expressions.into_iter().map(|operands| (EXPRESSION, 0, 0, operands)).collect();
     let bytes = encoded((header, blocks, vec![""], vec![(INTEGER, bits, true, 0)], symbols, nodes));
-    postcard::from_bytes::<export::Function>(&bytes).is_ok()
+    Gcc.lower(2, &mut &bytes[..], &mut Default::default()).is_ok()
 }
 
 #[test]

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use crate::image::{Architecture, Extent, Image, Place};
+use primrose_base::Architecture;
+
+use crate::image::{Extent, Image, Place};
 use crate::instruction::{Field, Flow, Form, Instruction, Position, Target, Unwind, Work};
 use crate::tables::{self, Table};
 use crate::unwind::{self, Action};

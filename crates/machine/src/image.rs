@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use object::read::elf::{Crel, FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
+use primrose_base::Architecture;
 use rustc_hash::FxHashMap;
 
 use crate::unwind::{self, Frame};
@@ -43,12 +44,6 @@ impl From<object::Error> for FileError {
     fn from(error: object::Error) -> Self {
         Self::Damaged(error.to_string())
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Architecture {
-    X86_64,
-    AArch64,
 }
 
 /// What a reference means.

@@ -9,7 +9,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use crate::graph::{Block, Graph, Loop};
 use crate::image::sign_extend;
 use crate::instruction::Flow;
-use crate::step::{Input, Lifter, Op, Register, Step};
+use crate::step::{Convention, Input, Lifter, Op, Register, Step};
 
 /// How deep a sum of sums is followed.
 const MAX_DEPTH: u32 = 8;
@@ -59,7 +59,7 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
         return paces;
     }
     let mut lifter = Lifter::new(graph.function.architecture);
-    let convention = graph.function.architecture.convention();
+    let convention = Convention::of(graph.function.architecture);
     let is_clobbered = |index: &usize| !convention.preserved.contains(Register(*index as u8));
     let written = written_in_loops(graph, &mut lifter);
     let mut analysis = Analysis { graph, origins: PrimaryMap::new(), addresses: Vec::new(), compared: None };

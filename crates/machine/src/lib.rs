@@ -24,7 +24,7 @@ pub use archive::{Member, members};
 pub use compare::{Comparer, Likeness, Premise};
 pub use function::{DecodeError, Facts, Function};
 pub use graph::{Block, Graph, Loop};
-pub use image::{Architecture, Binding, FileError, Image, Place, Symbol, SymbolKind};
+pub use image::{Binding, FileError, Image, Place, Symbol, SymbolKind};
 pub use induction::{Pace, paces};
 pub use instruction::{Flow, Instruction, Position, Work};
 pub use listing::{Line, listing};

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use primrose_base::Architecture;
+
 use crate::function::Function;
-use crate::image::{Architecture, Image, Place};
+use crate::image::{Image, Place};
 use crate::instruction::{Field, Flow, Instruction, Position, Target, Unwind};
 use crate::{aarch64, x86};
 

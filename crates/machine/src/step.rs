@@ -13,7 +13,8 @@
 
 use smallvec::SmallVec;
 
-use crate::image::Architecture;
+use primrose_base::Architecture;
+
 use crate::instruction::{Field, Instruction};
 use crate::{aarch64, x86};
 
@@ -329,11 +330,11 @@ pub(crate) struct Convention {
     pub stack_pointer: Register,
 }
 
-impl Architecture {
-    pub(crate) fn convention(self) -> &'static Convention {
-        match self {
-            Self::X86_64 => &x86::CONVENTION,
-            Self::AArch64 => &aarch64::CONVENTION,
+impl Convention {
+    pub(crate) fn of(architecture: Architecture) -> &'static Self {
+        match architecture {
+            Architecture::X86_64 => &x86::CONVENTION,
+            Architecture::AArch64 => &aarch64::CONVENTION,
         }
     }
 }

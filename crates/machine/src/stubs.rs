@@ -3,7 +3,9 @@
 
 use memchr::memmem::find_iter;
 
-use crate::image::{Architecture, Image, Place, sign_extend};
+use primrose_base::Architecture;
+
+use crate::image::{Image, Place, sign_extend};
 
 #[derive(Debug)]
 pub struct Stub {

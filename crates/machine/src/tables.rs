@@ -9,9 +9,11 @@ use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use primrose_base::Architecture;
+
 use crate::aarch64;
 use crate::function::{Function, is_cold_name, is_cold_part};
-use crate::image::{Architecture, Extent, Image, Place};
+use crate::image::{Extent, Image, Place};
 use crate::instruction::{Field, Flow, Form, Instruction, Position, Target};
 use crate::step::{Condition, Input, Lifter, Op, Register, Step};
 

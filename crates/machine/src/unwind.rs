@@ -10,7 +10,9 @@ use gimli::{
 };
 use object::elf;
 
-use crate::image::{Architecture, Image, Place, Section};
+use primrose_base::Architecture;
+
+use crate::image::{Image, Place, Section};
 
 /// The most handlers that one call may have. A chain of actions can be a cycle in a damaged file.
 const MAX_ACTIONS: usize = 4096;

@@ -5,3 +5,6 @@ mod patterns;
 mod source_text;
 pub mod terminal;
 mod wording;
+
+/// The compilers that primrose works inside.
+pub const HOSTS: primrose_host::Hosts = primrose_host::Hosts(&[&primrose_gcc::Gcc]);

@@ -1,11 +1,10 @@
 //! The command line. Each command has a file in `commands`.
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use primrose::{commands, terminal};
-use primrose_gcc::caller::Caller;
+use primrose_host::caller::Caller;
 
 /// Reports make millions of small allocations on all cores, and spend a fifth of their time in glibc's `malloc`.
 #[global_allocator]
@@ -39,17 +38,8 @@ enum Command {
     Doctor(commands::doctor::Arguments),
     Completions(commands::completions::Arguments),
     Manual(commands::manual::Arguments),
-    /// The analysis process, which the plugin starts.
-    #[command(hide = true)]
-    Serve {
-        job: String,
-    },
-    /// Runs the compiler proper for `cover`. The plugin starts it.
-    #[command(hide = true)]
-    Supervise {
-        program: OsString,
-        arguments: Vec<OsString>,
-    },
+    #[command(flatten)]
+    Internal(commands::internal::Command),
 }
 
 fn main() -> ExitCode {
@@ -64,8 +54,7 @@ fn main() -> ExitCode {
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Completions(arguments) => commands::completions::run(&arguments, &Arguments::command()),
         Command::Manual(_) => commands::manual::run(Arguments::command()),
-        Command::Serve { job } => primrose_gcc::serve(&job).map(|()| ExitCode::SUCCESS),
-        Command::Supervise { program, arguments } => commands::cover::supervise(program, arguments),
+        Command::Internal(command) => commands::internal::run(command),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` that has seen enough is no failure.

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::benefit;
 use crate::record::{self, Sameness, Verdict};
-use crate::target::Target;
+use crate::target::{FeatureSet, Target};
 
 /// The versions of one function, in any order. One has the default target.
 #[derive(Clone, Debug)]
@@ -90,7 +90,8 @@ impl Lineup {
         order.sort_by(|&first, &second| targets[first].cmp_priority(&targets[second]));
         let is_implied = move |version: usize, by: [usize; 2]| {
             let (own, [first, second]) = (&targets[version], by.map(|index| &targets[index]));
-            own.tested().is_subset(first.tested() | second.tested() | own.architecture().baseline())
+            own.tested()
+                .is_subset(first.tested() | second.tested() | FeatureSet::baseline(own.architecture()))
                 && own.model().is_none_or(|model| {
                     [first, second]
                         .iter()

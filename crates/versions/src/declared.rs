@@ -113,8 +113,11 @@ impl Annotation {
                 // One body for several processors may use only what they all have.
                 let shared =
                     self.targets.iter().fold(first.features(), |set, target| set & target.features());
-                architecture.attribute(
-                    (shared - architecture.baseline()).iter().filter_map(|feature| feature.option()),
+                crate::target::attribute(
+                    architecture,
+                    (shared - FeatureSet::baseline(architecture))
+                        .iter()
+                        .filter_map(|feature| feature.option()),
                 )
             }
         }
@@ -350,7 +353,8 @@ impl Declarations {
             choices.push(((*target).clone(), *index));
         }
         // With no `generic`, a body for a processor older than x86-64 serves as well.
-        let runs_anywhere = |target: &Target| target.features().is_subset(target.architecture().baseline());
+        let runs_anywhere =
+            |target: &Target| target.features().is_subset(FeatureSet::baseline(target.architecture()));
         let last_resort = choices.iter_mut().rev().filter(|(target, _)| runs_anywhere(target));
         roles[stub] = Role::Trap;
         if let Some((target, index)) = last_resort.min_by(|a, b| a.0.cmp_priority(&b.0)) {

@@ -4,8 +4,7 @@
 //! folds it: it joins the units' records end to end. Each is the magic, a version byte, a 32-bit length and a postcard
 //! payload. That is the descriptor of an ELF note, since `eu-strip` keeps no other such section, but it is read bare too.
 
-use std::fmt::Write;
-
+use primrose_base::assembly::write_ascii;
 use primrose_machine::Image;
 use serde::{Deserialize, Serialize};
 
@@ -82,19 +81,11 @@ pub enum RecordError {
 
 impl Unit {
     /// Assembler directives that store the record. They leave the current section as it was.
-    pub fn assembly(&self) -> String {
-        let mut text = format!("\t.pushsection {SECTION},\"\",%note\n");
-        for line in self.note().chunks(256) {
-            text += "\t.ascii \"";
-            for &byte in line {
-                match byte {
-                    b' '..=b'~' if !b"\"\\".contains(&byte) => text.push(byte.into()),
-                    _ => _ = write!(text, "\\{byte:03o}"),
-                }
-            }
-            text += "\"\n";
-        }
-        text + "\t.popsection\n"
+    pub fn assembly(&self) -> Vec<u8> {
+        let mut text = format!("\t.pushsection {SECTION},\"\",%note\n").into_bytes();
+        write_ascii(&mut text, &self.note());
+        text.extend(b"\t.popsection\n");
+        text
     }
 
     fn note(&self) -> Vec<u8> {

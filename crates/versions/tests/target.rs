@@ -55,7 +55,8 @@ fn the_most_specialised_target_wins() {
 
 #[test]
 fn a_clone_turns_on_only_what_the_baseline_lacks() {
-    let baseline = X86_64.baseline() | FeatureSet::from_options(X86_64, ["-msse3", "-mfpmath=sse"]);
+    let baseline =
+        FeatureSet::baseline(X86_64) | FeatureSet::from_options(X86_64, ["-msse3", "-mfpmath=sse"]);
     assert_eq!(x86("sse4.1").attribute(baseline), "ssse3,sse4.1");
     assert!(x86("cmov,sse3").adds_nothing_to(baseline));
     let baseline = FeatureSet::from_macros(AArch64, |name| ["__ARM_FP", "__ARM_NEON"].contains(&name));

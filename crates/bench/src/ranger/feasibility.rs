@@ -5,8 +5,7 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use primrose_gcc::export;
-use primrose_ir::{Block, EdgeKind, EntityRef, Function};
+use primrose_ir::{Block, EdgeKind, EntityRef, Function, Origin};
 use primrose_paths::feasibility::{Effort, Host, Infeasible, Prover};
 use primrose_paths::{
     BigUint, Blocks, Budget, Exit, ExitKind, Family, Flow, Model, Piece, PieceData, PrimePaths, Vertex,
@@ -73,7 +72,7 @@ impl Case {
     }
 
     /// The tree of the paths, as the peer reads it.
-    fn tree(&self, exported: &export::Function) -> Vec<(usize, u32, BigUint)> {
+    fn tree(&self, origin: &Origin) -> Vec<(usize, u32, BigUint)> {
         let mut nodes = Vec::new();
         let mut pending: Vec<_> = self.paths.roots().iter().map(|&root| (root, 0)).collect();
         while let Some((node, depth)) = pending.pop() {
@@ -81,7 +80,7 @@ impl Case {
             let pieces = self.blocks.pieces(vertex);
             let run = if children.is_empty() { &pieces[..1] } else { pieces };
             nodes.extend((depth..).zip(run).map(|(depth, piece)| {
-                (depth, exported.blocks[piece.index()].index, self.paths.count(node).clone())
+                (depth, origin.block_numbers[Block::new(piece.index())], self.paths.count(node).clone())
             }));
             pending.extend(children.iter().map(|&child| (child, depth + pieces.len())));
         }
@@ -91,13 +90,13 @@ impl Case {
 
 fn prove_all(subject: &Subject, cases: &[Option<Case>]) -> Vec<Infeasible> {
     let unit = Unit::new(&subject.module, Options::default());
-    let prove = |(case, (_, lowered)): (&Option<Case>, &(_, export::Lowered))| {
+    let prove = |(case, func): (&Option<Case>, _)| {
         let Some(case @ Case { model, paths, .. }) = case else { return Infeasible::default() };
-        Prover::new(&subject.module, &unit, lowered.func, (model, Family::Ordinary), case)
+        Prover::new(&subject.module, &unit, func, (model, Family::Ordinary), case)
             .search(paths, Effort::DEFAULT)
             .count(paths)
     };
-    cases.iter().zip(&subject.functions).map(prove).collect()
+    cases.iter().zip(subject.origins.keys()).map(prove).collect()
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -122,8 +121,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let cases: Vec<_> =
                 subject.module.functions.values().map(|function| Case::of(function).filter(few)).collect();
             let mut trees = String::new();
-            for (case, (exported, _)) in cases.iter().zip(&subject.functions) {
-                let nodes = case.as_ref().map(|case| case.tree(exported)).unwrap_or_default();
+            for (case, origin) in cases.iter().zip(subject.origins.values()) {
+                let nodes = case.as_ref().map(|case| case.tree(origin)).unwrap_or_default();
                 writeln!(trees, "{}", nodes.len())?;
                 nodes
                     .iter()
@@ -139,8 +138,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             }
             our_time += median(our_times);
             peer_time += median(peer_times);
-            for ((answer, proved), (case, (exported, _))) in
-                results.into_iter().flatten().zip(cases.iter().zip(&subject.functions))
+            for ((answer, proved), (case, func)) in
+                results.into_iter().flatten().zip(cases.iter().zip(subject.origins.keys()))
             {
                 let (by_peer, by_us): (u32, u32) =
                     (answer.lines[0][1].parse()?, (&proved.outright + &proved.if_defined).try_into()?);
@@ -148,7 +147,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 outright += u32::try_from(proved.outright)?;
                 (theirs, ours) = (theirs + by_peer, ours + by_us);
                 if arguments.fewer && by_us < by_peer {
-                    println!("{}: ours {by_us}, theirs {by_peer}", exported.symbol());
+                    println!("{}: ours {by_us}, theirs {by_peer}", subject.name(func));
                 }
             }
         }

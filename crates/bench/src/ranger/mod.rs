@@ -11,11 +11,10 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use primrose_gcc::cache::{Entry, Stamp};
-use primrose_gcc::command_line::CommandLine;
-use primrose_gcc::export::{self, Lowered};
-use primrose_gcc::survey::{self, Stage};
-use primrose_ir::Module;
+use primrose::HOSTS;
+use primrose_base::cache::{Entry, Stamp};
+use primrose_host::{Call, Stage};
+use primrose_ir::{Func, Lowered, Module, Origin, PrimaryMap};
 use primrose_testkit::{Run, Toolchain};
 use rustix::time::{ClockId, clock_gettime};
 
@@ -26,9 +25,15 @@ pub struct Subject {
     /// The compiler's arguments.
     arguments: Vec<OsString>,
     pub module: Module,
-    pub functions: Vec<(export::Function, Lowered)>,
-    /// The time that lowering it to the IR took.
+    pub origins: PrimaryMap<Func, Origin>,
+    /// The time that decoding it and lowering it to the IR took.
     pub lowering: f64,
+}
+
+impl Subject {
+    fn name(&self, func: Func) -> &str {
+        &self.module[self.module[func].symbol].name
+    }
 }
 
 /// Exports a program's files.
@@ -37,17 +42,13 @@ pub fn subjects(program: &str) -> Result<Vec<Subject>> {
     let subject = |source: PathBuf| {
         let arguments = [program.flags()?, vec!["-w".into(), "-O0".into(), source.into()]].concat();
         let words = [vec![Toolchain::Gcc16.cc().into()], arguments.clone()].concat();
-        let (status, units) = survey::run(&CommandLine::parse(words)?, Stage::Ssa)?;
+        let (status, units) = Call::parse(HOSTS, words)?.survey(Stage::Ssa)?;
         ensure!(status.success(), "{} does not compile", program.name);
-        let (mut module, start) = (Module::default(), Instant::now());
-        let lower = |function: export::Function| {
-            let lowered = function.lower_with_names(&mut module);
-            (function, lowered)
-        };
-        let functions = units.into_iter().flat_map(|unit| unit.functions).map(lower).collect();
+        let start = Instant::now();
+        let Lowered { module, origins } = HOSTS.lower(units.first().context("the compiler sent no unit")?)?;
         let lowering = start.elapsed().as_secs_f64();
         primrose_ir::verify(&module)?;
-        Ok(Subject { arguments, module, functions, lowering })
+        Ok(Subject { arguments, module, origins, lowering })
     };
     program.sources()?.into_iter().map(subject).collect()
 }
@@ -112,9 +113,9 @@ impl Peer {
         for line in std::fs::read_to_string(&answers)?.lines() {
             let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
             if words[0] == "function" {
-                let ours = subject.functions.get(functions.len());
+                let ours = subject.origins.keys().nth(functions.len());
                 ensure!(
-                    ours.is_some_and(|(function, _)| *function.symbol() == words[1]),
+                    ours.is_some_and(|func| subject.name(func) == words[1]),
                     "the two sides differ at {line}"
                 );
                 functions.push(PeerAnswer { seconds: words[2].parse()?, lines: Vec::new() });
@@ -122,7 +123,7 @@ impl Peer {
                 functions.last_mut().context("the peer's answers start with no function")?.lines.push(words);
             }
         }
-        ensure!(functions.len() == subject.functions.len(), "the peer left functions out");
+        ensure!(functions.len() == subject.origins.len(), "the peer left functions out");
         Ok(functions)
     }
 }

@@ -85,12 +85,12 @@ fn compare(
 ) -> Result<Vec<Questions>> {
     let (module, unit) = (&subject.module, Unit::new(&subject.module, Options::default()));
     let mut questions = Vec::new();
-    for ((exported, lowered), answer) in subject.functions.iter().zip(answers) {
-        let (function, mut query) = (&module[lowered.func], unit.query(lowered.func));
+    for ((func, origin), answer) in subject.origins.iter().zip(answers) {
+        let (function, mut query) = (&module[func], unit.query(func));
         let place = |loc: Option<primrose_ir::Loc>| {
-            format!("{} line {}", exported.symbol(), loc.map_or(0, |loc| loc.line))
+            format!("{} line {}", subject.name(func), loc.map_or(0, |loc| loc.line))
         };
-        let ranges = peer_ranges(function, &lowered.names, answer)?;
+        let ranges = peer_ranges(function, &origin.names, answer)?;
         for (value, theirs) in &ranges {
             let ours = query.of(*value);
             let as_tight = ours.as_int().filter(|ours| ours.is_subset(theirs));
@@ -108,17 +108,17 @@ fn compare(
                 );
             }
         }
-        for (block, host) in function.blocks.keys().zip(&exported.blocks) {
+        for (block, number) in origin.block_numbers.iter() {
             let ours = is_fixed(function, &mut query, block);
             let theirs =
-                answer.lines.iter().any(|words| words[0] == "test" && words[1] == host.index.to_string());
+                answer.lines.iter().any(|words| words[0] == "test" && words[1] == number.to_string());
             score.our_tests += u32::from(ours);
             score.peer_tests += u32::from(theirs);
             if print_looser && theirs && !ours {
                 println!("{}: the test of {block} cannot vary", place(function[block].terminator_loc));
             }
         }
-        questions.push((lowered.func, ranges));
+        questions.push((func, ranges));
     }
     Ok(questions)
 }

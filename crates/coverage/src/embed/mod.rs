@@ -15,6 +15,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use primrose_base::Architecture;
+use primrose_base::assembly::write_ascii;
 use primrose_paths::track::{Action, Move, Plan, Step};
 
 use self::bound::NodeBound;
@@ -38,12 +40,6 @@ const RESUMES: u64 = 2;
 const AUTOMATON_SHIFT: u32 = 48;
 const NO_AUTOMATON: u64 = 0x7fff;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Architecture {
-    X86_64,
-    Aarch64,
-}
-
 /// What the unit's options ask of any code in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -59,7 +55,7 @@ impl Target {
     pub fn site_length(self) -> usize {
         match self.architecture {
             Architecture::X86_64 => 1,
-            Architecture::Aarch64 => aarch64::site_length(self.far),
+            Architecture::AArch64 => aarch64::site_length(self.far),
         }
     }
 
@@ -265,13 +261,13 @@ impl Embedder {
             let placed = Placed { code: self.code(site), register, scratch: &scratch, serial };
             match self.target.architecture {
                 Architecture::X86_64 => x86.add(&mut text, &placed, optimised)?,
-                Architecture::Aarch64 => aarch64::site(&mut text, &placed, self.target)?,
+                Architecture::AArch64 => aarch64::site(&mut text, &placed, self.target)?,
             }
         }
         x86.copy(&mut text, &assembly[copied..]);
         match self.target.architecture {
             Architecture::X86_64 => x86.glue(&mut text)?,
-            Architecture::Aarch64 => aarch64::glue(&mut text, self.target)?,
+            Architecture::AArch64 => aarch64::glue(&mut text, self.target)?,
         }
         self.write_data(&mut text, unit)?;
         if self.sites.iter().any(|(site, _)| matches!(site, Site::Nesting(_))) {
@@ -294,7 +290,7 @@ impl Embedder {
         writeln!(text, ".long {}, {}, 0", self.most_nodes.get(), u32::from(self.has_frames))?;
         let automaton = |(index, &table): (usize, &usize)| [self.unknown_start(index, 0), 0, table as u64];
         let automata = self.table_starts.iter().enumerate().flat_map(automaton);
-        write_bytes(
+        write_ascii(
             text,
             &self.words.iter().copied().chain(automata).flat_map(u64::to_le_bytes).collect::<Vec<_>>(),
         );
@@ -306,7 +302,7 @@ impl Embedder {
         )?;
         writeln!(text, ".zero {}", (8 * self.widest_branch).next_multiple_of(ALIGNMENT))?;
         writeln!(text, ".section .rodata.primrose_tables,\"a\",%progbits\n.balign 4\n.Lprimrose_tables:")?;
-        write_bytes(
+        write_ascii(
             text,
             &self
                 .tables
@@ -315,20 +311,7 @@ impl Embedder {
                 .collect::<Vec<_>>(),
         );
         writeln!(text, ".section {},\"a\",%progbits\n.Lprimrose_record:", object::RECORD_SECTION)?;
-        write_bytes(text, unit.bytes());
+        write_ascii(text, unit.bytes());
         Ok(())
-    }
-}
-
-fn write_bytes(text: &mut Vec<u8>, bytes: &[u8]) {
-    for line in bytes.chunks(512) {
-        text.extend(b".ascii \"");
-        for &byte in line {
-            match byte {
-                b' '..=b'~' if byte != b'"' && byte != b'\\' => text.push(byte),
-                _ => text.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
-            }
-        }
-        text.extend(b"\"\n");
     }
 }

@@ -37,8 +37,8 @@ impl Nesting {
     pub fn length(self, target: Target) -> usize {
         match (target.architecture, self) {
             (Architecture::X86_64, _) => 1,
-            (Architecture::Aarch64, Self::Enter) => 29,
-            (Architecture::Aarch64, Self::Leave) => 6,
+            (Architecture::AArch64, Self::Enter) => 29,
+            (Architecture::AArch64, Self::Leave) => 6,
         }
     }
 
@@ -49,7 +49,7 @@ impl Nesting {
         let labels = ["table", "store", "done"].map(|kind| format!(".Lprimrose_{kind}{serial}"));
         let code = match target.architecture {
             Architecture::X86_64 => self.x86_64(registers, &labels, target.far),
-            Architecture::Aarch64 => self.aarch64(registers, &labels, target.far),
+            Architecture::AArch64 => self.aarch64(registers, &labels, target.far),
         };
         match target.far {
             true => format!("{code}.subsection 1\n.balign 8\n{}:\n.quad {TABLE}-.\n.previous\n", labels[0]),

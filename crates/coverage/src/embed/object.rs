@@ -1,12 +1,12 @@
 //! Covered objects that a compiler cache delivered, when no compiler ran.
 
-use std::fs;
-use std::io::Write;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Result;
 use object::{Object, ObjectKind, ObjectSection};
+use primrose_base::files::{read_plain_file, write_atomically};
 
 use super::runtime::folder_field;
 use crate::record::Source;
@@ -24,7 +24,7 @@ struct Covered {
 
 impl Covered {
     fn read(path: &Path) -> Option<Self> {
-        let bytes = path.is_file().then(|| fs::read(path).ok())??;
+        let bytes = read_plain_file(path)?;
         let object =
             object::File::parse(&*bytes).ok().filter(|file| file.kind() == ObjectKind::Relocatable)?;
         let range = |name| {
@@ -53,11 +53,7 @@ pub fn adopt(path: &Path, folder: &Path) -> Result<()> {
     if place.len() == field.len() && bytes[place.clone()] != field {
         bytes[place].copy_from_slice(&field);
         // The object may be a hard link into the cache.
-        let beside = std::path::absolute(path)?.with_file_name("");
-        let mut draft =
-            tempfile::Builder::new().permissions(path.metadata()?.permissions()).tempfile_in(beside)?;
-        draft.write_all(&bytes)?;
-        draft.persist(path)?;
+        write_atomically(path, path.metadata()?.mode(), &bytes)?;
     }
     Ok(folder::register(folder, unit)?)
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
-use super::{Architecture, Target, aarch64, object, write_bytes, x86_64};
+use super::{Architecture, Target, aarch64, object, write_ascii, x86_64};
 
 pub const SOURCE: &str = concat!(
     include_str!("../../runtime/system.h"),
@@ -49,7 +49,7 @@ pub fn options(target: Target) -> impl Iterator<Item = &'static str> {
                   -fno-tree-loop-distribute-patterns -fno-section-anchors -fdata-sections -fno-ident -g0 -Wall -Wextra";
     let own = match target.architecture {
         Architecture::X86_64 => x86_64::RUNTIME_OPTIONS,
-        Architecture::Aarch64 => aarch64::RUNTIME_OPTIONS,
+        Architecture::AArch64 => aarch64::RUNTIME_OPTIONS,
     };
     let thunks = target.return_thunks.then_some("-mfunction-return=thunk-inline");
     common.split_whitespace().chain(own.split_whitespace()).chain(thunks)
@@ -93,7 +93,7 @@ pub fn package(compiled: &[u8], target: Target) -> Result<Vec<u8>> {
     }
     let (body, constructor) = match target.architecture {
         Architecture::X86_64 => (x86_64::runtime_entry(target), x86_64::constructor()),
-        Architecture::Aarch64 => (aarch64::RUNTIME_ENTRY.to_owned(), aarch64::CONSTRUCTOR.to_owned()),
+        Architecture::AArch64 => (aarch64::RUNTIME_ENTRY.to_owned(), aarch64::CONSTRUCTOR.to_owned()),
     };
     let entry = entry(target);
     writeln!(text, "{code}\n.balign 4\n.globl {entry}\n.hidden {entry}\n.type {entry},%function")?;
@@ -119,6 +119,6 @@ pub(super) fn folder_field(folder: &Path) -> Result<Vec<u8>> {
 
 pub(super) fn write_folder(text: &mut Vec<u8>, folder: &Path, target: Target) -> Result<()> {
     writeln!(text, "{}\nprimrose_default_folder:", section(object::FOLDER_SECTION, "a", "progbits", target))?;
-    write_bytes(text, &folder_field(folder)?);
+    write_ascii(text, &folder_field(folder)?);
     Ok(())
 }

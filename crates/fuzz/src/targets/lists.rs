@@ -5,7 +5,7 @@
 
 use primrose_versions::declared::{Annotation, Syntax, assured_features};
 use primrose_versions::dispatch::{Caller, Choice, Dispatcher, settled};
-use primrose_versions::target::{Architecture, Target};
+use primrose_versions::target::{Architecture, FeatureSet, Target};
 
 const SYNTAXES: [Syntax; 5] =
     [Syntax::Overload, Syntax::Version, Syntax::Specific, Syntax::Dispatch, Syntax::Clones];
@@ -26,7 +26,7 @@ pub fn run(input: &[u8]) {
 fn attribute(architecture: Architecture, syntax: Syntax, text: &str) {
     let Ok(annotation) = Annotation::read(architecture, syntax, text) else { return };
     std::hint::black_box(annotation.key());
-    assured_features(architecture, architecture.baseline(), &annotation.attribute());
+    assured_features(architecture, FeatureSet::baseline(architecture), &annotation.attribute());
     dispatch(architecture, annotation.targets());
 }
 
@@ -55,13 +55,13 @@ fn dispatch(architecture: Architecture, targets: &[Target]) {
             assert_eq!(target.cmp_priority(other), other.cmp_priority(target).reverse());
             assert!(target == other || suffix != other.suffix(), "{target} and {other} share a symbol");
         }
-        let caller = Caller::version(architecture.baseline(), target, targets);
+        let caller = Caller::version(FeatureSet::baseline(architecture), target, targets);
         assert!(settled(&caller, targets).is_none_or(|chosen| chosen < targets.len()));
     }
     let clones = targets.iter().filter(|target| !target.is_default());
     let choices: Vec<_> = clones.map(|target| Choice { target, symbol: b"version" }).collect();
     if !choices.is_empty() {
-        let mut dispatcher = Dispatcher::new(architecture, architecture.baseline(), b"");
+        let mut dispatcher = Dispatcher::new(architecture, FeatureSet::baseline(architecture), b"");
         assert!(dispatcher.stub(&choices, Default::default()).is_ascii() && dispatcher.finish().is_ascii());
     }
 }

@@ -60,10 +60,11 @@ fn with_section(object: &[u8], contents: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// The bytes of `.ascii` directives, which must be all that stands between the changes of section.
-fn assembled(assembly: &str) -> Vec<u8> {
+fn assembled(assembly: &[u8]) -> Vec<u8> {
+    let assembly = str::from_utf8(assembly).expect("it is text");
     let (mut bytes, lines) = (Vec::new(), assembly.lines().collect::<Vec<_>>());
     for line in &lines[1..lines.len() - 1] {
-        let quoted = line.strip_prefix("\t.ascii \"").and_then(|rest| rest.strip_suffix('"'));
+        let quoted = line.strip_prefix(".ascii \"").and_then(|rest| rest.strip_suffix('"'));
         let mut pieces = quoted.filter(|text| !text.contains('"')).expect("it is one string").split('\\');
         bytes.extend(pieces.next().unwrap_or_default().bytes());
         for piece in pieces {

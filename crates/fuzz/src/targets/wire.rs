@@ -1,11 +1,12 @@
-//! A compile as the analysis process hears it. Answers are whole, none comes unasked, and a unit that gets
+//! A compile as the analysis process hears it. Replies are whole, none comes unasked, and a unit that gets
 //! registered for coverage can be read again.
 //!
-//! The first part is the [`Scene`]. Each other part is a question without its length, or with [`VERBATIM`] first, any
-//! bytes. The assembly in the last question also lacks its length, so that it can grow and shrink.
+//! The first part is the [`Scene`]. Each other part is a request without its length, or with [`VERBATIM`] first, any
+//! bytes. The assembly in the last request also lacks its length, so that it can grow and shrink.
 
+use primrose::HOSTS;
 use primrose_coverage::{Data, folder};
-use primrose_gcc::{Job, converse};
+use primrose_host::Job;
 use primrose_testkit::Toolchain;
 
 use crate::set_variable;
@@ -14,8 +15,8 @@ use crate::set_variable;
 pub type Scene = (usize, Job);
 
 pub const VERBATIM: u8 = 0xff;
-/// How the last question begins.
-pub const END: &[u8] = b"\x01\x08unit.end";
+/// How the last request begins.
+pub const END: &[u8] = &[1, 0, 1];
 
 /// Whether versions are assembled on trial. Without that, the editors see a hundred times as many inputs.
 #[derive(PartialEq)]
@@ -34,17 +35,17 @@ pub fn run(parts: &[&[u8]], assembler: Assembler) {
         *file = "surveyed".into();
         super::write("surveyed", b"");
     }
-    let questions: Vec<u8> = parts[1..].iter().flat_map(|part| framed(part)).collect();
-    let mut answers = Vec::new();
-    let outcome = converse(job, &questions[..], &mut answers);
+    let requests: Vec<u8> = parts[1..].iter().flat_map(|part| framed(part)).collect();
+    let mut replies = Vec::new();
+    let outcome = HOSTS.0[0].serve(job, &mut &requests[..], &mut replies);
 
-    let (mut rest, mut count) = (&answers[..], 0);
+    let (mut rest, mut count) = (&replies[..], 0);
     while let Some((length, after)) = rest.split_first_chunk() {
         (rest, count) = (&after[u32::from_ne_bytes(*length) as usize..], count + 1);
     }
     let asked = parts[1..].iter().filter(|part| !part.starts_with(b"\0")).count();
     let is_framed = parts.iter().all(|part| !part.starts_with(&[VERBATIM]));
-    assert!(rest.is_empty() && (count <= asked || !is_framed), "{count} answers to {asked}: {outcome:?}");
+    assert!(rest.is_empty() && (count <= asked || !is_framed), "{count} replies to {asked}: {outcome:?}");
     if let Ok(data) = Data::read(&["registered".into()]) {
         assert!(data.problems.is_empty(), "{:?}", data.problems);
         std::fs::remove_dir_all("registered").expect("the folder is ours");

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
-use primrose_coverage::record::read_plain_file;
+use primrose_base::files::read_plain_file;
 
 /// GCC's own limit, which stops a file that names itself.
 const MOST_FILES: usize = 2000;

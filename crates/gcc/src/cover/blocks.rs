@@ -5,7 +5,7 @@ use primrose_coverage::record::Choice;
 use serde::Deserialize;
 use smallvec::SmallVec;
 
-use crate::wire::Location;
+use primrose_planner::diagnostics::Location;
 
 #[derive(Debug, Deserialize)]
 #[serde(remote = "Self")]

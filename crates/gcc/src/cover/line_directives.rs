@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
-use primrose_coverage::record::read_plain_file;
+use primrose_base::files::read_plain_file;
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]

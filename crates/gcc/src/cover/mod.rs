@@ -6,7 +6,6 @@ mod conditionals;
 mod edits;
 mod graph;
 mod invocation;
-pub mod launch;
 mod line_directives;
 mod pieces;
 pub mod supervisor;
@@ -16,15 +15,17 @@ mod text;
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use bstr::{BStr, BString};
-use primrose_coverage::embed::{Architecture, Embedder, Target, runtime};
+use primrose_coverage::embed::{Embedder, Target, runtime};
 use primrose_coverage::record::{Detour, FunctionRecord, Line, PieceRecord, Source, Template};
 use primrose_coverage::{Record, UnitFile, folder};
+use primrose_host::bodies::Bodies;
 use primrose_paths::Model;
 use primrose_paths::track::{Method, Steps, choose};
+use primrose_planner::cover::Options;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use self::blocks::Function;
 use self::conditionals::{Computed, Flag, Folded, Spans};
@@ -33,25 +34,25 @@ use self::graph::Graph;
 use self::line_directives::LineDirectives;
 use self::pieces::{Part, Pieces};
 use self::text::Texts;
-use crate::cache::Entry;
-use crate::memory_file::MemoryFile;
-use crate::wire::{Answer, Location, Question, Severity};
-use crate::{Unit, export};
+use crate::unit::Unit;
+use crate::wire::Reply;
+use primrose_base::MemoryFile;
+use primrose_base::cache::Entry;
+use primrose_planner::diagnostics::{Location, Severity};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Options {
-    pub method: Method,
-    pub system_headers: bool,
-    /// A hash of the working folder. Records have absolute paths, so a compiler cache must miss in another.
-    pub working_folder: u64,
-}
-
-/// The bodies of a unit's functions, as GCC had them before they were instrumented, in the record's order.
-pub fn bodies(unit: &UnitFile) -> Result<Vec<export::Function>> {
-    let bytes = unit.bodies()?;
-    let (version, rest) = postcard::take_from_bytes::<u32>(&bytes)?;
-    ensure!(version == export::VERSION, "another version of primrose built this unit; compile it again");
-    Ok(postcard::from_bytes(rest)?)
+#[derive(Deserialize)]
+pub enum Request<'a> {
+    /// Those that the unit includes.
+    Files(#[serde(borrow)] Vec<&'a BStr>),
+    Function(Function),
+    /// Each one's name, file, line and column, and whether it is instantiated.
+    Templates(Vec<(&'a BStr, &'a BStr, u32, u32, bool)>),
+    IsConditional(Spans),
+    Conditional(Folded),
+    Flag(Flag),
+    Computed(Computed),
+    /// Whether it is no more than a comparison, and its text.
+    Arithmetic(bool, Spans),
 }
 
 pub(crate) struct Service {
@@ -63,7 +64,6 @@ pub(crate) struct Service {
     sources: FxHashMap<BString, u32>,
     directives: LineDirectives,
     texts: Texts,
-    bodies: Vec<u8>,
 }
 
 impl Service {
@@ -76,37 +76,28 @@ impl Service {
             sources,
             directives: LineDirectives::default(),
             texts: Texts::default(),
-            bodies: Vec::new(),
         };
         service.source(unit.source.as_ref());
         service
     }
 
-    pub fn answer(&mut self, unit: &Unit, question: &Question, answer: &mut Answer) -> Result<()> {
-        match question.topic {
-            "cover.function" => {
-                let function: Function = question.read()?;
+    pub fn handle(&mut self, unit: &Unit, request: Request, reply: &mut Reply) -> Result<()> {
+        match request {
+            Request::Function(function) => {
                 let edits = function
                     .has_users_code(&unit.language)
                     .then(|| self.instrument(&function, target(unit)?));
-                answer.write(&edits.transpose()?)?;
+                reply.write(&edits.transpose()?)?;
             }
-            "cover.conditional" => answer.write(&question.read::<Folded>()?.comparison(&mut self.texts))?,
-            "cover.flag" => answer.write(&question.read::<Flag>()?.is_negated(&mut self.texts))?,
-            "cover.computed" => {
-                answer.write(&question.read::<Computed>()?.is_first_plain(&mut self.texts))?
+            Request::IsConditional(spans) => reply.write(&spans.ends_in_conditional(&mut self.texts))?,
+            Request::Conditional(folded) => reply.write(&folded.comparison(&mut self.texts))?,
+            Request::Flag(flag) => reply.write(&flag.is_negated(&mut self.texts))?,
+            Request::Computed(computed) => reply.write(&computed.is_first_plain(&mut self.texts))?,
+            Request::Arithmetic(is_comparison, spans) => {
+                reply.write(&spans.is_arithmetic(is_comparison, &mut self.texts))?
             }
-            "cover.is_conditional" => {
-                answer.write(&question.read::<Spans>()?.ends_in_conditional(&mut self.texts))?
-            }
-            "cover.arithmetic" => {
-                let (is_comparison, spans) = question.read::<(bool, Spans)>()?;
-                answer.write(&spans.is_arithmetic(is_comparison, &mut self.texts))?;
-            }
-            "cover.templates" => {
-                for (name, file, number, column, is_instantiated) in
-                    question.read::<Vec<(&BStr, &BStr, u32, u32, bool)>>()?
-                {
+            Request::Templates(templates) => {
+                for (name, file, number, column, is_instantiated) in templates {
                     let line = Line { source: self.source(file), number };
                     self.record.templates.push(Template {
                         name: name.to_string(),
@@ -116,9 +107,7 @@ impl Service {
                     });
                 }
             }
-            "cover.body" => self.bodies.extend(question.payload),
-            _ => {
-                let files: Vec<&BStr> = question.read()?;
+            Request::Files(files) => {
                 self.directives.read(unit.source.as_ref());
                 for &file in files.iter().filter(|&&file| file != unit.source) {
                     self.directives.read(file);
@@ -210,23 +199,27 @@ impl Service {
     }
 
     /// Registers the unit, and adds its data and the runtime to its assembly.
-    pub fn finish(&self, unit: &Unit, assembly: BString, answer: &mut Answer) -> Result<BString> {
+    pub fn finish(
+        &self,
+        unit: &Unit,
+        assembly: BString,
+        bodies: &Bodies,
+        reply: &mut Reply,
+    ) -> Result<BString> {
         if self.record.functions.is_empty() && self.record.templates.is_empty() {
             return Ok(assembly);
         }
-        let mut bodies = postcard::to_stdvec(&(export::VERSION, self.record.functions.len()))?;
-        bodies.extend(&self.bodies);
-        let file = UnitFile::new(&self.record, &bodies);
+        let file = UnitFile::new(&self.record, &bodies.encode()?);
         let folder = folder::for_build().context("cannot find the working folder")?;
         let finished = match &self.embedder {
             Some(embedder) => embedder.finish(&assembly, &file, &compiled_runtime(unit)?, &folder)?.into(),
             None => assembly,
         };
         if let Err(error) = folder::register(&folder, file) {
-            answer.diagnose(
+            reply.diagnostics.add(
                 Severity::Note,
                 Location::default(),
-                format!("primrose: {}", launch::not_registered(&folder, &error.into())),
+                format!("primrose: {}", folder::not_registered(&folder, &error.into())),
             );
         }
         Ok(finished)
@@ -234,13 +227,9 @@ impl Service {
 }
 
 fn target(unit: &Unit) -> Result<Target> {
-    let architecture = match unit.architecture.as_str() {
-        "x86_64" => Architecture::X86_64,
-        "aarch64" => Architecture::Aarch64,
-        _ => bail!(
-            "coverage needs 64-bit x86-64 or little-endian AArch64 code; compile this file without `primrose cover`"
-        ),
-    };
+    let architecture = unit.target_architecture().context(
+        "coverage needs 64-bit x86-64 or little-endian AArch64 code; compile this file without `primrose cover`",
+    )?;
     let value =
         |option: &str| unit.options.iter().rev().find_map(|word| word.strip_prefix(option.as_bytes()));
     Ok(Target {

@@ -17,8 +17,8 @@ use rustix::fs::OFlags;
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 use super::invocation::Invocation;
-use crate::compiler::PLUGIN_ARGUMENT;
-use crate::memory_file::MemoryFile;
+use crate::command_line::PLUGIN_ARGUMENT;
+use primrose_base::MemoryFile;
 
 /// What each of our own diagnostics has in it.
 const OURS: &str = "primrose: ";

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use primrose_coverage::record::read_plain_file;
+use primrose_base::files::read_plain_file;
 use rustc_hash::FxHashMap;
 
 /// A file's lines, numbered as the compiler numbers them: each ends in LF, CR LF or a CR alone.

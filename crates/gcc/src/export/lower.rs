@@ -10,12 +10,6 @@ use primrose_ir::{
 
 use super::{Function, Node, NodeId, Position, Statement, Symbol, TextId, Type};
 
-pub struct Lowered {
-    pub func: ir::Func,
-    /// The version of each of GCC's SSA names, with its value.
-    pub names: Vec<(u32, Value)>,
-}
-
 /// What a node has become, where that is the same at each use.
 #[derive(Clone, Copy)]
 pub(super) enum Slot {
@@ -38,8 +32,8 @@ pub(super) struct Lowering<'a> {
 }
 
 impl Function {
-    /// As [`Function::lower`], and tells what became of GCC's SSA names.
-    pub fn lower_with_names(&self, module: &mut ir::Module) -> Lowered {
+    /// Adds the function to a module, with the symbols that it mentions. Its blocks and edges are GCC's.
+    pub fn lower(&self, module: &mut ir::Module) -> (ir::Func, ir::Origin) {
         let mut types = Vec::with_capacity(self.types.len());
         for &ty in &self.types {
             types.push(lower_type(ty, &types));
@@ -67,7 +61,10 @@ impl Function {
             version = version.wrapping_add_signed(versions_on);
             if let Slot::Value(value) = slot { Some((version, renumbered[value])) } else { None }
         });
-        Lowered { names: names.collect(), func: module.define(function) }
+        let block_numbers = self.blocks.iter().map(|block| block.index).collect();
+        let origin =
+            ir::Origin { in_system_header: self.in_system_header, block_numbers, names: names.collect() };
+        (module.define(function), origin)
     }
 }
 

@@ -11,14 +11,12 @@ mod operations;
 mod places;
 
 use bstr::BString;
-use primrose_ir::{self as ir, Effects, Overflow, Semantics, SymbolKind};
+use primrose_ir::{Effects, Overflow, Semantics, SymbolKind};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-pub use lower::Lowered;
-
 /// Changes whenever the records below do.
-pub const VERSION: u32 = 2;
+pub const VERSION: u16 = 2;
 
 // Positions in the tables of a `Function`. Text 0 is empty, and stands for none.
 type TextId = u32;
@@ -51,11 +49,6 @@ impl Function {
     /// Its name in the assembly.
     pub fn symbol(&self) -> &BString {
         &self.symbols[self.symbol as usize].name
-    }
-
-    /// Adds the function to a module, with the symbols that it mentions. Its blocks and edges are GCC's.
-    pub fn lower(&self, module: &mut ir::Module) -> ir::Func {
-        self.lower_with_names(module).func
     }
 }
 

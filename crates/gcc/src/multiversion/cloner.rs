@@ -17,9 +17,11 @@ use super::needs::Needs;
 use super::orders::{Orders, Terms};
 use super::registers::Growth;
 use super::selection::Selector;
-use crate::session::contain;
-use crate::wire::{Answer, Severity};
-use crate::{Unit, export};
+use crate::export;
+use crate::unit::Unit;
+use crate::wire::Reply;
+use primrose_base::contain;
+use primrose_planner::diagnostics::Severity;
 
 /// The features that bring a fused multiply-add.
 const FUSING: [&str; 4] = ["fma", "fma4", "avx512f", "fp"];
@@ -176,13 +178,13 @@ impl Cloner {
         unit: &Unit,
         families: &mut [Family],
         body: &export::Function,
-        answer: &mut Answer,
+        reply: &mut Reply,
     ) -> Orders {
         let (Some(considered), Some(index)) = (self.considered.take(), families.len().checked_sub(1)) else {
             return Orders::default();
         };
         let (family, mut is_stale) = (&mut families[index], false);
-        let orders = analyse(family, body, answer, |family, module, func| {
+        let orders = analyse(family, body, reply, |family, module, func| {
             let function = &module[func];
             let prospect = Prospect::new(module, func);
             if prospect.has_loop() {
@@ -243,7 +245,7 @@ impl Cloner {
             let name = demangle(&family.symbol.to_string());
             let message =
                 format!("primrose: `{name}` has changed since it was profiled, so estimates pick its clones");
-            answer.diagnose(Severity::Note, family.location, message);
+            reply.diagnostics.add(Severity::Note, family.location, message);
         }
         orders.unwrap_or_default()
     }
@@ -285,11 +287,11 @@ impl Cloner {
         &mut self,
         families: &mut [Family],
         body: &export::Function,
-        answer: &mut Answer,
+        reply: &mut Reply,
     ) -> Next {
         let Some(member) = self.members.get(body.symbol()).cloned() else { return Next::default() };
         let family = &mut families[member.family];
-        analyse(family, body, answer, |family, module, func| {
+        analyse(family, body, reply, |family, module, func| {
             let prospect = Prospect::new(module, func);
             family.versions[member.version].signature = Some(prospect.signature());
             if member.version > 0 {
@@ -309,11 +311,11 @@ impl Cloner {
     }
 
     /// Whether to discard a version in its final form.
-    pub fn optimised(&mut self, families: &mut [Family], form: FinalForm, answer: &mut Answer) -> bool {
+    pub fn optimised(&mut self, families: &mut [Family], form: FinalForm, reply: &mut Reply) -> bool {
         let Some(member) = self.members.get(&form.symbol) else { return false };
         let family = &mut families[member.family];
         let floats = form.body.and_then(|body| {
-            analyse(family, &body, answer, |_, module, func| floats_of(module, &module[func]))
+            analyse(family, &body, reply, |_, module, func| floats_of(module, &module[func]))
         });
         if member.version == 0 {
             self.defaults.insert(member.family, (form.needs, floats));
@@ -339,17 +341,17 @@ impl Cloner {
 fn analyse<T>(
     family: &mut Family,
     body: &export::Function,
-    answer: &mut Answer,
+    reply: &mut Reply,
     work: impl FnOnce(&mut Family, &Module, Func) -> T,
 ) -> Option<T> {
     let outcome = with_ir(body, |module, func| work(family, module, func));
-    outcome.map_err(|error| give_up(family, &error.to_string(), answer)).ok()
+    outcome.map_err(|error| give_up(family, &error.to_string(), reply)).ok()
 }
 
 fn with_ir<T>(body: &export::Function, work: impl FnOnce(&Module, Func) -> T) -> Result<T> {
     contain(|| {
         let mut module = Module::default();
-        let func = body.lower(&mut module);
+        let (func, _) = body.lower(&mut module);
         primrose_ir::verify_function(&module, &module[func])?;
         Ok(work(&module, func))
     })
@@ -363,14 +365,14 @@ pub fn loops_in(body: &export::Function, pick: impl FnOnce(&Prospect) -> Vec<Blo
 }
 
 /// Builds the function plain because of a fault of ours.
-pub fn give_up(family: &mut Family, cause: &str, answer: &mut Answer) {
+pub fn give_up(family: &mut Family, cause: &str, reply: &mut Reply) {
     if family.kept().any(|version| version.origin == Origin::Compiler) {
         skip(family, &format!("its analysis failed: {cause}"));
         let message = format!(
             "primrose: `{}` is built without clones, because its analysis failed: {cause}",
             demangle(&family.symbol.to_string())
         );
-        answer.diagnose(Severity::Note, family.location, message);
+        reply.diagnostics.add(Severity::Note, family.location, message);
     }
 }
 

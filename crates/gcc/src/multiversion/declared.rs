@@ -1,7 +1,7 @@
 //! Answers `plugin/declared*.cc`: what each version attribute means, what becomes of each hand-written body, and
 //! which calls need no dispatch.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use bstr::{BStr, BString, ByteSlice};
 use primrose_versions::classes::Origin;
 use primrose_versions::declared::{
@@ -14,11 +14,12 @@ use serde::{Deserialize, Serialize};
 
 use super::family::{Family, Version};
 use crate::features::Switches;
-use crate::wire::{Answer, Location, Question, Severity};
+use crate::wire::Reply;
+use primrose_planner::diagnostics::{Location, Severity};
 
 /// One function's versions, as the front end left them.
 #[derive(Deserialize)]
-struct Source<'a> {
+pub struct Source<'a> {
     #[serde(borrow)]
     name: &'a BStr,
     symbol: &'a BStr,
@@ -66,11 +67,34 @@ impl From<&Role> for Assignment {
     }
 }
 
-fn redeclaration(question: &Question) -> Result<Redeclaration> {
-    let ((syntax, text), (earlier_syntax, earlier_text), flags): ((_, &BStr), (_, &BStr), _) =
-        question.read()?;
-    let [is_definition, earlier_has_body, is_in_class, can_be_overloaded, is_under_pragma]: [bool; 5] = flags;
-    Ok(Redeclaration {
+#[derive(Deserialize)]
+pub enum Request<'a> {
+    Baseline(#[serde(borrow)] Switches<'a>),
+    IsProcessor(&'a BStr),
+    /// An attribute, and whether it must be valid.
+    Read(Syntax, &'a BStr, Location, bool),
+    Supersedes(Repeat<'a>),
+    IsOtherVersion(Repeat<'a>),
+    Family(Source<'a>),
+    Call {
+        function: usize,
+        caller: &'a BStr,
+        attribute: &'a BStr,
+    },
+    Unreachable(usize),
+    NeedsDefault(usize),
+    /// A symbol, and the argument of its `target_clones`.
+    Clones(BString, &'a BStr),
+    /// A symbol, and the argument of its `target`.
+    Caller(BString, &'a BStr),
+}
+
+/// The attributes of a declaration and of an earlier one, and the flags of a [`Redeclaration`].
+type Repeat<'a> = ((Syntax, &'a BStr), (Syntax, &'a BStr), [bool; 5]);
+
+fn redeclaration(((syntax, text), (earlier_syntax, earlier_text), flags): Repeat) -> Redeclaration {
+    let [is_definition, earlier_has_body, is_in_class, can_be_overloaded, is_under_pragma] = flags;
+    Redeclaration {
         syntax,
         text: text.to_string(),
         earlier_syntax,
@@ -80,7 +104,7 @@ fn redeclaration(question: &Question) -> Result<Redeclaration> {
         is_in_class,
         can_be_overloaded,
         is_under_pragma,
-    })
+    }
 }
 
 /// A function with hand-written versions.
@@ -130,49 +154,39 @@ impl Declared {
         self.functions.iter_mut().filter_map(|function| function.family.take())
     }
 
-    pub fn answer(&mut self, question: &Question, answer: &mut Answer) -> Result<()> {
-        match question.topic {
-            "declared.is_processor" => {
-                let name = question.read::<&BStr>()?.to_str_lossy();
-                return answer
-                    .write(&Target::parse_in(Dialect::CpuSpecific, Architecture::X86_64, &name).is_ok());
+    pub fn handle(&mut self, request: Request, reply: &mut Reply) -> Result<()> {
+        match request {
+            Request::Baseline(switches) => self.baseline = switches.baseline(self.architecture),
+            Request::IsProcessor(name) => reply.write(
+                &Target::parse_in(Dialect::CpuSpecific, Architecture::X86_64, &name.to_str_lossy()).is_ok(),
+            )?,
+            Request::Read(syntax, text, location, must_be_valid) => {
+                let meaning = self.meaning(syntax, text, location, must_be_valid, reply);
+                reply.write(&meaning)?
             }
-            "declared.read" => {
-                let (syntax, text, location, must_be_valid) = question.read()?;
-                let meaning = self.meaning(syntax, text, location, must_be_valid, answer);
-                return answer.write(&meaning);
+            Request::Supersedes(repeat) => reply.write(&redeclaration(repeat).supersedes())?,
+            Request::IsOtherVersion(repeat) => {
+                reply.write(&redeclaration(repeat).is_other_version(self.architecture))?
             }
-            "declared.supersedes" => return answer.write(&redeclaration(question)?.supersedes()),
-            "declared.is_other_version" => {
-                return answer.write(&redeclaration(question)?.is_other_version(self.architecture));
+            Request::Family(source) => {
+                let plan = self.add_function(&source, reply)?;
+                reply.write(&plan)?
             }
-            "declared.family" => {
-                let plan = self.add_function(&question.read()?, answer)?;
-                return answer.write(&plan);
+            Request::Call { function, caller, attribute } => {
+                reply.write(&self.settle(function, caller, attribute))?
             }
-            "declared.call" => {
-                let (function, caller, attribute) = question.read()?;
-                return answer.write(&self.settle(function, caller, attribute));
+            Request::Unreachable(number) => {
+                self.functions.get_mut(number).context("no such function")?.family = None
             }
-            "declared.baseline" => self.baseline = question.read::<Switches>()?.baseline(self.architecture),
-            "declared.unreachable" => {
-                self.functions.get_mut(question.read::<usize>()?).context("no such function")?.family = None;
+            Request::NeedsDefault(number) => {
+                let fault = self.functions.get(number).and_then(|found| found.if_dispatched.as_ref());
+                let (location, error) = fault.context("no such function")?;
+                reply.diagnostics.add(Severity::Error, *location, error.to_string());
             }
-            "declared.needs_default" => {
-                let function = self.functions.get(question.read::<usize>()?);
-                let (location, error) =
-                    function.and_then(|found| found.if_dispatched.as_ref()).context("no such function")?;
-                answer.diagnose(Severity::Error, *location, error.to_string());
-            }
-            "declared.clones" => {
-                let (symbol, text) = question.read()?;
+            Request::Clones(symbol, text) => {
                 self.wishes.insert(symbol, self.read(Syntax::Clones, text)?.targets().to_vec());
             }
-            "declared.caller" => {
-                let (symbol, attribute) = question.read()?;
-                self.callers.push((symbol, self.assured(attribute)));
-            }
-            topic => bail!("the plugin asked about `{topic}`, which nothing answers"),
+            Request::Caller(symbol, attribute) => self.callers.push((symbol, self.assured(attribute))),
         }
         Ok(())
     }
@@ -188,14 +202,14 @@ impl Declared {
         text: &BStr,
         location: Location,
         must_be_valid: bool,
-        answer: &mut Answer,
+        reply: &mut Reply,
     ) -> (String, String) {
         match self.read(syntax, text) {
             Ok(annotation) => (annotation.key(), annotation.attribute()),
             // GCC may know a `target` that we do not, but not another architecture's.
             Err(error) if must_be_valid || matches!(error, Error::Target(TargetError::Foreign { .. })) => {
                 if self.faults.insert(location) {
-                    answer.diagnose(Severity::Error, location, error.to_string());
+                    reply.diagnostics.add(Severity::Error, location, error.to_string());
                 }
                 // It counts as a version of its own, or else it would be a redefinition too.
                 (format!("?{text}"), String::new())
@@ -209,7 +223,7 @@ impl Declared {
     }
 
     /// Gives the function's plan, or else reports what is wrong with it.
-    fn add_function(&mut self, source: &Source, answer: &mut Answer) -> Result<Option<Accepted>> {
+    fn add_function(&mut self, source: &Source, reply: &mut Reply) -> Result<Option<Accepted>> {
         let member = |found: &SourceMember| {
             let &SourceMember {
                 syntax, text, has_body, has_prototype, matches_first, throws_too_late, ..
@@ -236,9 +250,13 @@ impl Declared {
         let plan = match declarations.plan() {
             Ok(plan) => plan,
             Err((member, error)) => {
-                answer.diagnose(Severity::Error, source.members[member].location, error.to_string());
+                reply.diagnostics.add(Severity::Error, source.members[member].location, error.to_string());
                 if matches!(error, Error::Mismatch(_)) {
-                    answer.diagnose(Severity::Note, source.members[0].location, "it is first declared here");
+                    reply.diagnostics.add(
+                        Severity::Note,
+                        source.members[0].location,
+                        "it is first declared here",
+                    );
                 }
                 return Ok(None);
             }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::inline_assembly::{self, Statement};
 use super::registers::Growth;
-use crate::Unit;
 use crate::features::Switches;
-use crate::wire::Location;
+use crate::unit::Unit;
+use primrose_planner::diagnostics::Location;
 
 /// As `plugin/clone_facts.h` sends it.
 #[derive(Debug, Deserialize)]

@@ -10,7 +10,7 @@ use primrose_versions::target::{Architecture, FeatureSet, Target};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use crate::wire::Location;
+use primrose_planner::diagnostics::Location;
 
 /// A function that is in the assembly, as `plugin/emitted.cc` describes it.
 #[derive(Debug, Deserialize)]

@@ -3,7 +3,7 @@
 
 mod binder;
 mod cloner;
-mod declared;
+pub mod declared;
 mod facts;
 mod family;
 mod inline_assembly;
@@ -17,52 +17,39 @@ mod verdicts;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::BString;
+use primrose_planner::clones::Options;
 use primrose_versions::record;
-use primrose_versions::target::{Architecture, Target};
+use primrose_versions::target::Target;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use self::cloner::{Cloner, loops_in};
+use self::cloner::{Cloner, FinalForm, loops_in};
 use self::declared::Declared;
 use self::facts::Facts;
 use self::family::{Emitted, Family};
-pub use self::selection::Selection;
-use crate::Unit;
-use crate::compiler::Compiler;
-use crate::wire::{Answer, Question};
+use self::selection::Selector;
+use crate::export;
+use crate::unit::Unit;
+use crate::wire::Reply;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Options {
-    /// As the user wrote the list. `None` is the architecture's usual target.
-    pub targets: Option<String>,
-    pub relaxed_float: bool,
-    pub selection: Selection,
-}
-
-impl Options {
-    /// Refuses at once what every compile with this compiler would.
-    pub fn check(&self, compiler: &Compiler) -> Result<()> {
-        let machine = &compiler.installation()?.machine;
-        let architecture = Architecture::from_triple(machine).with_context(|| {
-            format!(
-                "`{}` compiles for {machine}, and multiversioning is for x86-64 and AArch64",
-                compiler.path.display()
-            )
-        })?;
-        self.targets_for(architecture).map(drop)
-    }
-
-    fn targets_for(&self, architecture: Architecture) -> Result<Vec<Target>> {
-        let list = self.targets.as_deref().unwrap_or(architecture.usual_target());
-        Target::parse_list(architecture, list).context("in --targets")
-    }
+#[derive(Deserialize)]
+pub enum Request<'a> {
+    Emitted(BString, Emitted),
+    Nest(#[serde(borrow)] Facts<'a>, export::Function),
+    Consider(Facts<'a>),
+    Nominate(export::Function),
+    Rows(export::Function),
+    ScalarLoops(export::Function),
+    LoopsVectorised(export::Function),
+    Vectorised(export::Function),
+    Optimised(FinalForm),
 }
 
 pub struct Service {
     /// Present if the user asked for multiversioning. Hand-written versions are dispatched under every command.
     cloner: Option<Cloner>,
     /// Present if there are versions for this machine.
-    declared: Option<Declared>,
+    pub declared: Option<Declared>,
     families: Vec<Family>,
     emitted: FxHashMap<BString, Emitted>,
 }
@@ -74,7 +61,7 @@ impl Service {
                 architecture,
                 options.targets_for(architecture)?,
                 options.relaxed_float,
-                options.selection.load()?,
+                Selector::load(&options.selection)?,
             ))
         });
         Ok(Self {
@@ -85,58 +72,47 @@ impl Service {
         })
     }
 
-    pub fn answer(&mut self, unit: &Unit, question: &Question, answer: &mut Answer) -> Result<()> {
-        let families = &mut self.families;
-        match (question.topic, &mut self.cloner) {
-            (topic, _)
-                if topic.starts_with("declared.")
-                    && let Some(declared) = &mut self.declared =>
-            {
-                declared.answer(question, answer)
-            }
-            ("clone.emitted", _) => {
-                let (symbol, emitted) = question.read()?;
+    pub fn handle(&mut self, unit: &Unit, request: Request, reply: &mut Reply) -> Result<()> {
+        let (families, declared) = (&mut self.families, self.declared.as_ref());
+        match (request, &mut self.cloner) {
+            (Request::Emitted(symbol, emitted), _) => {
                 self.emitted.insert(symbol, emitted);
                 Ok(())
             }
             // There are no targets for this machine or ABI.
-            ("clone.consider", None) => answer.write(&false),
-            ("clone.nest", None) => answer.write(&0_usize),
-            ("clone.nest", Some(cloner)) => {
-                let (facts, body): (Facts, _) = question.read()?;
-                let wished = wished(self.declared.as_ref(), &facts);
-                answer.write(&cloner.early_copies(unit, &facts, wished, &body))
+            (Request::Consider(_), None) => reply.write(&false),
+            (Request::Nest(..), None) => reply.write(&0_usize),
+            (Request::Nest(facts, body), Some(cloner)) => {
+                reply.write(&cloner.early_copies(unit, &facts, wished(declared, &facts), &body))
             }
-            ("clone.consider", Some(cloner)) => {
-                let facts: Facts = question.read()?;
-                let wished = wished(self.declared.as_ref(), &facts);
-                answer.write(&cloner.consider(unit, families, &facts, wished))
+            (Request::Consider(facts), Some(cloner)) => {
+                reply.write(&cloner.consider(unit, families, &facts, wished(declared, &facts)))
             }
-            ("clone.rows", _) => answer.write(&loops_in(&question.read()?, |steering| steering.rows())),
-            ("clone.scalar_loops", _) => {
-                answer.write(&loops_in(&question.read()?, |steering| steering.scalar_loops()))
+            (Request::Rows(body), _) => reply.write(&loops_in(&body, |steering| steering.rows())),
+            (Request::ScalarLoops(body), _) => {
+                reply.write(&loops_in(&body, |steering| steering.scalar_loops()))
             }
-            ("clone.loops_vectorised", Some(cloner)) => {
-                answer.write(&cloner.loops_vectorised(families, &question.read()?))
+            (Request::LoopsVectorised(body), Some(cloner)) => {
+                reply.write(&cloner.loops_vectorised(families, &body))
             }
-            ("clone.nominate", Some(cloner)) => {
-                let orders = cloner.nominate(unit, families, &question.read()?, answer);
-                answer.write(&orders)
+            (Request::Nominate(body), Some(cloner)) => {
+                let orders = cloner.nominate(unit, families, &body, reply);
+                reply.write(&orders)
             }
-            ("clone.vectorised", Some(cloner)) => {
-                let next = cloner.vectorised(families, &question.read()?, answer);
-                answer.write(&next)
+            (Request::Vectorised(body), Some(cloner)) => {
+                let next = cloner.vectorised(families, &body, reply);
+                reply.write(&next)
             }
-            ("clone.optimised", Some(cloner)) => {
-                let discard = cloner.optimised(families, question.read()?, answer);
-                answer.write(&discard)
+            (Request::Optimised(form), Some(cloner)) => {
+                let discard = cloner.optimised(families, form, reply);
+                reply.write(&discard)
             }
-            (topic, _) => bail!("the plugin asked about `{topic}` out of turn"),
+            (_, None) => bail!("the plugin asked about a clone out of turn"),
         }
     }
 
     /// The unit's assembly with its losing versions gone, its stubs in place and its verdicts recorded.
-    pub fn finish(&mut self, unit: &Unit, assembly: BString, answer: &mut Answer) -> Result<BString> {
+    pub fn finish(&mut self, unit: &Unit, assembly: BString, reply: &mut Reply) -> Result<BString> {
         let mut families = std::mem::take(&mut self.families);
         families.extend(self.declared.iter_mut().flat_map(Declared::take_families));
         families.retain(|family| self.emitted.contains_key(&family.symbol));
@@ -149,7 +125,7 @@ impl Service {
         spans.push(assembly.len());
         ensure!(spans.is_sorted(), "the plugin's functions do not lie apart in the assembly");
         let architecture = unit.target_architecture().context("there are no versions for this machine")?;
-        verdicts::decide(unit, &mut families, &self.emitted, &assembly, answer);
+        verdicts::decide(unit, &mut families, &self.emitted, &assembly, reply);
         let callers = self.declared.as_ref().map_or(&[][..], |declared| &declared.callers);
         let mut text = binder::bind(architecture, &families, callers, &self.emitted, &assembly)?;
         let kept_any = families.iter().any(|family| family.kept().next().is_some());
@@ -158,7 +134,7 @@ impl Service {
             hint: self.cloner.as_ref().and_then(Cloner::hint).filter(|_| !kept_any),
             functions: families.iter().map(|family| family.record(&self.emitted)).collect(),
         };
-        text.extend(record.assembly().as_bytes());
+        text.extend(record.assembly());
         Ok(text.into())
     }
 }

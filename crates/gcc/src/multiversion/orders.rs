@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::family::{Family, Version};
 use super::inline_assembly::Precautions;
 use super::registers::has;
-use crate::Unit;
+use crate::unit::Unit;
 
 /// A function with fewer operations keeps its vectorised remainder loops, which short arrays need.
 const SMALL_KERNEL: u32 = 120;

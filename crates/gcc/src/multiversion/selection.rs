@@ -1,26 +1,10 @@
 //! What picks the clones besides our estimates: a profile, or the wish to measure them all.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
+use primrose_planner::clones::{Selection, read_profile};
 use primrose_versions::profile::{Advice, Profile};
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::family::Family;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub enum Selection {
-    #[default]
-    Estimated,
-    /// Every clone whose code differs.
-    All,
-    Profiled {
-        path: PathBuf,
-        /// Of the profile's content, so that a compiler cache misses when that changes.
-        digest: u64,
-    },
-}
 
 /// A [`Selection`] with its profile read.
 pub enum Selector {
@@ -29,30 +13,15 @@ pub enum Selector {
     Profiled(Profile),
 }
 
-impl Selection {
-    /// Refuses a profile that no compile could read.
-    pub fn profiled(path: &Path) -> Result<Self> {
-        let digest = xxh3_64(read_profile(path)?.to_string().as_bytes());
-        Ok(Self::Profiled { path: std::path::absolute(path)?, digest })
-    }
-
-    pub(super) fn load(&self) -> Result<Selector> {
-        Ok(match self {
-            Self::Estimated => Selector::Estimated,
-            Self::All => Selector::All,
-            Self::Profiled { path, .. } => Selector::Profiled(read_profile(path)?),
+impl Selector {
+    pub fn load(selection: &Selection) -> Result<Self> {
+        Ok(match selection {
+            Selection::Estimated => Self::Estimated,
+            Selection::All => Self::All,
+            Selection::Profiled { path, .. } => Self::Profiled(read_profile(path)?),
         })
     }
-}
 
-fn read_profile(path: &Path) -> Result<Profile> {
-    let bytes = std::fs::read(path).with_context(|| {
-        format!("cannot read the profile {}; give its full path if the build changes folder", path.display())
-    })?;
-    Profile::parse(&String::from_utf8_lossy(&bytes)).with_context(|| path.display().to_string())
-}
-
-impl Selector {
     /// Whether the function had clones in the build that was measured, if that is known.
     pub fn had_clones(&self, family: &Family) -> Option<bool> {
         match (self, family.fingerprint) {

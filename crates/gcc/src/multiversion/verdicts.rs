@@ -13,16 +13,16 @@ use rustc_hash::FxHashMap;
 use super::cloner::give_up;
 use super::family::{Emitted, Family, Version};
 use super::listing::Editor;
-use crate::Unit;
-use crate::session::contain;
-use crate::wire::Answer;
+use crate::unit::Unit;
+use crate::wire::Reply;
+use primrose_base::contain;
 
 pub fn decide(
     unit: &Unit,
     families: &mut [Family],
     emitted: &FxHashMap<BString, Emitted>,
     assembly: &[u8],
-    answer: &mut Answer,
+    reply: &mut Reply,
 ) {
     let has_macros = || assembly.contains_str(".macro") || assembly.contains_str(".include");
     if families.iter().flat_map(Family::kept).any(|clone| clone.trusts_mnemonics) && has_macros() {
@@ -44,7 +44,7 @@ pub fn decide(
         return families.iter_mut().for_each(|family| family.rule_out("the unit does not assemble"));
     };
     if let Err(error) = contain(|| judge(families, emitted, &object)) {
-        families.iter_mut().for_each(|family| give_up(family, &format!("{error:#}"), answer));
+        families.iter_mut().for_each(|family| give_up(family, &format!("{error:#}"), reply));
     }
 }
 

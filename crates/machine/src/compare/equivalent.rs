@@ -12,8 +12,10 @@ use rustc_hash::FxHashMap;
 
 use super::values::{MEMORY, Node, SLOTS, State, Value, Values, slots};
 use super::{Callees, Premise, same_reference};
+use primrose_base::Architecture;
+
 use crate::function::Function;
-use crate::image::{Architecture, Image, Place};
+use crate::image::{Image, Place};
 use crate::instruction::{Field, Flow, Instruction, Position, Target, Unwind};
 use crate::step::{ALL, Convention, Lifter, Parts, Register, Registers};
 
@@ -69,7 +71,7 @@ pub(super) fn prove<'data>(
         image,
         functions,
         premise,
-        convention: image.architecture().convention(),
+        convention: Convention::of(image.architecture()),
         vector_parts: if is_wide { ALL } else { 0b0111 },
         lifter: Lifter::new(image.architecture()),
         values,

@@ -9,7 +9,7 @@ use super::Test;
 use crate::function::Function;
 use crate::image::{Image, sign_extend};
 use crate::instruction::{Flow, Form, Instruction, Position, Target};
-use crate::step::{ALL, Condition, Input, Lifter, Op, Output, Register, Step};
+use crate::step::{ALL, Condition, Convention, Input, Lifter, Op, Output, Register, Step};
 
 /// An address for the stack, above every image.
 const STACK: u64 = 1 << 63;
@@ -114,7 +114,7 @@ impl<'a, 'data> Interpreter<'a, 'data> {
     pub fn run(&mut self, cpu: &Cpu) -> Option<u64> {
         let registers = [Value::default(); Register::GENERAL_COUNT];
         let mut state = State { registers, compared: None, stack: FxHashMap::default() };
-        state.registers[self.image.architecture().convention().stack_pointer.index()] = STACK.into();
+        state.registers[Convention::of(self.image.architecture()).stack_pointer.index()] = STACK.into();
         let mut at = Position::ENTRY;
         // A resolver has no loop.
         for _ in 0..self.steps.len() {

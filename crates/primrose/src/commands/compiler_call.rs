@@ -1,15 +1,17 @@
 //! What the commands that take a compiler share.
 
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
-use primrose_gcc::caller::Caller;
-use primrose_gcc::command_line::CommandLine;
-use primrose_gcc::survey::{self, Stage, Surveyed};
+use primrose_host::{Call, Job, Stage, launcher};
+use primrose_ir::Lowered;
 use rustix::fs::{Access, access};
+use rustix::process::{Signal, getpid, kill_process};
+
+use crate::{HOSTS, terminal};
 
 #[derive(clap::Args)]
 pub struct CompilerCall {
@@ -20,36 +22,38 @@ pub struct CompilerCall {
 }
 
 impl CompilerCall {
-    /// For a launcher: becomes the plain compiler, unless this call makes code of the user's.
-    pub fn parse_or_step_aside(self) -> Result<CommandLine> {
-        let call = CommandLine::parse(self.words)?;
-        let caller = Caller::of_this_process();
-        caller.refuse_compiler_cache(&call.arguments)?;
-        if !call.may_generate_code() || caller.wants_plain_compiler(&call.arguments) {
-            become_compiler(&mut call.command_with(&[]))?;
-        }
-        Ok(call)
+    pub fn launch(self, job: impl FnOnce() -> Result<Job>) -> Result<ExitCode> {
+        end_as(launcher::launch(&Call::parse(HOSTS, self.words)?, job, terminal::warning)?)
     }
 
     /// Runs the compiler for its units' functions. A call that generates no code, such as `-E`, takes this process over.
-    pub fn survey(self, stage: Stage) -> Result<(ExitStatus, Vec<Surveyed>)> {
+    pub fn survey(self, stage: Stage) -> Result<(ExitStatus, impl Iterator<Item = Result<Lowered>>)> {
         let first = Path::new(&self.words[0]);
         ensure!(
             !first.is_file() || access(first, Access::EXEC_OK).is_ok(),
             "name the compiler and its options too, as in `gcc -c {}`",
             first.display()
         );
-        let call = CommandLine::parse(self.words)?;
-        if !call.may_generate_code() {
-            become_compiler(&mut call.command_with(&[]))?;
+        let call = Call::parse(HOSTS, self.words)?;
+        if !call.host.may_generate_code(&call.arguments)? {
+            launcher::become_compiler(&mut call.command(None)?)?;
         }
-        survey::run(&call, stage)
+        let (status, units) = call.survey(stage)?;
+        let lower = |bodies: Vec<u8>| {
+            let unit = HOSTS.lower(&bodies)?;
+            primrose_ir::verify(&unit.module).context("the IR is malformed, which is a fault in primrose")?;
+            Ok(unit)
+        };
+        Ok((status, units.into_iter().map(lower)))
     }
 }
 
-/// Becomes the compiler, so that its output, exit status and signals are the user's to see.
-pub fn become_compiler(command: &mut Command) -> Result<ExitCode> {
-    Err(command.exec()).with_context(|| format!("cannot run `{}`", command.get_program().display()))
+/// Ends this process in the way that another did.
+pub fn end_as(status: ExitStatus) -> Result<ExitCode> {
+    if let Some(signal) = status.signal().and_then(Signal::from_named_raw) {
+        kill_process(getpid(), signal)?;
+    }
+    Ok(exit_code(status))
 }
 
 /// The compiler's exit status as a shell would give it.

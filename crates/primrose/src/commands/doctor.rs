@@ -2,14 +2,16 @@
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use primrose_gcc::cache;
-use primrose_gcc::compiler::Compiler;
+use primrose_base::cache;
+use primrose_host::Call;
 
+use crate::HOSTS;
 use crate::terminal::{BAD, GOOD};
 
 /// Check the set-up, and print the command that mends it
@@ -34,17 +36,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 
 /// Each step needs the one before it, so the first problem is the one to mend.
 fn check(name: &OsString, out: &mut impl Write) -> Result<()> {
-    let compiler = Compiler::find(name)?;
-    writeln!(out, "compiler  {}", compiler.path.display())?;
+    let Call { host, compiler, .. } = Call::parse(HOSTS, vec![name.clone()])?;
+    writeln!(out, "compiler  {}", compiler.display())?;
     writeln!(out, "cache     {}", cache::folder()?.display())?;
-    let installation = compiler.installation()?;
-    writeln!(out, "version   GCC {} for {}", installation.version, installation.machine)?;
-    writeln!(out, "headers   {}", installation.headers.display())?;
-    let progress = ProgressBar::new_spinner().with_message("building the plugin");
+    let progress = ProgressBar::new_spinner().with_message("setting up");
     progress.enable_steady_tick(Duration::from_millis(100));
-    let plugin = compiler.plugin();
+    let outcome =
+        host.set_up(&compiler, &mut |label, text| _ = progress.suspend(|| writeln!(out, "{label:10}{text}")));
     progress.finish_and_clear();
-    writeln!(out, "plugin    {}", plugin?.display())?;
+    outcome?;
     for launcher in ["multiversion", "cover"] {
         trial_compile(launcher, &compiler)?;
         writeln!(out, "trial     compiled a function under `{launcher}`")?;
@@ -53,12 +53,12 @@ fn check(name: &OsString, out: &mut impl Write) -> Result<()> {
 }
 
 /// This also puts the coverage runtime in the cache.
-fn trial_compile(launcher: &str, compiler: &Compiler) -> Result<()> {
+fn trial_compile(launcher: &str, compiler: &Path) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a scratch folder; set TMPDIR")?;
     let [source, object] = ["trial.c", "trial.o"].map(|name| scratch.path().join(name));
     std::fs::write(&source, "void twice(int *a, int n) { for (int i = 0; i < n; i++) a[i] *= 2; }\n")?;
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg(launcher).arg(&compiler.path).args(["-O3", "-c"]).arg(source).arg("-o").arg(object);
+    command.arg(launcher).arg(compiler).args(["-O3", "-c"]).arg(source).arg("-o").arg(object);
     let output = command.env("PRIMROSE_DATA", scratch.path()).env_remove("PRIMROSE_DISABLE").output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use primrose_gcc::survey::Stage;
+use primrose_host::Stage;
 
 use super::compiler_call::{CompilerCall, exit_code};
 
@@ -40,7 +40,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (status, units) = arguments.call.survey(stage)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     for unit in units {
-        write!(out, "{}", unit.lower()?)?;
+        write!(out, "{}", unit?.module)?;
     }
     out.flush()?;
     Ok(exit_code(status))

@@ -5,6 +5,7 @@ mod compiler_call;
 pub mod completions;
 pub mod cover;
 pub mod doctor;
+pub mod internal;
 pub mod ir;
 pub mod manual;
 pub mod multiversion;

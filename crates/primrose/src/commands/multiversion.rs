@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use primrose_gcc::Job;
-use primrose_gcc::multiversion::{Options, Selection};
+use primrose_host::Job;
+use primrose_planner::clones::{Options, Selection};
 
-use super::compiler_call::{CompilerCall, become_compiler};
+use super::compiler_call::CompilerCall;
 
 /// Compile or link, with a version of each function that gains from a newer CPU
 #[derive(clap::Args)]
@@ -32,14 +32,13 @@ pub struct Arguments {
     call: CompilerCall,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let call = arguments.call.parse_or_step_aside()?;
-    let selection = match &arguments.profile {
-        Some(path) => Selection::profiled(path)?,
-        None if arguments.keep_all => Selection::All,
-        None => Selection::Estimated,
-    };
-    let options = Options { targets: arguments.targets, relaxed_float: arguments.relaxed_float, selection };
-    options.check(&call.compiler)?;
-    become_compiler(&mut call.command(&Job::Multiversion(options))?)
+pub fn run(Arguments { targets, relaxed_float, profile, keep_all, call }: Arguments) -> Result<ExitCode> {
+    call.launch(|| {
+        let selection = match &profile {
+            Some(path) => Selection::profiled(path)?,
+            None if keep_all => Selection::All,
+            None => Selection::Estimated,
+        };
+        Ok(Job::Multiversion(Options { targets, relaxed_float, selection }))
+    })
 }

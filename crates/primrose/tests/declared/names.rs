@@ -35,7 +35,7 @@ fn a_feature_is_tested_with_all_that_the_compiler_takes_it_to_imply() {
                 continue;
             };
             assert_eq!(
-                on - feature.closure() - architecture.baseline(),
+                on - feature.closure() - FeatureSet::baseline(architecture),
                 FeatureSet::EMPTY,
                 "{toolchain:?} {feature:?}"
             );

@@ -13,7 +13,6 @@ use rustc_hash::FxHashSet;
 use self::survivors::{Survivors, survivors};
 use crate::classes::{Lineup, judge_lineups};
 use crate::record::{self, Verdict};
-use crate::target::Architecture;
 
 pub struct Audit {
     /// The recorded functions first.
@@ -51,10 +50,7 @@ pub fn audit(image: &Image, recorded: &[record::Unit]) -> Audit {
 
 /// Judges the functions that primrose has not already pruned.
 fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec<Finding> {
-    let architecture = match image.architecture() {
-        primrose_machine::Architecture::X86_64 => Architecture::X86_64,
-        primrose_machine::Architecture::AArch64 => Architecture::AArch64,
-    };
+    let architecture = image.architecture();
     let known: FxHashSet<&str> =
         recorded.iter().flat_map(|unit| &unit.functions).map(|found| &*found.symbol).collect();
     let mut found = symbols::families(image, architecture);

@@ -20,7 +20,7 @@ fn hash(name: &str) -> u32 {
 /// Entries of a 32-bit hash and a 64-bit mask, unaligned. The masks of a list of names add up to all ones
 /// exactly when they cover `target`.
 pub fn table(target: &Target) -> String {
-    let baseline = target.architecture().baseline();
+    let baseline = FeatureSet::baseline(target.architecture());
     let needed: Vec<_> = (target.features() - baseline).leaders().iter().collect();
     // A target has hardly 50 leaders unless it is a long list, and then the last bit stands for the rest.
     let group = |bit: usize| -> FeatureSet {

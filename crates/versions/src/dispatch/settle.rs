@@ -30,7 +30,7 @@ impl<'a> Caller<'a> {
 
     fn surely_runs(&self, target: &Target) -> bool {
         let is_model = |model| self.model.is_some_and(|known| known.is_within(model));
-        target.tested().is_subset(self.features | target.architecture().baseline())
+        target.tested().is_subset(self.features | FeatureSet::baseline(target.architecture()))
             && target.model().is_none_or(is_model)
     }
 

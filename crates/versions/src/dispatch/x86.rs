@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::ceiling;
 use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
-use crate::target::{Architecture, CpuidWord, Model, Probe, Target};
+use crate::target::{Architecture, CpuidWord, FeatureSet, Model, Probe, Target};
 
 // As bytes, since an assembler that is held to an old CPU with `-march` refuses them by name.
 const ENDBR64: &str = "\t.byte 0xf3, 0x0f, 0x1e, 0xfa # endbr64\n";
@@ -44,7 +44,7 @@ pub fn common() -> Shared {
 pub fn detector(target: &Target, common: &str) -> Shared {
     let model = target.model();
     let mut needs = Needs::default();
-    let features = (target.tested() - Architecture::X86_64.baseline()).iter();
+    let features = (target.tested() - FeatureSet::baseline(Architecture::X86_64)).iter();
     features.chain(model.and_then(Model::with)).for_each(|feature| needs.add(feature.probe()));
     let body = format!(
         "{}{}\tleaq .LSELF_data(%rip), %rdi\n\tcall {common}\n\tincq %rax\n\tmovb ${RUNS}, %al\n\tjz .LSELF_store\n\

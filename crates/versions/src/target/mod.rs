@@ -14,68 +14,41 @@ pub(crate) use feature::{CpuidWord, Probe};
 pub use feature::{Feature, FeatureSet};
 pub(crate) use parse::vocabulary;
 pub use parse::{Dialect, TargetError};
+pub use primrose_base::Architecture;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Architecture {
-    X86_64,
-    AArch64,
-}
-
-impl Architecture {
-    /// The architecture of a target triple such as `x86_64-linux-gnu`.
-    pub fn from_triple(triple: &str) -> Option<Architecture> {
-        match triple.split('-').next()? {
-            "x86_64" | "amd64" => Some(Architecture::X86_64),
-            "aarch64" | "arm64" => Some(Architecture::AArch64),
-            _ => None,
-        }
-    }
-
+impl FeatureSet {
     /// What every CPU of the architecture has.
-    pub fn baseline(self) -> FeatureSet {
-        match self {
+    pub fn baseline(architecture: Architecture) -> Self {
+        match architecture {
             Architecture::X86_64 => cpu::ARCHES[0].features(cpu::ARCHES),
-            Architecture::AArch64 => Feature::known(self, "simd").closure(),
-        }
-    }
-
-    /// What to clone for when the user names nothing.
-    pub fn usual_target(self) -> &'static str {
-        match self {
-            Architecture::X86_64 => "x86-64-v3",
-            Architecture::AArch64 => "sve",
-        }
-    }
-
-    /// The argument of a `target` attribute that turns on `options`.
-    pub(crate) fn attribute<S: AsRef<str>>(self, options: impl IntoIterator<Item = S>) -> String {
-        let mut attribute = String::new();
-        for option in options {
-            attribute += match self {
-                Architecture::X86_64 if attribute.is_empty() => "",
-                Architecture::X86_64 => ",",
-                Architecture::AArch64 => "+",
-            };
-            attribute += option.as_ref();
-        }
-        attribute
-    }
-
-    fn other(self) -> Architecture {
-        match self {
-            Architecture::X86_64 => Architecture::AArch64,
-            Architecture::AArch64 => Architecture::X86_64,
+            Architecture::AArch64 => Feature::known(architecture, "simd").closure(),
         }
     }
 }
 
-impl fmt::Display for Architecture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Architecture::X86_64 => "x86-64",
-            Architecture::AArch64 => "AArch64",
-        })
+/// What to clone for when the user names nothing.
+pub fn usual_target(architecture: Architecture) -> &'static str {
+    match architecture {
+        Architecture::X86_64 => "x86-64-v3",
+        Architecture::AArch64 => "sve",
     }
+}
+
+/// The argument of a `target` attribute that turns on `options`.
+pub(crate) fn attribute<S: AsRef<str>>(
+    architecture: Architecture,
+    options: impl IntoIterator<Item = S>,
+) -> String {
+    let mut attribute = String::new();
+    for option in options {
+        attribute += match architecture {
+            Architecture::X86_64 if attribute.is_empty() => "",
+            Architecture::X86_64 => ",",
+            Architecture::AArch64 => "+",
+        };
+        attribute += option.as_ref();
+    }
+    attribute
 }
 
 /// The target of one version. Two targets are equal when they list the same names, in any order or spelling.
@@ -174,12 +147,12 @@ impl Target {
 
     /// [`Target::options`] as the argument of a `target` attribute: `avx,avx2` or `+fp16+sve`. It may be empty.
     pub fn attribute(&self, baseline: FeatureSet) -> String {
-        self.architecture.attribute(self.options(baseline))
+        attribute(self.architecture, self.options(baseline))
     }
 
     /// Whether code for this target runs wherever `other` is chosen, and so may stand in for it.
     pub fn is_subset_of(&self, other: &Target) -> bool {
-        self.features.is_subset(other.features | self.architecture.baseline())
+        self.features.is_subset(other.features | FeatureSet::baseline(self.architecture))
     }
 
     /// `Greater` if this target wins on a CPU that can run both.

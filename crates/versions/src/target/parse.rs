@@ -23,7 +23,7 @@ pub enum Dialect {
 pub enum TargetError {
     #[error("unknown target '{name}' for {architecture}; the nearest valid names are {}", nearest.join(", "))]
     Unknown { name: String, architecture: Architecture, nearest: Vec<String> },
-    #[error("'{name}' is an {} target, but this compiler is for {architecture}", architecture.other())]
+    #[error("'{name}' is an {} target, but this compiler is for {architecture}", other(*architecture))]
     Foreign { name: String, architecture: Architecture },
     #[error("'{0}' has an empty name in it; name a feature, or write 'default'")]
     Empty(String),
@@ -108,11 +108,14 @@ impl Target {
     /// [`Target::attribute`] it keeps `arch=`, which also tunes for that processor.
     pub fn literal_attribute(&self) -> String {
         let list = self.spelling.split(';').next().unwrap_or_default();
-        self.architecture.attribute(split(list).filter_map(|name| match meaning(self.architecture, name)? {
-            Meaning::Feature(feature) => feature.option().map(str::to_owned),
-            Meaning::Arch(_) => Some(format!("arch={}", processor(name))),
-            Meaning::Model(model) => (model.arch != "x86-64").then(|| format!("arch={}", model.arch)),
-        }))
+        super::attribute(
+            self.architecture,
+            split(list).filter_map(|name| match meaning(self.architecture, name)? {
+                Meaning::Feature(feature) => feature.option().map(str::to_owned),
+                Meaning::Arch(_) => Some(format!("arch={}", processor(name))),
+                Meaning::Model(model) => (model.arch != "x86-64").then(|| format!("arch={}", model.arch)),
+            }),
+        )
     }
 
     fn with_specific_cpu(mut self) -> Result<Target, TargetError> {
@@ -244,7 +247,7 @@ fn refusal(architecture: Architecture, name: &str) -> TargetError {
     let negated = name.strip_prefix("no-").or(name.strip_prefix("no"));
     if negated.is_some_and(|feature| Feature::named(architecture, feature).is_some()) {
         TargetError::Negated(name.to_owned())
-    } else if meaning(architecture.other(), name).is_some() {
+    } else if meaning(other(architecture), name).is_some() {
         TargetError::Foreign { name: name.to_owned(), architecture }
     } else {
         unknown(architecture, name, names(architecture).chain(["default"]))
@@ -265,4 +268,11 @@ fn unknown(architecture: Architecture, name: &str, valid: impl Iterator<Item = &
     });
     let nearest = valid.iter().take(3).map(|name| format!("'{name}'")).collect();
     TargetError::Unknown { name: name.to_owned(), architecture, nearest }
+}
+
+fn other(architecture: Architecture) -> Architecture {
+    match architecture {
+        Architecture::X86_64 => Architecture::AArch64,
+        Architecture::AArch64 => Architecture::X86_64,
+    }
 }

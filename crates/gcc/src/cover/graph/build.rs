@@ -10,7 +10,7 @@ use crate::cover::blocks::{Branch, Function, Kind, Line, SourcePosition, Value};
 use crate::cover::edits::{Position, Site};
 use crate::cover::tail_calls::is_tail_call;
 use crate::cover::text::Text;
-use crate::wire::Location;
+use primrose_planner::diagnostics::Location;
 
 pub fn graph<'f>(function: &'f Function, texts: &[&Text]) -> Graph<'f> {
     let mut ways_in = vec![0; function.blocks.len()];

@@ -5,13 +5,13 @@ mod sampler;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs::Permissions;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use primrose_base::files::write_atomically;
 use primrose_versions::profile::{self, Clones, Profile, Time};
 use rustc_hash::FxHashMap;
 use rustix::fs::{Access, access};
@@ -103,12 +103,8 @@ fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
     if found.as_ref().is_some_and(|found| !found.is_file()) {
         return std::fs::write(path, profile.to_string());
     }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let permissions = found.map_or(Permissions::from_mode(0o666), |found| found.permissions());
-    let mut draft = tempfile::Builder::new().permissions(permissions).tempfile_in(path.with_file_name(""))?;
-    draft.as_file_mut().write_all(profile.to_string().as_bytes())?;
-    draft.persist(path)?;
-    Ok(())
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    write_atomically(&path, found.map_or(0o666, |found| found.mode()), profile.to_string().as_bytes())
 }
 
 fn measure(workload: &[OsString], ceiling: &str, places: &mut Places) -> Result<Run> {

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
-use primrose_gcc::survey::Stage;
-use primrose_ir::{Func, Module, demangle, text, verify};
+use primrose_host::Stage;
+use primrose_ir::{Func, Lowered, Module, demangle, text, verify};
 use primrose_ranges::{Assumptions, Options, Oracles, Strength, Unit};
 use rayon::prelude::*;
 
@@ -134,12 +134,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             return Ok(exit_code(status));
         }
         for unit in units {
-            let module = unit.lower()?;
-            let own = module
-                .functions
-                .keys()
-                .zip(&unit.functions)
-                .filter(|(_, function)| !function.in_system_header);
+            let Lowered { module, origins } = unit?;
+            let own = origins.iter().filter(|(_, origin)| !origin.in_system_header);
             examine(&module, own.map(|(func, _)| func).collect());
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use primrose_coverage::record::read_plain_file;
+use primrose_base::files::read_plain_file;
 use primrose_ir::names::short;
 use primrose_ranges::{Assumptions, Range};
 use serde_json::{Value, json};

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, ensure};
+use primrose_base::cache::{Entry, Stamp};
 use primrose_coverage::report::{Function, Instance};
 use primrose_coverage::{Unit, UnitId};
-use primrose_gcc::cache::{Entry, Stamp};
-use primrose_ir::{Block, EntityRef, Func, Module, verify_function};
+use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, verify_function};
 use primrose_paths::feasibility::{Effort, Host, Infeasible, Proof, Prover};
 use primrose_paths::{Family, Flow, Piece};
 use primrose_ranges::Options;
@@ -38,17 +38,10 @@ pub struct Bodies {
 
 impl Bodies {
     pub fn of(unit: &Unit) -> Result<Self> {
-        let (mut module, mut blocks) = (Module::default(), Vec::new());
-        for body in primrose_gcc::cover::bodies(&unit.file)? {
-            body.lower(&mut module);
-            blocks.push(
-                body.blocks
-                    .iter()
-                    .enumerate()
-                    .map(|(position, block)| (block.index, Block::new(position)))
-                    .collect(),
-            );
-        }
+        let Lowered { module, origins } = crate::HOSTS.lower(&unit.file.bodies()?)?;
+        let by_number =
+            |origin: &Origin| origin.block_numbers.iter().map(|(block, &number)| (number, block)).collect();
+        let blocks: Vec<_> = origins.values().map(by_number).collect();
         ensure!(blocks.len() == unit.record.functions.len(), "its unit file is damaged; compile it again");
         module
             .functions

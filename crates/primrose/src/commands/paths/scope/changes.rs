@@ -9,7 +9,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use bstr::{BString, ByteSlice};
-use primrose_coverage::record::{Source, read_plain_file};
+use primrose_base::files::read_plain_file;
+use primrose_coverage::record::Source;
 use primrose_coverage::report::Instance;
 use primrose_coverage::{Data, Unit};
 use rayon::prelude::*;

@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use bstr::BString;
-use primrose_coverage::record::{Line, Source, read_plain_file};
+use primrose_base::files::read_plain_file;
+use primrose_coverage::record::{Line, Source};
 use primrose_coverage::report::Function;
 use rayon::prelude::*;
 

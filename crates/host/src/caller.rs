@@ -2,14 +2,14 @@
 //! and a compiler cache in front of us must not keep what we make.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-
-use crate::command_line::is_script;
 
 /// While this is set and not empty, the launchers run the compiler as it is.
 pub const DISABLE: &str = "PRIMROSE_DISABLE";
@@ -88,6 +88,11 @@ fn is_ccache_prefix() -> bool {
         .split(u8::is_ascii_whitespace)
         .filter_map(|word| which::which(OsStr::from_bytes(word)).ok())
         .any(is_us)
+}
+
+pub(crate) fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && &start == b"#!"
 }
 
 fn is_shell(program: &Path) -> bool {

@@ -5,14 +5,15 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{Hash, Hasher};
-use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use crate::files::write_atomically;
 
 const CURE: &str = "set PRIMROSE_CACHE to a folder that you can write";
 
@@ -133,16 +134,13 @@ impl Entry {
     /// Renames the content into place, since a running compiler may have the old file mapped.
     fn store(&self, content: &[u8]) -> Result<()> {
         let store = || {
-            let readable = fs::Permissions::from_mode(0o644);
-            let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(self.folder())?;
-            file.write_all(content)?;
-            file.persist(&self.path)?;
+            write_atomically(&self.path, 0o644, content)?;
             fs::write(self.checksum_path(), xxh3_64(content).to_le_bytes())
         };
         store().with_context(|| self.cannot_write())
     }
 
-    pub(crate) fn cannot_write(&self) -> String {
+    pub fn cannot_write(&self) -> String {
         let folder = self.folder().display();
         format!("cannot write to the cache at {folder}; {CURE}")
     }

@@ -1,0 +1,99 @@
+//! The user's call of a compiler.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use primrose_base::MemoryFile;
+
+use crate::caller::is_script;
+use crate::{Host, Hosts, Job, Stage};
+
+pub const LAUNCHED_TWICE: &str =
+    "primrose is in front of the compiler twice; name it once, either in CC or as the build's launcher";
+
+/// Programs that stand in front of a compiler and pass its options on.
+const WRAPPERS: [&str; 2] = ["ccache", "sccache"];
+
+/// Programs that compile on another machine, which has no primrose.
+const DISTRIBUTORS: [&str; 2] = ["distcc", "icecc"];
+
+pub struct Call {
+    pub host: &'static dyn Host,
+    wrappers: Vec<OsString>,
+    /// Where `PATH` leads. Links are not followed, since a driver goes by the name it is called by.
+    pub compiler: PathBuf,
+    pub arguments: Vec<OsString>,
+}
+
+fn is_one_of(program: impl AsRef<Path>, names: &[&str]) -> bool {
+    names.iter().any(|name| program.as_ref().ends_with(name))
+}
+
+impl Call {
+    /// Splits `[WRAPPER…] COMPILER ARGS…`.
+    pub fn parse(hosts: Hosts, mut words: Vec<OsString>) -> Result<Self> {
+        let position = words.iter().position(|word| !is_one_of(word, &WRAPPERS));
+        let Some(position) = position.filter(|&position| !words[position].as_bytes().starts_with(b"-"))
+        else {
+            bail!("name the compiler, as in `primrose multiversion gcc -O3 -c file.c`");
+        };
+        let arguments = words.split_off(position + 1);
+        let name = PathBuf::from(words.remove(position));
+        let shown = name.display();
+        ensure!(
+            !is_one_of(&name, &DISTRIBUTORS),
+            "`{shown}` compiles on other machines, where primrose cannot follow; leave it out"
+        );
+        ensure!(!is_one_of(&name, &["primrose"]), LAUNCHED_TWICE);
+        let compiler = which::which(&name).map_err(|_| {
+            let package = name.file_name().unwrap_or(name.as_ref()).display();
+            anyhow!(
+                "cannot find the compiler `{shown}`; give its full path, or install it with `sudo apt-get install {package}`"
+            )
+        })?;
+        let host = hosts.0.iter().copied().find(|host| host.drives(&compiler));
+        let host = host.with_context(|| format!("`{shown}` is no compiler that primrose works with"))?;
+        Ok(Self { host, wrappers: words, compiler, arguments })
+    }
+
+    /// Whether a compiler cache stands before the compiler, or may be behind its name.
+    pub(crate) fn may_be_cached(&self) -> bool {
+        !self.wrappers.is_empty()
+            || self.compiler.canonicalize().is_ok_and(|real| is_one_of(real, &WRAPPERS))
+            || is_script(&self.compiler)
+    }
+
+    /// The user's command, with what a job adds to it.
+    pub fn command(&self, job: Option<&Job>) -> Result<Command> {
+        let mut programs = self.wrappers.iter().map(Path::new).chain([self.compiler.as_path()]);
+        let mut command = Command::new(programs.next().expect("there is a compiler at least"));
+        let arguments =
+            job.map(|job| self.host.arguments_for(job, &self.compiler, &self.arguments)).transpose()?;
+        command.args(programs).args(arguments.as_ref().unwrap_or(&self.arguments));
+        Ok(command)
+    }
+
+    /// Runs the compiler for the bodies of its units, and gives how it ended. Its diagnostics go to the user.
+    pub fn survey(mut self, stage: Stage) -> Result<(ExitStatus, Vec<Vec<u8>>)> {
+        // A compiler cache that had seen the source would not start the compiler.
+        self.wrappers.clear();
+        let found = MemoryFile::new()?;
+        let mut command = self.command(Some(&Job::Survey { file: found.path(), stage }))?;
+        let status = command.stdout(Stdio::null()).status().with_context(|| cannot_run(&command))?;
+        let (bytes, mut units) = (std::fs::read(found.path())?, Vec::new());
+        let mut rest = &bytes[..];
+        while status.success() && !rest.is_empty() {
+            let (unit, after) = postcard::take_from_bytes::<&[u8]>(rest)?;
+            units.push(unit.to_vec());
+            rest = after;
+        }
+        Ok((status, units))
+    }
+}
+
+pub(crate) fn cannot_run(command: &Command) -> String {
+    format!("cannot run `{}`", command.get_program().display())
+}

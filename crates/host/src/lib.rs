@@ -1,0 +1,12 @@
+//! A host is a compiler that primrose works inside. This crate says what one must provide, and launches it.
+
+pub mod bodies;
+mod call;
+pub mod caller;
+mod interface;
+mod job;
+pub mod launcher;
+
+pub use call::{Call, LAUNCHED_TWICE};
+pub use interface::{Host, Hosts, Output};
+pub use job::{Job, Stage};

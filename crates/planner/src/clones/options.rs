@@ -1,0 +1,52 @@
+//! What the user asked of multiversioning.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use primrose_versions::profile::Profile;
+use primrose_versions::target::{Architecture, Target, usual_target};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Options {
+    /// As the user wrote the list. `None` is the architecture's usual target.
+    pub targets: Option<String>,
+    pub relaxed_float: bool,
+    pub selection: Selection,
+}
+
+impl Options {
+    pub fn targets_for(&self, architecture: Architecture) -> Result<Vec<Target>> {
+        let list = self.targets.as_deref().unwrap_or(usual_target(architecture));
+        Target::parse_list(architecture, list).context("in --targets")
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub enum Selection {
+    #[default]
+    Estimated,
+    /// Every clone whose code differs.
+    All,
+    Profiled {
+        path: PathBuf,
+        /// Of the profile's content, so that a compiler cache misses when that changes.
+        digest: u64,
+    },
+}
+
+impl Selection {
+    /// Refuses a profile that no compile could read.
+    pub fn profiled(path: &Path) -> Result<Self> {
+        let digest = xxh3_64(read_profile(path)?.to_string().as_bytes());
+        Ok(Self::Profiled { path: std::path::absolute(path)?, digest })
+    }
+}
+
+pub fn read_profile(path: &Path) -> Result<Profile> {
+    let bytes = std::fs::read(path).with_context(|| {
+        format!("cannot read the profile {}; give its full path if the build changes folder", path.display())
+    })?;
+    Profile::parse(&String::from_utf8_lossy(&bytes)).with_context(|| path.display().to_string())
+}

@@ -1,0 +1,36 @@
+//! The processes that a host starts for itself.
+
+use std::ffi::OsString;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::compiler_call::end_as;
+use crate::HOSTS;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// The analysis process. Its standard input is a socket, and the job is in JSON.
+    #[command(hide = true)]
+    Serve { host: u16, job: String },
+    /// Runs the compiler proper for `cover`.
+    #[command(hide = true)]
+    Supervise { host: u16, program: OsString, arguments: Vec<OsString> },
+}
+
+pub fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Serve { host, job } => {
+            let job = serde_json::from_str(&job).context("`primrose serve` is for the compiler's own use")?;
+            let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+            // A panic reaches the user once, as one of the compiler's diagnostics.
+            std::panic::set_hook(Box::new(|_| ()));
+            HOSTS.numbered(host)?.serve(job, &mut &socket, &mut &socket).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Supervise { host, program, arguments } => {
+            end_as(HOSTS.numbered(host)?.supervise(program, arguments)?)
+        }
+    }
+}
