@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use primrose::{commands, terminal};
+use primrose::{HOSTS, commands};
 use primrose_host::caller::Caller;
+use primrose_report::{clones, paths, terminal};
 
 /// Reports make millions of small allocations on all cores, and spend a fifth of their time in glibc's `malloc`.
 #[global_allocator]
@@ -29,10 +30,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Multiversion(commands::multiversion::Arguments),
-    Clones(commands::clones::Arguments),
+    Clones(clones::Arguments),
     Profile(commands::profile::Arguments),
     Cover(commands::cover::Arguments),
-    Paths(Box<commands::paths::Arguments>),
+    Paths(Box<paths::Arguments>),
     Ranges(commands::ranges::Arguments),
     Ir(commands::ir::Arguments),
     Doctor(commands::doctor::Arguments),
@@ -45,10 +46,10 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match parse() {
         Command::Multiversion(arguments) => commands::multiversion::run(arguments),
-        Command::Clones(arguments) => commands::clones::run(&arguments),
+        Command::Clones(arguments) => clones::run(&arguments),
         Command::Profile(arguments) => commands::profile::run(arguments),
         Command::Cover(arguments) => commands::cover::run(arguments),
-        Command::Paths(arguments) => commands::paths::run(*arguments),
+        Command::Paths(arguments) => paths::run(*arguments, |bodies| HOSTS.lower(bodies)),
         Command::Ranges(arguments) => commands::ranges::run(arguments),
         Command::Ir(arguments) => commands::ir::run(arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),

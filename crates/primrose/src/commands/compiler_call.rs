@@ -8,10 +8,11 @@ use std::process::{ExitCode, ExitStatus};
 use anyhow::{Context, Result, ensure};
 use primrose_host::{Call, Job, Stage, launcher};
 use primrose_ir::Lowered;
+use primrose_report::terminal;
 use rustix::fs::{Access, access};
 use rustix::process::{Signal, getpid, kill_process};
 
-use crate::{HOSTS, terminal};
+use crate::HOSTS;
 
 #[derive(clap::Args)]
 pub struct CompilerCall {

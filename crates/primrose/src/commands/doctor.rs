@@ -10,9 +10,9 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use primrose_base::cache;
 use primrose_host::Call;
+use primrose_report::terminal::{BAD, GOOD};
 
 use crate::HOSTS;
-use crate::terminal::{BAD, GOOD};
 
 /// Check the set-up, and print the command that mends it
 #[derive(clap::Args)]

@@ -1,0 +1,190 @@
+//! Line, branch and function coverage, from the pieces that runs entered and the exits that they took.
+//!
+//! A piece has the lines that a run is sure to have reached when it enters it. Runs record whether, and not how often.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+
+use primrose_coverage::record::{Choice, Line, Source};
+use primrose_paths::{Flow, Piece};
+use rayon::prelude::*;
+
+use super::Judged;
+use crate::paths::View;
+use crate::paths::scope::exclusion::is_excused;
+use crate::paths::scope::markers::Mark;
+use crate::paths::scope::sources::Sources;
+use crate::wording::percentage;
+
+#[derive(Clone, Copy, Default)]
+pub struct Ratio {
+    pub hit: usize,
+    pub total: usize,
+}
+
+impl FromIterator<bool> for Ratio {
+    fn from_iter<I: IntoIterator<Item = bool>>(hits: I) -> Self {
+        hits.into_iter().map(|hit| Self { hit: hit.into(), total: 1 }).sum()
+    }
+}
+
+impl std::iter::Sum for Ratio {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            hit: sum.hit + part.hit,
+            total: sum.total + part.total,
+        })
+    }
+}
+
+impl Ratio {
+    /// Nothing to cover is all covered.
+    pub fn rate(self) -> f64 {
+        if self.total == 0 { 1.0 } else { self.hit as f64 / self.total as f64 }
+    }
+}
+
+impl fmt::Display for Ratio {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&percentage(self.hit, &self.total.into()))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub lines: Ratio,
+    pub branches: Ratio,
+    pub functions: Ratio,
+}
+
+impl Counts {
+    pub fn of<'f, 'v: 'f, 'a: 'v>(files: impl IntoIterator<Item = &'f File<'v, 'a>> + Clone) -> Self {
+        let sum = |ratio: fn(&File) -> Ratio| files.clone().into_iter().map(ratio).sum();
+        Self {
+            lines: sum(|file| file.lines.line_ratio()),
+            branches: sum(|file| file.lines.branch_ratio()),
+            functions: sum(|file| file.functions.iter().map(ran).collect()),
+        }
+    }
+}
+
+pub fn ran(function: &Judged) -> bool {
+    function.coverage.entered.contains(&Flow::ENTRY)
+}
+
+/// One way out of a branch.
+#[derive(Clone, Copy)]
+pub struct Arm<'a> {
+    /// The function's place in the report, and the piece that branches.
+    pub branch: (usize, Piece),
+    pub to: Piece,
+    pub choice: &'a Choice,
+    pub reached: bool,
+    pub taken: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct LineCoverage<'a> {
+    pub ran: bool,
+    pub arms: Vec<Arm<'a>>,
+}
+
+impl LineCoverage<'_> {
+    pub fn branch_ratio(&self) -> Ratio {
+        self.arms.iter().map(|arm| arm.taken).collect()
+    }
+}
+
+/// The lines of one file that have code and are not excluded, by number.
+#[derive(Default)]
+pub struct LineTable<'a>(pub BTreeMap<u32, LineCoverage<'a>>);
+
+impl<'a> LineTable<'a> {
+    pub fn line_ratio(&self) -> Ratio {
+        self.0.values().map(|line| line.ran).collect()
+    }
+
+    pub fn branch_ratio(&self) -> Ratio {
+        self.0.values().map(LineCoverage::branch_ratio).sum()
+    }
+
+    fn merge(&mut self, other: &Self) {
+        for (&number, line) in &other.0 {
+            let own = self.0.entry(number).or_default();
+            own.ran |= line.ran;
+            own.arms.extend(&line.arms);
+        }
+    }
+}
+
+pub struct File<'v, 'a> {
+    pub source: &'a Source,
+    pub lines: LineTable<'a>,
+    /// Those that it defines. A file that is included in the middle of a function has lines, and none.
+    pub functions: &'v [Judged<'a>],
+    /// Their places in the report.
+    pub indices: Range<usize>,
+}
+
+pub struct Lines<'v, 'a> {
+    /// By path.
+    pub files: Vec<File<'v, 'a>>,
+    /// For each function of the report, its lines in the file that defines it.
+    pub functions: Vec<LineTable<'a>>,
+}
+
+impl<'v, 'a> Lines<'v, 'a> {
+    pub fn new(View { report, sources, .. }: View<'v, 'a>) -> Self {
+        let tables: Vec<_> = report
+            .functions
+            .par_iter()
+            .enumerate()
+            .map(|(index, function)| tables(index, function, sources))
+            .collect();
+        let (mut files, mut functions) = (BTreeMap::<&Path, File>::new(), Vec::new());
+        for (index, (function, mut tables)) in report.functions.iter().zip(tables).enumerate() {
+            let own = function.record().line.source;
+            tables.entry(own).or_default();
+            for (&number, table) in &tables {
+                let source = &function.instances[0].unit.record.sources[number as usize];
+                let empty = || File { source, lines: LineTable::default(), functions: &[], indices: 0..0 };
+                let file = files.entry(source.path()).or_insert_with(empty);
+                file.lines.merge(table);
+                if number == own {
+                    file.indices = index - file.indices.len()..index + 1;
+                    file.functions = &report.functions[file.indices.clone()];
+                }
+            }
+            functions.push(tables.remove(&own).unwrap_or_default());
+        }
+        Self { files: files.into_values().collect(), functions }
+    }
+}
+
+/// A function's lines, by the unit's number for their source.
+fn tables<'a>(index: usize, function: &Judged<'a>, sources: &Sources<'a>) -> BTreeMap<u32, LineTable<'a>> {
+    let (flow, coverage) = (&function.model.flow, &function.coverage);
+    let mut tables = BTreeMap::<u32, LineTable>::new();
+    let counts = |line: &&Line| !sources.mark(function, **line).contains(Mark::LINE);
+    for piece in flow.pieces() {
+        let (record, reached) = (function.record().piece(piece), coverage.entered.contains(&piece));
+        for line in record.lines.iter().filter(counts) {
+            tables.entry(line.source).or_default().0.entry(line.number).or_default().ran |= reached;
+        }
+        // That a call may throw is no decision of this function's.
+        let exits = || flow.exits(piece).iter().enumerate().filter(|(_, exit)| exit.is_normal());
+        let Some(line) = record.lines.last().filter(counts).filter(|_| exits().count() > 1) else { continue };
+        let arms =
+            exits().filter(|&(exit, _)| !is_excused(function, piece, exit, sources)).map(|(exit, way)| Arm {
+                branch: (index, piece),
+                to: way.to,
+                choice: &record.choices[exit],
+                reached,
+                taken: coverage.branches.contains(&(piece, exit)),
+            });
+        tables.entry(line.source).or_default().0.entry(line.number).or_default().arms.extend(arms);
+    }
+    tables
+}

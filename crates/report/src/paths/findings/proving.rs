@@ -1,0 +1,181 @@
+//! Gets the proofs of one unit's functions: from the cache, or from the bodies that its build stored. The same
+//! bodies put a proof into words.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::{Result, ensure};
+use primrose_base::cache::{Entry, Stamp};
+use primrose_coverage::report::{Function, Instance};
+use primrose_coverage::{Unit, UnitId};
+use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, verify_function};
+use primrose_paths::feasibility::{Effort, Host, Infeasible, Proof, Prover};
+use primrose_paths::{Family, Flow, Piece};
+use primrose_ranges::Options;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::paths::progress;
+use crate::terminal;
+
+/// Turns the bodies that a build stored into IR. Only the host that encoded them can.
+pub type Lower = fn(&[u8]) -> Result<Lowered>;
+
+/// The proofs against one family of one function's paths, and how many paths they rule out.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Proved {
+    pub proofs: Vec<Proof>,
+    pub infeasible: Infeasible,
+}
+
+/// By the function's place in its unit, and then by family.
+pub type UnitProofs = BTreeMap<usize, [Proved; 2]>;
+
+/// A unit's functions in the IR.
+pub struct Bodies {
+    module: Module,
+    /// For each function, the IR's block for each of the compiler's.
+    blocks: Vec<FxHashMap<u32, Block>>,
+}
+
+impl Bodies {
+    pub fn of(unit: &Unit, lower: Lower) -> Result<Self> {
+        let Lowered { module, origins } = lower(&unit.file.bodies()?)?;
+        let by_number =
+            |origin: &Origin| origin.block_numbers.iter().map(|(block, &number)| (number, block)).collect();
+        let blocks: Vec<_> = origins.values().map(by_number).collect();
+        ensure!(blocks.len() == unit.record.functions.len(), "its unit file is damaged; compile it again");
+        module
+            .functions
+            .values()
+            .as_slice()
+            .par_iter()
+            .try_for_each(|function| verify_function(&module, function))?;
+        Ok(Self { module, blocks })
+    }
+
+    pub fn analysis(&self) -> primrose_ranges::Unit<'_> {
+        primrose_ranges::Unit::new(&self.module, Options::default())
+    }
+
+    /// The prover of `function`, as `instance` has it in this unit.
+    pub fn prover<'a>(
+        &'a self,
+        analysis: &'a primrose_ranges::Unit<'a>,
+        function: &'a Function,
+        instance: Instance,
+        family: Family,
+    ) -> Prover<'a> {
+        let host = Placement { blocks: &self.blocks[instance.index], instance };
+        Prover::new(&self.module, analysis, Func::new(instance.index), (&function.model, family), &host)
+    }
+}
+
+/// Where one copy of a function has its pieces in the IR.
+struct Placement<'a> {
+    blocks: &'a FxHashMap<u32, Block>,
+    instance: Instance<'a>,
+}
+
+impl Host for Placement<'_> {
+    fn block(&self, piece: Piece) -> Option<Block> {
+        let record = self.instance.record();
+        // A jump from another function arrives by no edge of the IR's.
+        let is_arrival = piece != Flow::ENTRY && record.flow.predecessors(piece).is_empty();
+        self.blocks.get(&record.piece(piece).host_block).copied().filter(|_| !is_arrival)
+    }
+
+    fn edges(&self, piece: Piece, exit: usize) -> Option<Vec<(Block, Block)>> {
+        let edges = self.instance.unit.record.host_edges(self.instance.index, piece, exit).into_iter();
+        edges.map(|(from, to)| Some((*self.blocks.get(&from)?, *self.blocks.get(&to)?))).collect()
+    }
+}
+
+/// The proofs of the `wanted` functions of a unit, and perhaps of others. `build` tells it from other builds of
+/// its file, so that a new build takes the place of the old one in the cache.
+pub fn prove(
+    unit: &Unit,
+    build: usize,
+    wanted: &[(&Function, Instance)],
+    lower: Lower,
+    effort: Effort,
+) -> UnitProofs {
+    let source = &unit.record.sources[0].path;
+    let entry = Entry::new("proofs", &(source, build), "proofs").ok();
+    let own_stamp = std::env::current_exe().ok().and_then(|program| Stamp::of(&program));
+    let key = (unit.file.id().to_string(), own_stamp, effort.0);
+    let cached = entry.as_ref().and_then(Entry::read).and_then(|bytes| {
+        let (stored_key, rest) = postcard::take_from_bytes(&bytes).ok()?;
+        (key == stored_key).then(|| postcard::from_bytes(rest).ok())?
+    });
+    let mut proofs: UnitProofs = cached.unwrap_or_default();
+    let missing: Vec<_> =
+        wanted.iter().filter(|(_, instance)| !proofs.contains_key(&instance.index)).collect();
+    if missing.is_empty() {
+        return proofs;
+    }
+    let bodies = match Bodies::of(unit, lower) {
+        Ok(bodies) => bodies,
+        Err(error) => {
+            terminal::warning(format_args!("no path in {source} is proved infeasible: {error:#}"));
+            return proofs;
+        }
+    };
+    let analysis = bodies.analysis();
+    proofs.par_extend(missing.into_par_iter().filter_map(|&(function, instance)| {
+        let search = |family| {
+            let paths = &function.paths[family];
+            if paths.roots().is_empty() {
+                return Proved::default();
+            }
+            let proofs = bodies.prover(&analysis, function, instance, family).search(paths, effort);
+            Proved { infeasible: proofs.count(paths), proofs: proofs.list().to_vec() }
+        };
+        // A fault in the prover must not cost the user the coverage figures.
+        let proved = catch_unwind(AssertUnwindSafe(|| Family::ALL.map(search))).inspect_err(|_| {
+            let name = &function.record().name;
+            terminal::warning(format_args!("no path of `{name}` is proved infeasible, for the fault above"));
+        });
+        progress::advance();
+        Some((instance.index, proved.ok()?))
+    }));
+    // A cache that cannot be written costs only time.
+    if let (Some(entry), Ok(bytes)) = (entry, postcard::to_stdvec(&(&key, &proofs))) {
+        entry.replace(&bytes).ok();
+    }
+    proofs
+}
+
+/// A proof's shortest contradiction, in the source's terms.
+pub fn reason(prover: Option<&mut Prover>, proof: &Proof) -> String {
+    let explained = prover.and_then(|prover| prover.explain(proof));
+    explained.unwrap_or_else(|| "its tests contradict each other".to_owned())
+}
+
+/// Words proofs. It keeps the last unit's bodies, since a report goes file by file.
+pub struct Explainer {
+    lower: Lower,
+    last: Option<(UnitId, Bodies)>,
+}
+
+impl Explainer {
+    pub fn new(lower: Lower) -> Self {
+        Self { lower, last: None }
+    }
+
+    pub fn reasons(&mut self, function: &Function, family: Family, proofs: &[&Proof]) -> Vec<String> {
+        if proofs.is_empty() {
+            return Vec::new();
+        }
+        let instance = function.instances[0];
+        let id = instance.unit.file.id();
+        if self.last.as_ref().is_none_or(|(kept, _)| *kept != id) {
+            self.last = Bodies::of(instance.unit, self.lower).ok().map(|bodies| (id, bodies));
+        }
+        let analysed = self.last.as_ref().map(|(_, bodies)| (bodies, bodies.analysis()));
+        let mut prover =
+            analysed.as_ref().map(|(bodies, analysis)| bodies.prover(analysis, function, instance, family));
+        proofs.iter().map(|proof| reason(prover.as_mut(), proof)).collect()
+    }
+}

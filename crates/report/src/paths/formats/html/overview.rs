@@ -1,0 +1,93 @@
+//! The overview, and the pages of files.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use maud::{Markup, html};
+
+use super::listing::{self, Listing};
+use super::{LINES_ON_A_PAGE, PAGES, Site, SiteFile, frame, function, tables};
+use crate::paths::findings::lines::{Counts, File};
+use crate::paths::findings::routes::Suggestion;
+use crate::paths::formats::notes;
+use crate::wording::{abridged, compact};
+
+const MOST_ROUTES: usize = 5;
+
+/// `best` has each function's best route.
+pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
+    let (view, counts) = (site.view, Counts::of(&site.lines.files));
+    let mut routes: Vec<_> =
+        best.iter().enumerate().filter_map(|(index, route)| Some((index, route.as_ref()?))).collect();
+    routes.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.gain));
+    routes.truncate(MOST_ROUTES);
+    let body = html! {
+        header.title {
+            h1 { "Prime path coverage" }
+            (tables::cards(view, &view.report.functions, counts.lines, counts.branches))
+        }
+        @for note in notes::of(view) { p.note { (note) } }
+        @if !routes.is_empty() {
+            section {
+                h2 { "What to test next" }
+                ol.next {
+                    @for (index, suggestion) in routes {
+                        @let (function, (_, page)) = (&view.report.functions[index], &site.functions[index]);
+                        li {
+                            b { (suggestion.promise()) }
+                            a href={ (PAGES) "/" (page) } { (abridged(&function.title(), 80)) }
+                            small { (view.definition(function)) }
+                            (function::arguments(suggestion))
+                        }
+                    }
+                }
+            }
+        }
+        @if site.files.is_empty() {
+            p { "There is no function to report on." }
+        } @else {
+            (tables::files(site))
+            (tables::functions(site, None))
+        }
+    };
+    frame("Prime path coverage", None, "overview", body)
+}
+
+/// The first line of each of a file's pages. Without its text, only the parts with code have one.
+pub fn parts(file: &File, length: u32) -> BTreeSet<u32> {
+    let starts = file.functions.iter().map(|function| function.record().line.number);
+    let with_code = file.lines.0.keys().copied().chain(starts);
+    let with_text = (1..=length.max(1)).step_by(LINES_ON_A_PAGE as usize);
+    with_text.chain(with_code.map(|line| line - line.saturating_sub(1) % LINES_ON_A_PAGE)).collect()
+}
+
+pub fn file_page(site: &Site, file: &SiteFile, first: u32) -> Markup {
+    let (coverage, parts) = (file.coverage, &file.parts);
+    let lines = first..=first.saturating_add(LINES_ON_A_PAGE - 1);
+    let links = coverage.indices.clone().zip(coverage.functions).filter_map(|(index, function)| {
+        let (line, page) = (function.record().line.number, &site.functions[index].1);
+        let link = || html! { a.open href=(page) title=(abridged(&function.title(), 160)) { "paths" } };
+        lines.contains(&line).then(|| (line, link()))
+    });
+    let listing = Listing { file, table: &coverage.lines, links: links.collect(), lines, is_function: false };
+    let body = html! {
+        header.title {
+            h1 { (file.name) }
+            (file.cards)
+        }
+        @if first == 1 && !coverage.functions.is_empty() { (tables::functions(site, Some(file))) }
+        section {
+            header { h2 { "Source" } (listing::legend()) }
+            @if parts.len() > 1 {
+                nav.parts aria-label="Parts of the file" {
+                    "From line "
+                    @for &part in parts {
+                        a href=(file.page(part)) aria-current=[(part == first).then_some("page")] { (compact(&part)) } " "
+                    }
+                }
+            }
+            div.panel { (listing.render(site)) }
+        }
+    };
+    frame(&file.name, Some(html! { span { (file.name) } }), "file", body)
+}

@@ -1,0 +1,143 @@
+//! The text of the sources that a report's functions have lines in, and what is excluded in each.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use bstr::BString;
+use primrose_base::files::read_plain_file;
+use primrose_coverage::record::{Line, Source};
+use primrose_coverage::report::Function;
+use rayon::prelude::*;
+
+use super::exclusion::Excluded;
+use super::markers::{self, Claim, Mark, Marks};
+use crate::paths::findings::Judged;
+use crate::paths::view::shown;
+use crate::source_text::SourceText;
+use crate::terminal;
+
+/// Builds that saw different texts of one file do not share its markers.
+type Edition<'a> = (&'a BString, Option<u64>);
+
+pub struct Sources<'a> {
+    files: BTreeMap<Edition<'a>, SourceFile>,
+    has_marks: bool,
+    pub excluded: Excluded,
+}
+
+#[derive(Default)]
+pub struct SourceFile {
+    /// `None` if the file is missing, or has changed since it was compiled.
+    bytes: Option<Vec<u8>>,
+    text: OnceLock<SourceText>,
+    marks: Marks,
+    is_excluded: bool,
+}
+
+impl SourceFile {
+    fn read(source: &Source, with_markers: bool, here: &Path) -> Result<Self> {
+        let name = shown(source.path(), here).to_string_lossy();
+        let mut file = Self { bytes: source.text(), ..Self::default() };
+        match &file.bytes {
+            _ if !with_markers => {}
+            Some(bytes) if markers::are_in(bytes) => file.marks = Marks::read(file.text(), &name)?,
+            None if read_plain_file(source.path()).is_some_and(|now| markers::are_in(&now)) => {
+                terminal::warning(format!(
+                    "{name} has changed since it was compiled, so its exclusion markers are ignored; build it again"
+                ));
+            }
+            _ => {}
+        }
+        Ok(file)
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.bytes.is_none() && !self.is_excluded
+    }
+
+    pub fn text(&self) -> &SourceText {
+        self.text.get_or_init(|| SourceText::new(self.bytes.as_deref().unwrap_or_default()))
+    }
+
+    pub fn claims(&self) -> &[(Range<u32>, Claim)] {
+        &self.marks.claims
+    }
+
+    pub fn mark(&self, line: u32) -> Mark {
+        if self.is_excluded { Mark::LINE } else { self.marks.on(line) }
+    }
+}
+
+impl<'a> Sources<'a> {
+    pub fn read(
+        functions: &[Judged<'a>],
+        with_markers: bool,
+        is_excluded: impl Fn(&Path) -> bool,
+        here: &Path,
+    ) -> Result<Self> {
+        let mut used = BTreeMap::new();
+        for function in functions {
+            let record = function.record();
+            let elsewhere = record
+                .pieces
+                .iter()
+                .flat_map(|piece| &piece.lines)
+                .filter(|line| line.source != record.line.source);
+            for source in elsewhere.chain([&record.line]).map(|&line| function.instances[0].source(line)) {
+                used.entry(edition(source)).or_insert_with(|| (source, is_excluded(source.path())));
+            }
+        }
+        let read = |(key, (source, is_excluded))| match is_excluded {
+            true => Ok((key, SourceFile { is_excluded, ..SourceFile::default() })),
+            false => Ok((key, SourceFile::read(source, with_markers, here)?)),
+        };
+        let files: Vec<Result<_>> = used.into_par_iter().map(read).collect();
+        let mut files: BTreeMap<_, _> = files.into_iter().collect::<Result<_>>()?;
+        for function in functions {
+            let record = function.record();
+            let file = files.get_mut(&edition(function.instances[0].source(record.line)));
+            let Some(file) = file else { continue };
+            for (whole, mark) in [(Mark::FUNCTION, Mark::LINE), (Mark::FUNCTION_BRANCHES, Mark::BRANCHES)] {
+                if file.marks.on(record.line.number).contains(whole) {
+                    let last = record.last_line.clamp(record.line.number, file.text().lines().len() as u32);
+                    file.marks.add(record.line.number..last + 1, mark);
+                }
+            }
+        }
+        let has_marks = files.values().any(|file| file.is_excluded || !file.marks.is_empty());
+        Ok(Self { files, has_marks, excluded: Excluded::default() })
+    }
+
+    pub fn has_marks(&self) -> bool {
+        self.has_marks
+    }
+
+    pub fn has_claims(&self) -> bool {
+        self.files.values().any(|file| !file.claims().is_empty())
+    }
+
+    pub fn add_mark(&mut self, source: &'a Source, line: u32, mark: Mark) {
+        self.files.entry(edition(source)).or_default().marks.add(line..line + 1, mark);
+        self.has_marks = true;
+    }
+
+    /// The source must be that of a line of one of the report's functions.
+    pub fn file(&self, source: &'a Source) -> &SourceFile {
+        &self.files[&edition(source)]
+    }
+
+    pub fn mark(&self, function: &Function<'a>, line: Line) -> Mark {
+        if self.has_marks {
+            self.file(function.instances[0].source(line)).mark(line.number)
+        } else {
+            Mark::empty()
+        }
+    }
+}
+
+fn edition(source: &Source) -> Edition<'_> {
+    (&source.path, source.hash)
+}

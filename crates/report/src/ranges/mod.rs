@@ -1,0 +1,4 @@
+//! Value ranges, and conditions that cannot vary.
+
+pub mod findings;
+pub mod print;
