@@ -6,7 +6,7 @@
 //! | Running | The C runtime adds facts to a run file | `runtime/` |
 //! | Reporting | [`Data`] reads and merges folders; a [`Report`] has each function once | [`data`], [`report`] |
 //!
-//! Nothing here prints. `docs/coverage-data.md` specifies the files.
+//! Nothing here prints. `docs/internals/coverage-data.md` specifies the files.
 
 pub mod data;
 mod deleted;

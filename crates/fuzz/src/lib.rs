@@ -1,4 +1,4 @@
-//! What is fuzzed, and how an input is changed. `docs/testing.md` tells how to run it.
+//! What is fuzzed, and how an input is changed. `docs/internals/testing.md` tells how to run it.
 //!
 //! An input is a list of parts, such as the messages of one compile. Each target puts the lengths, checksums and
 //! compression around them, so that a change reaches the decoder and all that trusts it. A panic is a finding even

@@ -2,7 +2,7 @@
 //! merging changes no figure.
 //!
 //! The first part picks the report. Each other part has its kind first. The files are put together here as
-//! `docs/coverage-data.md` specifies them.
+//! `docs/internals/coverage-data.md` specifies them.
 
 use std::fs::File;
 use std::io::Write;
