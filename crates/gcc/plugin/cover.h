@@ -13,10 +13,10 @@ struct Described {
   std::vector<edge> exits;
 };
 
-// Appends the current function as a `cover::blocks::Function`.
+// Appends the current function as a `description::Function`.
 std::vector<Described> describe(Request &request);
 
-// Applies a `cover::edits::Edits` to the current function.
+// Applies a `edits::Edits` to the current function.
 void apply(Reply &reply, const std::vector<Described> &blocks);
 
 // Whether the function is of the files that are being covered.

@@ -11,7 +11,7 @@ namespace primrose {
 namespace cover {
 namespace description {
 
-// `cover::blocks::Kind`, `cover::blocks::Value`, `cover::blocks::Author` and `coverage::record::Choice`.
+// `description::Kind`, `description::Value`, `description::Author` and `coverage::record::Choice`.
 enum Kind {
   plain,
   move,
@@ -97,7 +97,7 @@ Author author_of(tree decl) {
   return DECL_CXX_CONSTRUCTOR_P(decl) ? members : compiler;
 }
 
-// `cover::blocks::Variable`, or 0.
+// `description::Variable`, or 0.
 uint64_t variable_number(tree operand) {
   if (!operand || !is_variable(operand))
     return 0;
@@ -130,7 +130,7 @@ void write_value(Request &request, gimple *statement) {
     request.number(unknown);
 }
 
-// An `Option<cover::blocks::Test>`: which exit each value of a temporary takes.
+// An `Option<description::Test>`: which exit each value of a temporary takes.
 void write_test(Request &request, gimple *last, Branch branch, const std::vector<edge> &exits) {
   const auto exit_to = [&](basic_block target) {
     return std::find_if(exits.begin(), exits.end(), [&](edge way) { return way->dest == target; }) - exits.begin();
@@ -228,9 +228,7 @@ public:
 
   std::vector<Described> write() {
     tree decl = cfun->decl;
-    request_.text(symbol_of(decl))
-        .text(demangled(symbol_of(decl)))
-        .text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
+    request_.text(symbol_of(decl)).text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
     request_.number(author_of(decl)).flag(opt_for_fn(decl, optimize));
     request_.flag(opt_for_fn(decl, optimize) && opt_for_fn(decl, flag_optimize_sibling_calls));
     request_.flag(profile_arc_flag || flag_test_coverage);
@@ -250,6 +248,7 @@ public:
     request_.number(code_.end()).number(files_.size());
     for (const char *file : files_)
       request_.text(file);
+    request_.text(demangled(symbol_of(decl)));
     return blocks;
   }
 

@@ -11,7 +11,7 @@ namespace primrose {
 namespace cover {
 namespace editing {
 
-// `cover::edits::Position` and `cover::edits::Operation`.
+// `description::Position` and `edits::Operation`.
 enum Position { head, before, after, on_exit, on_arrival };
 enum Operation { site, assign, bit_and, bit_or, save, restore, frame, store, load, add, multiply };
 

@@ -6,7 +6,7 @@
 namespace primrose {
 namespace cover {
 
-// `cover::blocks::Branch`
+// `description::Branch`
 enum class Branch : unsigned char { source, added, skips, shared, flag, dispatch, unknown };
 
 struct Origin {

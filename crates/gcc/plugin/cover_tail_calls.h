@@ -6,7 +6,7 @@
 namespace primrose {
 namespace cover {
 
-// `cover::blocks::Callee`.
+// `description::Callee`.
 enum class Callee { other, may_recurse, empty };
 
 Callee callee_of(gimple *statement);

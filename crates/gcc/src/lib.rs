@@ -1,6 +1,5 @@
 //! GCC as a host: its command line, the plugin, and the process that answers the plugin while GCC compiles.
 
-#[allow(dead_code)]
 mod assembly;
 mod command_line;
 mod compiler;

@@ -54,10 +54,10 @@ fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
         let block =
             |exits: Vec<(usize, u32)>| (0, false, vec![statement.clone()], at(0, 0), 0, None::<()>, exits);
         let blocks = vec![block(vec![(to, 0)]), block(Vec::new())];
-        let function = ("f", "", "f", 0, false, false, false, at(0, 1), at(0, 3), blocks, 0, vec!["unit.c"]);
-        let replies = heard(&[begin(), request(FUNCTION, true, function)]);
+        let function = ("f", "f", 0, false, false, false, at(0, 1), at(0, 3), blocks, 0, vec!["unit.c"]);
+        let replies = heard(&[begin(), request(FUNCTION, true, (function, ""))]);
         assert!(!replies.contains("internal fault"), "{replies}");
-        replies.contains("request is malformed")
+        replies.contains("`f` is malformed")
     };
     assert_eq!([is_refused(1, 0), is_refused(2, 0), is_refused(1, 1)], [false, true, true]);
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A compiler's handle on a place in the source. It means something only to the compiler that sent it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Location(u64);
+pub struct Location(pub u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Severity {

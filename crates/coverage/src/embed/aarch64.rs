@@ -5,7 +5,7 @@
 
 use std::io::{Result, Write};
 
-use super::{Code, Placed, Target, UNIT, runtime};
+use super::site::{Code, Placed, Target, UNIT};
 
 /// The most instructions that a site has in line.
 pub(super) fn site_length(far: bool) -> usize {
@@ -116,10 +116,10 @@ fn constant(text: &mut Vec<u8>, register: &str, value: u64, halves: u32) -> Resu
 }
 
 /// The unit's own routines, which add its address. `hint 34` is `bti c`, where a veneer can land.
-pub(super) fn glue(text: &mut Vec<u8>, target: Target) -> Result<()> {
+pub(super) fn glue(text: &mut Vec<u8>, entry: &str) -> Result<()> {
     writeln!(text, ".text\n.balign 4\n.Lprimrose_step:\nhint 34\nstr xzr,[sp,#{EVENT}]")?;
     writeln!(text, ".Lprimrose_note:\nhint 34\nstr x0,[sp,#{X0}]")?;
-    writeln!(text, "adrp x0,{UNIT}\nadd x0,x0,#:lo12:{UNIT}\nb {}", runtime::entry(target))
+    writeln!(text, "adrp x0,{UNIT}\nadd x0,x0,#:lo12:{UNIT}\nb {entry}")
 }
 
 /// The runtime's entry has the unit in `x0`, and the slow call's frame on the stack. It replaces the value.
@@ -154,9 +154,3 @@ isb
 ";
 
 pub(super) const CONSTRUCTOR: &str = "hint 34\nb primrose_construct\n";
-
-/// It is hardened for every program, since the linker keeps any one copy. A signal handler may use a global register
-/// variable, so the registers that those can be in are never borrowed.
-pub(super) const RUNTIME_OPTIONS: &str = "-march=armv8-a -mbranch-protection=pac-ret -mharden-sls=retbr \
-    -mno-outline-atomics -ffixed-x15 -ffixed-x18 -ffixed-x19 -ffixed-x20 -ffixed-x21 -ffixed-x22 -ffixed-x23 \
-    -ffixed-x24 -ffixed-x25 -ffixed-x26 -ffixed-x27 -ffixed-x28";

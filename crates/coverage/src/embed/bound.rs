@@ -15,19 +15,19 @@ impl NodeBound {
         let starts = moves.iter().filter(|made| !made.next.is_empty()).map(|made| made.next.start).min();
         let has_cycle = moves.iter().any(|made| made.recurs);
         let firsts = 0..starts.filter(|_| !has_cycle).unwrap_or(moves.len() as u32);
-        // Each branch on the way, by its first move, with the moves from it that are still to be tried.
-        let mut way = vec![(None, firsts)];
-        let mut is_on_way = vec![false; moves.len()];
-        while let Some((branch, rest)) = way.last_mut().filter(|_| self.0 <= MOST) {
+        // Each branch on the path, by its first move, with the moves from it that are still to be tried.
+        let mut path = vec![(None, firsts)];
+        let mut is_on_path = vec![false; moves.len()];
+        while let Some((branch, rest)) = path.last_mut().filter(|_| self.0 <= MOST) {
             let Some(made) = rest.next().map(|number| &moves[number as usize]) else {
-                branch.inspect(|&first: &usize| is_on_way[first] = false);
-                way.pop();
+                branch.inspect(|&first: &usize| is_on_path[first] = false);
+                path.pop();
                 continue;
             };
             self.0 += made.steps.len();
             let first = made.next.start as usize;
-            if !made.next.is_empty() && !std::mem::replace(&mut is_on_way[first], true) {
-                way.push((Some(first), made.next.clone()));
+            if !made.next.is_empty() && !std::mem::replace(&mut is_on_path[first], true) {
+                path.push((Some(first), made.next.clone()));
             }
         }
     }

@@ -1,32 +1,29 @@
 //! What goes into a covered object, as GNU assembly: the code of each site, the unit's data, and the runtime.
-//!
-//! The compiler sees a site only as an opaque one-line statement. That keeps its branch and its slow call out
-//! of the control-flow graph, where they would double the compile time. [`Embedder::finish`] expands the lines.
 
 mod aarch64;
 mod bound;
-pub mod nesting;
+mod nesting;
 pub mod object;
+mod output;
 pub mod runtime;
+mod site;
 mod x86_64;
 
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use bstr::ByteSlice;
+use anyhow::Result;
 use primrose_base::Architecture;
 use primrose_base::assembly::write_ascii;
-use primrose_paths::track::{Action, Move, Plan, Step};
+use primrose_paths::track::{Action, Move, Plan, Register};
 
 use self::bound::NodeBound;
-use self::nesting::Nesting;
+pub use self::nesting::DEEP;
+pub use self::output::Output;
+use self::site::{Code, Placed, UNIT};
+pub use self::site::{Nesting, Site, Target};
 use crate::UnitFile;
 use crate::layout::{ALIGNMENT, Slot, UnitLayout};
-
-/// The word that begins a site's line. Then come its number, its register if it has one, and its scratch registers.
-pub const SITE: &str = "primrose_site";
-const UNIT: &str = ".Lprimrose_unit";
 
 /// The low bits of a state that is an automaton's unknown start, and those of the events. See `runtime/track.c`.
 const UNKNOWN_START: u64 = 3;
@@ -40,99 +37,27 @@ const RESUMES: u64 = 2;
 const AUTOMATON_SHIFT: u32 = 48;
 const NO_AUTOMATON: u64 = 0x7fff;
 
-/// What the unit's options ask of any code in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Target {
-    pub architecture: Architecture,
-    /// The large code model: a function may be at any distance from the unit's data, and from other code.
-    pub far: bool,
-    /// On x86-64, no `ret` may be predicted.
-    pub return_thunks: bool,
-}
-
-impl Target {
-    /// The most instructions that a site has, where the compiler must know that to lay out its branches.
-    pub fn site_length(self) -> usize {
-        match self.architecture {
-            Architecture::X86_64 => 1,
-            Architecture::AArch64 => aarch64::site_length(self.far),
-        }
-    }
-
-    /// How many registers the action's site changes besides its own and the flags. The compiler picks them, since
-    /// any that we named might hold a register variable.
-    pub fn scratch_registers(self, action: Action) -> usize {
-        let (is_x86, far) = (self.architecture == Architecture::X86_64, usize::from(self.far));
-        match action {
-            Action::Mark(_) | Action::Record(..) => usize::from(!is_x86) + far,
-            Action::Begin(_) => far,
-            Action::Advance(_) if is_x86 => far,
-            _ => 0,
-        }
-    }
-}
-
-/// A site that is like an [`Action::Advance`] to the compiler. It turns a request into the address of a frame's state.
+/// A site that turns a request into the address of a frame's state.
 pub struct FrameLookup {
-    pub site: usize,
+    pub site: Site,
     /// A request has these bits of the frame's address, and those of one of the other two.
     pub address: u64,
     pub suspends: u64,
     pub resumes: u64,
 }
 
-/// An action that the compiler must not look into, with its function's place in the unit filled in.
-#[derive(Clone, Copy, Debug)]
-enum Site {
-    Begin { automaton: usize, step: Step },
-    Advance(usize),
-    Shift(isize),
-    Mark(usize),
-    Record(usize),
-    Frame,
-    Nesting(Nesting),
-}
-
-/// The same, with everything a number.
-#[derive(Clone, Copy, Debug)]
-enum Code {
-    /// Loads the state at this offset in the unit.
-    Enter(usize),
-    /// Has the runtime resolve this start.
-    Start(u64),
-    /// Has the runtime resolve the request in the register.
-    Resolve,
-    /// Loads the state at this offset from the current one.
-    Advance(usize),
-    /// Adds this to the current state's address.
-    Shift(isize),
-    Mark {
-        offset: usize,
-        bit: usize,
-        event: usize,
-    },
-    Record {
-        offset: usize,
-        event: usize,
-    },
-    Nesting(Nesting),
-}
-
-/// One copy of a site in the compiler's text.
-struct Placed<'a> {
-    code: Code,
-    /// It is empty for a mark.
-    register: &'a str,
-    scratch: &'a [&'a str],
-    /// What makes its labels its own.
-    serial: usize,
+/// A site's code, as far as it is known before the unit's layout is complete.
+#[derive(Clone, Copy)]
+enum Draft {
+    Begin { automaton: usize, step: u32 },
+    Ready(Code),
 }
 
 pub struct Embedder {
     target: Target,
     layout: UnitLayout,
     /// Each with whether its function is optimised.
-    sites: Vec<(Site, bool)>,
+    sites: Vec<(Draft, bool)>,
     words: Vec<u64>,
     /// Where each automaton's part of `tables` begins.
     table_starts: Vec<usize>,
@@ -144,21 +69,12 @@ pub struct Embedder {
 
 impl Embedder {
     pub fn new(target: Target) -> Self {
-        Self {
-            target,
-            layout: UnitLayout::default(),
-            sites: Vec::new(),
-            words: Vec::new(),
-            table_starts: Vec::new(),
-            tables: Vec::new(),
-            widest_branch: 1,
-            most_nodes: NodeBound::default(),
-            has_frames: false,
-        }
+        let (layout, sites, words, table_starts, tables, most_nodes, has_frames) = Default::default();
+        Self { target, layout, sites, words, table_starts, tables, widest_branch: 1, most_nodes, has_frames }
     }
 
-    /// Adds the record's next function. For each of the plan's actions, gives its site's number if it has one.
-    pub fn add_function(&mut self, plan: &Plan, optimised: bool) -> Vec<Option<usize>> {
+    /// Adds the record's next function. For each of the plan's actions, gives its site if it has one.
+    pub fn add_function(&mut self, plan: &Plan, optimised: bool) -> Vec<Option<Site>> {
         let first = match self.layout.add(&plan.layout) {
             Slot::Words(range) => range.start,
             Slot::Automaton(index) => {
@@ -168,34 +84,69 @@ impl Embedder {
             }
         };
         self.words.extend(&plan.words);
+        let (is_x86, far) = (self.target.architecture == Architecture::X86_64, usize::from(self.target.far));
+        let (state, loads) = (Some(0), usize::from(!is_x86) + far);
         let site = |&(_, action): &(_, Action)| {
-            let site = match action {
-                Action::Begin(step) => Site::Begin { automaton: first, step },
-                Action::Advance(slot) => Site::Advance(slot),
-                Action::Shift(slots) => Site::Shift(slots),
-                Action::Mark(bit) => Site::Mark(64 * first + bit as usize),
-                Action::Record(_, word) => Site::Record(first + word as usize),
+            let (code, registers, scratch) = match action {
+                Action::Begin(step) => {
+                    let draft = Draft::Begin { automaton: first, step: step.as_u32() };
+                    return Some(self.add_site(draft, optimised, (state, None), far));
+                }
+                Action::Advance(slot) => {
+                    (Code::Advance(8 * slot), (state, state), if is_x86 { far } else { 0 })
+                }
+                Action::Shift(slots) => (Code::Shift(8 * slots), (state, state), 0),
+                Action::Mark(bit) => {
+                    let bit = 64 * first + bit as usize;
+                    let (offset, event) = (UnitLayout::word_offset(0) + bit / 8, 4 * bit + EVENT_MARK);
+                    (Code::Mark { offset, bit: bit % 8, event }, (None, None), loads)
+                }
+                Action::Record(register, word) => {
+                    let word = first + word as usize;
+                    let (offset, event) = (UnitLayout::word_offset(word), 4 * word + EVENT_RECORD);
+                    (Code::Record { offset, event }, (None, Some(register)), loads)
+                }
                 Action::Assign(..) | Action::And(..) | Action::Or(..) => return None,
             };
-            self.sites.push((site, optimised));
-            Some(self.sites.len() - 1)
+            Some(self.add_site(Draft::Ready(code), optimised, registers, scratch))
         };
         plan.actions.iter().map(site).collect()
     }
 
     /// Lets the last function, a coroutine with an automaton, keep its state while it is suspended.
-    pub fn add_frame_lookup(&mut self, optimised: bool) -> FrameLookup {
+    pub fn add_frame_lookup(&mut self, register: Register, optimised: bool) -> FrameLookup {
         self.has_frames = true;
-        self.sites.push((Site::Frame, optimised));
+        let scratch = usize::from(self.target.far && self.target.architecture == Architecture::X86_64);
+        let site =
+            self.add_site(Draft::Ready(Code::Resolve), optimised, (Some(register), Some(register)), scratch);
         let request = 1 << 63 | (self.layout.automata as u64 - 1).min(NO_AUTOMATON) << AUTOMATON_SHIFT | 1;
-        let address = (1 << AUTOMATON_SHIFT) - 4;
-        FrameLookup { site: self.sites.len() - 1, address, suspends: request, resumes: request | RESUMES }
+        FrameLookup {
+            site,
+            address: (1 << AUTOMATON_SHIFT) - 4,
+            suspends: request,
+            resumes: request | RESUMES,
+        }
     }
 
-    /// Gives the site's number.
-    pub fn add_nesting(&mut self, nesting: Nesting) -> usize {
-        self.sites.push((Site::Nesting(nesting), true));
-        self.sites.len() - 1
+    pub fn add_nesting(&mut self, nesting: Nesting, token: Register) -> Site {
+        let registers = ((nesting == Nesting::Enter).then_some(token), Some(token));
+        self.add_site(Draft::Ready(Code::Nesting(nesting)), true, registers, Nesting::SCRATCH_REGISTERS)
+    }
+
+    fn add_site(
+        &mut self,
+        draft: Draft,
+        optimised: bool,
+        (writes, reads): (Option<Register>, Option<Register>),
+        scratch: usize,
+    ) -> Site {
+        let length = match (self.target.architecture, draft) {
+            (Architecture::X86_64, _) => 1,
+            (Architecture::AArch64, Draft::Ready(Code::Nesting(nesting))) => nesting.aarch64_length(),
+            (Architecture::AArch64, _) => aarch64::site_length(self.target.far),
+        };
+        self.sites.push((draft, optimised));
+        Site { number: self.sites.len() - 1, writes, reads, scratch, length }
     }
 
     fn add_table(&mut self, moves: &[Move]) {
@@ -221,60 +172,43 @@ impl Embedder {
         u64::from(step) << 32 | self.layout.automaton_offset(automaton) as u64 | UNKNOWN_START
     }
 
-    fn code(&self, site: Site) -> Code {
-        match site {
-            Site::Begin { automaton, step } => match step.as_u32() {
-                0 => Code::Enter(self.layout.automaton_offset(automaton)),
-                step => Code::Start(self.unknown_start(automaton, step)),
-            },
-            Site::Frame => Code::Resolve,
-            Site::Nesting(nesting) => Code::Nesting(nesting),
-            Site::Advance(slot) => Code::Advance(8 * slot),
-            Site::Shift(slots) => Code::Shift(8 * slots),
-            Site::Mark(bit) => Code::Mark {
-                offset: UnitLayout::word_offset(0) + bit / 8,
-                bit: bit % 8,
-                event: 4 * bit + EVENT_MARK,
-            },
-            Site::Record(word) => {
-                Code::Record { offset: UnitLayout::word_offset(word), event: 4 * word + EVENT_RECORD }
-            }
+    pub fn site_count(&self) -> usize {
+        self.sites.len()
+    }
+
+    /// Writes one copy of a site. The compiler gave it `registers`: its own if it has one, and then its scratch ones.
+    pub fn expand(&self, number: usize, registers: &[&str], output: &mut Output) -> std::io::Result<()> {
+        let (draft, optimised) = self.sites[number];
+        let code = match draft {
+            Draft::Begin { automaton, step: 0 } => Code::Enter(self.layout.automaton_offset(automaton)),
+            Draft::Begin { automaton, step } => Code::Start(self.unknown_start(automaton, step)),
+            Draft::Ready(code) => code,
+        };
+        let own = registers.split_first().filter(|_| !matches!(code, Code::Mark { .. }));
+        let (&register, scratch) = own.unwrap_or((&"", registers));
+        let placed = Placed { code, register, scratch, serial: output.sites_written };
+        output.sites_written += 1;
+        match self.target.architecture {
+            Architecture::X86_64 => x86_64::site(output, &placed, self.target, optimised),
+            Architecture::AArch64 => aarch64::site(&mut output.text, &placed, self.target),
         }
     }
 
-    /// Completes a unit's assembly. `runtime` is from [`runtime::package`], and `folder` is where the program
+    /// Completes a unit's assembly. `runtime` is [`runtime::SOURCE`] compiled, and `folder` is where the program
     /// puts its data unless it is told otherwise.
-    pub fn finish(&self, assembly: &[u8], unit: &UnitFile, runtime: &[u8], folder: &Path) -> Result<Vec<u8>> {
-        let mut text = Vec::with_capacity(2 * assembly.len());
-        let mut x86 = x86_64::Sites::new(assembly, self.target);
-        let (marker, mut copied) = (format!("\n\t{SITE} "), 0);
-        for (start, serial) in memchr::memmem::find_iter(assembly, &marker).zip(0..) {
-            x86.copy(&mut text, &assembly[copied..start + 1]);
-            let line = assembly[start + marker.len()..].lines().next().unwrap_or_default();
-            copied = (start + marker.len() + line.len() + 1).min(assembly.len());
-            let mut fields = line.to_str().unwrap_or_default().split_whitespace();
-            let site = fields.next().and_then(|number| self.sites.get(number.parse::<usize>().ok()?));
-            let &(site, optimised) =
-                site.with_context(|| format!("`{SITE} {}` is not ours", line.as_bstr()))?;
-            let register = if matches!(site, Site::Mark(_)) { "" } else { fields.next().unwrap_or_default() };
-            let scratch: Vec<&str> = fields.collect();
-            let placed = Placed { code: self.code(site), register, scratch: &scratch, serial };
-            match self.target.architecture {
-                Architecture::X86_64 => x86.add(&mut text, &placed, optimised)?,
-                Architecture::AArch64 => aarch64::site(&mut text, &placed, self.target)?,
-            }
-        }
-        x86.copy(&mut text, &assembly[copied..]);
+    pub fn finish(&self, output: Output, unit: &UnitFile, runtime: &[u8], folder: &Path) -> Result<Vec<u8>> {
+        let Output { mut text, states, .. } = output;
+        let entry = runtime::entry(self.target);
         match self.target.architecture {
-            Architecture::X86_64 => x86.glue(&mut text)?,
-            Architecture::AArch64 => aarch64::glue(&mut text, self.target)?,
+            Architecture::X86_64 => x86_64::glue(&mut text, &states, &entry, self.target)?,
+            Architecture::AArch64 => aarch64::glue(&mut text, &entry)?,
         }
         self.write_data(&mut text, unit)?;
-        if self.sites.iter().any(|(site, _)| matches!(site, Site::Nesting(_))) {
+        if self.sites.iter().any(|(draft, _)| matches!(draft, Draft::Ready(Code::Nesting(_)))) {
             nesting::write_table(&mut text)?;
         }
         text.extend(runtime);
-        runtime::write_folder(&mut text, folder, self.target)?;
+        runtime::write_rest(&mut text, folder, self.target)?;
         Ok(text)
     }
 
@@ -290,10 +224,8 @@ impl Embedder {
         writeln!(text, ".long {}, {}, 0", self.most_nodes.get(), u32::from(self.has_frames))?;
         let automaton = |(index, &table): (usize, &usize)| [self.unknown_start(index, 0), 0, table as u64];
         let automata = self.table_starts.iter().enumerate().flat_map(automaton);
-        write_ascii(
-            text,
-            &self.words.iter().copied().chain(automata).flat_map(u64::to_le_bytes).collect::<Vec<_>>(),
-        );
+        let words = self.words.iter().copied().chain(automata).flat_map(u64::to_le_bytes);
+        write_ascii(text, &words.collect::<Vec<_>>());
         writeln!(text, ".balign {ALIGNMENT}, 0")?;
         // In `.bss` it could lie past arrays of any size.
         writeln!(
@@ -302,14 +234,8 @@ impl Embedder {
         )?;
         writeln!(text, ".zero {}", (8 * self.widest_branch).next_multiple_of(ALIGNMENT))?;
         writeln!(text, ".section .rodata.primrose_tables,\"a\",%progbits\n.balign 4\n.Lprimrose_tables:")?;
-        write_ascii(
-            text,
-            &self
-                .tables
-                .iter()
-                .flat_map(|entry| entry.to_le_bytes().into_iter().take(entry_size))
-                .collect::<Vec<_>>(),
-        );
+        let entries = self.tables.iter().flat_map(|entry| entry.to_le_bytes().into_iter().take(entry_size));
+        write_ascii(text, &entries.collect::<Vec<_>>());
         writeln!(text, ".section {},\"a\",%progbits\n.Lprimrose_record:", object::RECORD_SECTION)?;
         write_ascii(text, unit.bytes());
         Ok(())

@@ -7,7 +7,9 @@
 
 use std::io::{Result, Write};
 
-use super::{Architecture, Placed, Target};
+use primrose_base::Architecture;
+
+use super::site::{Nesting, Placed, Target};
 
 /// This many pending calls are deep. It is one bit, which a token then has.
 pub const DEEP: u64 = 64;
@@ -21,25 +23,12 @@ const SLOT_BITS: u32 = 12;
 const GOLDEN_RATIO: u32 = 0x9e37_79b1;
 const TABLE: &str = "__primrose_nesting_1";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nesting {
-    /// Turns the key in the register into a token: the slot's number, and in the lower half what it held.
-    /// Unless that is deep, it counts the call.
-    Enter,
-    /// Puts back what the token says.
-    Leave,
-}
-
 impl Nesting {
-    pub const SCRATCH_REGISTERS: usize = 3;
+    pub(super) const SCRATCH_REGISTERS: usize = 3;
 
-    /// As [`Target::site_length`].
-    pub fn length(self, target: Target) -> usize {
-        match (target.architecture, self) {
-            (Architecture::X86_64, _) => 1,
-            (Architecture::AArch64, Self::Enter) => 29,
-            (Architecture::AArch64, Self::Leave) => 6,
-        }
+    /// The most instructions that it has there.
+    pub(super) fn aarch64_length(self) -> usize {
+        if self == Self::Enter { 29 } else { 6 }
     }
 
     pub(super) fn code(self, site: &Placed, target: Target) -> String {

@@ -8,12 +8,11 @@ use anyhow::Result;
 use object::{Object, ObjectKind, ObjectSection};
 use primrose_base::files::{read_plain_file, write_atomically};
 
-use super::runtime::folder_field;
+use super::runtime::{FOLDER_SECTION, folder_field};
 use crate::record::Source;
 use crate::{UnitFile, folder};
 
 pub(super) const RECORD_SECTION: &str = ".rodata.primrose_record";
-pub(super) const FOLDER_SECTION: &str = ".rodata.primrose_folder";
 
 struct Covered {
     bytes: Vec<u8>,

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
-use bstr::ByteSlice;
-
-use super::{Code, Placed, Target, UNIT, runtime};
+use super::output::Output;
+use super::site::{Code, Placed, Target, UNIT};
 
 /// The bytes below the stack pointer that a function may use. A slow call steps over them.
 const RED_ZONE: usize = 128;
@@ -13,132 +12,66 @@ const RED_ZONE: usize = 128;
 /// `endbr64`, which an assembler that is held to an older processor would refuse by name.
 const BRANCH_TARGET: &str = ".byte 0xf3,0x0f,0x1e,0xfa";
 
-/// Writes the sites among the compiler's text.
-///
-/// A slow call is out of line, since even a `nop` that hid it would slow the fast path. Where it may, it waits for
-/// the next place that control does not fall into, so that the jumps there and back are short ones.
-pub(super) struct Sites {
-    target: Target,
-    intel: bool,
-    waiting: Vec<u8>,
-    /// The registers that have held a state.
-    states: BTreeSet<String>,
+/// In optimised code the call is set aside at once: it would spread tight loops out, and with no frame pointer the
+/// unwind table would be wrong for it.
+pub(super) fn site(output: &mut Output, site: &Placed, target: Target, optimised: bool) -> Result<()> {
+    let (register, serial) = (site.register.trim_start_matches('%'), site.serial);
+    let mut reach = Reach::new(site, target.far);
+    let mut resolve = |load: String| {
+        if !output.states.contains(register) {
+            output.states.insert(register.to_owned());
+        }
+        let test = format!("{load},%{register}\ntestb $1,%{}", low_byte(register));
+        (test, String::new(), format!(".Lprimrose_step_{register}"))
+    };
+    let note = |test: String, value: &str, event: usize| {
+        (test, format!("pushq %{value}\npushq ${event}\n"), ".Lprimrose_note".to_owned())
+    };
+    let (test, arguments, routine) = match site.code {
+        Code::Enter(offset) => resolve(reach.unit("movq ", offset)),
+        Code::Start(start) => resolve(format!("movabsq ${start}")),
+        Code::Resolve => resolve(format!("movq %{register}")),
+        Code::Advance(offset) => resolve(format!("movq {offset}(%{register})")),
+        Code::Shift(bytes) => {
+            output.write_att(format!("addq ${bytes},%{register}\n").as_bytes());
+            return Ok(());
+        }
+        Code::Nesting(nesting) => {
+            output.write_att(nesting.code(site, target).as_bytes());
+            return Ok(());
+        }
+        Code::Mark { offset, bit, event } => {
+            note(reach.unit(&format!("testb ${},", 1 << bit), offset), "rax", event)
+        }
+        Code::Record { offset, event } => {
+            note(reach.unit(&format!("testq %{register},"), offset), register, event)
+        }
+    };
+    output.write_att(format!("{test}\njnz .Lprimrose_new{serial}\n.Lprimrose_known{serial}:\n").as_bytes());
+    let call = reach.call(&routine);
+    writeln!(output.waiting, ".Lprimrose_new{serial}:\naddq $-{RED_ZONE},%rsp\n{arguments}{call}")?;
+    write!(output.waiting, "jmp .Lprimrose_known{serial}\n{}", reach.distances)?;
+    if optimised {
+        output.set_calls_aside();
+    }
+    Ok(())
 }
 
-impl Sites {
-    pub fn new(assembly: &[u8], target: Target) -> Self {
-        // The user's own assembly may switch for a few lines.
-        let compilers = assembly.split_str("#APP\n").next().unwrap_or_default();
-        let intel = compilers.contains_str("\n\t.intel_syntax noprefix\n");
-        Self { target, intel, waiting: Vec::new(), states: BTreeSet::new() }
+/// The unit's own routines, which add its address. Being in `.text`, most calls of them need no relocation.
+pub(super) fn glue(text: &mut Vec<u8>, states: &BTreeSet<String>, entry: &str, target: Target) -> Result<()> {
+    writeln!(text, ".att_syntax prefix\n.text")?;
+    let landing = if target.far { BRANCH_TARGET } else { "" };
+    for register in states {
+        writeln!(text, ".Lprimrose_step_{register}:\n{landing}\npushq %{register}\npushq $0")?;
+        writeln!(text, "call .Lprimrose_step\npopq %{register}\n{}", leave(RED_ZONE, target))?;
     }
-
-    /// Copies what the compiler wrote after one site and before the next.
-    pub fn copy(&mut self, text: &mut Vec<u8>, mut code: &[u8]) {
-        let mut is_users = true;
-        while let Some(line) = code.lines_with_terminator().next().filter(|_| !self.waiting.is_empty()) {
-            code = &code[line.len()..];
-            let begins = |words: &[&str]| words.iter().any(|word| line.starts_with_str(word));
-            is_users = begins(&["#APP"]) || is_users && !begins(&["#NO_APP"]);
-            // The user's assembly, or a directive, may leave the section.
-            let stays = if is_users {
-                begins(&["#", "\t#", "\n", "\t\n"])
-            } else {
-                !begins(&["\t."]) || begins(&["\t.cfi_", "\t.loc "])
-            };
-            if !stays {
-                self.set_aside(text);
-            }
-            text.extend(line);
-            if !is_users && begins(&["\tjmp\t.L", "\t.cfi_endproc"]) {
-                let calls = std::mem::take(&mut self.waiting);
-                self.write(text, &calls);
-            }
-        }
-        text.extend(code);
+    // The rest is for any processor, whichever the assembler was held to.
+    writeln!(text, ".arch generic64")?;
+    for (name, popped) in [("step", 8), ("note", 16 + RED_ZONE)] {
+        writeln!(text, ".Lprimrose_{name}:\n{landing}\npushq %rdi\nleaq {UNIT}(%rip),%rdi")?;
+        writeln!(text, "call {entry}\npopq %rdi\n{}", leave(popped, target))?;
     }
-
-    /// Puts the waiting calls at the end of the section.
-    fn set_aside(&mut self, text: &mut Vec<u8>) {
-        let calls = [b".subsection 1\n", &std::mem::take(&mut self.waiting)[..], b".previous\n"].concat();
-        self.write(text, &calls);
-    }
-
-    fn write(&self, text: &mut Vec<u8>, code: &[u8]) {
-        text.extend(if self.intel { ".att_syntax prefix\n" } else { "" }.bytes());
-        text.extend(code);
-        text.extend(if self.intel { ".intel_syntax noprefix\n" } else { "" }.bytes());
-    }
-
-    /// In optimised code the call is set aside at once: it would spread tight loops out, and with no frame pointer the
-    /// unwind table would be wrong for it.
-    pub fn add(&mut self, text: &mut Vec<u8>, site: &Placed, optimised: bool) -> Result<()> {
-        let (register, serial) = (site.register.trim_start_matches('%'), site.serial);
-        let mut reach = Reach::new(site, self.target.far);
-        let mut resolve = |load: String| {
-            if !self.states.contains(register) {
-                self.states.insert(register.to_owned());
-            }
-            let test = format!("{load},%{register}\ntestb $1,%{}", low_byte(register));
-            (test, String::new(), format!(".Lprimrose_step_{register}"))
-        };
-        let note = |test: String, value: &str, event: usize| {
-            (test, format!("pushq %{value}\npushq ${event}\n"), ".Lprimrose_note".to_owned())
-        };
-        let (test, arguments, routine) = match site.code {
-            Code::Enter(offset) => resolve(reach.unit("movq ", offset)),
-            Code::Start(start) => resolve(format!("movabsq ${start}")),
-            Code::Resolve => resolve(format!("movq %{register}")),
-            Code::Advance(offset) => resolve(format!("movq {offset}(%{register})")),
-            Code::Shift(bytes) => {
-                self.write(text, format!("addq ${bytes},%{register}\n").as_bytes());
-                return Ok(());
-            }
-            Code::Nesting(nesting) => {
-                self.write(text, nesting.code(site, self.target).as_bytes());
-                return Ok(());
-            }
-            Code::Mark { offset, bit, event } => {
-                note(reach.unit(&format!("testb ${},", 1 << bit), offset), "rax", event)
-            }
-            Code::Record { offset, event } => {
-                note(reach.unit(&format!("testq %{register},"), offset), register, event)
-            }
-        };
-        self.write(
-            text,
-            format!("{test}\njnz .Lprimrose_new{serial}\n.Lprimrose_known{serial}:\n").as_bytes(),
-        );
-        let call = reach.call(&routine);
-        writeln!(self.waiting, ".Lprimrose_new{serial}:\naddq $-{RED_ZONE},%rsp\n{arguments}{call}")?;
-        write!(self.waiting, "jmp .Lprimrose_known{serial}\n{}", reach.distances)?;
-        if optimised {
-            self.set_aside(text);
-        }
-        Ok(())
-    }
-
-    /// The unit's own routines, which add its address. Being in `.text`, most calls of them need no relocation.
-    pub fn glue(&self, text: &mut Vec<u8>) -> Result<()> {
-        writeln!(text, ".att_syntax prefix\n.text")?;
-        let landing = if self.target.far { BRANCH_TARGET } else { "" };
-        for register in &self.states {
-            writeln!(text, ".Lprimrose_step_{register}:\n{landing}\npushq %{register}\npushq $0")?;
-            writeln!(text, "call .Lprimrose_step\npopq %{register}\n{}", leave(RED_ZONE, self.target))?;
-        }
-        // The rest is for any processor, whichever the assembler was held to.
-        writeln!(text, ".arch generic64")?;
-        for (name, popped) in [("step", 8), ("note", 16 + RED_ZONE)] {
-            writeln!(text, ".Lprimrose_{name}:\n{landing}\npushq %rdi\nleaq {UNIT}(%rip),%rdi")?;
-            writeln!(
-                text,
-                "call {}\npopq %rdi\n{}",
-                runtime::entry(self.target),
-                leave(popped, self.target)
-            )?;
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 fn low_byte(register: &str) -> String {
@@ -225,7 +158,3 @@ movq %rax,104(%rsp)
 pub(super) fn constructor() -> String {
     format!("{BRANCH_TARGET}\njmp primrose_construct\n")
 }
-
-/// A signal handler may use a global register variable, so the registers that those can be in are never borrowed.
-pub(super) const RUNTIME_OPTIONS: &str = "-fcf-protection=none -mharden-sls=all -masm=att -m64 -march=x86-64 \
-    -fomit-frame-pointer -ffixed-rbx -ffixed-rbp -ffixed-r12 -ffixed-r13 -ffixed-r14 -ffixed-r15";

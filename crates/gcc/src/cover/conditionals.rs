@@ -3,9 +3,8 @@
 //! `v > 9 ? 9 : v` and `v >= 9 ? 9 : v` fold alike, but take different arms when `v` is 9. Only the text still tells.
 
 use bstr::{BStr, BString, ByteSlice};
+use primrose_planner::cover::text::Texts;
 use serde::{Deserialize, Serialize};
-
-use super::text::Texts;
 
 /// As `plugin/cover_folded.cc` sends it.
 #[derive(Deserialize)]

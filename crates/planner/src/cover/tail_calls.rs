@@ -1,4 +1,4 @@
-//! The calls that GCC may make jumps, which tracking code must not keep it from.
+//! The calls that the compiler may make jumps, which tracking code must not keep it from.
 //!
 //! After a plain tail call there is nothing to measure. After a hidden one there is, though the optimiser may remove
 //! it: a decision on the result, or a call of an empty function. Such a call is measured until it is deep in a
@@ -8,13 +8,13 @@ use primrose_coverage::record::Choice;
 use serde::Serialize;
 use smallvec::{SmallVec, smallvec};
 
-use super::blocks::{Block, Branch, Callee, Exit, Function, Kind, Statement, Value, Variable};
+use super::description::{Block, Branch, Callee, Exit, Function, Kind, Statement, Value, Variable};
 
-/// The most statements and blocks that may follow a hidden tail call, over all the ways to the return.
+/// The most statements and blocks that may follow a hidden tail call, over all the paths to the return.
 const LONGEST_REST: usize = 64;
 
 /// Whether all that follows a call is to hand on its result.
-pub fn is_tail_call(function: &Function, block: usize, index: usize) -> bool {
+pub(super) fn is_tail_call(function: &Function, block: usize, index: usize) -> bool {
     let call = &function.blocks[block].statements[index];
     if call.kind == Kind::TailCall {
         return true;
@@ -71,30 +71,27 @@ pub struct HiddenTailCall {
     pub block: usize,
     pub index: usize,
     /// Its own block and all that can follow when it returns, each with its exit if a flag decides that.
-    blocks: Vec<(usize, Option<usize>)>,
+    pub blocks: Vec<(usize, Option<usize>)>,
     /// The block that sends its exceptions on, if they go to one.
-    unwinding: Option<usize>,
+    pub unwinding: Option<usize>,
 }
 
-pub fn hidden_tail_calls(function: &Function) -> Vec<HiddenTailCall> {
+pub(super) fn hidden_tail_calls(function: &Function) -> Vec<HiddenTailCall> {
     let is_reentered = |block: &Block| {
         block.entered_from_outside
             || block.statements.iter().any(|own| matches!(own.kind, Kind::ReturnsTwice | Kind::Suspend))
     };
-    // gcov would report the copy's branches.
-    if !function.makes_tail_calls || function.has_gcov || function.blocks.iter().any(is_reentered) {
+    // Its own counts would show the copy's branches.
+    if !function.makes_tail_calls || function.counts_edges || function.blocks.iter().any(is_reentered) {
         return Vec::new();
     }
-    let calls = function.blocks.iter().enumerate().flat_map(|(block, described)| {
-        let statements = described.statements.iter().enumerate();
-        statements.filter(|(_, own)| own.callee == Callee::MayRecurse).map(move |(index, _)| (block, index))
-    });
-    calls.filter_map(|(block, index)| hidden_tail_call(function, block, index)).collect()
+    let calls = function.statements().filter(|(.., statement)| statement.callee == Callee::MayRecurse);
+    calls.filter_map(|(block, index, _)| hidden_tail_call(function, block, index)).collect()
 }
 
-/// One way on from a call, as far as a statement of a block.
+/// One path on from a call, as far as a statement of a block.
 #[derive(Clone)]
-struct Way {
+struct Path {
     block: usize,
     index: usize,
     /// The variables that are made from the call's result.
@@ -105,7 +102,7 @@ struct Way {
     is_decided: bool,
 }
 
-impl Way {
+impl Path {
     /// Whether the optimiser may do away with the statement. A wrong guess costs only a copy that is of no use.
     fn passes(&mut self, call: &Statement, statement: &Statement, is_test: bool) -> bool {
         let reads_result = statement.reads.iter().any(|variable| self.results.contains(variable));
@@ -137,38 +134,38 @@ fn hidden_tail_call(function: &Function, block: usize, index: usize) -> Option<H
     let call = &function.blocks[block].statements[index];
     let (mut blocks, mut unwinding, mut budget) = (Vec::new(), None, LONGEST_REST);
     let start =
-        Way { block, index: index + 1, results: smallvec![call.writes], flag: None, is_decided: false };
-    let mut ways: SmallVec<[Way; 2]> = smallvec![start];
-    while let Some(mut way) = ways.pop() {
-        let described @ Block { statements, exits, .. } = &function.blocks[way.block];
-        budget = budget.checked_sub(1 + statements.len() - way.index)?;
+        Path { block, index: index + 1, results: smallvec![call.writes], flag: None, is_decided: false };
+    let mut paths: SmallVec<[Path; 2]> = smallvec![start];
+    while let Some(mut path) = paths.pop() {
+        let described @ Block { statements, exits, .. } = &function.blocks[path.block];
+        budget = budget.checked_sub(1 + statements.len() - path.index)?;
         let decides = exits.iter().any(|exit| exit.choice == Choice::True);
         let mut known_exit = None;
-        for (index, statement) in statements.iter().enumerate().skip(way.index) {
+        for (index, statement) in statements.iter().enumerate().skip(path.index) {
             let is_last = index + 1 == statements.len();
-            known_exit = way.known_exit(described).filter(|_| is_last);
-            (known_exit.is_some() || way.passes(call, statement, decides && is_last)).then_some(())?;
+            known_exit = path.known_exit(described).filter(|_| is_last);
+            (known_exit.is_some() || path.passes(call, statement, decides && is_last)).then_some(())?;
         }
         if exits.iter().all(|exit| exit.choice == Choice::Throw) && statements.last()?.kind != Kind::Return {
             return None;
         }
-        match blocks.iter().find(|&&(at, _)| at == way.block) {
+        match blocks.iter().find(|&&(at, _)| at == path.block) {
             Some(&(_, earlier)) => (earlier == known_exit).then_some(())?,
-            None => blocks.push((way.block, known_exit)),
+            None => blocks.push((path.block, known_exit)),
         }
-        let onward = |exit: &Exit| Way { block: exit.to, index: 0, ..way.clone() };
+        let onward = |exit: &Exit| Path { block: exit.to, index: 0, ..path.clone() };
         if let Some(exit) = known_exit {
-            ways.push(onward(&exits[exit]));
+            paths.push(onward(&exits[exit]));
             continue;
         }
         for exit in exits {
             match exit.choice {
                 // Nothing follows the call in its block, so the exception is its own.
-                Choice::Throw if way.index == statements.len() => {
+                Choice::Throw if path.index == statements.len() => {
                     unwinding = Some(idle_unwinding(function, exit, is_empty_call)?);
                 }
                 Choice::Throw if statements.last().is_some_and(is_empty_call) => {}
-                Choice::Next | Choice::True | Choice::False => ways.push(onward(exit)),
+                Choice::Next | Choice::True | Choice::False => paths.push(onward(exit)),
                 _ => return None,
             }
         }

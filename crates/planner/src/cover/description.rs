@@ -1,31 +1,41 @@
-//! A function as `plugin/cover_describe.cc` sends it.
+//! A function as a host describes it: its blocks as the front end made them, before any optimisation.
 
-use bstr::BString;
+use bstr::{BStr, BString};
 use primrose_coverage::record::Choice;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use primrose_planner::diagnostics::Location;
+use crate::diagnostics::Location;
 
 #[derive(Debug, Deserialize)]
-#[serde(remote = "Self")]
 pub struct Function {
     pub symbol: BString,
-    /// Empty unless it is a C++ name.
-    demangled: BString,
-    identifier: BString,
+    /// As reports give it.
+    pub name: BString,
     pub author: Author,
     pub optimised: bool,
-    /// GCC will make a jump of a call in tail position.
+    /// The compiler will make a jump of a call in tail position.
     pub makes_tail_calls: bool,
-    /// GCC will count its edges too.
-    pub has_gcov: bool,
+    /// The compiler will count its edges too, for coverage or a profile of its own.
+    pub counts_edges: bool,
     pub start: SourcePosition,
     pub end: SourcePosition,
     /// The entry first.
     pub blocks: Vec<Block>,
+    /// A hash of the statements, without their positions.
     pub code: u64,
     pub files: Vec<BString>,
+}
+
+/// A function template, or a member function of a class template.
+#[derive(Debug, Deserialize)]
+pub struct Template<'a> {
+    #[serde(borrow)]
+    pub name: &'a BStr,
+    pub file: &'a BStr,
+    pub line: u32,
+    pub column: u32,
+    pub is_instantiated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -33,7 +43,7 @@ pub enum Author {
     User,
     /// An implicit constructor, which has the initialisers of members.
     Members,
-    /// GCC gathered the initialisers of global variables into it.
+    /// The compiler gathered the initialisers of global variables into it.
     Globals,
     Compiler,
 }
@@ -55,6 +65,7 @@ pub struct SourcePosition {
 
 #[derive(Debug, Deserialize)]
 pub struct Block {
+    /// The compiler's own number for it. Everywhere else a block is known by its place among the function's.
     pub index: u32,
     /// Another function can jump here.
     pub entered_from_outside: bool,
@@ -68,7 +79,7 @@ pub struct Block {
 
 #[derive(Debug, Deserialize)]
 pub struct Statement {
-    /// It has no line if it is GCC's own, as a clean-up is.
+    /// It has no line if it is the compiler's own, as a clean-up is.
     pub position: SourcePosition,
     pub kind: Kind,
     pub writes: Variable,
@@ -92,7 +103,7 @@ pub enum Kind {
     Plain,
     /// It copies or converts from one register to another, or does nothing.
     Move,
-    /// A sum or a product of registers, which GCC can carry through a recursive call.
+    /// A sum or a product of registers, which the compiler can carry through a recursive call.
     Accumulate,
     MayFault,
     Call,
@@ -109,14 +120,14 @@ pub enum Kind {
     Unwind,
 }
 
-/// A register or a temporary.
+/// A register, or if its number is odd a temporary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
-pub struct Variable(u64);
+pub struct Variable(pub u64);
 
 impl Variable {
     pub const NONE: Self = Self(0);
 
-    /// Whether the source has no name for it, so that it lives within one statement or is a flag of GCC's.
+    /// Whether the source has no name for it, so that it lives within one statement or is a flag of the compiler's.
     pub fn is_temporary(self) -> bool {
         self.0 % 2 == 1
     }
@@ -136,17 +147,17 @@ pub enum Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Branch {
     Source,
-    /// GCC, within one operation: a loop over an array, a check for null, a static's guard, a suspension.
+    /// The compiler, within one operation: a loop over an array, a check for null, a static's guard, a suspension.
     Added,
-    /// GCC, round code that then may never run: a constructor after `new` has failed, or an OpenMP loop.
+    /// The compiler, round code that then may never run: a constructor after `new` has failed, or an OpenMP loop.
     Skips,
-    /// GCC, round code that some thread of an OpenMP team runs.
+    /// The compiler, round code that some thread of an OpenMP team runs.
     Shared,
-    /// GCC, after a clean-up that several jumps share.
+    /// The compiler, after a clean-up that several jumps share.
     Flag,
-    /// GCC, to go on with a coroutine where it was suspended.
+    /// The compiler, to go on with a coroutine where it was suspended.
     Dispatch,
-    /// Either. Fortran's front end leaves no sign.
+    /// Either, since the front end leaves no sign.
     Unknown,
 }
 
@@ -172,29 +183,44 @@ pub struct Exit {
     pub choice: Choice,
 }
 
+/// A place in a block. Code at several places of one block runs in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Position {
+    Head,
+    /// Before the call with this index, and after all other code there.
+    Before(usize),
+    /// After the statement with this index, if it completes.
+    After(usize),
+    Exit(usize),
+    /// On the edge in from another function.
+    Arrival,
+}
+
+/// An insertion point: a block, and a place in it.
+pub type Point = (usize, Position);
+
 impl Function {
-    /// False for functions that hold none of the user's statements, such as implicit destructors.
-    pub fn has_users_code(&self, language: &str) -> bool {
-        use bstr::ByteSlice;
-        // The body of a coroutine, an OpenMP region, and a Fortran procedure with `entry` statements.
-        let outlined = self.symbol.ends_with(b".actor")
-            || self.symbol.contains_str("._omp_fn.")
-            || self.identifier.starts_with(b"master.");
-        let deleting_destructor = self.identifier.starts_with(b"__dt_del");
-        // No Fortran name starts with `_`. GCC's own do, as `__copy_…` and `__final_…` of a derived type.
-        let is_made_for_fortran =
-            language.contains("Fortran") && (self.symbol == "main" || self.identifier.starts_with(b"_"));
-        self.start.line.number != 0
-            && match self.author {
-                Author::User => !(deleting_destructor || is_made_for_fortran),
-                Author::Members | Author::Globals => self.lines().next().is_some(),
-                Author::Compiler => outlined,
-            }
+    /// Whether every exit and every line leads somewhere.
+    pub(super) fn is_consistent(&self) -> bool {
+        let is_known = |position: SourcePosition| position.line.file < self.files.len();
+        let fits = |block: &Block| {
+            block.exits.iter().all(|exit| (1..self.blocks.len()).contains(&exit.to))
+                && block.test.iter().flat_map(|test| &test.cases).all(|&(.., exit)| exit < block.exits.len())
+                && block.statements.iter().all(|statement| is_known(statement.position))
+                && is_known(block.jump)
+        };
+        is_known(self.start) && !self.blocks.is_empty() && self.blocks.iter().all(fits)
     }
 
-    fn lines(&self) -> impl Iterator<Item = Line> {
-        let statements = self.blocks.iter().flat_map(|block| &block.statements);
-        statements.map(|statement| statement.position.line).filter(|line| line.number != 0)
+    /// Each statement, with its block and its index there.
+    pub(super) fn statements(&self) -> impl Iterator<Item = (usize, usize, &Statement)> {
+        self.blocks.iter().enumerate().flat_map(|(at, block)| {
+            block.statements.iter().enumerate().map(move |(index, statement)| (at, index, statement))
+        })
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line> {
+        self.statements().map(|(.., statement)| statement.position.line).filter(|line| line.number != 0)
     }
 
     /// Its first line, and the number of its last. The initialisers of globals have only their own.
@@ -206,16 +232,6 @@ impl Function {
                 (Line { number, ..first }, numbers().max().unwrap_or(number))
             }
             None => (self.start.line, self.end.line.number.max(self.start.line.number)),
-        }
-    }
-
-    pub fn name(&self) -> String {
-        if !self.demangled.is_empty() {
-            self.demangled.to_string()
-        } else if self.symbol.starts_with(b"_Z") {
-            self.symbol.to_string()
-        } else {
-            self.identifier.to_string()
         }
     }
 }

@@ -1,14 +1,14 @@
-//! Takes GCC's own branches out of the graph, by rules that are tried in this order until none applies.
+//! Takes the compiler's own branches out of the graph, by rules that are tried in this order until none applies.
 //!
 //! | Rule | Example |
 //! |---|---|
 //! | A chain becomes one node | |
 //! | A region with no decision of the user's is contracted into its branch | `delete p`, an array's constructors |
 //! | An edge that brings a known flag is threaded through the test of that flag | `break` past a destructor |
-//! | An edge passes through code that is all GCC's | A landing pad |
+//! | An edge passes through code that is all the compiler's | A landing pad |
 //! | The two tests of a rotated loop become one | `#pragma omp for` |
 //!
-//! What is left guards a decision of the user's. The ways round that decision become bypasses.
+//! What is left guards a decision of the user's. The edges round that decision become bypasses.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use primrose_paths::ExitKind;
 use rustc_hash::FxHashSet;
 
 use super::{END, Edge, Hazard, Item, Node, drop_unreachable};
-use crate::cover::blocks::{Author, Branch, Function, Kind, Value, Variable};
+use crate::cover::description::{Author, Branch, Function, Kind, Value, Variable};
 
 pub fn reduce<'f>(function: &'f Function, nodes: &mut Vec<Node<'f>>) {
     let flags = flags(function);
@@ -51,7 +51,7 @@ fn flags(function: &Function) -> FxHashSet<Variable> {
     flags
 }
 
-/// Whether the item is GCC's own, or only sets one of its flags.
+/// Whether the item is the compiler's own, or only sets one of its flags.
 fn is_glue(item: &Item, flags: &FxHashSet<Variable>) -> bool {
     item.position.is_none()
         || item.statement.is_some_and(|own| {
@@ -81,20 +81,14 @@ fn value_after<'i, 'f: 'i>(mut variable: Variable, items: impl Iterator<Item = &
     None
 }
 
-fn ways_in(nodes: &[Node]) -> Vec<u32> {
-    let mut ways_in = vec![0; nodes.len()];
-    nodes.iter().flat_map(Node::edges).filter(|edge| edge.to != END).for_each(|edge| ways_in[edge.to] += 1);
-    ways_in
-}
-
-/// Makes the items from `first` on a region that runs as a whole, by a route that is not known.
-pub(super) fn enclose(node: &mut Node, first: usize) {
-    for item in &mut node.items[first + 1..] {
-        (item.before, item.route, item.is_optional) = (None, Vec::new(), true);
-    }
-    node.exits.iter_mut().for_each(|edge| edge.route.clear());
-    node.throws.iter_mut().filter(|(item, _)| *item >= first).for_each(|(_, edge)| edge.route.clear());
-    node.test = None;
+fn in_degrees(nodes: &[Node]) -> Vec<u32> {
+    let mut in_degrees = vec![0; nodes.len()];
+    nodes
+        .iter()
+        .flat_map(Node::edges)
+        .filter(|edge| edge.to != END)
+        .for_each(|edge| in_degrees[edge.to] += 1);
+    in_degrees
 }
 
 /// Puts the target of `edge` at the end of `node`. Gives the position of its first item.
@@ -108,19 +102,11 @@ fn append<'f>(node: &mut Node<'f>, edge: Edge<'f>, next: &mut Node<'f>) -> usize
     offset
 }
 
-/// Makes `edge` stand for `other` too, which has the same target.
-pub fn merge_edges<'f>(edge: &mut Edge<'f>, other: Edge<'f>) {
-    edge.sites.extend(other.sites);
-    edge.route.truncate(edge.route.iter().zip(&other.route).take_while(|(one, other)| one == other).count());
-    edge.passed.extend(other.passed);
-    edge.passed.iter_mut().for_each(|item| item.is_optional = true);
-}
-
 fn contract(nodes: &mut [Node]) -> bool {
-    let (mut ways_in, mut changed) = (ways_in(nodes), false);
+    let (mut in_degrees, mut changed) = (in_degrees(nodes), false);
     for at in 0..nodes.len() {
         let mut node = std::mem::take(&mut nodes[at]);
-        while !node.is_start && contract_once(at, &mut node, nodes, &mut ways_in) {
+        while !node.is_start && contract_once(at, &mut node, nodes, &mut in_degrees) {
             changed = true;
         }
         nodes[at] = node;
@@ -128,16 +114,17 @@ fn contract(nodes: &mut [Node]) -> bool {
     changed
 }
 
-fn contract_once<'f>(at: usize, node: &mut Node<'f>, nodes: &mut [Node<'f>], ways_in: &mut [u32]) -> bool {
-    let is_own = |to: usize, ways_in: &[u32]| to != END && to != at && ways_in[to] == 1;
-    let forget =
-        |edge: &Edge, ways_in: &mut [u32]| ways_in.get_mut(edge.to).into_iter().for_each(|count| *count -= 1);
+fn contract_once<'f>(at: usize, node: &mut Node<'f>, nodes: &mut [Node<'f>], in_degrees: &mut [u32]) -> bool {
+    let is_own = |to: usize, in_degrees: &[u32]| to != END && to != at && in_degrees[to] == 1;
+    let forget = |edge: &Edge, in_degrees: &mut [u32]| {
+        in_degrees.get_mut(edge.to).into_iter().for_each(|count| *count -= 1)
+    };
     if let [only] = &mut node.exits[..] {
         (node.branch, node.test, node.suspends) = (None, None, false);
         if only.choice != Choice::Catch {
             only.choice = Choice::Next;
         }
-        if !is_own(only.to, ways_in) {
+        if !is_own(only.to, in_degrees) {
             return false;
         }
         let edge = node.exits.remove(0);
@@ -157,7 +144,7 @@ fn contract_once<'f>(at: usize, node: &mut Node<'f>, nodes: &mut [Node<'f>], way
             .test
             .and_then(|test| Some(test.exit_for(value_after(test.variable, node.items.iter().rev())?)));
         let untaken = node.exits.extract_if(.., |edge| taken.is_some_and(|taken| edge.exit != taken));
-        return untaken.map(|edge| forget(&edge, ways_in)).count() > 0;
+        return untaken.map(|edge| forget(&edge, in_degrees)).count() > 0;
     }
     let twins = (1..node.exits.len()).find_map(|later| {
         Some((node.exits[..later].iter().position(|edge| edge.to == node.exits[later].to)?, later))
@@ -169,19 +156,19 @@ fn contract_once<'f>(at: usize, node: &mut Node<'f>, nodes: &mut [Node<'f>], way
     });
     if let Some((earlier, later)) = twins {
         let edge = node.exits.remove(later);
-        forget(&edge, ways_in);
-        merge_edges(&mut node.exits[earlier], edge);
-        enclose(node, first);
+        forget(&edge, in_degrees);
+        node.exits[earlier].merge(edge);
+        node.enclose(first);
     } else if let Some(back) = back {
         let edge = node.exits.remove(back);
-        forget(&edge, ways_in);
+        forget(&edge, in_degrees);
         node.items.extend(edge.passed);
-        enclose(node, 0);
+        node.enclose(0);
         (node.items[0].before, node.branch) = (None, Some((branch, 0)));
     } else if let Some(arm) = node
         .exits
         .iter()
-        .position(|edge| is_own(edge.to, ways_in) && can_contract(at, node, branch, edge.to, nodes))
+        .position(|edge| is_own(edge.to, in_degrees) && can_contract(at, node, branch, edge.to, nodes))
     {
         let edge = node.exits.remove(arm);
         let (choice, mut next) = (edge.choice.clone(), std::mem::take(&mut nodes[edge.to]));
@@ -191,7 +178,7 @@ fn contract_once<'f>(at: usize, node: &mut Node<'f>, nodes: &mut [Node<'f>], way
         }
         node.exits.splice(arm..arm, next.exits);
         node.suspends |= next.suspends;
-        enclose(node, first);
+        node.enclose(first);
     } else if let Some(end) = end {
         // The function returns, but the coroutine has not ended.
         node.exits.remove(end);
@@ -237,7 +224,7 @@ fn can_contract(at: usize, node: &Node, branch: Branch, arm: usize, nodes: &[Nod
                 || other != END && other != at && matches!(&nodes[other].exits[..], [only] if only.to == to)
         })
     };
-    // A coroutine returns when it is suspended and when it ends, but those ways do not meet.
+    // A coroutine returns when it is suspended and when it ends, but those paths do not meet.
     let rejoins = next.exits.iter().any(|edge| meets(edge.to) && !(node.suspends && edge.to == END));
     let loops = next.exits.iter().all(|edge| edge.to == at);
     let mut lines = next.items.iter().filter_map(|item| item.position).map(|position| position.line);
@@ -337,7 +324,7 @@ fn pass_through(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
     for at in (0..nodes.len()).filter(|&at| !is_passage[at]) {
         let mut node = std::mem::take(&mut nodes[at]);
         for edge in node.edges_mut() {
-            // A cycle of passages has no way to the user's code, so it is a tail and was cut off.
+            // A cycle of passages has no path to the user's code, so it is a tail and was cut off.
             for _ in 0..nodes.len() {
                 if edge.to == END || !is_passage[edge.to] {
                     break;
@@ -353,7 +340,7 @@ fn pass_through(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
     changed
 }
 
-/// GCC tests an OpenMP loop, and a Fortran loop with a step, once before it and then at its end. The source has one test.
+/// An OpenMP loop, or a Fortran loop with a step, is tested once before it and then at its end. The source has one test.
 fn merge_loop_tests(nodes: &mut Vec<Node>) -> bool {
     let test_of = |node: &Node| match (node.branch?, &node.exits[..]) {
         ((branch @ (Branch::Skips | Branch::Unknown), first), [one, other])
@@ -391,29 +378,22 @@ fn merge_loop_tests(nodes: &mut Vec<Node>) -> bool {
         let node = &mut nodes[test];
         node.items.extend(items);
         for edge in exits {
-            node.exits
-                .iter_mut()
-                .find(|own| own.to == edge.to)
-                .into_iter()
-                .for_each(|own| merge_edges(own, edge.clone()));
+            if let Some(own) = node.exits.iter_mut().find(|own| own.to == edge.to) {
+                own.merge(edge);
+            }
         }
-        enclose(node, 0);
+        node.enclose(0);
         (node.items[0].before, node.branch, node.is_merged) = (None, Some((Branch::Source, 0)), true);
-        let ends = |to: usize| !leads_back(nodes, to, at, test);
+        let loops = |edge: &Edge| region(nodes, edge.to, &[test]).contains(&at);
         let choices: Vec<_> = nodes[test]
             .exits
             .iter()
-            .map(|edge| if ends(edge.to) { Choice::False } else { Choice::True })
+            .map(|edge| if loops(edge) { Choice::True } else { Choice::False })
             .collect();
         nodes[test].exits.iter_mut().zip(choices).for_each(|(edge, choice)| edge.choice = choice);
         return true;
     }
     false
-}
-
-/// Whether a way leads from one node to another that does not pass `avoided`.
-fn leads_back(nodes: &[Node], from: usize, to: usize, avoided: usize) -> bool {
-    region(nodes, from, &[avoided]).contains(&to)
 }
 
 /// The nodes that `from` leads to before any of the `bounds`.
@@ -433,11 +413,11 @@ fn detach_branch(nodes: &mut Vec<Node>, at: usize) -> usize {
     let node = &mut nodes[at];
     let (branch, first) = node.branch.take().expect("it branches");
     let mut items = node.items.split_off(first);
-    let sites = items[0].before.into_iter().collect();
+    let points = items[0].before.into_iter().collect();
     items[0].line = items[0].line.or(node.items.iter().rev().find_map(|item| item.line));
     let exits = std::mem::take(&mut node.exits);
     node.exits =
-        vec![Edge { to, choice: Choice::Next, sites, route: Vec::new(), passed: Vec::new(), ..exits[0] }];
+        vec![Edge { to, choice: Choice::Next, points, route: Vec::new(), passed: Vec::new(), ..exits[0] }];
     node.test = None;
     nodes.push(Node { items, exits, branch: Some((branch, 0)), ..Node::default() });
     to
@@ -449,10 +429,10 @@ fn bypass(nodes: &mut [Node], author: Author) {
             && node.exits.len() > 1
     };
     let left: Vec<usize> = (0..nodes.len()).filter(|&at| is_left(&nodes[at])).collect();
-    let ways_in = ways_in(nodes);
+    let in_degrees = in_degrees(nodes);
     for &at in &left {
         let node = &nodes[at];
-        // Whether one exit leads into a region that has no other way in, and from there to the other exit's target.
+        // Whether one exit leads into a region that has no other edge in, and from there to the other exit's target.
         let guards = |(into, round): &(usize, usize)| {
             let (first, join) = (node.exits[*into].to, node.exits[*round].to);
             let inside = region(nodes, first, &[join, at]);
@@ -464,7 +444,7 @@ fn bypass(nodes: &mut [Node], author: Author) {
                 .count()
                 + 1;
             let is_joined = targets().any(|to| to == join) && targets().all(|to| to != at);
-            is_joined && inside.iter().map(|&own| ways_in[own] as usize).sum::<usize>() <= entered
+            is_joined && inside.iter().map(|&own| in_degrees[own] as usize).sum::<usize>() <= entered
         };
         let branch = node.branch.map(|(branch, _)| branch);
         // No one run need go through two regions that threads share, or the initialisers of two priorities.

@@ -1,28 +1,27 @@
-//! A node for each of GCC's blocks from which some of the user's code can still run.
+//! A node for each of the compiler's blocks from which some of the user's code can still run.
 
 use primrose_coverage::record::Choice;
 use primrose_paths::ExitKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
-use super::{END, Edge, Graph, Hazard, Item, Node, drop_unreachable};
-use crate::cover::blocks::{Branch, Function, Kind, Line, SourcePosition, Value};
-use crate::cover::edits::{Position, Site};
+use super::{END, Edge, Graph, Hazard, Item, Node, closure, drop_unreachable, reached};
+use crate::cover::description::{Branch, Function, Kind, Line, Point, Position, SourcePosition, Value};
 use crate::cover::tail_calls::is_tail_call;
 use crate::cover::text::Text;
-use primrose_planner::diagnostics::Location;
+use crate::diagnostics::Location;
 
 pub fn graph<'f>(function: &'f Function, texts: &[&Text]) -> Graph<'f> {
-    let mut ways_in = vec![0; function.blocks.len()];
-    function.blocks.iter().flat_map(|block| &block.exits).for_each(|exit| ways_in[exit.to] += 1);
+    let mut in_degrees = vec![0; function.blocks.len()];
+    function.blocks.iter().flat_map(|block| &block.exits).for_each(|exit| in_degrees[exit.to] += 1);
     let last_elements = last_elements(function, texts);
-    let mut builder = Builder { function, texts, ways_in, seen: FxHashSet::default(), last_elements };
+    let mut builder = Builder { function, texts, in_degrees, seen: FxHashSet::default(), last_elements };
     let nodes = (0..function.blocks.len()).map(|block| builder.node(block)).collect();
     let mut graph = Graph { nodes, suspensions: Vec::new(), resumptions: Vec::new() };
     graph.nodes[0].items[0].line = Some(function.extent().0);
     (graph.nodes[0].items[0].before, graph.nodes[0].is_start) = (None, true);
     for (block, _) in function.blocks.iter().enumerate().filter(|(_, block)| block.entered_from_outside) {
-        let arrival = Edge { sites: smallvec![(block, Position::Arrival)], ..blank_edge(block) };
+        let arrival = Edge { points: smallvec![(block, Position::Arrival)], ..Edge::to(block) };
         graph.nodes.push(start(arrival));
     }
     resume_at_suspensions(function, &mut graph);
@@ -35,25 +34,23 @@ pub fn graph<'f>(function: &'f Function, texts: &[&Text]) -> Graph<'f> {
 struct Builder<'f, 't> {
     function: &'f Function,
     texts: &'t [&'t Text],
-    ways_in: Vec<u32>,
+    in_degrees: Vec<u32>,
     /// The locations of the statements so far, in the order of the blocks.
     seen: FxHashSet<Location>,
     last_elements: FxHashMap<Location, (usize, usize)>,
 }
 
-/// GCC puts code for every element of a braced list at the list's end. For each such end that is on a later line than
+/// Code for every element of a braced list may be at the list's end. For each such end that is on a later line than
 /// the start, this gives the block and the index of the list's last call.
 fn last_elements(function: &Function, texts: &[&Text]) -> FxHashMap<Location, (usize, usize)> {
     let (mut found, mut last_call) = (FxHashMap::default(), (0, 0));
-    for (at, block) in function.blocks.iter().enumerate() {
-        for (index, statement) in block.statements.iter().enumerate() {
-            let SourcePosition { line, column, location } = statement.position;
-            if line.number != 0 && statement.kind == Kind::Call {
-                last_call = (at, index);
-            }
-            if line.number != 0 && texts[line.file].ends_earlier_list(line.number, column) {
-                found.insert(location, last_call);
-            }
+    for (at, index, statement) in function.statements() {
+        let SourcePosition { line, column, location } = statement.position;
+        if line.number != 0 && statement.kind == Kind::Call {
+            last_call = (at, index);
+        }
+        if line.number != 0 && texts[line.file].ends_earlier_list(line.number, column) {
+            found.insert(location, last_call);
         }
     }
     found
@@ -63,13 +60,15 @@ impl<'f> Builder<'f, '_> {
     fn node(&mut self, at: usize) -> Node<'f> {
         let block = &self.function.blocks[at];
         let mut node = Node::default();
-        let site = |index: usize| Some((at, index.checked_sub(1).map_or(Position::Head, Position::After)));
-        node.items.push(Item { block: at, before: site(0), ..Item::default() });
+        let point = |index: usize| Some((at, index.checked_sub(1).map_or(Position::Head, Position::After)));
+        node.items.push(Item { block: at, before: point(0), ..Item::default() });
         for (index, statement) in block.statements.iter().enumerate() {
             let is_last = index + 1 == block.statements.len();
             let is_users = match statement.kind {
                 // A `return` that several share has the position of just one of them.
-                Kind::Return if self.ways_in[at] > 1 && node.items.iter().all(|item| item.line.is_none()) => {
+                Kind::Return
+                    if self.in_degrees[at] > 1 && node.items.iter().all(|item| item.line.is_none()) =>
+                {
                     false
                 }
                 Kind::Jump | Kind::Return => self.is_own_jump(statement.position),
@@ -90,7 +89,7 @@ impl<'f> Builder<'f, '_> {
             node.items.push(Item {
                 statement: Some(statement),
                 hazard,
-                before: site(index),
+                before: point(index),
                 is_tail_call,
                 ..item
             });
@@ -100,7 +99,7 @@ impl<'f> Builder<'f, '_> {
         let borrows = back.is_some_and(|exit| self.first_line(exit.to) == Some(block.jump.line));
         if at != 0 && !borrows && self.is_own_jump(block.jump) {
             let item = self.item(at, block.jump, true);
-            node.items.push(Item { before: site(block.statements.len()), ..item });
+            node.items.push(Item { before: point(block.statements.len()), ..item });
         }
         // A loop with nothing in it is still the user's.
         if matches!(&block.exits[..], [only] if only.to == at) {
@@ -109,10 +108,10 @@ impl<'f> Builder<'f, '_> {
         for (index, exit) in block.exits.iter().enumerate() {
             let edge = Edge {
                 choice: exit.choice.clone(),
-                sites: smallvec![(at, Position::Exit(index))],
+                points: smallvec![(at, Position::Exit(index))],
                 route: vec![(block.index, self.function.blocks[exit.to].index)],
                 exit: index,
-                ..blank_edge(exit.to)
+                ..Edge::to(exit.to)
             };
             match exit.choice {
                 Choice::Throw => {
@@ -151,20 +150,6 @@ impl<'f> Builder<'f, '_> {
     }
 }
 
-fn blank_edge<'f>(to: usize) -> Edge<'f> {
-    let (sites, route, passed) = Default::default();
-    Edge {
-        to,
-        kind: ExitKind::Normal,
-        choice: Choice::Next,
-        sites,
-        route,
-        passed,
-        exit: usize::MAX,
-        block: to,
-    }
-}
-
 fn start(edge: Edge) -> Node {
     let items = vec![Item { block: edge.block, ..Item::default() }];
     Node { is_start: true, is_merged: true, ..Node::passage(items, edge) }
@@ -178,7 +163,7 @@ fn restart(edge: Edge) -> Node {
 /// Makes each resumption of a coroutine an edge from its suspension, and not from the entry.
 fn resume_at_suspensions<'f>(function: &'f Function, graph: &mut Graph<'f>) {
     let is_dispatch = |block: usize| function.blocks[block].branch == Branch::Dispatch;
-    let mut suspensions = FxHashMap::<i64, (usize, usize, Option<Site>)>::default();
+    let mut suspensions = FxHashMap::<i64, (usize, usize, Option<Point>)>::default();
     for (at, node) in graph.nodes.iter().enumerate() {
         for (index, item) in node.items.iter().enumerate() {
             if let Some(statement) = item.statement.filter(|statement| statement.kind == Kind::Suspend)
@@ -201,9 +186,9 @@ fn resume_at_suspensions<'f>(function: &'f Function, graph: &mut Graph<'f>) {
             let edge = Edge { choice: Choice::Next, exit: usize::MAX, ..edge.clone() };
             match suspensions.get(&number) {
                 _ if number == 0 => graph.nodes[at].exits.push(edge),
-                Some(&(suspension, index, site)) => {
-                    graph.suspensions.extend(site);
-                    graph.resumptions.extend(edge.sites.iter().copied());
+                Some(&(suspension, index, point)) => {
+                    graph.suspensions.extend(point);
+                    graph.resumptions.extend(edge.points.iter().copied());
                     let node = &mut graph.nodes[suspension];
                     node.exits.push(edge);
                     (node.branch, node.suspends) = (Some((Branch::Added, index)), true);
@@ -212,7 +197,7 @@ fn resume_at_suspensions<'f>(function: &'f Function, graph: &mut Graph<'f>) {
                     let (position, line) = written.map_or((None, None), |item| (item.position, item.line));
                     node.items[index] =
                         Item { position, line, hazard: Hazard::Call, ..node.items[index].clone() };
-                    super::reduce::enclose(node, index);
+                    node.enclose(index);
                 }
                 None => destructions.push(restart(edge)),
             }
@@ -221,7 +206,7 @@ fn resume_at_suspensions<'f>(function: &'f Function, graph: &mut Graph<'f>) {
     if destructions.is_empty() {
         return;
     }
-    // The jumps from a suspension to its clean-ups have its position, but are GCC's.
+    // The jumps from a suspension to its clean-ups have its position, but are the compiler's.
     let users = reached(&graph.nodes, (0..graph.nodes.len()).filter(|&at| graph.nodes[at].is_start));
     for (node, _) in graph.nodes.iter_mut().zip(users).filter(|(_, is_users)| !is_users) {
         node.items.iter_mut().for_each(|item| (item.position, item.line) = (None, None));
@@ -229,25 +214,7 @@ fn resume_at_suspensions<'f>(function: &'f Function, graph: &mut Graph<'f>) {
     graph.nodes.append(&mut destructions);
 }
 
-fn reached(nodes: &[Node], from: impl Iterator<Item = usize>) -> Vec<bool> {
-    closure(nodes.len(), from, |at| nodes[at].edges().map(|edge| edge.to))
-}
-
-fn closure<I: Iterator<Item = usize>>(
-    count: usize,
-    from: impl Iterator<Item = usize>,
-    next: impl Fn(usize) -> I,
-) -> Vec<bool> {
-    let (mut found, mut pending) = (vec![false; count], from.collect::<Vec<_>>());
-    while let Some(at) = pending.pop() {
-        if !std::mem::replace(&mut found[at], true) {
-            pending.extend(next(at));
-        }
-    }
-    found
-}
-
-/// That a destructor throws is no way of the user's block into a handler.
+/// That a destructor throws is no edge from the user's block into a handler.
 fn restart_after_compilers_throws(nodes: &mut Vec<Node>) {
     let mut restarts = Vec::new();
     for Node { items, throws, .. } in nodes.iter_mut() {
