@@ -2,6 +2,7 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,20 +11,10 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::facts::Facts;
+use crate::editions::Editions;
 use crate::folder::{self, RUN_EXTENSION, UNIT_EXTENSION};
-use crate::layout::UnitLayout;
 use crate::run_file::{self, RunFile};
-use crate::{Fault, Record, UnitFile, UnitId};
-
-/// One build of one translation unit, and all that its runs did.
-pub struct Unit {
-    pub file: UnitFile,
-    pub record: Record,
-    pub(crate) facts: Facts,
-    /// Each place where its file was found.
-    pub(crate) paths: Vec<PathBuf>,
-}
+use crate::{Fault, Unit, UnitId};
 
 /// A file that was left out, wholly or in part, and left untouched.
 #[derive(Debug)]
@@ -65,21 +56,19 @@ impl Data {
                 }
             }
         }
-        let named = |extension| {
-            files.iter().filter(move |path| path.extension() == Some(std::ffi::OsStr::new(extension)))
-        };
-        let unit_paths: Vec<&PathBuf> = named(UNIT_EXTENSION).collect();
-        let units: Vec<_> = unit_paths.par_iter().map(|path| read_unit(path)).collect();
-        for (path, unit) in unit_paths.into_iter().zip(units) {
-            match unit {
-                Ok(unit) => data.add_unit(unit),
-                Err(fault) => data.problems.push(Problem { path: path.clone(), fault }),
-            }
+        let named =
+            |extension| files.iter().filter(move |path| path.extension() == Some(OsStr::new(extension)));
+        let units: Vec<_> = Vec::from_iter(named(UNIT_EXTENSION))
+            .into_par_iter()
+            .map(|path| (path, Unit::read(path)))
+            .collect();
+        for (path, unit) in units {
+            let fault = unit.map(|unit| data.add_unit(unit)).err();
+            data.problems.extend(fault.map(|fault| Problem { path: path.clone(), fault }));
         }
         for path in named(RUN_EXTENSION) {
-            if let Err(fault) = data.add_run(path) {
-                data.problems.push(Problem { path: path.clone(), fault });
-            }
+            let fault = data.add_run(path).err();
+            data.problems.extend(fault.map(|fault| Problem { path: path.clone(), fault }));
         }
         Ok(data)
     }
@@ -114,7 +103,7 @@ impl Data {
     pub fn write(&self, folder: &Path) -> Result<()> {
         let loaded: BTreeSet<_> = self.programs.iter().flatten().collect();
         let write_unit = |(&id, unit): (&UnitId, &Unit)| -> io::Result<()> {
-            let there = read_unit(&folder.join(format!("{id}.{UNIT_EXTENSION}")));
+            let there = Unit::read(&folder.join(format!("{id}.{UNIT_EXTENSION}")));
             let is_wanted = match there {
                 Ok(there) => there.file.time() < unit.file.time(),
                 Err(fault) => matches!(fault, Fault::Unreadable(_)),
@@ -135,9 +124,9 @@ impl Data {
             .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
-    /// Deletes what runs recorded, and the units of replaced builds and deleted files. Gives the number of run files.
-    pub fn reset(&self) -> Result<usize> {
-        let editions = crate::report::Editions::new(self);
+    /// Deletes what runs recorded, and the units of replaced builds and deleted files.
+    pub fn reset(&self) -> Result<()> {
+        let editions = Editions::new(self.units.values());
         let replaced =
             self.units.values().filter(|unit| editions.is_replaced(unit)).chain(&self.deleted_units);
         for path in self.runs.iter().chain(replaced.flat_map(|unit| &unit.paths)) {
@@ -146,19 +135,6 @@ impl Data {
                 result => result.with_context(|| format!("cannot delete {}", path.display()))?,
             }
         }
-        Ok(self.runs.len())
+        Ok(())
     }
-}
-
-fn read_unit(path: &Path) -> Result<Unit, Fault> {
-    let file = UnitFile::read(folder::open(path)?)?;
-    let mut record = file.record()?;
-    // A stored name is only as good as the demangler of its build, so it serves where ours cannot read the symbol.
-    for function in record.functions.iter_mut().filter(|function| function.symbol.starts_with(b"_Z")) {
-        let name = primrose_ir::demangle(&function.symbol.to_string());
-        if name != function.symbol {
-            function.name = name;
-        }
-    }
-    Ok(Unit { facts: Facts::new(UnitLayout::of(&record)), file, record, paths: vec![path.to_owned()] })
 }

@@ -4,27 +4,22 @@
 //! has compiled. So it counts as deleted only where the rest of its project is, and once no current program has it.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
+use crate::editions::Editions;
 use crate::record::Source;
-use crate::report::Editions;
 use crate::{Data, Unit, UnitId};
 
-fn main_file(unit: &Unit) -> &Path {
-    unit.record.sources[0].path()
-}
-
-/// Not merely out of reach.
-pub(crate) fn is_missing(file: &Path) -> bool {
-    file.try_exists().is_ok_and(|exists| !exists)
+fn symbols(unit: &Unit) -> impl Iterator<Item = &[u8]> {
+    unit.record.functions.iter().map(|function| &function.symbol[..])
 }
 
 /// The folder that holds the main files that are left, and also `here` if that takes less than the whole disk.
 fn project<'a>(present: &[&'a Unit], here: &Path) -> Option<&'a Path> {
-    let holds_all = |folder: &&Path| present.iter().all(|unit| main_file(unit).starts_with(folder));
-    let sources = main_file(present.first()?).ancestors().skip(1).find(holds_all)?;
+    let holds_all = |folder: &&Path| present.iter().all(|unit| unit.main_file().starts_with(folder));
+    let sources = present.first()?.main_file().ancestors().skip(1).find(holds_all)?;
     let wider = sources.ancestors().find(|folder| here.starts_with(folder) && folder.parent().is_some());
     Some(wider.unwrap_or(sources))
 }
@@ -32,28 +27,27 @@ fn project<'a>(present: &[&'a Unit], here: &Path) -> Option<&'a Path> {
 impl Data {
     /// Sets aside the units of deleted files. `here` is a folder of the project, such as the working one.
     pub fn forget_deleted(&mut self, here: &Path) {
-        let present: Vec<_> = self.units.values().filter(|unit| main_file(unit).is_file()).collect();
+        let present: Vec<_> = self.units.values().filter(|unit| unit.main_file().is_file()).collect();
         let Some(project) = project(&present, here) else { return };
         let was_here = |path: &Path| {
             path.ancestors().find(|folder| folder.exists()).is_some_and(|folder| folder.starts_with(project))
         };
-        let sources = self.units.values().flat_map(|unit| &unit.record.sources);
-        let files: FxHashSet<_> = sources.filter(|source| source.hash.is_some()).map(Source::path).collect();
-        let mut deleted: BTreeSet<PathBuf> =
-            files.into_iter().filter(|file| is_missing(file) && was_here(file)).map(Path::to_owned).collect();
+        let sources: FxHashSet<_> = self.units.values().flat_map(|unit| &unit.record.sources).collect();
+        let missing = sources.into_iter().filter(|source| source.is_missing()).map(Source::path);
+        let mut deleted: BTreeSet<_> = missing.filter(|file| was_here(file)).map(Path::to_owned).collect();
         if deleted.is_empty() {
             return;
         }
-        let editions = Editions::new(self);
+        let editions = Editions::new(self.units.values());
         let in_use: BTreeSet<_> = (self.programs.iter())
-            .filter(|program| self.members(program).any(|unit| deleted.contains(main_file(unit))))
+            .filter(|program| self.members(program).any(|unit| deleted.contains(unit.main_file())))
             .filter(|program| !self.is_superseded(program, &present, &editions))
             .flatten()
             .collect();
         let (gone, kept): (Vec<_>, Vec<_>) = self
             .units
             .iter()
-            .partition(|(id, unit)| deleted.contains(main_file(unit)) && !in_use.contains(id));
+            .partition(|(id, unit)| deleted.contains(unit.main_file()) && !in_use.contains(id));
         for (_, unit) in kept.into_iter().filter(|(_, unit)| !editions.is_replaced(unit)) {
             unit.record.sources.iter().for_each(|source| _ = deleted.remove(source.path()));
         }
@@ -69,21 +63,17 @@ impl Data {
     /// Whether a program with a missing file has been built again since it ran.
     fn is_superseded(&self, program: &[UnitId], present: &[&Unit], editions: &Editions) -> bool {
         let (left, lost): (Vec<_>, Vec<_>) =
-            self.members(program).partition(|unit| main_file(unit).is_file());
+            self.members(program).partition(|unit| unit.main_file().is_file());
         if left.is_empty() {
             // Nothing else tells a program whose files were renamed.
             let built = lost.iter().map(|unit| unit.file.time()).max();
             let later = present.iter().filter(|unit| Some(unit.file.time()) > built);
-            let symbols: FxHashSet<_> =
-                later.flat_map(|unit| &unit.record.functions).map(|function| &function.symbol).collect();
-            return lost
-                .iter()
-                .flat_map(|unit| &unit.record.functions)
-                .all(|old| symbols.contains(&old.symbol));
+            let defined: FxHashSet<_> = later.flat_map(|unit| symbols(unit)).collect();
+            return lost.into_iter().flat_map(symbols).all(|symbol| defined.contains(symbol));
         }
         let is_relinked = |other: &Vec<UnitId>| {
-            let files: FxHashSet<_> = self.members(other).map(main_file).collect();
-            let has = |unit: &&Unit| files.contains(main_file(unit));
+            let files: FxHashSet<_> = self.members(other).map(Unit::main_file).collect();
+            let has = |unit: &&Unit| files.contains(unit.main_file());
             left.iter().all(has) && !lost.iter().all(has)
         };
         left.iter().any(|unit| editions.is_replaced(unit)) || self.programs.iter().any(is_relinked)

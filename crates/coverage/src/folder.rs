@@ -6,10 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{Mode, OFlags};
-use walkdir::WalkDir;
-
 use primrose_base::files::write_atomically;
+use rustix::fs::{Mode, OFlags};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{Fault, UnitFile};
 
@@ -34,11 +33,7 @@ pub fn for_build() -> io::Result<PathBuf> {
 pub fn discover(root: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(root).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != ".git");
-    entries
-        .flatten()
-        .filter(|entry| entry.file_name() == DEFAULT_NAME)
-        .map(|entry| entry.into_path())
-        .collect()
+    entries.flatten().filter(|entry| entry.file_name() == DEFAULT_NAME).map(DirEntry::into_path).collect()
 }
 
 /// Makes a unit's functions known, as those of the latest build.

@@ -62,28 +62,3 @@ impl UnitLayout {
         self.automaton_offset(self.automata).next_multiple_of(ALIGNMENT)
     }
 }
-
-/// The little-endian number at `offset`, which the caller knows to be in range.
-pub fn read_u32(bytes: &[u8], offset: usize) -> u32 {
-    u32::from_le_bytes(read(bytes, offset))
-}
-
-pub fn read<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
-    std::array::from_fn(|index| bytes[offset + index])
-}
-
-pub fn write(bytes: &mut [u8], offset: usize, value: &[u8]) {
-    bytes[offset..offset + value.len()].copy_from_slice(value);
-}
-
-/// Checks what both kinds of file begin with: a magic word and a version.
-pub fn check_header(bytes: &[u8], magic: &[u8; 8], size: usize, newest: u32) -> Result<(), crate::Fault> {
-    if !magic.starts_with(&bytes[..bytes.len().min(magic.len())]) {
-        return Err(crate::Fault::Foreign);
-    }
-    match bytes.get(8..12).map(|version| read_u32(version, 0)) {
-        Some(version) if !(1..=newest).contains(&version) => Err(crate::Fault::Version(version)),
-        _ if bytes.len() < size => Err(crate::Fault::Truncated),
-        _ => Ok(()),
-    }
-}

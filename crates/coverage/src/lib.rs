@@ -10,18 +10,22 @@
 
 pub mod data;
 mod deleted;
+mod editions;
 pub mod embed;
 mod facts;
 pub mod folder;
+mod header;
 mod layout;
 pub mod record;
 pub mod report;
 mod run_file;
+mod unit;
 mod unit_file;
 
-pub use data::{Data, Problem, Unit};
+pub use data::{Data, Problem};
 pub use record::Record;
 pub use report::Report;
+pub use unit::Unit;
 pub use unit_file::{UnitFile, UnitId};
 
 /// The version of run files, and of the runtime's interface with covered code.
@@ -38,8 +42,10 @@ pub enum Fault {
     Truncated,
     #[error("it is damaged")]
     Damaged,
-    #[error("it is past the limit of {0}")]
-    TooLarge(&'static str),
+    #[error("it is past the limit of 1 GiB for each part of a unit file")]
+    UnitTooLarge,
+    #[error("it is past the limit of 4 GiB for a run file")]
+    RunTooLarge,
     #[error("it has format version {0}, which this primrose does not know; upgrade primrose")]
     Version(u32),
     #[error("it has data for the unit in {0}.unit, which is missing or unusable; compile that unit again")]
@@ -49,7 +55,7 @@ pub enum Fault {
     )]
     NoPool(String),
     #[error("a run's data for `{0}` does not fit this unit; one of the two is damaged")]
-    Misfit(String),
+    Mismatch(String),
     #[error("it is a link or a device, and data is read only from plain files")]
     NotAFile,
 }

@@ -41,7 +41,8 @@ pub struct Template {
     pub is_instantiated: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// One edition of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Source {
     /// Absolute, with links resolved.
     pub path: BString,
@@ -57,6 +58,11 @@ impl Source {
     /// The hash of what is at `path` now.
     pub fn hash_of(path: &Path) -> Option<u64> {
         read_plain_file(path).map(|text| xxh3_64(&text))
+    }
+
+    /// Whether a file that the build could read is gone, and not merely out of reach.
+    pub(crate) fn is_missing(&self) -> bool {
+        self.hash.is_some() && self.path().try_exists().is_ok_and(|exists| !exists)
     }
 
     /// The file's text, if it is still what was compiled.

@@ -12,18 +12,18 @@ use std::path::{Path, PathBuf};
 
 use crate::facts::{Facts, TrieNode};
 use crate::folder::{self, RUN_EXTENSION};
-use crate::layout::{UNIT_HEADER, UnitLayout, check_header, read, read_u32, write};
+use crate::header::{Header, VERSION, read, read_u32, write};
+use crate::layout::{UNIT_HEADER, UnitLayout};
 use crate::{Fault, UnitId};
 
-const MAGIC: &[u8; 8] = b"PRIMRUN\n";
-const VERSION: usize = 8;
+const HEADER: Header = Header { magic: b"PRIMRUN\n", size: UNITS, newest: WITH_POOL };
 const UNITS_SIZE: usize = 12;
 const MODULE: usize = 16;
 const CAPACITY: usize = 24;
 const USED: usize = 28;
 const POOL: usize = 32;
 const EARLIER: usize = 40;
-const HEADER: usize = 64;
+const UNITS: usize = 64;
 
 /// The versions.
 const WITH_OWN_NODES: u32 = 1;
@@ -44,13 +44,13 @@ const READ_AHEAD: usize = 1 << 16;
 const LARGEST: usize = 1 << 32;
 
 /// A file from some offset on, as far as it has been read.
-struct Stretch {
+struct Buffer {
     file: File,
     start: usize,
     bytes: Vec<u8>,
 }
 
-impl Stretch {
+impl Buffer {
     /// Reads until there are `length` bytes.
     fn read_to(&mut self, length: usize) -> Result<(), Fault> {
         if let Some(missing @ 1..) = length.checked_sub(self.bytes.len()) {
@@ -62,8 +62,8 @@ impl Stretch {
 }
 
 struct Nodes {
-    stretch: Stretch,
-    /// The number of nodes before the stretch, which are other programs'.
+    buffer: Buffer,
+    /// The number of nodes before the buffer, which are other programs'.
     earlier: usize,
     capacity: usize,
     /// The nodes in use, when the header was last read.
@@ -76,25 +76,25 @@ impl Nodes {
         if number > self.used {
             // A program may have added the node since. If not, the link would have us read the spare room.
             let mut used = [0; 4];
-            self.stretch.file.read_exact_at(&mut used, USED as u64)?;
+            self.buffer.file.read_exact_at(&mut used, USED as u64)?;
             self.used = u32::from_le_bytes(used) as usize;
         }
         if number <= self.earlier || number > self.used.min(self.capacity) {
             return Err(Fault::Damaged);
         }
         let count = number - self.earlier;
-        self.stretch.read_to(NODE * count)?;
+        self.buffer.read_to(NODE * count)?;
         self.visited.resize(self.visited.len().max(count), false);
         if std::mem::replace(&mut self.visited[count - 1], true) {
             return Err(Fault::Damaged);
         }
-        Ok(&self.stretch.bytes[NODE * (count - 1)..][..NODE])
+        Ok(&self.buffer.bytes[NODE * (count - 1)..][..NODE])
     }
 }
 
 pub struct RunFile {
     path: PathBuf,
-    front: Stretch,
+    front: Buffer,
     nodes_offset: usize,
     /// From the first that is needed on.
     nodes: Option<Nodes>,
@@ -102,28 +102,25 @@ pub struct RunFile {
 
 impl RunFile {
     pub fn open(path: &Path) -> Result<Self, Fault> {
-        let (file, mut bytes) = (folder::open(path)?, Vec::new());
-        (&file).take(HEADER as u64).read_to_end(&mut bytes)?;
-        check_header(&bytes, MAGIC, HEADER, WITH_POOL)?;
-        let nodes_offset = HEADER + read_u32(&bytes, UNITS_SIZE) as usize;
+        let file = folder::open(path)?;
+        let bytes = HEADER.read(&file)?;
+        let nodes_offset = UNITS + read_u32(&bytes, UNITS_SIZE) as usize;
         let capacity = read_u32(&bytes, CAPACITY) as usize;
         let size = nodes_offset + NODE * capacity;
         match file.metadata()?.len().cmp(&(size as u64)) {
             Ordering::Less => Err(Fault::Truncated),
-            Ordering::Equal if size > LARGEST => Err(Fault::TooLarge("4 GiB for a run file")),
-            Ordering::Equal if capacity == 0 || read_u32(&bytes, VERSION) == WITH_OWN_NODES => Ok(Self {
-                path: path.into(),
-                front: Stretch { file, start: 0, bytes },
-                nodes_offset,
-                nodes: None,
-            }),
+            Ordering::Equal if size > LARGEST => Err(Fault::RunTooLarge),
+            Ordering::Equal if capacity == 0 || read_u32(&bytes, VERSION) == WITH_OWN_NODES => {
+                let front = Buffer { file, start: 0, bytes };
+                Ok(Self { path: path.into(), front, nodes_offset, nodes: None })
+            }
             _ => Err(Fault::Damaged),
         }
     }
 
     /// Each unit's id and offset.
     pub fn units(&mut self) -> Result<Vec<(UnitId, usize)>, Fault> {
-        let (mut units, mut offset) = (Vec::new(), HEADER);
+        let (mut units, mut offset) = (Vec::new(), UNITS);
         while offset < self.nodes_offset {
             self.front.read_to(offset + UNIT_HEADER)?;
             let size = read_u32(&self.front.bytes, offset + UNIT_SIZE) as usize;
@@ -175,9 +172,9 @@ impl RunFile {
 
     fn own_nodes(&self, earlier: usize) -> Result<Nodes, Fault> {
         let start = self.nodes_offset + NODE * earlier;
-        let stretch = Stretch { file: self.front.file.try_clone()?, start, bytes: Vec::new() };
+        let buffer = Buffer { file: self.front.file.try_clone()?, start, bytes: Vec::new() };
         let capacity = read_u32(&self.front.bytes, CAPACITY) as usize;
-        Ok(Nodes { stretch, earlier, capacity, used: 0, visited: Vec::new() })
+        Ok(Nodes { buffer, earlier, capacity, used: 0, visited: Vec::new() })
     }
 
     fn pool(&self) -> Result<Self, Fault> {
@@ -191,18 +188,16 @@ impl RunFile {
 /// A run file with just these facts, and no spare room. Equal facts give equal bytes.
 pub fn encode(id: UnitId, facts: &Facts) -> Vec<u8> {
     let layout = &facts.layout;
-    let mut bytes = vec![0; HEADER + layout.size()];
-    write(&mut bytes, 0, MAGIC);
-    write(&mut bytes, VERSION, &WITH_OWN_NODES.to_le_bytes());
+    let mut bytes = [HEADER.blank(WITH_OWN_NODES), vec![0; layout.size()]].concat();
     write(&mut bytes, UNITS_SIZE, &(layout.size() as u32).to_le_bytes());
-    write(&mut bytes, HEADER, &id.0.to_le_bytes());
-    write(&mut bytes, HEADER + UNIT_SIZE, &(layout.size() as u32).to_le_bytes());
+    write(&mut bytes, UNITS, &id.0.to_le_bytes());
+    write(&mut bytes, UNITS + UNIT_SIZE, &(layout.size() as u32).to_le_bytes());
     for (index, word) in facts.words.iter().enumerate() {
-        write(&mut bytes, HEADER + UnitLayout::word_offset(index), &word.to_le_bytes());
+        write(&mut bytes, UNITS + UnitLayout::word_offset(index), &word.to_le_bytes());
     }
     let mut pending = Vec::new();
     for (root, &capped) in facts.capped.iter().enumerate() {
-        let automaton = HEADER + layout.automaton_offset(root);
+        let automaton = UNITS + layout.automaton_offset(root);
         bytes[automaton + CAPPED] = capped.into();
         pending.push((root as TrieNode, automaton));
     }

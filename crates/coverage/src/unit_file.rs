@@ -6,20 +6,17 @@ use std::io::Read;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::layout::{check_header, read, read_u32, write};
+use crate::header::{Header, VERSION, read, read_u32, write};
 use crate::{Fault, Record};
 
-const MAGIC: &[u8; 8] = b"PRIMUNI\n";
-const VERSION: u32 = 2;
+const HEADER: Header = Header { magic: b"PRIMUNI\n", size: 48, newest: 2 };
 const TIME: usize = 16;
 const ID: usize = 24;
 const SIZES: usize = 40;
-const HEADER: usize = 48;
 
 const COMPRESSION_LEVEL: i32 = 9;
 /// The most that either part may unpack to.
 const LARGEST_PART: u64 = 1 << 30;
-const TOO_LARGE: Fault = Fault::TooLarge("1 GiB for each part of a unit file");
 
 /// The hash of a unit file's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,9 +38,7 @@ impl UnitFile {
         let record = postcard::to_stdvec(record).expect("a record is plain data");
         let parts = [&record, bodies]
             .map(|part| zstd::bulk::compress(part, COMPRESSION_LEVEL).expect("the level is valid"));
-        let mut bytes = [&[0; HEADER], &parts[0][..], &parts[1][..]].concat();
-        write(&mut bytes, 0, MAGIC);
-        write(&mut bytes, 8, &VERSION.to_le_bytes());
+        let mut bytes = [&HEADER.blank(HEADER.newest)[..], &parts[0], &parts[1]].concat();
         write(&mut bytes, SIZES, parts.map(|part| (part.len() as u32).to_le_bytes()).as_flattened());
         let id = xxh3_128(&bytes[SIZES..]);
         write(&mut bytes, ID, &id.to_le_bytes());
@@ -51,26 +46,18 @@ impl UnitFile {
     }
 
     /// Takes in no more than the header claims, and only a header if that is not ours.
-    pub(crate) fn read(mut file: impl Read) -> Result<Self, Fault> {
-        let mut front = Self(Vec::new());
-        file.by_ref().take(HEADER as u64).read_to_end(&mut front.0)?;
-        check_header(&front.0, MAGIC, HEADER, VERSION)?;
-        let sizes = [0, 1].map(|part| front.part_size(part));
+    pub fn read(mut file: impl Read) -> Result<Self, Fault> {
+        let mut unit = Self(HEADER.read(&mut file)?);
+        let sizes = [0, 1].map(|part| unit.part_size(part));
         if sizes.iter().any(|&size| size > zstd::zstd_safe::compress_bound(LARGEST_PART as usize)) {
-            return Err(TOO_LARGE);
+            return Err(Fault::UnitTooLarge);
         }
         // One byte more shows a file that is too long.
-        file.take((sizes[0] + sizes[1] + 1) as u64).read_to_end(&mut front.0)?;
-        Self::parse(front.0)
-    }
-
-    pub fn parse(bytes: Vec<u8>) -> Result<Self, Fault> {
-        check_header(&bytes, MAGIC, HEADER, VERSION)?;
-        let file = Self(bytes);
-        if file.0.len() < HEADER + file.part_size(0) + file.part_size(1) {
+        let size = sizes[0] + sizes[1];
+        if file.take(size as u64 + 1).read_to_end(&mut unit.0)? < size {
             return Err(Fault::Truncated);
         }
-        if xxh3_128(&file.0[SIZES..]) == file.id().0 { Ok(file) } else { Err(Fault::Damaged) }
+        if xxh3_128(&unit.0[SIZES..]) == unit.id().0 { Ok(unit) } else { Err(Fault::Damaged) }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -82,7 +69,7 @@ impl UnitFile {
     }
 
     pub fn version(&self) -> u32 {
-        read_u32(&self.0, 8)
+        read_u32(&self.0, VERSION)
     }
 
     /// When it was registered, in nanoseconds since 1970.
@@ -116,11 +103,11 @@ impl UnitFile {
     }
 
     fn unpack(&self, part: usize) -> Result<Vec<u8>, Fault> {
-        let start = HEADER + (0..part).map(|earlier| self.part_size(earlier)).sum::<usize>();
+        let start = HEADER.size + (0..part).map(|earlier| self.part_size(earlier)).sum::<usize>();
         let frame = &self.0[start..][..self.part_size(part)];
         let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().ok_or(Fault::Damaged)?;
         if size > LARGEST_PART {
-            return Err(TOO_LARGE);
+            return Err(Fault::UnitTooLarge);
         }
         // The size is only a claim, so the room grows with what the frame really holds.
         let mut unpacked = Vec::new();

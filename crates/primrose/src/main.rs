@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
+use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
-use primrose::{HOSTS, commands};
+use primrose::commands;
 use primrose_host::caller::Caller;
-use primrose_report::{clones, paths, terminal};
+use primrose_report::terminal;
 
 /// Reports make millions of small allocations on all cores, and spend a fifth of their time in glibc's `malloc`.
 #[global_allocator]
@@ -30,10 +31,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Multiversion(commands::multiversion::Arguments),
-    Clones(clones::Arguments),
+    Clones(commands::clones::Arguments),
     Profile(commands::profile::Arguments),
     Cover(commands::cover::Arguments),
-    Paths(Box<paths::Arguments>),
+    Paths(Box<commands::paths::Arguments>),
     Ranges(commands::ranges::Arguments),
     Ir(commands::ir::Arguments),
     Doctor(commands::doctor::Arguments),
@@ -44,20 +45,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match parse() {
-        Command::Multiversion(arguments) => commands::multiversion::run(arguments),
-        Command::Clones(arguments) => clones::run(&arguments),
-        Command::Profile(arguments) => commands::profile::run(arguments),
-        Command::Cover(arguments) => commands::cover::run(arguments),
-        Command::Paths(arguments) => paths::run(*arguments, |bodies| HOSTS.lower(bodies)),
-        Command::Ranges(arguments) => commands::ranges::run(arguments),
-        Command::Ir(arguments) => commands::ir::run(arguments),
-        Command::Doctor(arguments) => commands::doctor::run(arguments),
-        Command::Completions(arguments) => commands::completions::run(&arguments, &Arguments::command()),
-        Command::Manual(_) => commands::manual::run(Arguments::command()),
-        Command::Internal(command) => commands::internal::run(command),
-    };
-    outcome.unwrap_or_else(|error| {
+    parse().and_then(run).unwrap_or_else(|error| {
         // A reader such as `head` that has seen enough is no failure.
         let io_error = error.root_cause().downcast_ref::<std::io::Error>();
         if io_error.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
@@ -68,25 +56,37 @@ fn main() -> ExitCode {
     })
 }
 
-fn parse() -> Command {
-    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
-        // Some build systems keep only the first word of CC.
-        let has_command = std::env::args_os().nth(1).is_some_and(|word| {
-            Arguments::command().find_subcommand(word).is_some()
-        });
-        if error.use_stderr() && !has_command && let Err(refusal) = Caller::of_this_process().refuse_compiler_cache(&[]) {
-            terminal::error(refusal);
-            std::process::exit(FAILURE.into());
-        }
-        if error.use_stderr() && !has_command && std::env::args_os().any(|word| word == "-c" || word == "-o") {
-            terminal::error(
-                "these are a compiler's arguments, so put `cover` or `multiversion` and the compiler before them. If \
-                 you did, the build has dropped the words after `primrose`; with CMake, leave CC plain and set \
-                 CMAKE_C_COMPILER_LAUNCHER=\"primrose;cover\" or \"primrose;multiversion\"",
-            );
-            std::process::exit(FAILURE.into());
-        }
-        error.exit()
-    });
-    arguments.command
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Multiversion(arguments) => commands::multiversion::run(arguments),
+        Command::Clones(arguments) => commands::clones::run(&arguments),
+        Command::Profile(arguments) => commands::profile::run(arguments),
+        Command::Cover(arguments) => commands::cover::run(arguments),
+        Command::Paths(arguments) => commands::paths::run(*arguments),
+        Command::Ranges(arguments) => commands::ranges::run(arguments),
+        Command::Ir(arguments) => commands::ir::run(arguments),
+        Command::Doctor(arguments) => commands::doctor::run(arguments),
+        Command::Completions(arguments) => commands::completions::run(&arguments, &Arguments::command()),
+        Command::Manual(_) => commands::manual::run(Arguments::command()),
+        Command::Internal(command) => commands::internal::run(command),
+    }
+}
+
+fn parse() -> Result<Command> {
+    let error = match Arguments::try_parse() {
+        Ok(arguments) => return Ok(arguments.command),
+        Err(error) => error,
+    };
+    // Some build systems keep only the first word of CC.
+    let command = std::env::args_os().nth(1);
+    if error.use_stderr() && command.is_none_or(|word| Arguments::command().find_subcommand(word).is_none()) {
+        Caller::of_this_process().refuse_compiler_cache(&[])?;
+        ensure!(
+            !std::env::args_os().any(|word| word == "-c" || word == "-o"),
+            "these are a compiler's arguments, so put `cover` or `multiversion` and the compiler before them. If \
+             you did, the build has dropped the words after `primrose`; with CMake, leave CC plain and set \
+             CMAKE_C_COMPILER_LAUNCHER=\"primrose;cover\" or \"primrose;multiversion\""
+        );
+    }
+    error.exit()
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use primrose_coverage::Problem;
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -19,6 +20,10 @@ pub fn warning(message: impl Display) {
 
 pub fn note(message: impl Display) {
     tell(Style::new().bold(), "note", message);
+}
+
+pub(crate) fn partial(Problem { path, fault }: &Problem) {
+    warning(format_args!("the report is partial, without {}: {fault}", path.display()));
 }
 
 /// Why a check that the user asked for has failed.

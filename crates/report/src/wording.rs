@@ -1,6 +1,7 @@
-//! Counts, shares and caveats, as every report words them.
+//! Counts, percentages, caveats, file names and columns, as every report words them.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use primrose_paths::BigUint;
 use primrose_ranges::Assumptions;
@@ -49,6 +50,25 @@ pub fn abridged(text: &str, most: usize) -> Cow<'_, str> {
 /// How wide to make a column. A cell of more than `most` characters pushes its own row out, and no other.
 pub fn column_width(cells: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> usize {
     cells.into_iter().map(|cell| cell.as_ref().chars().count()).fold(0, usize::max).min(most)
+}
+
+/// Rows as lines of aligned columns. `most` limits the width of each column; the last needs none.
+pub fn aligned<const N: usize>(rows: &[[String; N]], most: [usize; N]) -> impl Iterator<Item = String> {
+    let widths: [_; N] = std::array::from_fn(|at| column_width(rows.iter().map(|row| &row[at]), most[at]));
+    rows.iter().map(move |row| {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ")
+    })
+}
+
+/// A file from the working folder, if it is in there.
+pub fn relative<'a>(file: &'a Path, here: &Path) -> &'a Path {
+    file.strip_prefix(here).unwrap_or(file)
+}
+
+/// A file as reports name it.
+pub fn file_name(file: &Path, here: &Path) -> String {
+    printable(&relative(file, here).to_string_lossy())
 }
 
 /// Text with a space for each character that a terminal would obey, or XML would refuse.

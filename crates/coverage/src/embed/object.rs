@@ -30,7 +30,7 @@ impl Covered {
             let (start, size) = object.section_by_name(name)?.file_range()?;
             Some(start as usize..start.checked_add(size)? as usize).filter(|range| range.end <= bytes.len())
         };
-        let unit = UnitFile::parse(bytes[range(RECORD_SECTION)?].to_vec()).ok()?;
+        let unit = UnitFile::read(&bytes[range(RECORD_SECTION)?]).ok()?;
         let place = range(FOLDER_SECTION)?;
         Some(Self { bytes, unit, place })
     }

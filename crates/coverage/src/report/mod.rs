@@ -1,20 +1,18 @@
 //! Each function once, with its paths and all that its copies did. Every kind of report is printed from this.
 
-mod editions;
 mod templates;
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 
-pub(crate) use editions::Editions;
 use primrose_paths::track::{Coverage, Mismatch};
 use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, Piece, PrimePaths, Vertex};
 use rayon::prelude::*;
-pub use templates::uninstantiated;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::record::{Choice, FunctionRecord, Line, Source};
+use crate::editions::Editions;
+use crate::record::{Choice, FunctionRecord, Line, Source, Template};
 use crate::{Data, Fault, Problem, Unit};
 
 /// A function as one unit has it.
@@ -34,13 +32,13 @@ impl<'a> Instance<'a> {
         &self.unit.record.sources[line.source as usize]
     }
 
-    /// The file that defines it.
-    pub fn file(self) -> &'a Path {
-        self.source(self.record().line).path()
+    /// The source that defines it.
+    pub fn home(self) -> &'a Source {
+        self.source(self.record().line)
     }
 
-    fn recency(self, editions: &Editions) -> Option<(bool, u64)> {
-        editions.recency(self.source(self.record().line))
+    pub fn file(self) -> &'a Path {
+        self.home().path()
     }
 
     /// A hash of its graph.
@@ -79,7 +77,7 @@ pub struct Function<'a> {
 pub struct Stop<'a> {
     pub source: &'a Source,
     pub line: u32,
-    /// The branch's column, or 0, and the way that the path leaves it.
+    /// The branch's column, or 0, and how the path leaves it.
     pub decision: Option<(u32, &'a Choice)>,
 }
 
@@ -109,7 +107,7 @@ impl<'a> Function<'a> {
                 None => {}
                 Some(Ok(found)) => coverage.merge(found),
                 Some(Err(_)) => {
-                    let fault = Fault::Misfit(instance.record().name.clone());
+                    let fault = Fault::Mismatch(instance.record().name.clone());
                     problem = Some(Problem { path: instance.unit.paths[0].clone(), fault });
                 }
             }
@@ -169,11 +167,7 @@ impl<'a> Function<'a> {
             }
             let Some(choice) = choice else { continue };
             // A branch that the compiler made has no line, and goes with the one before.
-            let own = Stop {
-                source: self.instances[0].source(record.line),
-                line: record.line.number,
-                decision: None,
-            };
+            let own = Stop { source: self.instances[0].home(), line: record.line.number, decision: None };
             let last = stops.pop_if(|last| last.decision.is_none()).or(stops.last().copied()).unwrap_or(own);
             stops.push(Stop { decision: Some((described.column, choice)), ..last });
         }
@@ -186,6 +180,8 @@ pub struct Report<'a> {
     pub functions: Vec<Function<'a>>,
     /// Functions that ran in an older build and have changed since. Their data is left out.
     pub stale: Vec<Instance<'a>>,
+    /// The templates that nothing instantiates, each with its file.
+    pub uninstantiated: Vec<(&'a Path, &'a Template)>,
     /// Beyond those of [`Data`].
     pub problems: Vec<Problem>,
 }
@@ -193,20 +189,20 @@ pub struct Report<'a> {
 /// The copies that count as one function, and older copies with the same code.
 #[derive(Default)]
 struct Group<'a> {
-    current: Vec<Instance<'a>>,
-    unchanged: Vec<Instance<'a>>,
+    instances: Vec<Instance<'a>>,
+    earlier: Vec<Instance<'a>>,
 }
 
 impl<'a> Report<'a> {
     /// Measures the functions that are `wanted`.
     pub fn new(data: &'a Data, wanted: impl Fn(Instance) -> bool) -> Self {
-        let editions = Editions::new(data);
+        let editions = Editions::new(data.units.values());
         let mut namesakes = BTreeMap::<_, Vec<(Instance, bool)>>::new();
         for unit in data.units.values() {
             let replaced = editions.is_replaced(unit);
             let instances = (0..unit.record.functions.len()).map(|index| Instance { unit, index });
             for instance in instances.filter(|&instance| wanted(instance)) {
-                let key = (&instance.source(instance.record().line).path, &instance.record().symbol);
+                let key = (&instance.home().path, &instance.record().symbol);
                 namesakes.entry(key).or_default().push((instance, replaced));
             }
         }
@@ -218,7 +214,8 @@ impl<'a> Report<'a> {
         }
         let (mut functions, problems): (Vec<_>, Vec<_>) = groups.into_par_iter().map(measure).unzip();
         functions.sort_by_key(|function| (function.file(), function.record().line.number));
-        Self { functions, stale, problems: problems.into_iter().flatten().collect() }
+        let uninstantiated = templates::uninstantiated(data, &editions);
+        Self { functions, stale, uninstantiated, problems: problems.into_iter().flatten().collect() }
     }
 }
 
@@ -228,38 +225,31 @@ fn group<'a>(
     editions: &Editions,
 ) -> (Vec<Group<'a>>, Option<Instance<'a>>) {
     let kept = instances.iter().filter(|(_, replaced)| !replaced);
-    let latest = kept.map(|(instance, _)| instance.recency(editions)).max();
+    let latest = kept.map(|(instance, _)| editions.recency(instance.home())).max();
     let (current, older): (Vec<_>, Vec<_>) = instances
         .into_iter()
-        .partition(|(instance, replaced)| !replaced && Some(instance.recency(editions)) == latest);
+        .partition(|(instance, replaced)| !replaced && Some(editions.recency(instance.home())) == latest);
     let mut groups = BTreeMap::<_, Group>::new();
     for (instance, _) in current {
-        groups.entry((instance.shape(), instance.position())).or_default().current.push(instance);
+        groups.entry((instance.shape(), instance.position())).or_default().instances.push(instance);
     }
     let mut stale = None;
     for (old, _) in older.into_iter().filter(|(old, _)| old.unit.facts.ran(old.index)) {
-        let mut same_shape =
-            groups.range_mut((old.shape(), 0)..=(old.shape(), u64::MAX)).map(|(_, group)| group);
-        match same_shape.find(|group| group.current.iter().any(|new| new.record().code == old.record().code))
-        {
-            Some(group) => group.unchanged.push(old),
+        let mut same_shape = groups.range_mut((old.shape(), 0)..=(old.shape(), u64::MAX));
+        let has_same_code = |new: &Instance| new.record().code == old.record().code;
+        match same_shape.find(|(_, group)| group.instances.iter().any(has_same_code)) {
+            Some((_, group)) => group.earlier.push(old),
             None => stale = Some(old),
         }
     }
     (groups.into_values().collect(), stale)
 }
 
-fn measure(Group { current, unchanged }: Group) -> (Function, Option<Problem>) {
-    let model = Model::new(current[0].record().flow.clone());
+fn measure(Group { instances, earlier }: Group) -> (Function, Option<Problem>) {
+    let model = Model::new(instances[0].record().flow.clone());
     let paths = PerFamily::from_fn(|family| model.blocks[family].paths(Budget::DEFAULT));
-    let mut function = Function {
-        instances: current,
-        earlier: unchanged,
-        model,
-        paths,
-        coverage: Coverage::default(),
-        capped: false,
-    };
+    let mut function =
+        Function { instances, earlier, model, paths, coverage: Coverage::default(), capped: false };
     let problem = function.merge_runs();
     (function, problem)
 }

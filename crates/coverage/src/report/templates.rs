@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Editions;
 use crate::Data;
+use crate::editions::Editions;
 use crate::record::Template;
 
 /// Each with its file, by file and line.
-pub fn uninstantiated(data: &Data) -> Vec<(&Path, &Template)> {
-    let editions = Editions::new(data);
+pub fn uninstantiated<'a>(data: &'a Data, editions: &Editions) -> Vec<(&'a Path, &'a Template)> {
     let mut templates = BTreeMap::<_, Option<&Template>>::new();
-    for unit in
-        data.units.values().filter(|unit| !unit.record.templates.is_empty() && !editions.is_replaced(unit))
-    {
+    let units = data.units.values().filter(|unit| !unit.record.templates.is_empty());
+    for unit in units.filter(|unit| !editions.is_replaced(unit)) {
         for template in &unit.record.templates {
             let source = &unit.record.sources[template.line.source as usize];
             if editions.is_latest(source) && !data.deleted.contains(source.path()) {

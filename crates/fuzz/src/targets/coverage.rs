@@ -7,10 +7,9 @@
 use std::fs::File;
 use std::io::Write;
 
-use primrose::HOSTS;
+use primrose::commands::paths;
 use primrose_coverage::{Data, Report};
 use primrose_paths::Family;
-use primrose_report::paths;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{empty_folder, write};
@@ -68,8 +67,7 @@ pub fn run(parts: &[&[u8]]) {
     let choice = usize::from(parts[0].first().copied().unwrap_or(0));
     let Some(report) = REPORTS.get(choice % (REPORTS.len() + 1)) else { return check_merging(&data) };
     let report = report.replace("FIRST", &first.symbol.to_string().replace(' ', "?"));
-    let outcome =
-        paths::run(arguments(&format!("--data=data --effort=2000 {report}")), |bodies| HOSTS.lower(bodies));
+    let outcome = paths::run(arguments(&format!("--data=data --effort=2000 {report}")));
     // A list needs its name to pick one function, and LCOV has no way to write a line break in a name.
     let is_fair =
         |error: &anyhow::Error| report.contains("--list") || error.to_string().contains("cannot name");

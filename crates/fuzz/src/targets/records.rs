@@ -4,8 +4,8 @@
 //! The first part is an object. Each other part is one record's payload, or with [`VERBATIM`] first, any bytes.
 
 use object::{Object, ObjectSection};
+use primrose::commands::clones;
 use primrose_machine::Image;
-use primrose_report::clones;
 use primrose_versions::audit::audit as audit_image;
 use primrose_versions::record::{self, Function};
 

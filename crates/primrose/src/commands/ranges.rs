@@ -4,14 +4,12 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use primrose_host::Stage;
-use primrose_ir::{Func, Lowered, Module, demangle, text, verify};
-use primrose_ranges::{Assumptions, Options, Oracles, Strength, Unit};
-use primrose_report::patterns::Patterns;
-use primrose_report::ranges::{findings::Findings, print};
-use rayon::prelude::*;
+use primrose_ir::{Lowered, Module, text, verify};
+use primrose_ranges::{Assumptions, Options, Oracles, Strength};
+use primrose_report::ranges::{self, print};
 
 use super::compiler_call::{CompilerCall, exit_code};
 
@@ -111,15 +109,9 @@ impl Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let (options, wanted) = (arguments.options(), Patterns::from_iter(&arguments.functions));
-    let mut findings = Vec::new();
-    let mut examine = |module: &Module, mut funcs: Vec<Func>| {
-        let is_wanted = |symbol: &str| wanted.match_function(&demangle(symbol), symbol);
-        funcs.retain(|&func| wanted.is_empty() || is_wanted(&module[module[func].symbol].name));
-        funcs.sort_by_key(|&func| module[func].loc.map(|loc| (&module[func][loc.file], loc.line)));
-        let unit = Unit::new(module, options);
-        findings.par_extend(funcs.into_par_iter().map(|func| Findings::of(module, &unit, func)));
-    };
+    let (options, patterns, mut findings) = (arguments.options(), &arguments.functions, Vec::new());
+    let mut examine =
+        |module: &Module, funcs| findings.extend(ranges::examine(module, funcs, patterns, options));
     if let [word] = &arguments.call.words[..]
         && word.as_encoded_bytes().ends_with(b".ir")
     {
@@ -136,11 +128,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             examine(&module, own.map(|(func, _)| func).collect());
         }
     }
-    if findings.is_empty() && !arguments.functions.is_empty() {
-        return Err(anyhow!(
-            "no function is named `{}`; leave out `--function` to see them all",
-            arguments.functions.join("` or `")
-        ));
+    if findings.is_empty() && !patterns.is_empty() {
+        bail!("no function is named `{}`; leave out `--function` to see them all", patterns.join("` or `"));
     }
     let mut out = BufWriter::new(std::io::stdout().lock());
     if arguments.json { print::json(&mut out, &findings) } else { print::text(&mut out, &findings) }?;

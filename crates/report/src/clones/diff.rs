@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use primrose_machine::{Function, Image, Line, listing};
 use primrose_versions::record::Verdict;
 use similar::Algorithm;
 
-use super::{Entry, report};
+use super::{Entry, Report, print};
+use crate::patterns::Patterns;
 use crate::wording::column_width;
 
 const WIDEST_COLUMN: usize = 64;
@@ -18,36 +20,40 @@ const LABEL_COLUMN: usize = 6;
 /// After this long, the rest of two huge listings is matched more coarsely.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Shows each version beside the default, or only the two versions named in `between`.
-pub(super) fn write(
-    out: &mut impl Write,
-    image: &Image,
-    entry: &Entry,
-    between: Option<&[String]>,
-) -> Result<()> {
-    let versions = &entry.function.versions;
+/// Shows each version of the functions of this name beside the default, or only the two named in `between`.
+pub fn write(out: &mut impl Write, files: &[PathBuf], name: &str, between: Option<&[String]>) -> Result<()> {
+    let (patterns, mut is_shown) = (Patterns::from_iter([name]), false);
+    Report::read(files, |image, entry| {
+        let is_named = patterns.match_function(&entry.name, &entry.finding.function.symbol);
+        is_shown |= is_named;
+        if is_named { write_one(out, image, entry, between) } else { Ok(()) }
+    })?;
+    ensure!(is_shown, "no function '{name}' has versions here; `primrose clones` lists those that do");
+    Ok(())
+}
+
+fn write_one(out: &mut impl Write, image: &Image, entry: &Entry, between: Option<&[String]>) -> Result<()> {
+    let versions = &entry.finding.function.versions;
     let find = |target: &String| {
         versions.iter().position(|version| version.target == *target).with_context(|| {
             let targets: Vec<_> = versions.iter().map(|version| format!("'{}'", version.target)).collect();
             format!("{} has no version for '{target}'; it has {}", entry.name, targets.join(", "))
         })
     };
-    let pairs: Vec<_> =
-        match (between, versions.iter().position(|version| version.verdict == Verdict::Default)) {
-            (Some([first, second]), _) => vec![[find(first)?, find(second)?]],
-            (_, Some(default)) => {
-                (0..versions.len()).filter(|&index| index != default).map(|index| [default, index]).collect()
-            }
-            (_, None) => Vec::new(),
-        };
-    report::write_function(out, entry)?;
+    let default = versions.iter().position(|version| version.verdict == Verdict::Default);
+    let pairs: Vec<_> = match between {
+        Some([first, second]) => vec![[find(first)?, find(second)?]],
+        _ => (0..versions.len())
+            .filter_map(|index| Some([default.filter(|&at| at != index)?, index]))
+            .collect(),
+    };
+    print::write_function(out, entry)?;
     for pair in pairs {
         let targets = pair.map(|index| versions[index].target.as_str());
         let listings = pair.map(|index| {
-            let gone = || "its code is not in the file, or has no symbol".to_owned();
-            let function = Function::decode(image, entry.code[index].ok_or_else(gone)?)
-                .map_err(|error| error.to_string())?;
-            Ok::<_, String>(listing(image, &function))
+            let start =
+                entry.finding.entries[index].context("its code is not in the file, or has no symbol")?;
+            anyhow::Ok(listing(image, &Function::decode(image, start)?))
         });
         writeln!(out)?;
         match listings {

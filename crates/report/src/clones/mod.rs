@@ -1,107 +1,104 @@
-//! `primrose clones`: the verdicts that a build recorded, and an audit of the versions that it did not make.
+//! The verdicts that a build recorded, and an audit of the versions that it did not make.
 
-mod diff;
+pub mod diff;
 mod files;
-mod report;
+pub mod print;
 
-use std::collections::HashSet;
-use std::io::{BufWriter, Write};
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use primrose_ir::demangle;
-use primrose_machine::FileError;
+use primrose_machine::{FileError, Image};
 use primrose_versions::audit::{Audit, Finding, audit};
-use primrose_versions::record;
+use primrose_versions::record::{self, Verdict};
+use serde::Serialize;
 
-use self::report::Report;
-use crate::patterns::Patterns;
-
-/// Print the verdict on every clone in an object, archive, library or program
-///
-/// For code that primrose built, these are the verdicts of the build. The versions in any other code, from plain GCC
-/// or Clang and stripped or not, are judged now.
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  primrose clones build/libcodec.so
-  primrose clones --check --json *.o
-  primrose clones --diff scale filter.o")]
-pub struct Arguments {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// Exit with 1 if a file holds a clone that pruning would remove
-    #[arg(long)]
-    check: bool,
-    /// Show each version of this function beside its default, with the differences marked
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["json", "check"])]
-    diff: Option<String>,
-    /// With --diff, show only the versions for these two targets
-    #[arg(long, num_args = 2, value_names = ["TARGET", "TARGET"], requires = "diff")]
-    between: Option<Vec<String>>,
-    /// The objects, archives, libraries or programs to read
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+#[derive(Default)]
+pub struct Report {
+    pub entries: Vec<Entry>,
+    pub hints: BTreeSet<String>,
+    pub totals: Totals,
+    /// The files that have no code to judge.
+    pub unread: Vec<(String, FileError)>,
 }
 
 /// One function's verdicts.
-struct Entry {
+pub struct Entry {
+    pub file: String,
     /// Demangled.
-    name: String,
-    function: record::Function,
-    /// Its source file, if a build recorded that.
-    source: Option<String>,
-    /// Where each version's code is, if it is still in the file.
-    code: Vec<Option<u64>>,
-    /// The bytes in the file that pruning would remove.
-    wasted_bytes: u64,
+    pub name: String,
+    pub finding: Finding,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
-    let mut report = Report::default();
-    let (to_diff, mut is_shown) = (Patterns::from_iter(&arguments.diff), false);
-    for path in &arguments.files {
-        let mut shared = HashSet::new();
-        files::for_each_image(path, &mut |file, image| {
-            let image = &match image {
-                Err(reason @ (FileError::LinkTimeCode | FileError::DebugInformation)) => {
-                    report.add_unread(file, &reason);
-                    return Ok(());
-                }
-                image => image.with_context(|| format!("cannot read {file}"))?,
-            };
-            let units = record::read(image).with_context(|| format!("cannot read {file}"))?;
-            report.add_hints(&units);
-            let Audit { findings, dropped } = audit(image, &units);
-            report.add_dropped(dropped);
-            for Finding { function, source, entries, wasted_bytes } in findings {
-                let entry =
-                    Entry { name: demangle(&function.symbol), function, source, code: entries, wasted_bytes };
-                if entry.function.shared && !shared.insert(entry.function.symbol.clone()) {
-                    continue;
-                }
-                if to_diff.match_function(&entry.name, &entry.function.symbol) {
-                    diff::write(&mut out, image, &entry, arguments.between.as_deref())?;
-                    is_shown = true;
-                }
-                report.add(file, entry);
-            }
-            Ok(())
-        })?;
+impl Entry {
+    fn keeps_a_clone(&self) -> bool {
+        self.finding.function.versions.iter().any(|version| version.verdict == Verdict::Keep)
     }
-    match &arguments.diff {
-        Some(name) if !is_shown => {
-            bail!("no function '{name}' has versions here; `primrose clones` lists those that do")
+}
+
+#[derive(Default, Serialize)]
+pub struct Totals {
+    pub functions: usize,
+    /// The functions that keep a clone.
+    pub dispatched: usize,
+    pub kept: usize,
+    pub kept_bytes: u64,
+    /// The clones that a build removed, or that an audit found redundant.
+    pub pruned: usize,
+    pub pruned_bytes: u64,
+    /// Those of them that are still in the files, and their bytes with those of resolvers that would go too.
+    pub redundant: usize,
+    pub redundant_bytes: u64,
+    /// The recorded functions that the linker left out, which are in none of the above.
+    pub dropped: usize,
+}
+
+impl Report {
+    /// `visit` sees each function while its file is open.
+    pub fn read(files: &[PathBuf], mut visit: impl FnMut(&Image, &Entry) -> Result<()>) -> Result<Self> {
+        let mut report = Self::default();
+        for path in files {
+            let mut shared = HashSet::new();
+            files::for_each_image(path, &mut |file, image| {
+                let image = &match image {
+                    Err(reason @ (FileError::LinkTimeCode | FileError::DebugInformation)) => {
+                        report.unread.push((file.to_owned(), reason));
+                        return Ok(());
+                    }
+                    image => image.with_context(|| format!("cannot read {file}"))?,
+                };
+                let units = record::read(image).with_context(|| format!("cannot read {file}"))?;
+                report.hints.extend(units.iter().filter_map(|unit| unit.hint.clone()));
+                let Audit { mut findings, dropped } = audit(image, &units);
+                report.totals.dropped += dropped;
+                findings.retain(|one| !one.function.shared || shared.insert(one.function.symbol.clone()));
+                for finding in findings {
+                    let entry =
+                        Entry { file: file.to_owned(), name: demangle(&finding.function.symbol), finding };
+                    visit(image, &entry)?;
+                    report.add(entry);
+                }
+                Ok(())
+            })?;
         }
-        Some(_) => {}
-        None if arguments.json => report.write_json(&mut out)?,
-        None => report.write_text(&mut out)?,
+        Ok(report)
     }
-    out.flush()?;
-    if let Some(unread) = report.unread().first().filter(|_| arguments.check) {
-        bail!("cannot check {}: {}", unread.file, unread.reason);
+
+    fn add(&mut self, entry: Entry) {
+        let (totals, finding) = (&mut self.totals, &entry.finding);
+        totals.functions += 1;
+        totals.dispatched += usize::from(entry.keeps_a_clone());
+        totals.redundant_bytes += finding.wasted_bytes;
+        for version in &finding.function.versions {
+            let (count, bytes) = match version.verdict {
+                Verdict::Default => continue,
+                Verdict::Keep => (&mut totals.kept, &mut totals.kept_bytes),
+                Verdict::Prune => (&mut totals.pruned, &mut totals.pruned_bytes),
+            };
+            (*count, *bytes) = (*count + 1, bytes.saturating_add(version.bytes));
+            totals.redundant += usize::from(version.verdict == Verdict::Prune && finding.source.is_none());
+        }
+        self.entries.push(entry);
     }
-    Ok(ExitCode::from(u8::from(arguments.check && report.has_redundant_clones())))
 }

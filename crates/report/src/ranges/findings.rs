@@ -13,15 +13,15 @@ pub struct Findings {
     pub symbol: String,
     pub line: Line,
     pub returns: Range,
-    pub conditions: Vec<Fixed>,
+    pub conditions: Vec<ConstantTest>,
     /// The arms of switches that are never taken.
-    pub dead_cases: Vec<Fixed>,
+    pub dead_cases: Vec<ConstantTest>,
     /// Over all the places on a line where the variable is read, or where it is set.
     pub variables: BTreeMap<(Line, Role, String), Range>,
 }
 
 /// A test that cannot vary.
-pub struct Fixed {
+pub struct ConstantTest {
     pub line: Line,
     pub column: u32,
     pub test: String,
@@ -82,12 +82,16 @@ impl Findings {
         findings
     }
 
+    pub fn constant_tests(&self) -> impl Iterator<Item = &ConstantTest> {
+        self.conditions.iter().chain(&self.dead_cases)
+    }
+
     fn tests(&mut self, spelling: Spelling, query: &mut Query, block: Block) {
         let function = spelling.function;
         let data = &function[block];
         let exits = || data.succs.iter().copied().filter(|&edge| function[edge].kind.is_normal());
         let ruled_out: Vec<_> = exits().filter_map(|edge| Some((edge, query.rules_out(edge)?))).collect();
-        // With no way out, the test is never reached.
+        // With no feasible exit, the test is never reached.
         if ruled_out.len() == exits().count() {
             return;
         }
@@ -98,7 +102,7 @@ impl Findings {
                 }
                 _ => (&mut self.dead_cases, Some(edge)),
             };
-            list.extend(spelled.and_then(|edge| spelling.condition(edge)).map(|test| Fixed {
+            list.extend(spelled.and_then(|edge| spelling.condition(edge)).map(|test| ConstantTest {
                 line: line(function, data.terminator_loc),
                 column: data.terminator_loc.map_or(0, |loc| loc.column),
                 test,
@@ -125,10 +129,8 @@ impl Findings {
             return;
         }
         let range = range();
-        let known = self
-            .variables
-            .entry((line(function, loc), role, name.to_owned()))
-            .or_insert_with(|| range.clone());
+        let key = (line(function, loc), role, name.to_owned());
+        let known = self.variables.entry(key).or_insert_with(|| range.clone());
         // Two variables of one name may share a line.
         if known.as_int().map(|int| int.ty()) == range.as_int().map(|int| int.ty()) {
             known.widen(&range);

@@ -5,15 +5,15 @@ use std::io::{self, Write};
 
 use primrose_base::files::read_plain_file;
 use primrose_ir::names::short;
-use primrose_ranges::{Assumptions, Range};
+use primrose_ranges::{Assumptions, IntRange, Range};
 use serde_json::{Value, json};
 
-use super::findings::{Findings, Fixed, Line, Role};
+use super::findings::{ConstantTest, Findings, Line, Role};
 use crate::source_text::SourceText;
 use crate::wording::caveat;
 
 fn described(range: &Range) -> String {
-    let is_nonzero = |int: &primrose_ranges::IntRange| *int == primrose_ranges::IntRange::nonzero(int.ty());
+    let is_nonzero = |int: &IntRange| *int == IntRange::nonzero(int.ty());
     let values = if range.as_int().is_some_and(|int| int.ty().bits > 1 && is_nonzero(int)) {
         "not 0".to_owned()
     } else {
@@ -40,9 +40,7 @@ pub fn text(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
             let verb = if *role == Role::Set { "becomes" } else { "is" };
             notes.entry(line).or_default().push(format!("{name} {verb} {}", described(range)));
         }
-        for Fixed { line, test, always, assumes, .. } in
-            function.conditions.iter().chain(&function.dead_cases)
-        {
+        for ConstantTest { line, test, always, assumes, .. } in function.constant_tests() {
             notes.entry(line).or_default().push(format!("`{test}` is always {always}{}", caveat(*assumes)));
         }
         for ((own_file, number), notes) in notes {
@@ -53,8 +51,7 @@ pub fn text(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
             notes.iter().try_for_each(|note| writeln!(out, "       |     {note}"))?;
         }
     }
-    let fixed: usize =
-        functions.iter().map(|function| function.conditions.len() + function.dead_cases.len()).sum();
+    let fixed = functions.iter().flat_map(Findings::constant_tests).count();
     writeln!(out, "\nFunctions: {}. Conditions that cannot vary: {fixed}.", functions.len())
 }
 
@@ -67,12 +64,9 @@ fn intervals(range: &Range) -> Value {
 
 /// Null unless the range is a float's.
 fn float(range: &Range) -> Value {
-    let bounds = |(low, high): (f64, f64)| [format!("{low:?}"), format!("{high:?}")];
-    json!(
-        range
-            .as_float()
-            .map(|float| json!({"bounds": float.bounds().map(bounds), "nan": float.may_be_nan()}))
-    )
+    let Some(float) = range.as_float() else { return Value::Null };
+    let bounds = float.bounds().map(|(low, high)| [format!("{low:?}"), format!("{high:?}")]);
+    json!({"bounds": bounds, "nan": float.may_be_nan()})
 }
 
 fn phrases(assumes: Assumptions) -> Vec<&'static str> {
@@ -80,8 +74,8 @@ fn phrases(assumes: Assumptions) -> Vec<&'static str> {
 }
 
 pub fn json(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
-    let tests = |tests: &[Fixed]| -> Vec<Value> {
-        let test = |fixed: &Fixed| json!({"line": fixed.line.1, "column": fixed.column, "always": fixed.always, "test": fixed.test, "assumes": phrases(fixed.assumes)});
+    let tests = |tests: &[ConstantTest]| -> Vec<Value> {
+        let test = |fixed: &ConstantTest| json!({"line": fixed.line.1, "column": fixed.column, "always": fixed.always, "test": fixed.test, "assumes": phrases(fixed.assumes)});
         tests.iter().map(test).collect()
     };
     let function = |function: &Findings| {
@@ -101,9 +95,7 @@ pub fn json(out: &mut impl Write, functions: &[Findings]) -> io::Result<()> {
             "variables": variables.collect::<Vec<_>>(),
         })
     };
-    serde_json::to_writer(
-        &mut *out,
-        &json!({"functions": functions.iter().map(function).collect::<Vec<_>>()}),
-    )?;
+    let functions: Vec<_> = functions.iter().map(function).collect();
+    serde_json::to_writer(&mut *out, &json!({"functions": functions}))?;
     writeln!(out)
 }

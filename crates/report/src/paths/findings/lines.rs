@@ -8,14 +8,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use primrose_coverage::record::{Choice, Line, Source};
-use primrose_paths::{Flow, Piece};
+use primrose_paths::Piece;
 use rayon::prelude::*;
 
-use super::Judged;
-use crate::paths::View;
-use crate::paths::scope::exclusion::is_excused;
-use crate::paths::scope::markers::Mark;
-use crate::paths::scope::sources::Sources;
+use super::judged::Judged;
+use crate::paths::scope::exclusion::is_excluded_exit;
+use crate::paths::scope::{Mark, Sources};
 use crate::wording::percentage;
 
 #[derive(Clone, Copy, Default)]
@@ -32,10 +30,7 @@ impl FromIterator<bool> for Ratio {
 
 impl std::iter::Sum for Ratio {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |sum, part| Self {
-            hit: sum.hit + part.hit,
-            total: sum.total + part.total,
-        })
+        parts.fold(Self::default(), |sum, one| Self { hit: sum.hit + one.hit, total: sum.total + one.total })
     }
 }
 
@@ -60,21 +55,17 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of<'f, 'v: 'f, 'a: 'v>(files: impl IntoIterator<Item = &'f File<'v, 'a>> + Clone) -> Self {
+    pub fn of<'a>(files: impl IntoIterator<Item = &'a File<'a>> + Clone) -> Self {
         let sum = |ratio: fn(&File) -> Ratio| files.clone().into_iter().map(ratio).sum();
         Self {
             lines: sum(|file| file.lines.line_ratio()),
             branches: sum(|file| file.lines.branch_ratio()),
-            functions: sum(|file| file.functions.iter().map(ran).collect()),
+            functions: sum(|file| file.functions.iter().map(Judged::ran).collect()),
         }
     }
 }
 
-pub fn ran(function: &Judged) -> bool {
-    function.coverage.entered.contains(&Flow::ENTRY)
-}
-
-/// One way out of a branch.
+/// One outcome of a branch.
 #[derive(Clone, Copy)]
 pub struct Arm<'a> {
     /// The function's place in the report, and the piece that branches.
@@ -119,32 +110,28 @@ impl<'a> LineTable<'a> {
     }
 }
 
-pub struct File<'v, 'a> {
+pub struct File<'a> {
     pub source: &'a Source,
     pub lines: LineTable<'a>,
     /// Those that it defines. A file that is included in the middle of a function has lines, and none.
-    pub functions: &'v [Judged<'a>],
+    pub functions: &'a [Judged<'a>],
     /// Their places in the report.
     pub indices: Range<usize>,
 }
 
-pub struct Lines<'v, 'a> {
+pub struct Lines<'a> {
     /// By path.
-    pub files: Vec<File<'v, 'a>>,
+    pub files: Vec<File<'a>>,
     /// For each function of the report, its lines in the file that defines it.
     pub functions: Vec<LineTable<'a>>,
 }
 
-impl<'v, 'a> Lines<'v, 'a> {
-    pub fn new(View { report, sources, .. }: View<'v, 'a>) -> Self {
-        let tables: Vec<_> = report
-            .functions
-            .par_iter()
-            .enumerate()
-            .map(|(index, function)| tables(index, function, sources))
-            .collect();
+impl<'a> Lines<'a> {
+    pub fn new(all: &'a [Judged<'a>], sources: &Sources) -> Self {
+        let tables: Vec<_> =
+            all.par_iter().enumerate().map(|(index, one)| tables(index, one, sources)).collect();
         let (mut files, mut functions) = (BTreeMap::<&Path, File>::new(), Vec::new());
-        for (index, (function, mut tables)) in report.functions.iter().zip(tables).enumerate() {
+        for (index, (function, mut tables)) in all.iter().zip(tables).enumerate() {
             let own = function.record().line.source;
             tables.entry(own).or_default();
             for (&number, table) in &tables {
@@ -154,7 +141,7 @@ impl<'v, 'a> Lines<'v, 'a> {
                 file.lines.merge(table);
                 if number == own {
                     file.indices = index - file.indices.len()..index + 1;
-                    file.functions = &report.functions[file.indices.clone()];
+                    file.functions = &all[file.indices.clone()];
                 }
             }
             functions.push(tables.remove(&own).unwrap_or_default());
@@ -164,7 +151,7 @@ impl<'v, 'a> Lines<'v, 'a> {
 }
 
 /// A function's lines, by the unit's number for their source.
-fn tables<'a>(index: usize, function: &Judged<'a>, sources: &Sources<'a>) -> BTreeMap<u32, LineTable<'a>> {
+fn tables<'a>(index: usize, function: &Judged<'a>, sources: &Sources) -> BTreeMap<u32, LineTable<'a>> {
     let (flow, coverage) = (&function.model.flow, &function.coverage);
     let mut tables = BTreeMap::<u32, LineTable>::new();
     let counts = |line: &&Line| !sources.mark(function, **line).contains(Mark::LINE);
@@ -176,14 +163,15 @@ fn tables<'a>(index: usize, function: &Judged<'a>, sources: &Sources<'a>) -> BTr
         // That a call may throw is no decision of this function's.
         let exits = || flow.exits(piece).iter().enumerate().filter(|(_, exit)| exit.is_normal());
         let Some(line) = record.lines.last().filter(counts).filter(|_| exits().count() > 1) else { continue };
-        let arms =
-            exits().filter(|&(exit, _)| !is_excused(function, piece, exit, sources)).map(|(exit, way)| Arm {
+        let arms = exits().filter(|&(exit, _)| !is_excluded_exit(function, piece, exit, sources)).map(
+            |(exit, edge)| Arm {
                 branch: (index, piece),
-                to: way.to,
+                to: edge.to,
                 choice: &record.choices[exit],
                 reached,
                 taken: coverage.branches.contains(&(piece, exit)),
-            });
+            },
+        );
         tables.entry(line.source).or_default().0.entry(line.number).or_default().arms.extend(arms);
     }
     tables

@@ -7,7 +7,7 @@ use primrose_coverage::report::Stop;
 use primrose_paths::{BigUint, Family, PrimePaths, Vertex};
 use primrose_ranges::Assumptions;
 
-use super::Judged;
+use super::judged::Judged;
 use super::proving::Explainer;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -53,7 +53,7 @@ impl Page {
     ) -> (Vec<ListedPath<'a>>, BigUint) {
         let (family, skip, size) = (self.family, (&self.number - 1_u32) * self.size, self.size as usize);
         let (all, covered, proofs) =
-            (&function.paths[family], &function.coverage.paths[family], &function.verdicts[family].proofs);
+            (&function.paths[family], &function.coverage.paths[family], &function.feasibility[family].proofs);
         let (paths, count): (Vec<Vec<Vertex>>, BigUint) = if self.which == Which::Covered {
             let paths = covered.iter().skip(skip.try_into().unwrap_or(usize::MAX));
             (paths.take(size).map(|path| path.to_vec()).collect(), covered.len().into())

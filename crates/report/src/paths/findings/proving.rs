@@ -11,7 +11,6 @@ use primrose_coverage::{Unit, UnitId};
 use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, verify_function};
 use primrose_paths::feasibility::{Effort, Host, Infeasible, Proof, Prover};
 use primrose_paths::{Family, Flow, Piece};
-use primrose_ranges::Options;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -22,6 +21,15 @@ use crate::terminal;
 /// Turns the bodies that a build stored into IR. Only the host that encoded them can.
 pub type Lower = fn(&[u8]) -> Result<Lowered>;
 
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub lower: Lower,
+    /// An effort of 0 proves nothing.
+    pub effort: Effort,
+    /// Whether paths that only undefined behaviour could take leave the denominator.
+    pub assume_defined: bool,
+}
+
 /// The proofs against one family of one function's paths, and how many paths they rule out.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Proved {
@@ -29,8 +37,32 @@ pub struct Proved {
     pub infeasible: Infeasible,
 }
 
+type Wanted<'a> = (&'a Function<'a>, Instance<'a>);
 /// By the function's place in its unit, and then by family.
-pub type UnitProofs = BTreeMap<usize, [Proved; 2]>;
+type UnitProofs = BTreeMap<usize, [Proved; 2]>;
+
+pub struct AllProofs(BTreeMap<UnitId, UnitProofs>);
+
+impl AllProofs {
+    /// Proves these copies of functions. `slot` places the nth build of a file in the cache.
+    pub fn new<'a>(
+        copies: impl Iterator<Item = Wanted<'a>>,
+        slot: fn(usize) -> usize,
+        options: Options,
+    ) -> Self {
+        let mut files = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+        for copy @ (_, Instance { unit, .. }) in copies.filter(|_| options.effort.0 > 0) {
+            files.entry(unit.main_file()).or_default().entry(unit.file.id()).or_default().push(copy);
+        }
+        let builds: Vec<_> = files.values().flat_map(|builds| builds.iter().enumerate()).collect();
+        let each = builds.into_par_iter().map(|(nth, (&id, wanted))| (id, prove(wanted, slot(nth), options)));
+        Self(each.collect())
+    }
+
+    pub fn of(&self, instance: Instance, family: Family) -> Option<&Proved> {
+        Some(&self.0.get(&instance.unit.file.id())?.get(&instance.index)?[family as usize])
+    }
+}
 
 /// A unit's functions in the IR.
 pub struct Bodies {
@@ -46,17 +78,13 @@ impl Bodies {
             |origin: &Origin| origin.block_numbers.iter().map(|(block, &number)| (number, block)).collect();
         let blocks: Vec<_> = origins.values().map(by_number).collect();
         ensure!(blocks.len() == unit.record.functions.len(), "its unit file is damaged; compile it again");
-        module
-            .functions
-            .values()
-            .as_slice()
-            .par_iter()
-            .try_for_each(|function| verify_function(&module, function))?;
+        let functions = module.functions.values().as_slice();
+        functions.par_iter().try_for_each(|function| verify_function(&module, function))?;
         Ok(Self { module, blocks })
     }
 
     pub fn analysis(&self) -> primrose_ranges::Unit<'_> {
-        primrose_ranges::Unit::new(&self.module, Options::default())
+        primrose_ranges::Unit::new(&self.module, Default::default())
     }
 
     /// The prover of `function`, as `instance` has it in this unit.
@@ -94,13 +122,8 @@ impl Host for Placement<'_> {
 
 /// The proofs of the `wanted` functions of a unit, and perhaps of others. `build` tells it from other builds of
 /// its file, so that a new build takes the place of the old one in the cache.
-pub fn prove(
-    unit: &Unit,
-    build: usize,
-    wanted: &[(&Function, Instance)],
-    lower: Lower,
-    effort: Effort,
-) -> UnitProofs {
+fn prove(wanted: &[Wanted], build: usize, Options { lower, effort, .. }: Options) -> UnitProofs {
+    let unit = wanted[0].1.unit;
     let source = &unit.record.sources[0].path;
     let entry = Entry::new("proofs", &(source, build), "proofs").ok();
     let own_stamp = std::env::current_exe().ok().and_then(|program| Stamp::of(&program));

@@ -12,10 +12,10 @@ use primrose_paths::routes::{Route, Task, Way, plan};
 use primrose_paths::{BigUint, Family, Graph, PrimePaths, Vertex};
 use rayon::prelude::*;
 
-use super::Judged;
 use super::proving::Bodies;
-use crate::paths::scope::exclusion::barred_ways;
-use crate::paths::{View, progress};
+use super::{Findings, Judged};
+use crate::paths::progress;
+use crate::paths::scope::exclusion::excluded_edges;
 use crate::wording::counted;
 
 /// Taking the infeasible paths out of a larger DAG costs more than it saves the search.
@@ -29,35 +29,35 @@ pub struct Suggestion<'a> {
     pub route: Route,
     /// What the arguments must be, as C conditions that all hold.
     pub arguments: Vec<String>,
-    pub stretches: Vec<Stretch<'a>>,
+    pub repeats: Vec<Repeat<'a>>,
     /// Whether it goes as far as an exit.
     pub is_complete: bool,
 }
 
 /// Decisions that are made `times` times over.
-pub struct Stretch<'a> {
+pub struct Repeat<'a> {
     pub times: usize,
     pub decisions: Vec<Decision<'a>>,
 }
 
 #[derive(Clone)]
 pub struct Decision<'a> {
-    pub way: Way,
+    pub edge: Way,
     pub stop: Stop<'a>,
     pub choice: &'a Choice,
-    /// What holds when the branch goes this way.
+    /// What holds when the branch takes this edge.
     pub condition: Option<String>,
 }
 
 impl Suggestion<'_> {
-    pub fn promise(&self) -> String {
+    pub fn gain(&self) -> String {
         counted(&self.route.gain, "more path")
     }
 
     /// What to say after the last decision.
     pub fn ending(&self) -> Option<&'static str> {
         match self.is_complete {
-            true => self.stretches.is_empty().then_some("Any call will do."),
+            true => self.repeats.is_empty().then_some("Any call will do."),
             false => Some("Then go on by any way: the route stops short of an exit."),
         }
     }
@@ -65,30 +65,27 @@ impl Suggestion<'_> {
 
 /// Does `work` for each function that is still wanted when its turn comes, in parallel, with its prover if it has an
 /// uncovered path. Each unit's bodies are in memory only while its functions are worked on.
-pub fn for_each_function<'v, 'a, T: Send>(
-    view: View<'v, 'a>,
+pub fn for_each_function<'a, T: Send>(
+    findings: &'a Findings<'a>,
     is_wanted: impl Fn(&Judged) -> bool + Sync,
-    work: impl Fn(usize, &'v Judged<'a>, Option<&mut Prover>) -> T + Sync,
+    work: impl Fn(usize, &'a Judged<'a>, Option<&mut Prover>) -> T + Sync,
 ) -> Vec<T> {
     let mut units = BTreeMap::<_, Vec<_>>::new();
-    for (index, function) in view.report.functions.iter().enumerate() {
+    for (index, function) in findings.functions.iter().enumerate() {
         let is_done = function.total(Family::Ordinary) == BigUint::from(function.covered(Family::Ordinary));
-        units
-            .entry((!is_done).then(|| function.instances[0].unit.file.id()))
-            .or_default()
-            .push((index, function));
+        let unit = (!is_done).then(|| function.instances[0].unit.file.id());
+        units.entry(unit).or_default().push((index, function));
     }
     let results = units.into_par_iter().flat_map_iter(|(id, mut functions)| {
         let passes_over = |function| (!is_wanted(function)).then(progress::advance).is_some();
         functions.retain(|(_, function)| !passes_over(function));
         // Proving has warned of a unit whose bodies cannot be read.
-        let bodies = id
-            .and(functions.first())
-            .and_then(|(_, function)| Bodies::of(function.instances[0].unit, view.report.lower).ok());
+        let unit = id.and(functions.first()).map(|(_, function)| function.instances[0].unit);
+        let bodies = unit.and_then(|unit| Bodies::of(unit, findings.options.lower).ok());
         let analysis = bodies.as_ref().map(Bodies::analysis);
         // The largest first, so that no thread is left alone with it at the end.
         functions.sort_by_key(|(_, function)| Reverse(function.model.flow.piece_count()));
-        let each = |(index, function): (usize, &'v Judged<'a>)| {
+        let each = |(index, function): (usize, &'a Judged<'a>)| {
             let mut prover = bodies.as_ref().zip(analysis.as_ref()).map(|(bodies, analysis)| {
                 bodies.prover(analysis, function, function.instances[0], Family::Ordinary)
             });
@@ -96,28 +93,24 @@ pub fn for_each_function<'v, 'a, T: Send>(
             progress::advance();
             (index, result)
         };
-        functions
-            .into_par_iter()
-            .with_max_len(1)
-            .filter(|(_, function)| !passes_over(function))
-            .map(each)
-            .collect::<Vec<_>>()
+        let queue = functions.into_par_iter().with_max_len(1);
+        queue.filter(|(_, function)| !passes_over(function)).map(each).collect::<Vec<_>>()
     });
     results.collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
 /// The `count` best routes of all the report's functions.
-pub fn best<'v, 'a>(view: View<'v, 'a>, count: usize) -> Vec<(&'v Judged<'a>, Suggestion<'a>)> {
+pub fn best<'a>(findings: &'a Findings<'a>, count: usize) -> Vec<(&'a Judged<'a>, Suggestion<'a>)> {
     // The gains of the best so far. A function with fewer paths left than the least of them cannot add to them.
     let leaders = Mutex::new(BinaryHeap::from(vec![Reverse(1); count]));
     let leaders = || leaders.lock().unwrap_or_else(PoisonError::into_inner);
     let may_lead = |function: &Judged| {
-        let untested = view.tally(std::slice::from_ref(function)).untested();
+        let untested = findings.tally([function]).untested();
         leaders().peek().is_some_and(|&Reverse(least)| untested >= least.into())
     };
-    let each = progress::stage("Planning routes", Some(view.report.functions.len()), || {
-        for_each_function(view, may_lead, |_, function, prover| {
-            let found = suggest(view, function, &candidates(function), prover, count);
+    let each = progress::stage("Planning routes", Some(findings.functions.len()), || {
+        for_each_function(findings, may_lead, |_, function, prover| {
+            let found = suggest(findings, function, &candidates(function), prover, count);
             for suggestion in &found {
                 let mut leaders = leaders();
                 leaders.push(Reverse(suggestion.route.gain));
@@ -134,7 +127,7 @@ pub fn best<'v, 'a>(view: View<'v, 'a>, count: usize) -> Vec<(&'v Judged<'a>, Su
 
 /// A function's paths, less those that a proof of either kind rules out, where that is cheap to do.
 pub fn candidates<'f>(function: &'f Judged) -> Cow<'f, PrimePaths> {
-    let (paths, proofs) = (&function.paths[Family::Ordinary], &function.verdicts[Family::Ordinary].proofs);
+    let (paths, proofs) = (&function.paths[Family::Ordinary], &function.feasibility[Family::Ordinary].proofs);
     if proofs.list().is_empty() || paths.nodes().len() > LARGEST_SIFTED {
         Cow::Borrowed(paths)
     } else {
@@ -144,27 +137,25 @@ pub fn candidates<'f>(function: &'f Judged) -> Cow<'f, PrimePaths> {
 
 /// Up to `count` routes through one function, the best first.
 pub fn suggest<'a>(
-    view: View<'_, 'a>,
+    findings: &Findings,
     function: &Judged<'a>,
     paths: &PrimePaths,
     prover: Option<&mut Prover>,
     count: usize,
 ) -> Vec<Suggestion<'a>> {
     let whole = &function.model.blocks[Family::Ordinary].graph;
-    let barred = barred_ways(function, Family::Ordinary, view.sources);
-    let allowed = ways(whole).filter(|way| !barred.contains(way));
-    let graph = Graph::new(
-        whole.vertex_count(),
-        allowed.map(|(from, to)| (from.as_u32() as usize, to.as_u32() as usize)),
-    );
+    let excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
+    let allowed = edges(whole).filter(|edge| !excluded.contains(edge));
+    let numbered = allowed.map(|(from, to)| (from.as_u32() as usize, to.as_u32() as usize));
+    let graph = Graph::new(whole.vertex_count(), numbered);
     let covered: Vec<&[Vertex]> =
         function.coverage.paths[Family::Ordinary].iter().map(|path| &path[..]).collect();
     let task = Task {
         graph: &graph,
         paths,
         covered: &covered,
-        proofs: &function.verdicts[Family::Ordinary].proofs,
-        effort: SHARED_EFFORT / view.report.functions.len(),
+        proofs: &function.feasibility[Family::Ordinary].proofs,
+        effort: SHARED_EFFORT / findings.functions.len(),
     };
     let mut guide = Guide::new(prover);
     let routes = plan(task, &mut guide, count);
@@ -172,16 +163,16 @@ pub fn suggest<'a>(
         let conditions = guide.conditions(&route.vertices);
         let tests = conditions.steps.into_iter().chain(std::iter::repeat(None));
         let steps =
-            route.vertices.windows(2).zip(tests).filter(|(way, _)| whole.successors(way[0]).len() > 1);
-        let decisions = steps.filter_map(|(way, condition)| {
-            function.stops(Family::Ordinary, way).into_iter().find_map(|stop| {
+            route.vertices.windows(2).zip(tests).filter(|(edge, _)| whole.successors(edge[0]).len() > 1);
+        let decisions = steps.filter_map(|(edge, condition)| {
+            function.stops(Family::Ordinary, edge).into_iter().find_map(|stop| {
                 let (_, choice) = stop.decision?;
-                Some(Decision { way: (way[0], way[1]), stop, choice, condition: condition.clone() })
+                Some(Decision { edge: (edge[0], edge[1]), stop, choice, condition: condition.clone() })
             })
         });
         Suggestion {
             arguments: conditions.arguments,
-            stretches: folded(&decisions.collect::<Vec<_>>()),
+            repeats: folded(&decisions.collect::<Vec<_>>()),
             is_complete: route.vertices.last().is_some_and(|&last| whole.successors(last).is_empty()),
             route,
         }
@@ -189,26 +180,27 @@ pub fn suggest<'a>(
     routes.into_iter().map(describe).collect()
 }
 
-pub fn ways(graph: &Graph) -> impl Iterator<Item = Way> {
+pub fn edges(graph: &Graph) -> impl Iterator<Item = Way> {
     graph.vertices().flat_map(|from| graph.successors(from).iter().map(move |&to| (from, to)))
 }
 
 /// Gathers repeats, so that a hundred trips round a loop take no more room than one.
-fn folded<'a>(mut rest: &[Decision<'a>]) -> Vec<Stretch<'a>> {
-    let mut stretches = Vec::<Stretch>::new();
+fn folded<'a>(mut rest: &[Decision<'a>]) -> Vec<Repeat<'a>> {
+    let mut repeats = Vec::<Repeat>::new();
     while let Some(first) = rest.first() {
-        let repeats = (1..=LONGEST_REPEAT.min(rest.len() / 2)).map(|length| {
-            let is_same = |trip: &&[Decision]| trip.iter().zip(rest).all(|(one, other)| one.way == other.way);
+        let periods = (1..=LONGEST_REPEAT.min(rest.len() / 2)).map(|length| {
+            let is_same =
+                |trip: &&[Decision]| trip.iter().zip(rest).all(|(one, other)| one.edge == other.edge);
             (length, rest.chunks_exact(length).take_while(is_same).count())
         });
         let best =
-            repeats.filter(|&(_, times)| times > 1).min_by_key(|&(length, times)| Reverse(length * times));
+            periods.filter(|&(_, times)| times > 1).min_by_key(|&(length, times)| Reverse(length * times));
         let (length, times) = best.unwrap_or((1, 1));
-        match stretches.last_mut() {
+        match repeats.last_mut() {
             Some(last) if last.times == 1 && times == 1 => last.decisions.push(first.clone()),
-            _ => stretches.push(Stretch { times, decisions: rest[..length].to_vec() }),
+            _ => repeats.push(Repeat { times, decisions: rest[..length].to_vec() }),
         }
         rest = &rest[length * times..];
     }
-    stretches
+    repeats
 }

@@ -3,34 +3,29 @@
 //! The only prime path past a `do` loop leaves it at once. If the loop is sure to go round, that path is infeasible,
 //! and the code after the loop is on no other. Such a branch stands in for its paths until a run takes it.
 
-use primrose_paths::feasibility::{Proof, Proofs};
+use primrose_paths::feasibility::Proofs;
 use primrose_paths::routes::Way;
 use primrose_paths::{BigUint, Family};
-use primrose_ranges::Assumptions;
 
-use super::Judged;
+use super::judged::Judged;
 use super::tally::Tally;
+use crate::paths::scope::{Sources, exclusion};
 
 /// The first edges that no run took and no proof rules out, once a function's feasible paths are all covered.
-pub fn stranded(function: &Judged, barred: impl FnOnce() -> Vec<Way>, assume_defined: bool) -> Vec<Way> {
+pub fn stranded(function: &Judged, sources: &Sources, assume_defined: bool) -> Vec<Way> {
     let (family, entered) = (Family::Ordinary, &function.coverage.entered);
-    let (proofs, blocks) = (function.verdicts[family].proofs.list(), &function.model.blocks[family]);
-    if proofs.is_empty()
-        || Tally::of(std::slice::from_ref(function), family, assume_defined).untested() != BigUint::ZERO
-    {
+    let (proofs, blocks) = (function.feasibility[family].proofs.list(), &function.model.blocks[family]);
+    if proofs.is_empty() || Tally::of([function], family, assume_defined).untested() != BigUint::ZERO {
         return Vec::new();
     }
-    let barred = barred()
-        .into_iter()
-        .map(|(from, to)| Proof { vertices: vec![from, to], assumes: Assumptions::empty() });
-    let possible = Proofs::new(barred.chain(proofs.iter().cloned()).collect())
-        .possible_edges(&blocks.graph, assume_defined);
-    let is_untaken = |&way @ (from, to): &Way| {
+    let ruled_out = Proofs::new([&exclusion::as_proofs(function, family, sources), proofs].concat());
+    let possible = ruled_out.possible_edges(&blocks.graph, assume_defined);
+    let is_untaken = |&edge @ (from, to): &Way| {
         let is_finished = !blocks.graph.successors(to).is_empty()
             || blocks.needed(to).iter().all(|piece| entered.contains(piece));
         let is_reached =
             blocks.graph.predecessors(from).is_empty() || entered.contains(&blocks.pieces(from)[0]);
-        is_reached && !(function.took(family, way) && is_finished)
+        is_reached && !(function.took(family, edge) && is_finished)
     };
     possible.into_iter().filter(is_untaken).collect()
 }

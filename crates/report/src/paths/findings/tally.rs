@@ -1,13 +1,13 @@
-//! Sums of covered, infeasible and total paths, and exact arithmetic on their ratio.
+//! Sums of covered, infeasible and total paths.
 
 use std::fmt;
-use std::str::FromStr;
 
 use primrose_paths::{BigUint, Family};
 
-use super::Judged;
+use super::judged::Judged;
 use crate::wording::{compact, percentage};
 
+#[derive(Debug, Default)]
 pub struct Tally {
     pub covered: usize,
     pub total: BigUint,
@@ -19,24 +19,31 @@ pub struct Tally {
     pub stranded: usize,
     /// The total, less the paths that are ruled out, plus the stranded branches. It is the denominator.
     pub feasible: BigUint,
+    /// The covered paths that had been proved infeasible.
+    pub refuted: usize,
 }
 
 impl Tally {
-    pub fn of(functions: &[Judged], family: Family, assume_defined: bool) -> Self {
-        let ruled_out = || functions.iter().map(|function| &function.verdicts[family].infeasible);
-        let total: BigUint = functions.iter().map(|function| function.total(family)).sum();
-        let infeasible: BigUint = ruled_out().map(|paths| &paths.outright).sum();
-        let infeasible_if_defined: BigUint = ruled_out().map(|paths| &paths.if_defined).sum();
-        let stranded: usize = functions.iter().map(|function| function.verdicts[family].stranded.len()).sum();
-        let possible = &total - &infeasible + stranded;
+    pub fn of<'a>(
+        functions: impl IntoIterator<Item = &'a Judged<'a>>,
+        family: Family,
+        assume_defined: bool,
+    ) -> Self {
+        let mut sum = Self { exact: true, ..Self::default() };
+        for function in functions {
+            let feasibility = &function.feasibility[family];
+            sum.covered += function.covered(family);
+            sum.total += function.total(family);
+            sum.exact &= function.paths[family].is_exact();
+            sum.infeasible += &feasibility.infeasible.outright;
+            sum.infeasible_if_defined += &feasibility.infeasible.if_defined;
+            sum.stranded += feasibility.stranded.len();
+            sum.refuted += feasibility.refuted.len();
+        }
+        let possible = &sum.total - &sum.infeasible + sum.stranded;
         Self {
-            feasible: if assume_defined { possible - &infeasible_if_defined } else { possible },
-            total,
-            stranded,
-            infeasible,
-            infeasible_if_defined,
-            covered: functions.iter().map(|function| function.covered(family)).sum(),
-            exact: functions.iter().all(|function| function.paths[family].is_exact()),
+            feasible: if assume_defined { possible - &sum.infeasible_if_defined } else { possible },
+            ..sum
         }
     }
 
@@ -62,58 +69,15 @@ impl Tally {
     pub fn total_text(&self) -> String {
         format!("{}{}", if self.exact { "" } else { ">=" }, self.total)
     }
-
-    /// Why this does not pass `--fail-under`, if it does not.
-    pub fn shortfall(&self, least: &Percentage) -> Option<String> {
-        if !self.exact {
-            Some("a total is only a lower bound, so --fail-under cannot pass; leave that function out with a filter".into())
-        } else if self.feasible == BigUint::ZERO {
-            Some("there are no paths, so --fail-under cannot pass".into())
-        } else {
-            (&least.denominator * 100_u32 * self.covered < &least.numerator * &self.feasible)
-                .then(|| format!("{self} is under {}%", least.text))
-        }
-    }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "{} of {} paths ({})",
-            self.covered,
-            self.total_text(),
-            self.percentage(&self.total)
-        )?;
-        if self.feasible != self.total {
-            write!(
-                formatter,
-                ", or {} of the {} that may be feasible",
-                self.percentage(&self.feasible),
-                self.feasible
-            )?;
+        let Self { covered, total, feasible, .. } = self;
+        write!(formatter, "{covered} of {} paths ({})", self.total_text(), self.percentage(total))?;
+        if feasible != total {
+            write!(formatter, ", or {} of the {feasible} that may be feasible", self.percentage(feasible))?;
         }
         Ok(())
-    }
-}
-
-#[derive(Clone)]
-pub struct Percentage {
-    numerator: BigUint,
-    denominator: BigUint,
-    text: String,
-}
-
-impl FromStr for Percentage {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim_end_matches('%');
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let denominator = BigUint::from(10_u32).pow(fraction.len() as u32);
-        let numerator =
-            format!("{whole}{fraction}").parse().ok().filter(|value| *value <= &denominator * 100_u32);
-        let numerator = numerator.ok_or("give a number from 0 to 100, such as 82.5")?;
-        Ok(Self { numerator, denominator, text: text.into() })
     }
 }

@@ -6,19 +6,17 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
 use maud::{Markup, PreEscaped, html};
+use primrose_coverage::Unit;
 use primrose_paths::Family;
 
-use crate::paths::View;
-use crate::paths::findings::Judged;
-use crate::paths::findings::lines::{Counts, File, LineTable, Lines, Ratio};
-use crate::wording::printable;
+use crate::paths::findings::{Counts, File, Findings, Judged, LineTable, Lines, Ratio};
+use crate::wording::{file_name, printable};
 
-pub fn render(view: View, lines: &Lines) -> Result<Vec<u8>> {
-    let root = project_root(view);
-    let view = View { here: root, ..view };
+pub fn render(findings: &Findings, lines: &Lines) -> Result<Vec<u8>> {
+    let root = project_root(findings);
     let mut packages = BTreeMap::<_, Vec<&File>>::new();
     for file in &lines.files {
-        let folder = file.source.path().parent().map(|folder| view.name(folder)).unwrap_or_default();
+        let folder = file.source.path().parent().map(|folder| file_name(folder, root)).unwrap_or_default();
         packages.entry(package_name(&folder)).or_default().push(file);
     }
     // Jenkins refuses a report with no package.
@@ -31,7 +29,7 @@ pub fn render(view: View, lines: &Lines) -> Result<Vec<u8>> {
         coverage line-rate=(rate(all.lines)) branch-rate=(rate(all.branches))
             lines-covered=(all.lines.hit) lines-valid=(all.lines.total)
             branches-covered=(all.branches.hit) branches-valid=(all.branches.total)
-            complexity=(complexity(&view.report.functions))
+            complexity=(complexity(&findings.functions))
             version={ "primrose " (env!("CARGO_PKG_VERSION")) }
             timestamp=(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()) {
             sources { source { (printable(&root.to_string_lossy())) } }
@@ -42,7 +40,7 @@ pub fn render(view: View, lines: &Lines) -> Result<Vec<u8>> {
                     package name=(name)
                         line-rate=(rate(counts.lines)) branch-rate=(rate(counts.branches))
                         complexity=(files.iter().map(|file| complexity(file.functions)).sum::<usize>()) {
-                        classes { @for file in files { (class(view, file, lines)) } }
+                        classes { @for file in files { (class(root, file, lines)) } }
                     }
                 }
             }
@@ -54,14 +52,14 @@ pub fn render(view: View, lines: &Lines) -> Result<Vec<u8>> {
 
 /// GitLab needs files named from here: the top of the repository, or else the nearest folder from the working one up
 /// that has at least half of the files that were compiled.
-fn project_root<'v>(view: View<'v, '_>) -> &'v Path {
-    let units = view.report.functions.iter().map(|function| function.instances[0].unit);
-    let compiled: BTreeSet<_> = units.map(|unit| unit.record.sources[0].path()).collect();
+fn project_root<'a>(findings: &Findings<'a>) -> &'a Path {
+    let units = findings.functions.iter().map(|function| function.instances[0].unit);
+    let compiled: BTreeSet<_> = units.map(Unit::main_file).collect();
     let share = |folder: &Path| compiled.iter().filter(|file| file.starts_with(folder)).count();
-    let folders = || view.here.ancestors().filter(|folder| folder.parent().is_some());
+    let folders = || findings.here.ancestors().filter(|folder| folder.parent().is_some());
     (folders().find(|folder| share(folder) > 0 && folder.join(".git").exists()))
         .or_else(|| folders().find(|folder| 2 * share(folder) >= compiled.len()))
-        .unwrap_or(view.here)
+        .unwrap_or(findings.here)
 }
 
 /// Jenkins makes up a new name in each build for a package that has none.
@@ -71,11 +69,8 @@ fn package_name(folder: &str) -> String {
 
 /// Readers join the root and this, so a file outside the root is reached through `..`.
 fn from_root(file: &Path, root: &Path) -> String {
-    let (ups, rest) = root
-        .ancestors()
-        .enumerate()
-        .find_map(|(ups, shared)| Some((ups, file.strip_prefix(shared).ok()?)))
-        .unwrap_or((0, file));
+    let within = |(ups, shared)| Some((ups, file.strip_prefix(shared).ok()?));
+    let (ups, rest) = root.ancestors().enumerate().find_map(within).unwrap_or((0, file));
     "../".repeat(ups) + &printable(&rest.to_string_lossy())
 }
 
@@ -93,8 +88,8 @@ fn methods(functions: &[Judged]) -> Vec<(String, String)> {
     functions.iter().map(method).collect()
 }
 
-fn class(view: View, file: &File, lines: &Lines) -> Markup {
-    let name = from_root(file.source.path(), view.here);
+fn class(root: &Path, file: &File, lines: &Lines) -> Markup {
+    let name = from_root(file.source.path(), root);
     let functions = file.functions.iter().zip(&lines.functions[file.indices.clone()]);
     html! {
         "\n"
@@ -131,7 +126,7 @@ fn rate(ratio: Ratio) -> f64 {
     (ratio.rate() * 1e6).floor() / 1e6
 }
 
-/// McCabe's: one for each function, and one for each further way out of a branch.
+/// McCabe's: one for each function, and one for each further outcome of a branch.
 fn complexity(functions: &[Judged]) -> usize {
     let of = |function: &Judged| {
         let graph = &function.model.blocks[Family::Ordinary].graph;

@@ -6,14 +6,14 @@ use std::io::Write;
 use anyhow::Result;
 use primrose_coverage::report::{Instance, Stop};
 use primrose_paths::Family;
-use serde::Serialize;
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
 
+use super::names::Position;
 use super::notes;
-use crate::paths::findings::Judged;
-use crate::paths::findings::page::{ListedPath, Page};
-use crate::paths::findings::proving::Explainer;
-use crate::paths::view::{Position, View, shown};
+use crate::paths::findings::{Explainer, Findings, Judged, ListedPath, Page, Tally};
 use crate::terminal;
+use crate::wording::relative;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -23,7 +23,7 @@ struct Document<'a> {
     figures: Figures,
     assume_defined: bool,
     stale: Vec<Named<'a>>,
-    uninstantiated: Vec<TemplateEntry<'a>>,
+    uninstantiated: Vec<Named<'a>>,
     partial: bool,
     problems: Vec<ProblemEntry<'a>>,
     excluded: ExcludedEntry,
@@ -33,41 +33,35 @@ struct Document<'a> {
 }
 
 #[derive(Serialize)]
-struct TemplateEntry<'a> {
-    name: &'a str,
-    file: Cow<'a, str>,
-    line: u32,
-}
-
-#[derive(Serialize)]
 struct ExcludedEntry {
     functions: String,
     /// Of the functions that remain.
     paths: String,
 }
 
-#[derive(Serialize)]
-struct Counts {
-    total: String,
-    exact: bool,
-    covered: String,
-    infeasible: String,
-    infeasible_if_defined: String,
-    /// Branches that need a test, though every path through them is infeasible.
-    stranded: String,
-    /// The denominator of `--fail-under`.
-    feasible: String,
-    percentage: String,
-    percentage_of_feasible: String,
-    /// Covered paths that had been proved infeasible.
-    refuted: String,
+/// The fields of [`Figures`] for one family of paths.
+impl Serialize for Tally {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut entry = serializer.serialize_struct("Tally", 10)?;
+        entry.serialize_field("total", &self.total.to_string())?;
+        entry.serialize_field("exact", &self.exact)?;
+        entry.serialize_field("covered", &self.covered.to_string())?;
+        entry.serialize_field("infeasible", &self.infeasible.to_string())?;
+        entry.serialize_field("infeasible_if_defined", &self.infeasible_if_defined.to_string())?;
+        entry.serialize_field("stranded", &self.stranded.to_string())?;
+        entry.serialize_field("feasible", &self.feasible.to_string())?;
+        entry.serialize_field("percentage", &self.percentage(&self.total))?;
+        entry.serialize_field("percentage_of_feasible", &self.percentage(&self.feasible))?;
+        entry.serialize_field("refuted", &self.refuted.to_string())?;
+        entry.end()
+    }
 }
 
 #[derive(Serialize)]
 struct Figures {
     #[serde(flatten)]
-    ordinary: Counts,
-    exceptional: Counts,
+    ordinary: Tally,
+    exceptional: Tally,
     capped: bool,
 }
 
@@ -76,7 +70,8 @@ struct Named<'a> {
     name: &'a str,
     file: Cow<'a, str>,
     line: u32,
-    symbol: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symbol: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -132,77 +127,60 @@ struct ProblemEntry<'a> {
     reason: String,
 }
 
-fn figures(view: View, functions: &[Judged]) -> Figures {
-    let counts = |family| {
-        let tally = view.tally_of(functions, family);
-        Counts {
-            total: tally.total.to_string(),
-            exact: tally.exact,
-            covered: tally.covered.to_string(),
-            infeasible: tally.infeasible.to_string(),
-            infeasible_if_defined: tally.infeasible_if_defined.to_string(),
-            stranded: tally.stranded.to_string(),
-            feasible: tally.feasible.to_string(),
-            percentage: tally.percentage(&tally.total),
-            percentage_of_feasible: tally.percentage(&tally.feasible),
-            refuted: functions
-                .iter()
-                .map(|function| function.verdicts[family].refuted.len())
-                .sum::<usize>()
-                .to_string(),
-        }
-    };
+fn figures(findings: &Findings, functions: &[Judged]) -> Figures {
     Figures {
-        ordinary: counts(Family::Ordinary),
-        exceptional: counts(Family::Exceptional),
+        ordinary: findings.tally(functions),
+        exceptional: findings.family_tally(functions, Family::Exceptional),
         capped: functions.iter().any(|function| function.capped),
     }
 }
 
-pub fn write<'a>(output: &mut impl Write, view: View<'_, 'a>, page: Option<&Page>) -> Result<()> {
-    let report = view.report;
-    let name_of = |file| shown(file, view.here).to_string_lossy();
+pub fn write<'a>(output: &mut impl Write, findings: &'a Findings<'a>, page: Option<&Page>) -> Result<()> {
+    let name_of = |file| relative(file, findings.here).to_string_lossy();
     let named = |instance: Instance<'a>| {
         let (record, file) = (instance.record(), name_of(instance.file()));
-        Named { name: &record.name, file, line: record.line.number, symbol: record.symbol.to_string() }
+        Named { name: &record.name, file, line: record.line.number, symbol: Some(record.symbol.to_string()) }
     };
-    let mut explainer = Explainer::new(view.report.lower);
-    let functions = report.functions.iter().map(|function| FunctionEntry {
+    let mut explainer = Explainer::new(findings.options.lower);
+    let functions = findings.functions.iter().map(|function| FunctionEntry {
         named: named(function.instances[0]),
-        figures: figures(view, std::slice::from_ref(function)),
+        figures: figures(findings, std::slice::from_ref(function)),
         page: page.map(|page| {
-            let (paths, pages) = page.paths(function, report.assume_defined, &mut explainer);
-            let paths = paths.into_iter().map(|path| path_entry(view, function, path));
+            let (paths, pages) = page.paths(function, findings.options.assume_defined, &mut explainer);
+            let paths = paths.into_iter().map(|path| path_entry(findings, function, path));
             PageEntry { pages: pages.to_string(), paths: paths.collect() }
         }),
-        refuted_paths: refuted_paths(view, function, &mut explainer),
+        refuted_paths: refuted_paths(findings, function, &mut explainer),
     });
-    let files = view
-        .files()
-        .map(|functions| FileEntry { file: name_of(functions[0].file()), figures: figures(view, functions) });
-    let problems = view.problems().map(|problem| ProblemEntry {
+    let file =
+        |own: &'a [Judged]| FileEntry { file: name_of(own[0].file()), figures: figures(findings, own) };
+    let problems = findings.problems().map(|problem| ProblemEntry {
         file: problem.path.to_string_lossy(),
         reason: problem.fault.to_string(),
     });
+    let templates = findings.uninstantiated.iter().map(|&(file, own)| Named {
+        name: &own.name,
+        file: name_of(file),
+        line: own.line.number,
+        symbol: None,
+    });
     let document = Document {
         functions: functions.collect(),
-        files: files.collect(),
-        figures: figures(view, &report.functions),
-        assume_defined: report.assume_defined,
-        stale: report.stale.iter().copied().map(named).collect(),
-        uninstantiated: (report.uninstantiated.iter())
-            .map(|&(file, own)| TemplateEntry { name: &own.name, file: name_of(file), line: own.line.number })
-            .collect(),
-        partial: view.problems().next().is_some(),
+        files: findings.files().map(file).collect(),
+        figures: figures(findings, &findings.functions),
+        assume_defined: findings.options.assume_defined,
+        stale: findings.stale.iter().copied().map(named).collect(),
+        uninstantiated: templates.collect(),
+        partial: findings.is_partial(),
         problems: problems.collect(),
         excluded: ExcludedEntry {
-            functions: view.sources.excluded.functions.to_string(),
-            paths: view.sources.excluded.paths.to_string(),
+            functions: findings.excluded.functions.to_string(),
+            paths: findings.excluded.paths.to_string(),
         },
-        deleted_files: view.data.deleted.len().to_string(),
-        notes: notes::of(view),
+        deleted_files: findings.data.deleted.len().to_string(),
+        notes: notes::of(findings),
     };
-    if report.functions.iter().any(Judged::has_refuted_proof) {
+    if findings.functions.iter().any(Judged::has_refuted_proof) {
         terminal::warning("a run took a path that was proved infeasible; see `refuted_paths`");
     }
     write_document(output, &document)
@@ -214,9 +192,9 @@ pub fn write_document(output: &mut impl Write, document: &impl Serialize) -> Res
     Ok(writeln!(output)?)
 }
 
-fn path_entry(view: View, function: &Judged, path: ListedPath) -> PathEntry {
+fn path_entry(findings: &Findings, function: &Judged, path: ListedPath) -> PathEntry {
     let line = |stop: &Stop| LineEntry {
-        position: view.position(function, stop),
+        position: findings.position(function, stop),
         decision: stop.decision.map(|(_, choice)| choice.to_string()),
     };
     PathEntry {
@@ -228,15 +206,15 @@ fn path_entry(view: View, function: &Judged, path: ListedPath) -> PathEntry {
     }
 }
 
-fn refuted_paths(view: View, function: &Judged, explainer: &mut Explainer) -> Vec<PathEntry> {
+fn refuted_paths(findings: &Findings, function: &Judged, explainer: &mut Explainer) -> Vec<PathEntry> {
     let mut entries = Vec::new();
     for &family in function.model.families() {
-        let refuted = &function.verdicts[family].refuted;
+        let refuted = &function.feasibility[family].refuted;
         let proofs: Vec<_> = refuted.iter().map(|(_, proof)| proof).collect();
         let reasons = explainer.reasons(function, family, &proofs);
         entries.extend(refuted.iter().zip(reasons).map(|((path, proof), reason)| {
             let (number, stops) = (function.paths[family].rank(path), function.stops(family, path));
-            path_entry(view, function, ListedPath { number, stops, proof: Some((reason, proof.assumes)) })
+            path_entry(findings, function, ListedPath { number, stops, proof: Some((reason, proof.assumes)) })
         }));
     }
     entries

@@ -9,11 +9,9 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
-use crate::paths::View;
-use crate::paths::findings::Judged;
-use crate::paths::findings::lines::{Arm, File, LineTable, Lines, Ratio, ran};
+use crate::paths::findings::{Arm, File, Findings, Judged, LineTable, Lines, Ratio};
 
-pub fn render(_: View, lines: &Lines) -> Result<Vec<u8>> {
+pub fn render(_: &Findings, lines: &Lines) -> Result<Vec<u8>> {
     let mut output = Vec::new();
     for file in lines.files.iter().filter(|file| !file.lines.0.is_empty()) {
         let path = &file.source.path;
@@ -35,7 +33,7 @@ pub fn render(_: View, lines: &Lines) -> Result<Vec<u8>> {
 
 /// The functions that can be listed, by their first line that has a count. One that never ran cannot be if a line
 /// that did would seem to be its own, as with a lambda in a function that goes on.
-fn functions<'v, 'a>(file: &File<'v, 'a>, lines: &Lines) -> BTreeMap<u32, Vec<&'v Judged<'a>>> {
+fn functions<'a>(file: &File<'a>, lines: &Lines) -> BTreeMap<u32, Vec<&'a Judged<'a>>> {
     let mut starts = BTreeMap::<_, Vec<_>>::new();
     for (function, own) in file.functions.iter().zip(&lines.functions[file.indices.clone()]) {
         let first = own.0.range(function.record().line.number..).next().or(own.0.first_key_value());
@@ -49,7 +47,7 @@ fn functions<'v, 'a>(file: &File<'v, 'a>, lines: &Lines) -> BTreeMap<u32, Vec<&'
         // Functions that start on one line are one to lcov 2.
         let Some(aliases) = starts.get(number) else { continue };
         let is_lambda = aliases.iter().all(|function| function.record().name.contains("{lambda("));
-        let is_consistent = match aliases.iter().copied().any(ran) {
+        let is_consistent = match aliases.iter().copied().any(Judged::ran) {
             true => ran_before_next,
             false => !if is_lambda { ran_before_next } else { ran_before_named },
         };
@@ -74,16 +72,16 @@ fn write_functions(output: &mut Vec<u8>, starts: &BTreeMap<u32, Vec<&Judged>>) -
             count => format!("{symbol}.build{count}"),
         };
         writeln!(output, "FN:{line},{name}")?;
-        writeln!(hits, "FNDA:{},{name}", u8::from(ran(function)))?;
+        writeln!(hits, "FNDA:{},{name}", u8::from(function.ran()))?;
     }
     output.extend(hits);
-    let Ratio { hit, total } = starts.values().flatten().copied().map(ran).collect();
+    let Ratio { hit, total } = starts.values().flatten().copied().map(Judged::ran).collect();
     Ok(writeln!(output, "FNF:{total}\nFNH:{hit}")?)
 }
 
 /// The arms by line. A line that ran must have an arm that was taken, or none at all. Where it has not, as when a
 /// call in a condition never came back, its arms go to the next line that can have them, so that they still count.
-fn branches<'t, 'a>(table: &'t LineTable<'a>) -> BTreeMap<u32, Vec<&'t Arm<'a>>> {
+fn branches<'a>(table: &'a LineTable<'a>) -> BTreeMap<u32, Vec<&'a Arm<'a>>> {
     let (mut placed, mut waiting, mut last) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), None);
     for (&number, line) in &table.0 {
         if line.ran && !line.arms.iter().any(|arm| arm.taken) {

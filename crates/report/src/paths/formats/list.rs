@@ -2,41 +2,38 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
+use primrose_coverage::record::Source;
 use primrose_paths::BigUint;
 
 use super::notes;
-use crate::paths::View;
-use crate::paths::findings::Judged;
-use crate::paths::findings::page::{ListedPath, Page};
-use crate::paths::findings::proving::Explainer;
+use crate::paths::findings::{Explainer, Findings, Judged, ListedPath, Page};
 use crate::terminal;
-use crate::wording::{caveat, column_width};
+use crate::wording::{aligned, caveat};
 
 /// Overloads and builds with other macros share a name, and each gets its page.
 const MOST_FUNCTIONS: usize = 20;
-const WIDEST_PLACE: usize = 48;
+const WIDEST_POSITION: usize = 48;
 const WIDEST_CHOICE: usize = 16;
 
-pub fn write(output: &mut impl Write, view: View, page: &Page) -> Result<()> {
-    let (functions, which) = (&view.report.functions, page.which);
+pub fn write(output: &mut impl Write, findings: &Findings, page: &Page) -> Result<()> {
+    let (functions, which) = (&findings.functions, page.which);
     let count = functions.len();
     ensure!(count <= MOST_FUNCTIONS, "{count} functions match; name one with `--function NAME`");
-    let (mut explainer, mut missing) = (Explainer::new(view.report.lower), BTreeSet::new());
+    let (mut explainer, mut missing) = (Explainer::new(findings.options.lower), BTreeSet::new());
+    let is_missing = |source: &&Source| findings.sources.file(source).is_missing();
     for (index, function) in functions.iter().enumerate() {
-        let tally = view.tally_of(std::slice::from_ref(function), page.family);
+        let tally = findings.family_tally([function], page.family);
         let (gap, name) = (if index > 0 { "\n" } else { "" }, function.title());
-        writeln!(output, "{gap}{name} at {}: covered {tally}", view.definition(function))?;
-        let (paths, pages) = page.paths(function, view.report.assume_defined, &mut explainer);
+        writeln!(output, "{gap}{name} at {}: covered {tally}", findings.definition(function))?;
+        let (paths, pages) = page.paths(function, findings.options.assume_defined, &mut explainer);
         for path in &paths {
             let number = path.number.as_ref().map_or("with no number".into(), BigUint::to_string);
             writeln!(output, "\npath {number}, {which}:")?;
-            write_path(output, view, function, path)?;
-            let sources = path.stops.iter().map(|stop| stop.source);
-            missing.extend(
-                sources.filter(|&source| view.sources.file(source).is_missing()).map(|source| source.path()),
-            );
+            write_path(output, findings, function, path)?;
+            missing.extend(path.stops.iter().map(|stop| stop.source).filter(is_missing).map(Source::path));
         }
         match pages {
             pages if pages == BigUint::ZERO => writeln!(output, "\nNo path is {which}."),
@@ -44,38 +41,28 @@ pub fn write(output: &mut impl Write, view: View, page: &Page) -> Result<()> {
             pages => writeln!(output, "\nPage {} of {pages}.", page.number),
         }?;
     }
-    for file in missing {
-        terminal::note(format_args!(
-            "{} is missing or has changed, so its lines are not shown",
-            file.display()
-        ));
+    for file in missing.into_iter().map(Path::display) {
+        terminal::note(format_args!("{file} is missing or has changed, so its lines are not shown"));
     }
-    Ok(notes::write(output, view)?)
+    Ok(notes::write(output, findings)?)
 }
 
-fn write_path<'a>(
+fn write_path(
     output: &mut impl Write,
-    view: View<'_, 'a>,
+    findings: &Findings,
     function: &Judged,
-    path: &ListedPath<'a>,
+    path: &ListedPath,
 ) -> Result<()> {
     if let Some((reason, assumes)) = &path.proof {
         let kind = if assumes.is_empty() { "infeasible" } else { "infeasible if defined" };
         writeln!(output, "  {kind}: {reason}{}", caveat(*assumes))?;
     }
     let rows = path.stops.iter().map(|stop| {
-        let choice = stop.decision.map(|(_, choice)| choice.to_string());
-        (view.position(function, stop).to_string(), choice.unwrap_or_default(), view.excerpt(stop))
+        let choice = stop.decision.map(|(_, choice)| choice.to_string()).unwrap_or_default();
+        [findings.position(function, stop).to_string(), choice, findings.excerpt(stop).to_owned()]
     });
-    let rows: Vec<_> = rows.collect();
-    let place_width = column_width(rows.iter().map(|(place, ..)| place), WIDEST_PLACE);
-    let choice_width = column_width(rows.iter().map(|(_, choice, _)| choice), WIDEST_CHOICE);
-    for (place, choice, excerpt) in rows {
-        writeln!(
-            output,
-            "{}",
-            format!("  {place:place_width$}  {choice:choice_width$}  {excerpt}").trim_end()
-        )?;
+    for line in aligned(&rows.collect::<Vec<_>>(), [WIDEST_POSITION, WIDEST_CHOICE, 0]) {
+        writeln!(output, "  {}", line.trim_end())?;
     }
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! A summary for a pull request, short enough for a comment. Every name and line of the user's is in a code
 //! span or block, where nothing is markup, a link or a mention.
 
-use std::cmp::Reverse;
 use std::io::Write;
 
 use anyhow::Result;
@@ -9,9 +8,8 @@ use primrose_paths::BigUint;
 
 use super::next::directions;
 use super::notes;
-use crate::paths::View;
-use crate::paths::findings::lines::{Counts, Lines, Ratio};
 use crate::paths::findings::routes::best;
+use crate::paths::findings::{Counts, Findings, Lines, Ratio};
 use crate::wording::{abridged, compact, printable};
 
 const MOST_FUNCTIONS: usize = 20;
@@ -19,59 +17,54 @@ const MOST_ROUTES: usize = 3;
 const LONGEST_NAME: usize = 120;
 const LONGEST_BLOCK: usize = 5000;
 
-pub fn render<'a>(view: View<'_, 'a>, lines: &Lines<'_, 'a>) -> Result<Vec<u8>> {
-    let (mut output, functions) = (Vec::new(), &view.report.functions);
+pub fn render(findings: &Findings, lines: &Lines) -> Result<Vec<u8>> {
+    let (mut output, functions) = (Vec::new(), &findings.functions);
     writeln!(output, "## Prime path coverage\n")?;
     if functions.is_empty() {
         writeln!(output, "There is no function to report on.")?;
     } else {
-        write_totals(&mut output, view, lines)?;
-        write_functions(&mut output, view, lines)?;
+        write_totals(&mut output, findings, lines)?;
+        write_functions(&mut output, findings, lines)?;
     }
-    let notes = notes::of(view);
+    let notes = notes::of(findings);
     if !notes.is_empty() {
         writeln!(output, "\n### Notes\n\n{}", block(&notes.join("\n\n")))?;
     }
-    for (rank, (function, suggestion)) in best(view, MOST_ROUTES).iter().enumerate() {
+    for (rank, (function, suggestion)) in best(findings, MOST_ROUTES).iter().enumerate() {
         if rank == 0 {
             writeln!(output, "\n### What to test next")?;
         }
         let (name, route) =
-            (span(&function.title()), block(&directions(view, function, suggestion).join("\n")));
-        writeln!(output, "\nThis route through {name} covers {}:\n", suggestion.promise())?;
+            (span(&function.title()), block(&directions(findings, function, suggestion).join("\n")));
+        writeln!(output, "\nThis route through {name} covers {}:\n", suggestion.gain())?;
         writeln!(output, "<details><summary>Route {}</summary>\n\n{route}\n\n</details>", rank + 1)?;
     }
     Ok(output)
 }
 
-fn write_totals(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()> {
-    let (tally, counts) = (view.tally(&view.report.functions), Counts::of(&lines.files));
-    let percentage = |of| tally.percentage(of).replace('<', "&lt;");
-    let covered = compact(&tally.covered);
+fn write_totals(output: &mut Vec<u8>, findings: &Findings, lines: &Lines) -> Result<()> {
+    let (tally, counts) = (findings.tally(&findings.functions), Counts::of(&lines.files));
     writeln!(output, "| | Covered | Total | |\n|---|--:|--:|--:|")?;
+    let mut row = |name: &str, covered: usize, total: String, percentage: String| {
+        writeln!(output, "| {name} | {} | {total} | {} |", compact(&covered), percentage.replace('<', "&lt;"))
+    };
+    let mut paths = |name, total| row(name, tally.covered, tally.compact(total), tally.percentage(total));
     if tally.feasible != tally.total {
-        let (feasible, percentage) = (tally.compact(&tally.feasible), percentage(&tally.feasible));
-        writeln!(output, "| Prime paths, less the infeasible | {covered} | {feasible} | {percentage} |")?;
+        paths("Prime paths, less the infeasible", &tally.feasible)?;
     }
-    writeln!(
-        output,
-        "| Prime paths | {covered} | {} | {} |",
-        tally.compact(&tally.total),
-        percentage(&tally.total)
-    )?;
+    paths("Prime paths", &tally.total)?;
     for (name, ratio) in
         [("Lines", counts.lines), ("Branches", counts.branches), ("Functions", counts.functions)]
     {
-        let percentage = ratio.to_string().replace('<', "&lt;");
-        writeln!(output, "| {name} | {} | {} | {percentage} |", compact(&ratio.hit), compact(&ratio.total))?;
+        row(name, ratio.hit, compact(&ratio.total), ratio.to_string())?;
     }
     Ok(())
 }
 
 /// The functions with the most untested paths.
-fn write_functions(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()> {
-    let rows = view.report.functions.iter().zip(&lines.functions).map(|(function, table)| {
-        let tally = view.tally(std::slice::from_ref(function));
+fn write_functions(output: &mut Vec<u8>, findings: &Findings, lines: &Lines) -> Result<()> {
+    let rows = findings.functions.iter().zip(&lines.functions).map(|(function, table)| {
+        let tally = findings.tally([function]);
         (tally.untested(), tally, function, table)
     });
     let mut rows: Vec<_> =
@@ -79,7 +72,7 @@ fn write_functions(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()
     if rows.is_empty() {
         return Ok(writeln!(output, "\nEvery feasible path is covered.")?);
     }
-    rows.sort_by(|one, other| Reverse(&one.0).cmp(&Reverse(&other.0)));
+    rows.sort_by(|one, other| other.0.cmp(&one.0));
     writeln!(output, "\n### Functions with untested paths\n")?;
     writeln!(output, "| Function | Where | Feasible paths | Branches | Lines |\n|---|---|--:|--:|--:|")?;
     let cell = |text: &str| span(text).replace('|', "\\|");
@@ -89,7 +82,7 @@ fn write_functions(output: &mut Vec<u8>, view: View, lines: &Lines) -> Result<()
             output,
             "| {} | {} | {} / {} | {} | {} |",
             cell(&function.title()),
-            cell(&view.definition(function)),
+            cell(&findings.definition(function)),
             compact(&tally.covered),
             tally.compact(&tally.feasible),
             fraction(table.branch_ratio()),

@@ -6,6 +6,7 @@ mod json;
 mod lcov;
 mod list;
 mod markdown;
+mod names;
 mod next;
 mod notes;
 mod table;
@@ -16,9 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use primrose_paths::{BigUint, Family};
 
-use super::View;
-use super::findings::lines::Lines;
-use super::findings::page::{Page, Which};
+use crate::paths::findings::{Findings, Lines, Page, Which};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -57,47 +56,48 @@ pub struct Formats {
     markdown: Option<PathBuf>,
 }
 
-type Render = for<'v, 'a> fn(View<'v, 'a>, &Lines<'v, 'a>) -> Result<Vec<u8>>;
+type Render = fn(&Findings, &Lines) -> Result<Vec<u8>>;
 
 impl Formats {
     /// Finds what is wrong with the options before any work is done.
     pub fn check(&self) -> Result<()> {
         ensure!(self.page != BigUint::ZERO, "pages are numbered from 1");
+        let piped = self.files().filter(|(path, _)| is_standard_output(path)).count();
         ensure!(
-            self.piped() + usize::from(self.json || self.list.is_some() || self.next.is_some()) <= 1,
+            piped + usize::from(self.json || self.list.is_some() || self.next.is_some()) <= 1,
             "only one report can go to standard output; give a file in place of `-`"
         );
         Ok(())
     }
 
     /// Files come first, so that they are written even if the reader of standard output stops early.
-    pub fn write(&self, view: View) -> Result<()> {
+    pub fn write(&self, findings: &Findings) -> Result<()> {
         let mut output = BufWriter::new(std::io::stdout().lock());
         let piped =
-            if self.html.is_some() || self.files().next().is_some() { self.save(view)? } else { None };
+            if self.html.is_some() || self.files().next().is_some() { self.save(findings)? } else { None };
         let family = if self.exceptional { Family::Exceptional } else { Family::Ordinary };
         let page =
             self.list.map(|which| Page { which, family, number: self.page.clone(), size: self.page_size });
         match (piped, self.next, page) {
             (Some(bytes), ..) => output.write_all(&bytes)?,
-            (_, Some(count), _) if self.json => next::write_json(&mut output, view, count.into())?,
-            (_, Some(count), _) => next::write_text(&mut output, view, count.into())?,
-            (.., page) if self.json => json::write(&mut output, view, page.as_ref())?,
-            (.., Some(page)) => list::write(&mut output, view, &page)?,
-            (None, None, None) => table::write(&mut output, view)?,
+            (_, Some(count), _) if self.json => next::write_json(&mut output, findings, count.into())?,
+            (_, Some(count), _) => next::write_text(&mut output, findings, count.into())?,
+            (.., page) if self.json => json::write(&mut output, findings, page.as_ref())?,
+            (.., Some(page)) => list::write(&mut output, findings, &page)?,
+            (None, None, None) => table::write(&mut output, findings)?,
         }
         Ok(output.flush()?)
     }
 
     /// Writes the reports that go to files, and gives the one that is for standard output.
-    fn save(&self, view: View) -> Result<Option<Vec<u8>>> {
-        let (lines, mut piped) = (Lines::new(view), None);
+    fn save(&self, findings: &Findings) -> Result<Option<Vec<u8>>> {
+        let (lines, mut piped) = (Lines::new(&findings.functions, &findings.sources), None);
         if let Some(folder) = &self.html {
-            html::write(folder, view, &lines)
+            html::write(folder, findings, &lines)
                 .with_context(|| format!("cannot write the report to {}", folder.display()))?;
         }
         for (path, render) in self.files() {
-            let bytes = render(view, &lines)?;
+            let bytes = render(findings, &lines)?;
             if is_standard_output(path) {
                 piped = Some(bytes);
             } else {
@@ -116,10 +116,6 @@ impl Formats {
             (&self.markdown, markdown::render),
         ];
         all.into_iter().filter_map(|(path, render)| Some((path.as_deref()?, render)))
-    }
-
-    fn piped(&self) -> usize {
-        self.files().filter(|(path, _)| is_standard_output(path)).count()
     }
 }
 

@@ -5,33 +5,35 @@ use std::io::Write;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::names::Position;
 use super::{json, notes};
-use crate::paths::findings::Judged;
-use crate::paths::findings::routes::{Decision, Stretch, Suggestion, best};
-use crate::paths::view::{Position, View};
-use crate::wording::{abridged, column_width};
+use crate::paths::findings::routes::{Decision, Repeat, Suggestion, best};
+use crate::paths::findings::{Findings, Judged};
+use crate::wording::{abridged, aligned};
 
 const WIDEST_COLUMN: usize = 32;
 const LONGEST_EXCERPT: usize = 100;
 
-pub fn write_json(output: &mut impl Write, view: View, count: usize) -> Result<()> {
-    let routes = best(view, count);
-    let routes = routes.iter().map(|(function, suggestion)| entry(view, function, suggestion)).collect();
-    json::write_document(output, &Document { routes, notes: notes::of(view) })
+pub fn write_json(output: &mut impl Write, findings: &Findings, count: usize) -> Result<()> {
+    let routes = best(findings, count);
+    let routes = routes.iter().map(|(function, suggestion)| entry(findings, function, suggestion)).collect();
+    json::write_document(output, &Document { routes, notes: notes::of(findings) })
 }
 
-pub fn write_text(output: &mut impl Write, view: View, count: usize) -> Result<()> {
-    let routes = best(view, count);
+pub fn write_text(output: &mut impl Write, findings: &Findings, count: usize) -> Result<()> {
+    let routes = best(findings, count);
     for (rank, (function, suggestion)) in (1..).zip(&routes) {
-        let (name, place) = (function.title(), view.definition(function));
-        writeln!(output, "{rank}. {name} at {place} covers {}", suggestion.promise())?;
-        for line in directions(view, function, suggestion) {
+        let (name, place) = (function.title(), findings.definition(function));
+        writeln!(output, "{rank}. {name} at {place} covers {}", suggestion.gain())?;
+        for line in directions(findings, function, suggestion) {
             writeln!(output, "   {line}")?;
         }
         writeln!(output)?;
     }
-    let (tally, gain) =
-        (view.tally(&view.report.functions), routes.iter().map(|(_, found)| found.route.gain).sum::<usize>());
+    let (tally, gain) = (
+        findings.tally(&findings.functions),
+        routes.iter().map(|(_, found)| found.route.gain).sum::<usize>(),
+    );
     match gain {
         0 if tally.exact && tally.feasible == tally.covered.into() => {
             writeln!(output, "Every feasible path is covered.")
@@ -42,31 +44,26 @@ pub fn write_text(output: &mut impl Write, view: View, count: usize) -> Result<(
         ),
         _ => writeln!(output, "Covered now: {tally}. With these routes: {}.", tally.covered + gain),
     }?;
-    Ok(notes::write(output, view)?)
+    Ok(notes::write(output, findings)?)
 }
 
 /// A route as lines of plain text.
-pub fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Suggestion<'a>) -> Vec<String> {
-    let cells = |decision: &Decision| {
-        let place = view.position(function, &decision.stop).to_string();
-        [place, decision.choice.to_string(), decision.condition.clone().unwrap_or_default()]
+pub fn directions(findings: &Findings, function: &Judged, suggestion: &Suggestion) -> Vec<String> {
+    let cells = |Decision { stop, choice, condition, .. }: &Decision| {
+        let position = findings.position(function, stop).to_string();
+        let excerpt = abridged(findings.excerpt(stop), LONGEST_EXCERPT).into();
+        [position, choice.to_string(), condition.clone().unwrap_or_default(), excerpt]
     };
-    let rows: Vec<_> =
-        suggestion.stretches.iter().flat_map(|stretch| &stretch.decisions).map(cells).collect();
-    let widths = [0, 1, 2].map(|column| column_width(rows.iter().map(|row| &row[column]), WIDEST_COLUMN));
+    let rows: Vec<_> = suggestion.repeats.iter().flat_map(|repeat| &repeat.decisions).map(cells).collect();
+    let mut rows = aligned(&rows, [WIDEST_COLUMN, WIDEST_COLUMN, WIDEST_COLUMN, 0]);
     let mut lines = Vec::new();
     if !suggestion.arguments.is_empty() {
         lines.push(format!("Arguments: {}", suggestion.arguments.join(", ")));
     }
-    for Stretch { times, decisions } in &suggestion.stretches {
+    for Repeat { times, decisions } in &suggestion.repeats {
         lines.extend((*times > 1).then(|| format!("{times} times:")));
-        for decision in decisions {
-            let ([place, choice, condition], [first, second, third]) = (cells(decision), widths);
-            let excerpt = abridged(view.excerpt(&decision.stop), LONGEST_EXCERPT);
-            let margin = if *times > 1 { '|' } else { ' ' };
-            let line = format!("{margin} {place:first$}  {choice:second$}  {condition:third$}  {excerpt}");
-            lines.push(line.trim_end().to_owned());
-        }
+        let margin = if *times > 1 { '|' } else { ' ' };
+        lines.extend(rows.by_ref().take(decisions.len()).map(|row| format!("{margin} {}", row.trim_end())));
     }
     lines.extend(suggestion.ending().map(str::to_owned));
     lines
@@ -98,19 +95,16 @@ struct DecisionEntry<'a> {
     condition: Option<&'a str>,
 }
 
-fn entry<'s>(view: View, function: &'s Judged, suggestion: &'s Suggestion) -> RouteEntry<'s> {
-    let unfolded = suggestion
-        .stretches
-        .iter()
-        .flat_map(|stretch| std::iter::repeat_n(&stretch.decisions, stretch.times));
+fn entry<'s>(findings: &Findings, function: &'s Judged, suggestion: &'s Suggestion) -> RouteEntry<'s> {
+    let unfolded = suggestion.repeats.iter().flat_map(|one| std::iter::repeat_n(&one.decisions, one.times));
     let decisions = unfolded.flatten().map(|decision| DecisionEntry {
-        position: view.position(function, &decision.stop),
+        position: findings.position(function, &decision.stop),
         decision: decision.choice.to_string(),
         condition: decision.condition.as_deref(),
     });
     RouteEntry {
         name: &function.record().name,
-        file: view.name(function.file()),
+        file: findings.name(function.file()),
         line: function.record().line.number,
         covers: suggestion.route.gain.to_string(),
         complete: suggestion.is_complete,

@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 
 use primrose_coverage::Problem;
+use primrose_coverage::record::Template;
 use primrose_paths::Family;
 
-use crate::paths::View;
-use crate::paths::findings::proving::Explainer;
+use crate::paths::findings::{Explainer, Findings};
 use crate::wording::{caveat, counted, printable};
 
 /// A paragraph each.
-pub fn of(view: View) -> Vec<String> {
-    let (functions, mut notes) = (&view.report.functions, Vec::new());
+pub fn of(findings: &Findings) -> Vec<String> {
+    let (functions, mut notes) = (&findings.functions, Vec::new());
     if functions.iter().any(|function| Family::ALL.iter().any(|&family| !function.paths[family].is_exact())) {
         notes.push(">= marks a lower bound: that function is too tangled to count within the budget.".into());
     }
@@ -22,81 +22,78 @@ pub fn of(view: View) -> Vec<String> {
                 .into(),
         );
     }
-    let stale = view.report.stale.iter();
+    let stale = findings.stale.iter();
     notes.extend(listed(
         "These have changed since they ran, or code that they use has. Their stale data is left out:",
-        stale.map(|old| format!("stale: {} in {}", old.record().name, view.name(old.file()))).collect(),
+        stale.map(|old| format!("stale: {} in {}", old.record().name, findings.name(old.file()))).collect(),
     ));
     notes.extend(listed(
         "WARNING: a run took a path that was proved infeasible. Either the program has undefined behaviour\n\
          or a data race, or primrose has a fault. The path counts as covered, and the proof is withdrawn.",
-        refutations(view),
+        refutations(findings),
     ));
     notes.extend(listed(
         "Every prime path through these branches is infeasible, but the branches may not be. Each counts as a\n\
          feasible path until a test takes it:",
-        stranded(view),
+        stranded(findings),
     ));
-    let templates = view.report.uninstantiated.iter();
+    let templates = findings.uninstantiated.iter().map(|(file, Template { name, line, .. })| {
+        format!("uninstantiated: {} at {}:{}", printable(name), findings.name(file), line.number)
+    });
     notes.extend(listed(
         "These templates are never instantiated, so they have no paths to count:",
-        templates
-            .map(|(file, own)| {
-                format!("uninstantiated: {} at {}:{}", printable(&own.name), view.name(file), own.line.number)
-            })
-            .collect(),
+        templates.collect(),
     ));
-    for Problem { path, fault } in view.problems() {
-        notes.push(format!("The report is partial, without {}: {fault}.", view.name(path)));
+    for Problem { path, fault } in findings.problems() {
+        notes.push(format!("The report is partial, without {}: {fault}.", findings.name(path)));
     }
-    notes.extend(view.sources.excluded.note());
-    if !view.data.deleted.is_empty() {
-        notes.push(format!("The totals are without {}.", counted(&view.data.deleted.len(), "deleted file")));
+    notes.extend(findings.excluded.note());
+    if !findings.data.deleted.is_empty() {
+        notes.push(format!(
+            "The totals are without {}.",
+            counted(&findings.data.deleted.len(), "deleted file")
+        ));
     }
     notes
 }
 
 /// Ends a report in plain text.
-pub fn write(output: &mut impl Write, view: View) -> io::Result<()> {
-    of(view).iter().try_for_each(|note| writeln!(output, "\n{note}"))
+pub fn write(output: &mut impl Write, findings: &Findings) -> io::Result<()> {
+    of(findings).iter().try_for_each(|note| writeln!(output, "\n{note}"))
 }
 
 fn listed(heading: &str, items: Vec<String>) -> Option<String> {
     (!items.is_empty()).then(|| format!("{heading}\n  {}", items.join("\n  ")))
 }
 
-fn stranded(view: View) -> Vec<String> {
+fn stranded(findings: &Findings) -> Vec<String> {
     let mut lines = Vec::new();
-    for function in &view.report.functions {
-        for &(from, to) in &function.verdicts[Family::Ordinary].stranded {
+    for function in &findings.functions {
+        for &(from, to) in &function.feasibility[Family::Ordinary].stranded {
             let stops = function.stops(Family::Ordinary, &[from, to]);
             let stop = stops.iter().find(|stop| stop.decision.is_some()).or(stops.last());
             let place = stop.map(|stop| {
                 let choice = stop.decision.map(|(_, choice)| format!(" {choice}"));
-                format!(", at {}{}", view.position(function, stop), choice.unwrap_or_default())
+                format!(", at {}{}", findings.position(function, stop), choice.unwrap_or_default())
             });
-            lines.push(format!(
-                "{} in {}{}",
-                function.title(),
-                view.name(function.file()),
-                place.unwrap_or_default()
-            ));
+            let (name, file) = (function.title(), findings.name(function.file()));
+            lines.push(format!("{name} in {file}{}", place.unwrap_or_default()));
         }
     }
     lines
 }
 
 /// Each proof that a covered path has shown to be false.
-fn refutations(view: View) -> Vec<String> {
-    let (mut explainer, mut lines) = (Explainer::new(view.report.lower), Vec::new());
-    for function in &view.report.functions {
+fn refutations(findings: &Findings) -> Vec<String> {
+    let (mut explainer, mut lines) = (Explainer::new(findings.options.lower), Vec::new());
+    for function in &findings.functions {
         for &family in function.model.families() {
             let mut proofs: Vec<_> =
-                function.verdicts[family].refuted.iter().map(|(_, proof)| proof).collect();
+                function.feasibility[family].refuted.iter().map(|(_, proof)| proof).collect();
             proofs.sort_by_key(|proof| &proof.vertices);
             proofs.dedup();
             for (reason, proof) in explainer.reasons(function, family, &proofs).iter().zip(&proofs) {
-                let (name, file) = (function.title(), view.name(function.file()));
+                let (name, file) = (function.title(), findings.name(function.file()));
                 lines.push(format!("{name} in {file}: {reason}{}", caveat(proof.assumes)));
             }
         }

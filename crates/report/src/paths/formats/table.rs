@@ -5,15 +5,13 @@ use std::io::{Result, Write};
 use primrose_paths::{BigUint, Family};
 
 use super::notes;
-use crate::paths::View;
-use crate::paths::findings::Judged;
+use crate::paths::findings::{Findings, Judged};
 
 /// A wider total pushes its own row out, and no other.
 const WIDEST_TOTAL: usize = 26;
 
-pub fn write(output: &mut impl Write, view: View) -> Result<()> {
-    let report = view.report;
-    let all = view.tally(&report.functions);
+pub fn write(output: &mut impl Write, findings: &Findings) -> Result<()> {
+    let all = findings.tally(&findings.functions);
     let covered_width = all.covered.to_string().len().max("covered".len());
     let total_width = all.total_text().len().clamp("total".len(), WIDEST_TOTAL);
     // With no proofs, their columns would say nothing.
@@ -29,7 +27,8 @@ pub fn write(output: &mut impl Write, view: View) -> Result<()> {
     }
     writeln!(output)?;
     let mut row = |functions: &[Judged], label: &str| {
-        let (tally, thrown) = (view.tally(functions), view.tally_of(functions, Family::Exceptional));
+        let (tally, thrown) =
+            (findings.tally(functions), findings.family_tally(functions, Family::Exceptional));
         let (covered, total, percentage) =
             (tally.covered, tally.total_text(), tally.percentage(&tally.total));
         write!(output, "{covered:>covered_width$}  {total:>total_width$}  {percentage:>7}")?;
@@ -50,24 +49,25 @@ pub fn write(output: &mut impl Write, view: View) -> Result<()> {
         let capped = functions.iter().any(|function| function.capped);
         writeln!(output, "{}", if capped { "  [capped]" } else { "" })
     };
-    for functions in view.files() {
-        row(functions, &view.name(functions[0].file()))?;
+    for functions in findings.files() {
+        row(functions, &findings.name(functions[0].file()))?;
         for function in functions {
-            row(
-                std::slice::from_ref(function),
-                &format!("  {} (line {})", function.title(), function.record().line.number),
-            )?;
+            let label = format!("  {} (line {})", function.title(), function.record().line.number);
+            row(std::slice::from_ref(function), &label)?;
         }
     }
-    row(&report.functions, "all files")?;
+    row(&findings.functions, "all files")?;
     if proved {
-        let counted =
-            if report.assume_defined { "are left out too" } else { "count unless you give --assume-defined" };
+        let counted = if findings.options.assume_defined {
+            "are left out too"
+        } else {
+            "count unless you give --assume-defined"
+        };
         writeln!(
             output,
             "\nNo input takes the infeasible paths; `--function NAME --list infeasible` says why.\n\
              Only undefined behaviour or a data race takes those under \"if defined\", which {counted}."
         )?;
     }
-    notes::write(output, view)
+    notes::write(output, findings)
 }

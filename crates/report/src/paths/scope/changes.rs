@@ -15,8 +15,8 @@ use primrose_coverage::report::Instance;
 use primrose_coverage::{Data, Unit};
 use rayon::prelude::*;
 
-use super::extents;
 use super::macros::{Expander, Macros, Names};
+use super::sources::extents;
 
 /// The symbols of each file's changed functions. All builds of such a function are wanted, since it takes them
 /// all to tell which data is stale.
@@ -58,11 +58,20 @@ impl Changes {
             builds.entry(source.path()).or_default().push(source);
         }
         let read = |(path, builds): (_, Vec<&Source>)| {
-            let mut file = File::read(path, &builds);
-            if is_changed(path) {
-                file.compare(&repository, changed.get(path).and_then(Option::as_deref), path)?;
+            let built =
+                Source::hash_of(path).filter(|&hash| builds.iter().any(|build| build.hash == Some(hash)));
+            let text = read_plain_file(path).unwrap_or_default();
+            if !is_changed(path) {
+                return Ok((path, File { text, built, old_text: None, hunks: Some(Vec::new()) }));
             }
-            Ok((path, file))
+            let old_name = changed.get(path).and_then(Option::as_deref);
+            let old_text =
+                Some(old_name.map(|old| repository.old_text(old)).transpose()?.unwrap_or_default());
+            // Git does not count lines that end in a CR alone.
+            let has_numbers = built.is_some() && text.lines().all(|line| !line.contains(&b'\r'));
+            let hunks =
+                old_name.filter(|_| has_numbers).map(|old| repository.hunks(old, path)).transpose()?;
+            Ok((path, File { text, built, old_text, hunks }))
         };
         let files: BTreeMap<_, _> = builds.into_par_iter().map(read).collect::<Result<_>>()?;
         let scanned = files.par_iter().map(|(&path, file)| {
@@ -94,26 +103,6 @@ struct File {
     old_text: Option<Vec<u8>>,
     /// `None` if all of it counts as changed.
     hunks: Option<Vec<Hunk>>,
-}
-
-impl File {
-    fn read(path: &Path, builds: &[&Source]) -> Self {
-        let built = Source::hash_of(path).filter(|&hash| builds.iter().any(|build| build.hash == Some(hash)));
-        Self {
-            text: read_plain_file(path).unwrap_or_default(),
-            built,
-            old_text: None,
-            hunks: Some(Vec::new()),
-        }
-    }
-
-    fn compare(&mut self, repository: &Repository, old_name: Option<&Path>, name: &Path) -> Result<()> {
-        self.old_text = Some(old_name.map(|old| repository.old_text(old)).transpose()?.unwrap_or_default());
-        // Git does not count lines that end in a CR alone.
-        let has_numbers = self.built.is_some() && self.text.lines().all(|line| !line.contains(&b'\r'));
-        self.hunks = old_name.filter(|_| has_numbers).map(|old| repository.hunks(old, name)).transpose()?;
-        Ok(())
-    }
 }
 
 struct Scanned<'t> {
@@ -175,11 +164,8 @@ impl Repository {
         let path = |name| self.root.join(OsStr::from_bytes(name));
         let listed = output(&mut self.diff(&["--name-status", "-z"]))?;
         let untracked = output(git(&self.root).args(["ls-files", "--others", "--exclude-standard", "-z"]))?;
-        let mut files: BTreeMap<_, _> = untracked
-            .split_str("\0")
-            .filter(|name| !name.is_empty())
-            .map(|name| (path(name), None))
-            .collect();
+        let untracked = untracked.split_str("\0").filter(|name| !name.is_empty());
+        let mut files: BTreeMap<_, _> = untracked.map(|name| (path(name), None)).collect();
         let mut fields = listed.split_str("\0");
         while let Some((status, old)) = fields.next().zip(fields.next()) {
             let new = if status.starts_with(b"R") { fields.next().unwrap_or(old) } else { old };

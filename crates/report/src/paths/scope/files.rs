@@ -2,8 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::paths::view::shown;
 use crate::patterns::Patterns;
+use crate::wording::relative;
 
 pub struct FileFilter<'a> {
     /// `None` selects every file.
@@ -51,7 +51,7 @@ impl<'a> FilePatterns<'a> {
 
     /// For `--file`, which sees a file's path from the working folder, its whole path, and its name.
     fn select(&self, file: &Path) -> bool {
-        let paths = file.ancestors().chain(shown(file, self.here).ancestors());
+        let paths = file.ancestors().chain(relative(file, self.here).ancestors());
         self.is_anchored(file) || matches(&self.floating, paths.chain(file.file_name().map(Path::new)))
     }
 

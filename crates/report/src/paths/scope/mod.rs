@@ -1,36 +1,29 @@
 //! What a report is about: where the sources are now, which functions are wanted, and what is excluded.
-//!
-//! All of it is applied to the findings before any format sees them, so the formats cannot disagree.
 
 mod changes;
-mod claims;
 pub mod exclusion;
 mod files;
 mod macros;
-pub mod markers;
-pub mod sources;
+mod markers;
+mod sources;
 mod tokens;
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use primrose_coverage::Data;
-use primrose_coverage::record::{FunctionRecord, Line};
-use primrose_coverage::report::{Instance, uninstantiated};
-use primrose_paths::Family;
-use rayon::prelude::*;
+use primrose_coverage::record::Line;
+use primrose_coverage::report::Instance;
+use primrose_coverage::{Data, Report};
 
 use self::changes::Changes;
 use self::files::FileFilter;
-use self::sources::Sources;
-use super::View;
-use super::findings::Findings;
-use super::findings::stranded::stranded;
+pub use self::markers::{Claim, Mark};
+pub use self::sources::Sources;
+use self::sources::extents;
+use super::progress;
 use crate::patterns::Patterns;
 use crate::terminal;
 
@@ -67,23 +60,29 @@ struct Remapping {
 }
 
 impl FromStr for Remapping {
-    type Err = String;
+    type Err = anyhow::Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (old, new) = text
-            .split_once('=')
-            .filter(|(old, _)| old.starts_with('/'))
-            .ok_or("give the absolute folder of the build and the present one, such as /builds/project=.")?;
+    fn from_str(text: &str) -> Result<Self> {
+        let (old, new) = text.split_once('=').filter(|(old, _)| old.starts_with('/')).context(
+            "give the absolute folder of the build and the present one, such as /builds/project=.",
+        )?;
         let new = Path::new(".").join(new);
-        let new =
-            new.canonicalize().or_else(|_| std::path::absolute(&new)).map_err(|error| error.to_string())?;
-        Ok(Self { old: old.into(), new })
+        Ok(Self { old: old.into(), new: new.canonicalize().or_else(|_| std::path::absolute(&new))? })
     }
+}
+
+/// What is in scope.
+pub struct Selection<'a> {
+    pub data: &'a Data,
+    /// The working folder.
+    pub here: &'a Path,
+    pub report: Report<'a>,
+    pub sources: Sources<'a>,
 }
 
 impl Scope {
     /// Moves each source by the first remapping that fits it.
-    pub fn remap(&self, data: &mut Data) {
+    pub(super) fn remap(&self, data: &mut Data) {
         let mut used = vec![false; self.remap.len()];
         for source in data.units.values_mut().flat_map(|unit| &mut unit.record.sources) {
             let moved = self.remap.iter().zip(&mut used).find_map(|(Remapping { old, new }, used)| {
@@ -105,73 +104,28 @@ impl Scope {
         }
     }
 
-    /// Filters go by each line's own file. So a function of a file that is left out, such as a generated parser,
-    /// moves to the first file that is wanted and has lines of it, such as the grammar.
-    pub fn refile(&self, data: &mut Data, here: &Path) {
-        let filter = self.filter(here);
-        for record in data.units.values_mut().map(|unit| &mut unit.record) {
-            let admitted: Vec<_> = record.sources.iter().map(|source| filter.admits(source.path())).collect();
-            for function in
-                record.functions.iter_mut().filter(|function| !admitted[function.line.source as usize])
-            {
-                if let Some((source, lines)) =
-                    extents(function).into_iter().find(|&(source, _)| admitted[source as usize])
-                {
-                    (function.line, function.last_line) =
-                        (Line { source, number: *lines.start() }, *lines.end());
-                }
-            }
-        }
-    }
-
-    fn filter<'a>(&self, here: &'a Path) -> FileFilter<'a> {
-        FileFilter::new(&self.file, &self.exclude, here)
-    }
-
-    /// Tells whether the patterns pick a function, by its name and its symbol.
-    fn names(&self) -> impl Fn(&str, &str) -> bool + use<> {
-        let [wanted, excluded] = [&self.function, &self.exclude_function].map(Patterns::from_iter);
-        move |name, symbol| {
-            (wanted.is_empty() || wanted.match_function(name, symbol))
-                && !excluded.match_function(name, symbol)
-        }
-    }
-
-    /// Tells the functions that the patterns pick, and that have changed if that is asked.
-    pub fn wanted(&self, data: &Data, here: &Path) -> Result<impl Fn(Instance) -> bool> {
+    /// Counts the paths of the functions that the patterns pick, and that have changed if that is asked.
+    pub fn select<'a>(&self, data: &'a mut Data, here: &'a Path) -> Result<Selection<'a>> {
+        let filter = FileFilter::new(&self.file, &self.exclude, here);
+        refile(data, &filter);
         let changes =
             self.changed_since.as_ref().map(|revision| Changes::since(revision, data, here)).transpose()?;
-        let filter = self.filter(here);
-        let is_named = self.names();
-        Ok(move |instance: Instance| {
-            let (file, name) = (instance.file(), &instance.record().name);
-            let symbol = instance.record().symbol.to_str_lossy();
-            filter.admits(file)
-                && is_named(name, &symbol)
+        let [wanted, excluded] = [&self.function, &self.exclude_function].map(Patterns::from_iter);
+        let is_named = |name: &str, symbol: &str| {
+            (wanted.is_empty() || wanted.match_function(name, symbol))
+                && !excluded.match_function(name, symbol)
+        };
+        let is_wanted = |instance: Instance| {
+            filter.admits(instance.file())
+                && is_named(&instance.record().name, &instance.record().symbol.to_str_lossy())
                 && changes.as_ref().is_none_or(|changes| changes.touch(instance))
-        })
-    }
-
-    /// Reads the sources, and takes out of `report` what their comments exclude.
-    pub fn exclude<'a>(&self, report: &mut Findings<'a>, data: &'a Data, here: &Path) -> Result<Sources<'a>> {
-        let filter = self.filter(here);
-        let mut sources =
-            Sources::read(&report.functions, !self.no_markers, |file| !filter.admits(file), here)?;
-        for (source, line, mark) in claims::upheld(View { report, sources: &sources, data, here }) {
-            sources.add_mark(source, line, mark);
-        }
-        sources.excluded = exclusion::apply(&mut report.functions, &sources);
-        report.functions.par_iter_mut().for_each(|function| {
-            let barred =
-                || exclusion::barred_ways(function, Family::Ordinary, &sources).into_iter().collect();
-            function.verdicts[Family::Ordinary].stranded = stranded(function, barred, report.assume_defined);
-        });
-        let is_named = self.names();
-        report.uninstantiated = uninstantiated(data);
-        report.uninstantiated.retain(|(file, template)| {
-            self.changed_since.is_none() && filter.admits(file) && is_named(&template.name, "")
-        });
-        Ok(sources)
+        };
+        let mut report = progress::stage("Counting paths", None, || Report::new(data, is_wanted));
+        report
+            .uninstantiated
+            .retain(|(file, own)| changes.is_none() && filter.admits(file) && is_named(&own.name, ""));
+        let sources = Sources::read(&report.functions, !self.no_markers, &filter, here)?;
+        Ok(Selection { data, here, report, sources })
     }
 
     /// A change that touches no covered function has nothing to fall short of.
@@ -185,13 +139,17 @@ impl Scope {
     }
 }
 
-/// A function's first and last line in each file that it has lines in, by the unit's number for the file.
-fn extents(function: &FunctionRecord) -> BTreeMap<u32, RangeInclusive<u32>> {
-    let Line { source, number } = function.line;
-    let mut extents = BTreeMap::from([(source, number..=function.last_line.max(number))]);
-    for &Line { source, number } in function.pieces.iter().flat_map(|piece| &piece.lines) {
-        let extent = extents.entry(source).or_insert(number..=number);
-        *extent = number.min(*extent.start())..=number.max(*extent.end());
+/// Filters go by each line's own file. So a function of a file that is left out, such as a generated parser,
+/// moves to the first file that is wanted and has lines of it, such as the grammar.
+fn refile(data: &mut Data, filter: &FileFilter) {
+    for record in data.units.values_mut().map(|unit| &mut unit.record) {
+        let admitted: Vec<_> = record.sources.iter().map(|source| filter.admits(source.path())).collect();
+        let is_admitted = |source: u32| admitted[source as usize];
+        for function in record.functions.iter_mut().filter(|function| !is_admitted(function.line.source)) {
+            if let Some((source, lines)) = extents(function).into_iter().find(|own| is_admitted(own.0)) {
+                function.line = Line { source, number: *lines.start() };
+                function.last_line = *lines.end();
+            }
+        }
     }
-    extents
 }

@@ -1,31 +1,26 @@
 //! The text of the sources that a report's functions have lines in, and what is excluded in each.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use bstr::BString;
 use primrose_base::files::read_plain_file;
-use primrose_coverage::record::{Line, Source};
+use primrose_coverage::record::{FunctionRecord, Line, Source};
 use primrose_coverage::report::Function;
 use rayon::prelude::*;
 
-use super::exclusion::Excluded;
+use super::files::FileFilter;
 use super::markers::{self, Claim, Mark, Marks};
-use crate::paths::findings::Judged;
-use crate::paths::view::shown;
 use crate::source_text::SourceText;
 use crate::terminal;
-
-/// Builds that saw different texts of one file do not share its markers.
-type Edition<'a> = (&'a BString, Option<u64>);
+use crate::wording::relative;
 
 pub struct Sources<'a> {
-    files: BTreeMap<Edition<'a>, SourceFile>,
+    /// Builds that saw different texts of one file do not share its markers.
+    files: BTreeMap<&'a Source, SourceFile>,
     has_marks: bool,
-    pub excluded: Excluded,
 }
 
 #[derive(Default)]
@@ -39,7 +34,7 @@ pub struct SourceFile {
 
 impl SourceFile {
     fn read(source: &Source, with_markers: bool, here: &Path) -> Result<Self> {
-        let name = shown(source.path(), here).to_string_lossy();
+        let name = relative(source.path(), here).to_string_lossy();
         let mut file = Self { bytes: source.text(), ..Self::default() };
         match &file.bytes {
             _ if !with_markers => {}
@@ -73,33 +68,27 @@ impl SourceFile {
 
 impl<'a> Sources<'a> {
     pub fn read(
-        functions: &[Judged<'a>],
+        functions: &[Function<'a>],
         with_markers: bool,
-        is_excluded: impl Fn(&Path) -> bool,
+        filter: &FileFilter,
         here: &Path,
     ) -> Result<Self> {
-        let mut used = BTreeMap::new();
+        let mut used = BTreeSet::new();
         for function in functions {
             let record = function.record();
-            let elsewhere = record
-                .pieces
-                .iter()
-                .flat_map(|piece| &piece.lines)
-                .filter(|line| line.source != record.line.source);
-            for source in elsewhere.chain([&record.line]).map(|&line| function.instances[0].source(line)) {
-                used.entry(edition(source)).or_insert_with(|| (source, is_excluded(source.path())));
-            }
+            let lines = record.pieces.iter().flat_map(|piece| &piece.lines);
+            let elsewhere = lines.filter(|line| line.source != record.line.source);
+            used.extend(elsewhere.chain([&record.line]).map(|&line| function.instances[0].source(line)));
         }
-        let read = |(key, (source, is_excluded))| match is_excluded {
-            true => Ok((key, SourceFile { is_excluded, ..SourceFile::default() })),
-            false => Ok((key, SourceFile::read(source, with_markers, here)?)),
+        let read = |source: &'a Source| match filter.admits(source.path()) {
+            true => Ok((source, SourceFile::read(source, with_markers, here)?)),
+            false => Ok((source, SourceFile { is_excluded: true, ..SourceFile::default() })),
         };
         let files: Vec<Result<_>> = used.into_par_iter().map(read).collect();
         let mut files: BTreeMap<_, _> = files.into_iter().collect::<Result<_>>()?;
         for function in functions {
             let record = function.record();
-            let file = files.get_mut(&edition(function.instances[0].source(record.line)));
-            let Some(file) = file else { continue };
+            let Some(file) = files.get_mut(function.instances[0].home()) else { continue };
             for (whole, mark) in [(Mark::FUNCTION, Mark::LINE), (Mark::FUNCTION_BRANCHES, Mark::BRANCHES)] {
                 if file.marks.on(record.line.number).contains(whole) {
                     let last = record.last_line.clamp(record.line.number, file.text().lines().len() as u32);
@@ -108,7 +97,7 @@ impl<'a> Sources<'a> {
             }
         }
         let has_marks = files.values().any(|file| file.is_excluded || !file.marks.is_empty());
-        Ok(Self { files, has_marks, excluded: Excluded::default() })
+        Ok(Self { files, has_marks })
     }
 
     pub fn has_marks(&self) -> bool {
@@ -119,17 +108,17 @@ impl<'a> Sources<'a> {
         self.files.values().any(|file| !file.claims().is_empty())
     }
 
-    pub fn add_mark(&mut self, source: &'a Source, line: u32, mark: Mark) {
-        self.files.entry(edition(source)).or_default().marks.add(line..line + 1, mark);
+    pub fn add_mark(&mut self, source: &Source, line: u32, mark: Mark) {
+        self.files.get_mut(source).into_iter().for_each(|file| file.marks.add(line..line + 1, mark));
         self.has_marks = true;
     }
 
     /// The source must be that of a line of one of the report's functions.
-    pub fn file(&self, source: &'a Source) -> &SourceFile {
-        &self.files[&edition(source)]
+    pub fn file(&self, source: &Source) -> &SourceFile {
+        &self.files[source]
     }
 
-    pub fn mark(&self, function: &Function<'a>, line: Line) -> Mark {
+    pub fn mark(&self, function: &Function, line: Line) -> Mark {
         if self.has_marks {
             self.file(function.instances[0].source(line)).mark(line.number)
         } else {
@@ -138,6 +127,13 @@ impl<'a> Sources<'a> {
     }
 }
 
-fn edition(source: &Source) -> Edition<'_> {
-    (&source.path, source.hash)
+/// A function's first and last line in each file that it has lines in, by the unit's number for the file.
+pub fn extents(function: &FunctionRecord) -> BTreeMap<u32, RangeInclusive<u32>> {
+    let Line { source, number } = function.line;
+    let mut extents = BTreeMap::from([(source, number..=function.last_line.max(number))]);
+    for &Line { source, number } in function.pieces.iter().flat_map(|piece| &piece.lines) {
+        let extent = extents.entry(source).or_insert(number..=number);
+        *extent = number.min(*extent.start())..=number.max(*extent.end());
+    }
+    extents
 }

@@ -8,10 +8,9 @@ use primrose_paths::{BigUint, Family, PrimePaths, Vertex};
 
 use super::listing::{self, Listing};
 use super::{Site, frame, graph, tables};
-use crate::paths::findings::Judged;
-use crate::paths::findings::proving::reason;
-use crate::paths::findings::routes::{Stretch, Suggestion, candidates, suggest};
-use crate::paths::view::{Position, View};
+use crate::paths::findings::routes::{Repeat, Suggestion, candidates, suggest};
+use crate::paths::findings::{Findings, Judged, reason};
+use crate::paths::formats::names::Position;
 use crate::wording::{abridged, caveat, compact};
 
 const ROUTES: usize = 3;
@@ -24,15 +23,15 @@ const LONGEST_LABEL: usize = 7;
 
 /// The page, and the function's best route.
 pub fn page<'a>(
-    site: &Site<'_, '_, 'a>,
+    site: &Site<'a>,
     index: usize,
     mut prover: Option<&mut Prover>,
 ) -> (Markup, Option<Suggestion<'a>>) {
-    let (view, table) = (site.view, &site.lines.functions[index]);
-    let (function, file) = (&view.report.functions[index], &site.files[site.functions[index].0]);
+    let (findings, table) = (site.findings, &site.lines.functions[index]);
+    let (function, file) = (&findings.functions[index], &site.files[site.functions[index].0]);
     let (record, alone) = (function.record(), std::slice::from_ref(function));
     let (title, candidates) = (function.title(), candidates(function));
-    let routes = suggest(view, function, &candidates, prover.as_deref_mut(), ROUTES);
+    let routes = suggest(findings, function, &candidates, prover.as_deref_mut(), ROUTES);
     let first = record.line.number;
     let last = table.0.keys().copied().fold(record.last_line.max(first), u32::max);
     let lines = first..=last.min(first.saturating_add(MOST_LINES));
@@ -40,7 +39,7 @@ pub fn page<'a>(
     let body = html! {
         header.title {
             h1 { (abridged(&title, 300)) (tables::flags(function)) }
-            (tables::cards(view, alone, table.line_ratio(), table.branch_ratio()))
+            (tables::cards(findings, alone, table.line_ratio(), table.branch_ratio()))
         }
         div.panes {
             form.choices autocomplete="off" aria-label="Routes and paths" {
@@ -49,18 +48,18 @@ pub fn page<'a>(
                     fieldset {
                         legend { "What to test next" }
                         @for (rank, suggestion) in (1..).zip(&routes) {
-                            (choice(&suggestion.route.vertices, html! { b { "Route " (rank) } " covers " (suggestion.promise()) }))
-                            (directions(view, function, suggestion))
+                            (choice(&suggestion.route.vertices, html! { b { "Route " (rank) } " covers " (suggestion.gain()) }))
+                            (directions(findings, function, suggestion))
                         }
                     }
                 }
-                (paths(view, function, &candidates, prover))
+                (paths(findings, function, &candidates, prover))
             }
             div.panel tabindex="0" role="region" aria-label="Source" {
                 (listing.render(site))
                 @if last > *listing.lines.end() { p.note { "The rest of the function is on its file's pages." } }
             }
-            div.panel.graph tabindex="0" role="region" aria-label="Graph" { (graph::draw(view, function)) }
+            div.panel.graph tabindex="0" role="region" aria-label="Graph" { (graph::draw(findings, function)) }
         }
         footer {
             (listing::legend())
@@ -90,16 +89,16 @@ pub fn arguments(suggestion: &Suggestion) -> Markup {
     }
 }
 
-fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Suggestion<'a>) -> Markup {
+fn directions(findings: &Findings, function: &Judged, suggestion: &Suggestion) -> Markup {
     html! {
         div.directions {
             (arguments(suggestion))
-            @for Stretch { times, decisions } in &suggestion.stretches {
+            @for Repeat { times, decisions } in &suggestion.repeats {
                 @if *times > 1 { p { (times) " times:" } }
                 ol.repeated[*times > 1] {
                     @for decision in decisions {
                         li {
-                            small { (Position { column: None, ..view.position(function, &decision.stop) }) }
+                            small { (Position { column: None, ..findings.position(function, &decision.stop) }) }
                             @match &decision.condition {
                                 Some(condition) => code { (abridged(condition, 120)) },
                                 None => span { (abridged(&decision.choice.to_string(), 120)) },
@@ -114,7 +113,7 @@ fn directions<'a>(view: View<'_, 'a>, function: &Judged<'a>, suggestion: &Sugges
 }
 
 fn refutations(function: &Judged) -> Markup {
-    let refuted = &function.verdicts[Family::Ordinary].refuted;
+    let refuted = &function.feasibility[Family::Ordinary].refuted;
     html! {
         @if !refuted.is_empty() {
             fieldset {
@@ -126,10 +125,15 @@ fn refutations(function: &Judged) -> Markup {
     }
 }
 
-fn paths(view: View, function: &Judged, candidates: &PrimePaths, mut prover: Option<&mut Prover>) -> Markup {
+fn paths(
+    findings: &Findings,
+    function: &Judged,
+    candidates: &PrimePaths,
+    mut prover: Option<&mut Prover>,
+) -> Markup {
     let (covered, proofs) =
-        (&function.coverage.paths[Family::Ordinary], &function.verdicts[Family::Ordinary].proofs);
-    let tally = view.tally(std::slice::from_ref(function));
+        (&function.coverage.paths[Family::Ordinary], &function.feasibility[Family::Ordinary].proofs);
+    let tally = findings.tally([function]);
     let ruled_out = &tally.infeasible + &tally.infeasible_if_defined;
     let if_defined = &tally.infeasible_if_defined;
     let uncovered = candidates.iter().filter(|path| !covered.contains(&path[..])).take(MOST_SEARCHED);
@@ -137,11 +141,8 @@ fn paths(view: View, function: &Judged, candidates: &PrimePaths, mut prover: Opt
 
     // Those that assume something come last in the list, and must not be crowded out.
     let (outright, assuming) = proofs.list().split_at(proofs.list().partition_point(Proof::is_outright));
-    let shown = outright
-        .iter()
-        .take(MOST_PATHS - assuming.len().min(MOST_PATHS / 3))
-        .chain(assuming)
-        .take(MOST_PATHS);
+    let room = MOST_PATHS - assuming.len().min(MOST_PATHS / 3);
+    let shown = outright.iter().take(room).chain(assuming).take(MOST_PATHS);
     let mut said = BTreeSet::new();
     let reasons = shown.filter_map(|proof| {
         let reason = reason(prover.as_deref_mut(), proof) + &caveat(proof.assumes);
@@ -171,7 +172,7 @@ fn paths(view: View, function: &Judged, candidates: &PrimePaths, mut prover: Opt
             p.more {
                 @if *if_defined != BigUint::ZERO {
                     "Of these, " (compact(if_defined)) " only if behaviour is defined"
-                    @if view.report.assume_defined { ". " } @else { ", and those count as untested too. " }
+                    @if findings.options.assume_defined { ". " } @else { ", and those count as untested too. " }
                 }
                 "Each contains a contradiction, such as:"
             }

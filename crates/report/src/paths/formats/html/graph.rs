@@ -8,12 +8,11 @@ use primrose_paths::{Family, Vertex};
 
 use super::layout::{BLOCK_HEIGHT, Layout, Point};
 use super::listing;
-use crate::paths::View;
-use crate::paths::findings::Judged;
-use crate::paths::scope::exclusion::{barred_ways, exit_of};
+use crate::paths::findings::{Findings, Judged};
+use crate::paths::scope::exclusion::{excluded_edges, exit_of};
 use crate::wording::compact;
 
-/// A browser takes seconds to draw more blocks and ways than this.
+/// A browser takes seconds to draw more blocks and edges than this.
 const MOST_DRAWN: usize = 12_000;
 /// The labels of a wider `switch` would lie on each other. The source has them.
 const MOST_LABELLED: usize = 8;
@@ -22,14 +21,12 @@ const CHARACTER_WIDTH: f64 = 6.7;
 /// A block's lines in the function's own file, in the order that they run.
 pub fn lines(function: &Judged, vertex: Vertex) -> Vec<u32> {
     let record = function.record();
-    let all = function.model.blocks[Family::Ordinary]
-        .pieces(vertex)
-        .iter()
-        .flat_map(|&piece| &record.piece(piece).lines);
+    let pieces = function.model.blocks[Family::Ordinary].pieces(vertex);
+    let all = pieces.iter().flat_map(|&piece| &record.piece(piece).lines);
     all.filter(|line| line.source == record.line.source).map(|line| line.number).collect()
 }
 
-pub fn draw<'a>(view: View<'_, 'a>, function: &Judged<'a>) -> Markup {
+pub fn draw(findings: &Findings, function: &Judged) -> Markup {
     let blocks = &function.model.blocks[Family::Ordinary];
     let graph = &blocks.graph;
     let lines: Vec<_> = graph.vertices().map(|vertex| lines(function, vertex)).collect();
@@ -50,15 +47,15 @@ pub fn draw<'a>(view: View<'_, 'a>, function: &Judged<'a>) -> Markup {
     let labels: Vec<_> = graph.vertices().zip(&lines).map(label).collect();
     let width =
         10.0 + CHARACTER_WIDTH * labels.iter().map(|label| label.chars().count()).fold(0, usize::max) as f64;
-    let Layout { size, centres, ways } = Layout::new(graph, width);
-    let barred = barred_ways(function, Family::Ordinary, view.sources);
-    let way = |way @ (from, to): Way, line: &[Point]| {
-        let (piece, exit) = exit_of(function, Family::Ordinary, way);
+    let Layout { size, centres, edges } = Layout::new(graph, width);
+    let excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
+    let edge = |edge @ (from, to): Way, line: &[Point]| {
+        let (piece, exit) = exit_of(function, Family::Ordinary, edge);
         let is_branch = graph.successors(from).len() > 1;
-        let taken = function.took(Family::Ordinary, way);
+        let taken = function.took(Family::Ordinary, edge);
         let (x, y) = middle(middle(line[0], line[1]), middle(line[1], bend_end(line, 1)));
         html! {
-            g.way.missed[!taken].excluded[barred.contains(&way)] data-way={ (from.as_u32()) "-" (to.as_u32()) } {
+            g.way.missed[!taken].excluded[excluded.contains(&edge)] data-way={ (from.as_u32()) "-" (to.as_u32()) } {
                 path d=(curve(line)) {}
                 polygon points=(arrowhead(line)) {}
                 @if is_branch && graph.successors(from).len() <= MOST_LABELLED {
@@ -70,10 +67,10 @@ pub fn draw<'a>(view: View<'_, 'a>, function: &Judged<'a>) -> Markup {
     html! {
         svg viewBox={ "0 0 " (size.0.ceil()) " " (size.1.ceil()) } style={ "--width:" (size.0.ceil()) "px" } role="img"
             aria-label={ "Control flow graph of " (labels.len()) " blocks" } {
-            @for (key, line) in &ways { (way(*key, line)) }
+            @for (key, line) in &edges { (edge(*key, line)) }
             @for (((vertex, (x, y)), label), lines) in graph.vertices().zip(centres).zip(&labels).zip(&lines) {
                 @let is_end = vertex.as_u32() == 0 || graph.successors(vertex).is_empty();
-                @let is_excluded = vertex.as_u32() != 0 && !barred.is_empty() && graph.predecessors(vertex).iter().all(|&from| barred.contains(&(from, vertex)));
+                @let is_excluded = vertex.as_u32() != 0 && !excluded.is_empty() && graph.predecessors(vertex).iter().all(|&from| excluded.contains(&(from, vertex)));
                 g.block.missed[!function.coverage.entered.contains(&blocks.pieces(vertex)[0])].excluded[is_excluded]
                     id={ "b" (vertex.as_u32()) } data-lines=(line_list(lines))
                     transform={ "translate(" (x.round()) " " (y.round()) ")" } {

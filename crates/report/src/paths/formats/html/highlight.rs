@@ -84,25 +84,7 @@ fn token(rest: &str, in_comment: &mut bool) -> (usize, Option<&'static str>) {
 
 /// Those that steer control, which is what the report is about.
 fn is_keyword(word: &str) -> bool {
-    matches!(
-        word,
-        "break"
-            | "case"
-            | "catch"
-            | "co_await"
-            | "co_return"
-            | "co_yield"
-            | "continue"
-            | "default"
-            | "do"
-            | "else"
-            | "for"
-            | "goto"
-            | "if"
-            | "return"
-            | "switch"
-            | "throw"
-            | "try"
-            | "while"
-    )
+    matches!(word, "if" | "else" | "switch" | "case" | "default" | "for" | "while" | "do")
+        || matches!(word, "break" | "continue" | "goto" | "return" | "try" | "catch" | "throw")
+        || matches!(word, "co_await" | "co_return" | "co_yield")
 }

@@ -1,11 +1,11 @@
-//! Where the blocks and ways of a graph go: in layers by Dagre's method, or in one column if that is too dear.
+//! Where the blocks and edges of a graph go: in layers by Dagre's method, or in one column if that is too dear.
 
 use dugong::graphlib::{self, GraphOptions};
 use dugong::{EdgeLabel, GraphLabel, NodeLabel, WorkControl, WorkError};
 use primrose_paths::routes::Way;
 use primrose_paths::{Graph, Vertex};
 
-use crate::paths::findings::routes::ways;
+use crate::paths::findings::routes::edges;
 
 pub const BLOCK_HEIGHT: f64 = 22.0;
 const ROW_GAP: f64 = 34.0;
@@ -21,8 +21,8 @@ pub struct Layout {
     pub size: Point,
     /// By vertex.
     pub centres: Vec<Point>,
-    /// Each way's line, from the border of one block to the border of the other, with at least one bend.
-    pub ways: Vec<(Way, Vec<Point>)>,
+    /// Each edge's line, from the border of one block to the border of the other, with at least one bend.
+    pub edges: Vec<(Way, Vec<Point>)>,
 }
 
 struct Budget(usize);
@@ -57,31 +57,21 @@ impl Layout {
         for vertex in graph.vertices() {
             drawing.set_node(name(vertex), NodeLabel { width, height: BLOCK_HEIGHT, ..NodeLabel::default() });
         }
-        for (from, to) in ways(graph) {
-            drawing.set_edge_with_label(
-                name(from),
-                name(to),
-                EdgeLabel { weight: 1.0, ..EdgeLabel::default() },
-            );
+        for (from, to) in edges(graph) {
+            let label = EdgeLabel { weight: 1.0, ..EdgeLabel::default() };
+            drawing.set_edge_with_label(name(from), name(to), label);
         }
         dugong::layout_controlled(&mut drawing, &mut Budget(LAYERING_BUDGET)).ok()?;
         let centre = |vertex| drawing.node(&name(vertex)).and_then(|node| node.x.zip(node.y));
-        let line = |way @ (from, to): Way| {
+        let line = |edge @ (from, to): Way| {
             let points = &drawing.edge(&name(from), &name(to), None)?.points;
             (points.len() > 2)
-                .then(|| (way, points.iter().map(|point| (point.x, point.y)).collect::<Vec<_>>()))
+                .then(|| (edge, points.iter().map(|point| (point.x, point.y)).collect::<Vec<_>>()))
         };
-        let ways: Vec<_> = ways(graph).map(line).collect::<Option<_>>()?;
-        let width = ways
-            .iter()
-            .flat_map(|(_, line)| line)
-            .map(|(x, _)| x + MARGIN)
-            .fold(drawing.graph().width, f64::max);
-        Some(Self {
-            size: (width, drawing.graph().height),
-            centres: graph.vertices().map(centre).collect::<Option<_>>()?,
-            ways,
-        })
+        let edges: Vec<_> = edges(graph).map(line).collect::<Option<_>>()?;
+        let right_ends = edges.iter().flat_map(|(_, line)| line).map(|(x, _)| x + MARGIN);
+        let size = (right_ends.fold(drawing.graph().width, f64::max), drawing.graph().height);
+        Some(Self { size, centres: graph.vertices().map(centre).collect::<Option<_>>()?, edges })
     }
 
     /// Blocks in the source's order. Jumps forward go round on the right, and those back on the left.
@@ -114,10 +104,7 @@ impl Layout {
         };
         let centres: Vec<_> = graph.vertices().map(|vertex| (middle, level(vertex))).collect();
         let bottom = centres.last().map_or(0.0, |(_, y)| y + BLOCK_HEIGHT / 2.0);
-        Self {
-            size: (2.0 * middle, bottom + MARGIN),
-            centres,
-            ways: ways(graph).map(|way| (way, line(way))).collect(),
-        }
+        let edges = edges(graph).map(|edge| (edge, line(edge))).collect();
+        Self { size: (2.0 * middle, bottom + MARGIN), centres, edges }
     }
 }

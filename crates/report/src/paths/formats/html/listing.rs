@@ -7,11 +7,11 @@ use primrose_coverage::record::Choice;
 use primrose_paths::Family;
 
 use super::{Site, SiteFile};
-use crate::paths::findings::lines::{Arm, LineCoverage, LineTable};
-use crate::paths::scope::markers::Mark;
+use crate::paths::findings::{Arm, LineCoverage, LineTable};
+use crate::paths::scope::Mark;
 use crate::wording::abridged;
 
-/// The most ways out of branches that one line shows.
+/// The most branch outcomes that one line shows.
 const MOST_ARMS: usize = 24;
 
 /// A class, a sign and its meaning.
@@ -22,9 +22,9 @@ const PARTLY: State = ("partly", '◐', "ran, with a way not taken");
 const MISSED: State = ("missed", '✗', "never ran");
 const EXCLUDED: State = ("excluded", '–', "excluded");
 
-pub struct Listing<'l, 's, 'v, 'a> {
-    pub file: &'l SiteFile<'s, 'v, 'a>,
-    pub table: &'l LineTable<'a>,
+pub struct Listing<'a> {
+    pub file: &'a SiteFile<'a>,
+    pub table: &'a LineTable<'a>,
     pub lines: RangeInclusive<u32>,
     /// What to put at the ends of some lines, in order.
     pub links: Vec<(u32, Markup)>,
@@ -40,9 +40,9 @@ pub fn legend() -> Markup {
     }
 }
 
-impl<'a> Listing<'_, '_, '_, 'a> {
-    pub fn render(&self, site: &Site<'_, '_, 'a>) -> Markup {
-        let (source, code) = (site.view.sources.file(self.file.coverage.source), self.file.code());
+impl Listing<'_> {
+    pub fn render(&self, site: &Site) -> Markup {
+        let (source, code) = (site.findings.sources.file(self.file.coverage.source), self.file.code());
         let with_text = *self.lines.start()..=code.line_count().min(*self.lines.end());
         let beyond = self.table.0.range(self.lines.clone()).map(|(&number, _)| number);
         let numbers = with_text.chain(beyond.filter(|&number| number > code.line_count()));
@@ -76,7 +76,7 @@ impl<'a> Listing<'_, '_, '_, 'a> {
             @for branch in shown.chunk_by(|one, next| one.branch == next.branch) {
                 span.branch {
                     @for arm in branch {
-                        span class=(if arm.taken { "taken" } else { "untaken" }) data-way=[self.way(site, arm)]
+                        span class=(if arm.taken { "taken" } else { "untaken" }) data-way=[self.edge(site, arm)]
                             title={ (abridged(&arm.choice.to_string(), 200)) @if arm.taken { ": taken" } @else { ": never taken" } } {
                             (label(arm.choice)) @if arm.taken { " ✓" } @else { " ✗" }
                         }
@@ -90,8 +90,8 @@ impl<'a> Listing<'_, '_, '_, 'a> {
     }
 
     /// The name that the graph has for an arm.
-    fn way(&self, site: &Site, &Arm { branch: (index, piece), to, .. }: &Arm) -> Option<String> {
-        let model = &self.is_function.then(|| &site.view.report.functions[index])?.model;
+    fn edge(&self, site: &Site, &Arm { branch: (index, piece), to, .. }: &Arm) -> Option<String> {
+        let model = &self.is_function.then(|| &site.findings.functions[index])?.model;
         let blocks = &model.blocks[Family::Ordinary];
         let to = blocks.led_by(to)?;
         let from =

@@ -17,16 +17,17 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use maud::{DOCTYPE, Markup, html};
+use primrose_paths::feasibility::Prover;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::highlight::Highlighted;
-use crate::paths::findings::lines::{Counts, File, Lines};
 use crate::paths::findings::routes::for_each_function;
+use crate::paths::findings::{File, Findings, Lines};
 use crate::paths::progress;
-use crate::paths::view::{View, shown};
 use crate::source_text::SourceText;
+use crate::wording::relative;
 
 const INDEX: &str = "index.html";
 const PAGES: &str = "pages";
@@ -37,19 +38,19 @@ const SCRIPT: &str = "primrose.js";
 const LINES_ON_A_PAGE: u32 = 2000;
 
 /// What the pages share.
-struct Site<'s, 'v, 'a> {
-    view: View<'v, 'a>,
-    lines: &'s Lines<'v, 'a>,
-    files: Vec<SiteFile<'s, 'v, 'a>>,
+struct Site<'a> {
+    findings: &'a Findings<'a>,
+    lines: &'a Lines<'a>,
+    files: Vec<SiteFile<'a>>,
     /// For each function, its file's place in `files`, and the name of its page.
     functions: Vec<(usize, String)>,
 }
 
-struct SiteFile<'s, 'v, 'a> {
-    coverage: &'s File<'v, 'a>,
+struct SiteFile<'a> {
+    coverage: &'a File<'a>,
     name: String,
     stem: String,
-    text: &'v SourceText,
+    text: &'a SourceText,
     /// Made on first use, so that one thread can do it while another unpacks the bodies.
     code: OnceLock<Highlighted>,
     /// The first line of each of its pages.
@@ -58,7 +59,7 @@ struct SiteFile<'s, 'v, 'a> {
     cards: Markup,
 }
 
-impl SiteFile<'_, '_, '_> {
+impl SiteFile<'_> {
     fn code(&self) -> &Highlighted {
         self.code.get_or_init(|| Highlighted::new(self.coverage.source.path(), self.text))
     }
@@ -72,7 +73,7 @@ impl SiteFile<'_, '_, '_> {
     }
 }
 
-pub fn write<'v, 'a>(folder: &Path, view: View<'v, 'a>, lines: &Lines<'v, 'a>) -> Result<()> {
+pub fn write(folder: &Path, findings: &Findings, lines: &Lines) -> Result<()> {
     let pages = folder.join(PAGES);
     ensure!(
         folder.join(STYLE).exists() || !(folder.join(INDEX).exists() || pages.exists()),
@@ -83,23 +84,18 @@ pub fn write<'v, 'a>(folder: &Path, view: View<'v, 'a>, lines: &Lines<'v, 'a>) -
     fs::write(folder.join(SCRIPT), include_str!("primrose.js"))?;
     fs::create_dir_all(&pages)?;
 
-    let site = Site::new(view, lines);
+    let site = Site::new(findings, lines);
     let parts: Vec<_> =
         site.files.iter().flat_map(|file| file.parts.iter().map(move |&first| (file, first))).collect();
     let file_page = |&(file, first): &(&SiteFile, u32)| {
         progress::advance();
         save(&pages.join(file.page(first)), overview::file_page(&site, file, first))
     };
-    let function_pages = || {
-        for_each_function(
-            view,
-            |_| true,
-            |index, _, prover| {
-                let (page, best) = function::page(&site, index, prover);
-                save(&pages.join(&site.functions[index].1), page).map(|()| best)
-            },
-        )
+    let function_page = |index: usize, _: &_, prover: Option<&mut Prover>| {
+        let (page, best) = function::page(&site, index, prover);
+        save(&pages.join(&site.functions[index].1), page).map(|()| best)
     };
+    let function_pages = || for_each_function(findings, |_| true, function_page);
     let (saved, best) = progress::stage("Writing pages", Some(parts.len() + site.functions.len()), || {
         rayon::join(|| parts.par_iter().try_for_each(file_page), function_pages)
     });
@@ -126,18 +122,23 @@ fn save(path: &Path, page: Markup) -> io::Result<()> {
     if new < old { file.set_len(new) } else { Ok(()) }
 }
 
-impl<'s, 'v, 'a> Site<'s, 'v, 'a> {
-    fn new(view: View<'v, 'a>, lines: &'s Lines<'v, 'a>) -> Self {
-        let file = |coverage: &'s File<'v, 'a>| {
+impl<'a> Site<'a> {
+    fn new(findings: &'a Findings<'a>, lines: &'a Lines<'a>) -> Self {
+        let file = |coverage: &'a File<'a>| {
             let path = coverage.source.path();
-            let (counts, identity) = (Counts::of([coverage]), format!("{:?}", shown(path, view.here)));
-            let text = view.sources.file(coverage.source).text();
+            let identity = format!("{:?}", relative(path, findings.here));
+            let text = findings.sources.file(coverage.source).text();
             SiteFile {
                 coverage,
-                name: view.name(path),
+                name: findings.name(path),
                 stem: stem(&path.file_name().unwrap_or_default().to_string_lossy(), &identity),
                 parts: overview::parts(coverage, text.lines().len() as u32),
-                cards: tables::cards(view, coverage.functions, counts.lines, counts.branches),
+                cards: tables::cards(
+                    findings,
+                    coverage.functions,
+                    coverage.lines.line_ratio(),
+                    coverage.lines.branch_ratio(),
+                ),
                 text,
                 code: OnceLock::new(),
             }
@@ -152,7 +153,7 @@ impl<'s, 'v, 'a> Site<'s, 'v, 'a> {
                 functions.push((index, format!("{stem}.html")));
             }
         }
-        Self { view, lines, files, functions }
+        Self { findings, lines, files, functions }
     }
 }
 

@@ -7,8 +7,8 @@ use maud::{Markup, html};
 
 use super::listing::{self, Listing};
 use super::{LINES_ON_A_PAGE, PAGES, Site, SiteFile, frame, function, tables};
-use crate::paths::findings::lines::{Counts, File};
 use crate::paths::findings::routes::Suggestion;
+use crate::paths::findings::{Counts, File};
 use crate::paths::formats::notes;
 use crate::wording::{abridged, compact};
 
@@ -16,7 +16,7 @@ const MOST_ROUTES: usize = 5;
 
 /// `best` has each function's best route.
 pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
-    let (view, counts) = (site.view, Counts::of(&site.lines.files));
+    let (findings, counts) = (site.findings, Counts::of(&site.lines.files));
     let mut routes: Vec<_> =
         best.iter().enumerate().filter_map(|(index, route)| Some((index, route.as_ref()?))).collect();
     routes.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.gain));
@@ -24,19 +24,19 @@ pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
     let body = html! {
         header.title {
             h1 { "Prime path coverage" }
-            (tables::cards(view, &view.report.functions, counts.lines, counts.branches))
+            (tables::cards(findings, &findings.functions, counts.lines, counts.branches))
         }
-        @for note in notes::of(view) { p.note { (note) } }
+        @for note in notes::of(findings) { p.note { (note) } }
         @if !routes.is_empty() {
             section {
                 h2 { "What to test next" }
                 ol.next {
                     @for (index, suggestion) in routes {
-                        @let (function, (_, page)) = (&view.report.functions[index], &site.functions[index]);
+                        @let (function, (_, page)) = (&findings.functions[index], &site.functions[index]);
                         li {
-                            b { (suggestion.promise()) }
+                            b { (suggestion.gain()) }
                             a href={ (PAGES) "/" (page) } { (abridged(&function.title(), 80)) }
-                            small { (view.definition(function)) }
+                            small { (findings.definition(function)) }
                             (function::arguments(suggestion))
                         }
                     }

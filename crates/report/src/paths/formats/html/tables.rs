@@ -4,10 +4,7 @@ use maud::{Markup, html};
 use primrose_paths::{BigUint, Family};
 
 use super::{Site, SiteFile};
-use crate::paths::View;
-use crate::paths::findings::Judged;
-use crate::paths::findings::lines::{Counts, Ratio, ran};
-use crate::paths::findings::tally::Tally;
+use crate::paths::findings::{Counts, Findings, Judged, Ratio, Tally};
 use crate::wording::{abridged, compact};
 
 /// A table has only this many functions, those with the most untested paths.
@@ -61,16 +58,16 @@ impl Share {
     }
 }
 
-pub fn cards(view: View, functions: &[Judged], lines: Ratio, branches: Ratio) -> Markup {
-    let tally = view.tally(functions);
-    let thrown = view.tally_of(functions, Family::Exceptional);
+pub fn cards(findings: &Findings, functions: &[Judged], lines: Ratio, branches: Ratio) -> Markup {
+    let tally = findings.tally(functions);
+    let thrown = findings.family_tally(functions, Family::Exceptional);
     let remark = html! {
         @if tally.feasible != tally.total || tally.infeasible_if_defined != BigUint::ZERO {
             small {
                 "Raw: " (tally.percentage(&tally.total)) " of " (compact(&tally.total)) ". Infeasible: " (compact(&tally.infeasible))
                 @if tally.infeasible_if_defined != BigUint::ZERO {
                     ", and " (compact(&tally.infeasible_if_defined)) " if defined"
-                    @if !view.report.assume_defined { ", which still count" }
+                    @if !findings.options.assume_defined { ", which still count" }
                 }
                 "."
             }
@@ -82,7 +79,7 @@ pub fn cards(view: View, functions: &[Judged], lines: Ratio, branches: Ratio) ->
             @if thrown.total != BigUint::ZERO { (Share::from(&thrown).card("Exception paths", html! {})) }
             (Share::from(branches).card("Branches", html! {}))
             (Share::from(lines).card("Lines", html! {}))
-            @if functions.len() > 1 { (Share::from(functions.iter().map(ran).collect::<Ratio>()).card("Functions", html! {})) }
+            @if functions.len() > 1 { (Share::from(functions.iter().map(Judged::ran).collect::<Ratio>()).card("Functions", html! {})) }
         }
     }
 }
@@ -126,7 +123,7 @@ pub fn files(site: &Site) -> Markup {
         let counts = Counts::of([file.coverage]);
         html! { tr {
             th scope="row" { a href={ (super::PAGES) "/" (file.page(1)) } { (file.name) } }
-            (figures(&site.view.tally(file.coverage.functions), counts.lines, counts.branches))
+            (figures(&site.findings.tally(file.coverage.functions), counts.lines, counts.branches))
         } }
     };
     table("Files", &["File"], None, html! { @for file in &site.files { (row(file)) } })
@@ -134,9 +131,9 @@ pub fn files(site: &Site) -> Markup {
 
 /// For a file's page, or for the overview if there is no file.
 pub fn functions(site: &Site, file: Option<&SiteFile>) -> Markup {
-    let all = &site.view.report.functions;
+    let all = &site.findings.functions;
     let indices = file.map_or(0..all.len(), |file| file.coverage.indices.clone());
-    let mut rows: Vec<_> = indices.map(|index| (index, site.view.tally(&all[index..=index]))).collect();
+    let mut rows: Vec<_> = indices.map(|index| (index, site.findings.tally(&all[index..=index]))).collect();
     // A file's own page is the way to each of its functions, so it leaves none out.
     let remark = (file.is_none() && rows.len() > MOST_ROWS).then(|| {
         format!("The {} with the most untested paths. Each file's page has all its own.", compact(&MOST_ROWS))

@@ -22,14 +22,14 @@ pub struct Function {
     pub targets: Vec<String>,
 }
 
-/// Where a sample fell.
-pub struct Place {
+/// The version of a function that a sample fell in.
+pub struct Version {
     pub symbol: String,
     pub target: String,
 }
 
 /// The code of one program or library, by its offsets in the file.
-struct Code(Vec<(Range<u64>, Place)>);
+type Code = Vec<(Range<u64>, Version)>;
 
 struct Mapping {
     addresses: Range<u64>,
@@ -38,11 +38,11 @@ struct Mapping {
 }
 
 #[derive(Default)]
-pub struct Places {
+pub struct Symboliser {
     /// From every file that a process of the workload had mapped.
     pub functions: FxHashMap<String, Function>,
-    /// Files with primrose's records whose functions cannot be found.
-    pub stripped: Vec<PathBuf>,
+    /// The first file with primrose's records whose functions cannot be found.
+    pub stripped: Option<PathBuf>,
     files: FxHashMap<PathBuf, Code>,
     mappings: FxHashMap<Pid, (Vec<Mapping>, u32)>,
 }
@@ -50,8 +50,8 @@ pub struct Places {
 /// A process can `exec` or `dlclose` without an address of its going missing, so we look again this often.
 const SAMPLES_FOR_ONE_LOOK: u32 = 64;
 
-impl Places {
-    pub fn find(&mut self, process: Pid, address: u64) -> Option<&Place> {
+impl Symboliser {
+    pub fn find(&mut self, process: Pid, address: u64) -> Option<&Version> {
         let holds = |mapping: &&Mapping| mapping.addresses.contains(&address);
         let (mappings, uses_left) = self.mappings.entry(process).or_default();
         if *uses_left == 0 || !mappings.iter().any(|mapping| holds(&mapping)) {
@@ -59,16 +59,16 @@ impl Places {
             for mapping in mappings.iter() {
                 if !self.files.contains_key(&mapping.path) {
                     let code = read_code(&mapping.path, &mut self.functions, &mut self.stripped);
-                    self.files.insert(mapping.path.clone(), code.unwrap_or(Code(Vec::new())));
+                    self.files.insert(mapping.path.clone(), code.unwrap_or_default());
                 }
             }
         }
         *uses_left -= 1;
         let mapping = mappings.iter().find(holds)?;
         let offset = address - mapping.addresses.start + mapping.offset;
-        let Code(code) = &self.files[&mapping.path];
-        let (range, place) = code[..code.partition_point(|(range, _)| range.start <= offset)].last()?;
-        range.contains(&offset).then_some(place)
+        let code = &self.files[&mapping.path];
+        let (range, version) = code[..code.partition_point(|(range, _)| range.start <= offset)].last()?;
+        range.contains(&offset).then_some(version)
     }
 }
 
@@ -89,7 +89,7 @@ fn executable_mappings(process: Pid) -> Vec<Mapping> {
 fn read_code(
     path: &Path,
     functions: &mut FxHashMap<String, Function>,
-    stripped: &mut Vec<PathBuf>,
+    stripped: &mut Option<PathBuf>,
 ) -> Option<Code> {
     let bytes = fs::read(path).ok()?;
     let file = object::File::parse(&*bytes).ok()?;
@@ -114,7 +114,7 @@ fn read_code(
         }
     }
     if file.symbol_table().is_none() {
-        stripped.push(path.to_owned());
+        stripped.get_or_insert_with(|| path.to_owned());
     }
     let locate = |symbol: object::Symbol| {
         let name = symbol.name().ok().filter(|_| symbol.kind() == SymbolKind::Text)?;
@@ -123,9 +123,9 @@ fn read_code(
             |segment: &object::Segment| symbol.address().wrapping_sub(segment.address()) < segment.size();
         let segment = file.segments().find(within)?;
         let start = symbol.address() - segment.address() + segment.file_range().0;
-        Some((start..start + symbol.size(), Place { symbol: function.clone(), target: target.clone() }))
+        Some((start..start + symbol.size(), Version { symbol: function.clone(), target: target.clone() }))
     };
     let mut code: Vec<_> = file.symbols().filter_map(locate).collect();
     code.sort_by_key(|(range, _)| range.start);
-    Some(Code(code))
+    Some(code)
 }

@@ -6,13 +6,13 @@
 use bstr::{BStr, ByteSlice};
 use rustc_hash::FxHashMap;
 
-use crate::deleted::is_missing;
+use crate::Unit;
 use crate::record::Source;
-use crate::{Data, Unit};
 
 /// Whether the text is on disk, and when it was last built. A greater one is later.
-type Recency = (bool, u64);
+pub type Recency = (bool, u64);
 
+#[derive(Default)]
 pub struct Editions<'a> {
     /// For each file, each text that it has had.
     texts: FxHashMap<&'a BStr, FxHashMap<u64, Recency>>,
@@ -21,9 +21,9 @@ pub struct Editions<'a> {
 }
 
 impl<'a> Editions<'a> {
-    pub fn new(data: &'a Data) -> Self {
-        let mut editions = Self { texts: FxHashMap::default(), builds: FxHashMap::default() };
-        for unit in data.units.values() {
+    pub fn new(units: impl Iterator<Item = &'a Unit>) -> Self {
+        let mut editions = Self::default();
+        for unit in units {
             editions.builds.entry(unit.record.sources[0].path.as_ref()).or_default().push(unit);
             for source in &unit.record.sources {
                 if let Some(hash) = source.hash {
@@ -81,8 +81,7 @@ impl<'a> Editions<'a> {
 
 /// Whether a later build, all of whose files are here, does without one that has been moved or deleted.
 fn has_lost_a_header(unit: &Unit, builds: &[&Unit]) -> bool {
-    let is_whole =
-        |unit: &Unit| !unit.record.sources.iter().any(|file| file.hash.is_some() && is_missing(file.path()));
+    let is_whole = |unit: &Unit| !unit.record.sources.iter().any(Source::is_missing);
     let mut later = builds.iter().filter(|other| other.file.time() > unit.file.time()).peekable();
     later.peek().is_some() && !is_whole(unit) && later.any(|other| is_whole(other))
 }

@@ -133,12 +133,8 @@ fn running_threads() -> Vec<(Pid, Pid)> {
 }
 
 fn nanoseconds_run(process: Pid, thread: Pid) -> Option<u64> {
-    fs::read_to_string(format!("/proc/{process}/task/{thread}/schedstat"))
-        .ok()?
-        .split(' ')
-        .next()?
-        .parse()
-        .ok()
+    let statistics = fs::read_to_string(format!("/proc/{process}/task/{thread}/schedstat")).ok()?;
+    statistics.split(' ').next()?.parse().ok()
 }
 
 fn program_counter(thread: Pid) -> Option<u64> {
