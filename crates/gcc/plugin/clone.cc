@@ -19,20 +19,23 @@
 namespace primrose {
 namespace cloning {
 
+// `clones::Next`
+enum Next { stop, go_on, show_final_form };
+
 struct Version {
   bool is_clone;
   // Set while a clone skips the passes that its original had been through.
   bool catching_up;
   bool is_early;
   bool has_scalar_loops;
-  bool show_final_form;
+  bool shows_final_form;
   bool forgets_alignment;
   Clobbers clobbers;
 };
 
 // The functions that have clones, and the clones, by DECL_UID.
 std::map<unsigned, Version> versions;
-// Copies of the current function from before the unrolling, which no order has claimed yet.
+// Copies of the current function from before the unrolling, which are not yet clones.
 std::vector<cgraph_node *> early_copies;
 
 Version *version_of(tree decl) {
@@ -125,7 +128,7 @@ std::vector<cgraph_node *> copies_of(cgraph_node *node, uint64_t count) {
   return copies;
 }
 
-// Reads an `orders::Order`.
+// Reads `options::Settings`.
 void make_clone(cgraph_node *clone, cgraph_node *node, Version &version, Reply &reply) {
   symtab->change_decl_assembler_name(clone->decl, get_identifier(reply.text().c_str()));
   add_features(clone->decl, reply.text());
@@ -148,8 +151,8 @@ void update_vector_modes(function *fn) {
   unsigned i;
   tree variable;
   FOR_EACH_LOCAL_DECL(fn, i, variable)
-    if (VAR_P(variable) && !is_global_var(variable) && VECTOR_TYPE_P(TREE_TYPE(variable)))
-      SET_DECL_MODE(variable, TYPE_MODE(TREE_TYPE(variable)));
+  if (VAR_P(variable) && !is_global_var(variable) && VECTOR_TYPE_P(TREE_TYPE(variable)))
+    SET_DECL_MODE(variable, TYPE_MODE(TREE_TYPE(variable)));
 }
 
 void catch_up(Version *clone, function *fn) {
@@ -170,15 +173,17 @@ unsigned fork_early(function *fn) {
   return 0;
 }
 
-void order_clones(function *fn) {
-  Request facts(OfClone::consider);
+void make_clones(function *fn) {
+  Request facts(OfClone::describe);
   write_facts(facts, fn);
   if (!facts.ask().flag())
     return;
-  Reply reply = show(OfClone::nominate);
+  const bool is_early = !early_copies.empty();
+  Request body(OfClone::select);
+  write_function(body);
+  Reply reply = body.flag(is_early).ask();
   if (reply.flag())
     withhold_summaries(fn->decl);
-  const bool is_early = reply.flag();
   const bool has_scalar_loops = reply.flag();
   const uint64_t count = reply.number();
   if (count == 0)
@@ -203,7 +208,7 @@ unsigned fork_versions(function *fn) {
     release_rows();
     return 0;
   }
-  order_clones(fn);
+  make_clones(fn);
   for (; !early_copies.empty(); early_copies.pop_back())
     early_copies.back()->remove();
   return 0;
@@ -236,8 +241,8 @@ unsigned discard_in_loop_optimiser(function *fn) {
 unsigned after_loop_vectoriser(function *fn) {
   if (!clone_of(fn))
     return 0;
-  Reply reply = show(OfClone::loops_vectorised);
-  if (reply.flag())
+  Reply reply = show_loops(OfClone::loop_vectorised);
+  if (reply.number() == stop)
     return discard_in_loop_optimiser(fn);
   keep_loops_rolled(reply);
   return 0;
@@ -255,11 +260,11 @@ unsigned after_vectorisers(function *fn) {
   // A clone would only repeat its original's errors.
   if (version->is_clone && seen_error())
     return discard(fn);
-  Reply reply = show(OfClone::vectorised);
-  if (reply.flag())
-    return discard(fn);
-  version->show_final_form = reply.flag();
-  return 0;
+  Request request(OfClone::slp_vectorised);
+  write_function(request);
+  const uint64_t next = request.ask().number();
+  version->shows_final_form = next == show_final_form;
+  return next == stop ? discard(fn) : 0;
 }
 
 unsigned before_expansion(function *fn) {
@@ -268,10 +273,10 @@ unsigned before_expansion(function *fn) {
     return 0;
   Request request(OfClone::optimised);
   write_needs(request.text(symbol_of(fn->decl)), fn);
-  request.flag(version->show_final_form);
-  if (version->show_final_form)
+  request.flag(version->shows_final_form);
+  if (version->shows_final_form)
     write_function(request);
-  if (request.ask().flag())
+  if (request.ask().number() == stop)
     return discard(fn);
   // The stores that the prefetching pass makes non-temporal have no unaligned form.
   if (version->is_clone)
@@ -303,8 +308,8 @@ void override_gate(void *gate, void *) {
   if (version->is_early && strcmp(current_pass->name, "primrose_fork_early") == 0)
     return;
   // A copy has no points-to sets, and has call graph edges again.
-  for (const char *needed : {"*all_optimizations", "*remove_cgraph_callee_edges", "alias", "primrose_fork",
-                             "primrose_fork_unoptimised"})
+  for (const char *needed :
+       {"*all_optimizations", "*remove_cgraph_callee_edges", "alias", "primrose_fork", "primrose_fork_unoptimised"})
     if (strcmp(current_pass->name, needed) == 0)
       return;
   *static_cast<bool *>(gate) = false;

@@ -8,10 +8,17 @@
 namespace primrose {
 namespace cloning {
 
-inline Reply show(OfClone kind) {
-  Request request(kind);
+// Asks about the current function as a `multiversion::Steerable`.
+inline Reply show_loops(OfClone kind) {
+  Request request(kind), with_pragma;
+  uint64_t count = 0;
+  for (class loop *own : loops_list(cfun, 0))
+    if (own->header && (own->unroll || own->force_vectorize)) {
+      with_pragma.number(own->header->index);
+      count++;
+    }
   write_function(request);
-  return request.ask();
+  return request.number(count).append(with_pragma).ask();
 }
 
 // The reply names each loop by its header's index.
@@ -19,14 +26,13 @@ inline std::vector<class loop *> read_loops(Reply &reply) {
   std::vector<class loop *> loops;
   for (uint64_t left = reply.number(); left > 0; left--) {
     basic_block header = BASIC_BLOCK_FOR_FN(cfun, reply.number());
-    // A loop with a pragma is the user's to steer.
-    if (class loop *named = header->loop_father)
-      if (named->header == header && !named->unroll && !named->force_vectorize)
-        loops.push_back(named);
+    if (header->loop_father && header->loop_father->header == header)
+      loops.push_back(header->loop_father);
   }
   return loops;
 }
 
+// No other function can have a row, so this only spares their export.
 inline bool has_nested_loops() {
   if (current_loops)
     for (class loop *outer = current_loops->tree_root->inner; outer; outer = outer->next)
@@ -56,7 +62,7 @@ private:
 Suspended rows, finished_loops;
 
 inline void keep_rows_rolled() {
-  Reply reply = show(OfClone::rows);
+  Reply reply = show_loops(OfClone::rows);
   for (class loop *row : read_loops(reply)) {
     rows.add(row);
     row->unroll = 1;
@@ -68,7 +74,7 @@ inline void release_rows() {
 }
 
 inline void keep_loops_scalar() {
-  Reply reply = show(OfClone::scalar_loops);
+  Reply reply = show_loops(OfClone::scalar_loops);
   for (class loop *scalar : read_loops(reply))
     scalar->dont_vectorize = true;
 }

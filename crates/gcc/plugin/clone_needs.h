@@ -11,14 +11,14 @@ inline bool may_be_missing(tree callee) {
   if (lookup_attribute("error", DECL_ATTRIBUTES(callee)))
     return true;
   cgraph_node *node = cgraph_node::get(callee);
-  if (!DECL_EXTERNAL(callee) || DECL_ARTIFICIAL(callee) || DECL_IN_SYSTEM_HEADER(callee) ||
-      fndecl_built_in_p(callee) || (node && (node->in_other_partition || node->simdclone)))
+  if (!DECL_EXTERNAL(callee) || DECL_ARTIFICIAL(callee) || DECL_IN_SYSTEM_HEADER(callee) || fndecl_built_in_p(callee) ||
+      (node && (node->in_other_partition || node->simdclone)))
     return false;
   tree name = maybe_get_identifier(symbol_of(callee));
   return !name || !TREE_SYMBOL_REFERENCED(name);
 }
 
-// Writes `gcc::multiversion::needs::Needs`.
+// Writes `clones::Needs`.
 inline void write_needs(Request &request, function *fn) {
   std::vector<const char *> callees;
   Request operands;

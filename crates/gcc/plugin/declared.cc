@@ -13,7 +13,7 @@
 namespace primrose {
 namespace declared {
 
-struct Family {
+struct VersionSet {
   // Its number in primrose. The first member is the one that the source refers to.
   uint64_t number;
   std::vector<tree> members;
@@ -26,7 +26,7 @@ struct Family {
   std::vector<tree> held;
 };
 
-std::vector<Family> families;
+std::vector<VersionSet> version_sets;
 bool declares_versions;
 
 bool has_body(tree decl) {
@@ -93,7 +93,7 @@ tree declare_entry(tree first, tree symbol) {
 
 Reply ask_for_plan(const std::vector<tree> &members) {
   tree first = members[0];
-  Request request(OfDeclared::family);
+  Request request(OfDeclared::version_set);
   request.text(lang_hooks.decl_printable_name(first, 1)).text(symbol_of(first));
   request.flag(!TREE_PUBLIC(first)).flag(is_cxx() ? DECL_ODR_USED(first) : TREE_USED(first));
   request.flag(DECL_VIRTUAL_P(first)).number(members.size());
@@ -109,14 +109,14 @@ Reply ask_for_plan(const std::vector<tree> &members) {
   return request.ask();
 }
 
-void apply_roles(Family &family, Reply &plan) {
-  tree first = family.members[0], symbol = DECL_ASSEMBLER_NAME(first), unused = NULL_TREE;
+void apply_roles(VersionSet &set, Reply &plan) {
+  tree first = set.members[0], symbol = DECL_ASSEMBLER_NAME(first), unused = NULL_TREE;
   const std::string stem = symbol_of(first);
-  for (tree decl : family.members)
+  for (tree decl : set.members)
     inherit(decl, first);
   const uint64_t assignments = plan.number();
-  gcc_assert(assignments == family.members.size());
-  for (tree decl : family.members) {
+  gcc_assert(assignments == set.members.size());
+  for (tree decl : set.members) {
     const std::string suffix = plan.text();
     const bool traps = plan.flag(), is_unused = plan.flag();
     if (!suffix.empty()) {
@@ -126,42 +126,42 @@ void apply_roles(Family &family, Reply &plan) {
       if (has_body(decl) && TREE_PUBLIC(decl) && DECL_VISIBILITY(decl) == VISIBILITY_DEFAULT)
         DECL_VISIBILITY(decl) = VISIBILITY_PROTECTED;
     } else {
-      family.entry = decl;
+      set.entry = decl;
       if (traps)
         DECL_SAVED_TREE(decl) = build_call_expr(builtin_decl_explicit(BUILT_IN_TRAP), 0);
     }
   }
-  if (family.entry)
-    rename(family.entry, symbol);
+  if (set.entry)
+    rename(set.entry, symbol);
   else
-    family.entry = declare_entry(first, symbol);
+    set.entry = declare_entry(first, symbol);
   if (unused) {
-    give_linkage(family.entry, unused);
+    give_linkage(set.entry, unused);
     forget_body(unused);
   }
 }
 
-void make_family(const std::vector<tree> &members) {
+void make_version_set(const std::vector<tree> &members) {
   tree first = members[0];
   Reply plan = ask_for_plan(members);
   if (!plan.flag())
     return;
-  Family family{plan.number(), members, NULL_TREE, false, plan.flag(), {}};
-  apply_roles(family, plan);
-  family.dispatches = has_body(family.entry) && !DECL_EXTERNAL(family.entry);
-  hide_body_from_callers(family.entry);
-  if (first != family.entry)
+  VersionSet set{plan.number(), members, NULL_TREE, false, plan.flag(), {}};
+  apply_roles(set, plan);
+  set.dispatches = has_body(set.entry) && !DECL_EXTERNAL(set.entry);
+  hide_body_from_callers(set.entry);
+  if (first != set.entry)
     add_attribute(first, "noipa");
   for (tree decl : members) {
     add_attribute(decl, "no_icf");
     cgraph_node *node = cgraph_node::get(decl);
-    const bool may_be_chosen = family.dispatches || family.only_direct;
+    const bool may_be_chosen = set.dispatches || set.only_direct;
     if (may_be_chosen && has_body(decl) && !DECL_EXTERNAL(decl) && !node->force_output) {
       node->force_output = true;
-      family.held.push_back(decl);
+      set.held.push_back(decl);
     }
   }
-  families.push_back(family);
+  version_sets.push_back(set);
 }
 
 // The link-time compiler might be the plain one, which knows nothing of our versions.
@@ -173,19 +173,18 @@ void generate_code_now() {
 // Until the first version is declared, and instantiated if need be, we have not looked for the others.
 bool is_complete(const std::vector<tree> &members) {
   tree first = members[0];
-  return Member::of(first).is_first() &&
-         (!class_of(first) || !DECL_TEMPLATE_INSTANTIATION(first) || has_body(first));
+  return Member::of(first).is_first() && (!class_of(first) || !DECL_TEMPLATE_INSTANTIATION(first) || has_body(first));
 }
 
 // `baseline` describes the unit's own flags.
-void gather_families(Request &baseline) {
-  // One family of a class template has members in each instantiation.
+void gather_version_sets(Request &baseline) {
+  // One version set of a class template has members in each instantiation.
   std::map<std::pair<tree, tree>, size_t> numbers;
   std::vector<std::vector<tree>> groups;
   std::vector<cgraph_node *> nodes;
   cgraph_node *node;
   FOR_EACH_FUNCTION(node)
-    nodes.push_back(node);
+  nodes.push_back(node);
   for (auto oldest = nodes.rbegin(); oldest != nodes.rend(); ++oldest) {
     tree decl = (*oldest)->decl;
     Member member = (*oldest)->thunk || (*oldest)->alias ? Member() : Member::of(decl);
@@ -199,12 +198,11 @@ void gather_families(Request &baseline) {
     if (!member)
       continue;
     const size_t number =
-        numbers.emplace(std::make_pair(member.family(), class_of(decl)), groups.size()).first->second;
+        numbers.emplace(std::make_pair(member.version_set(), class_of(decl)), groups.size()).first->second;
     groups.resize(numbers.size());
     std::vector<tree> &group = groups[number];
     // A declaration inside a function is a second tree for one version.
-    auto same =
-        std::find_if(group.begin(), group.end(), [&](tree other) { return Member::of(other).is(member); });
+    auto same = std::find_if(group.begin(), group.end(), [&](tree other) { return Member::of(other).is(member); });
     if (same == group.end())
       group.insert(member.is_first() ? group.begin() : group.end(), decl);
     else if (has_body(decl))
@@ -212,7 +210,7 @@ void gather_families(Request &baseline) {
   }
   for (const std::vector<tree> &group : groups)
     if (is_complete(group))
-      make_family(group);
+      make_version_set(group);
 }
 
 void redirect(cgraph_edge *call, tree callee) {
@@ -221,85 +219,85 @@ void redirect(cgraph_edge *call, tree callee) {
 }
 
 tree replace_address(tree *operand, int *, void *data) {
-  const Family &family = *static_cast<const Family *>(data);
-  if (TREE_CODE(*operand) == ADDR_EXPR && TREE_OPERAND(*operand, 0) == family.members[0])
-    *operand = build_fold_addr_expr_with_type(family.entry, TREE_TYPE(*operand));
+  const VersionSet &set = *static_cast<const VersionSet *>(data);
+  if (TREE_CODE(*operand) == ADDR_EXPR && TREE_OPERAND(*operand, 0) == set.members[0])
+    *operand = build_fold_addr_expr_with_type(set.entry, TREE_TYPE(*operand));
   return NULL_TREE;
 }
 
-void redirect_to_entry(Family &family) {
-  cgraph_node *first = cgraph_node::get(family.members[0]);
+void redirect_to_entry(VersionSet &set) {
+  cgraph_node *first = cgraph_node::get(set.members[0]);
   while (first && first->callers)
-    redirect(first->callers, family.entry);
+    redirect(first->callers, set.entry);
   for (ipa_ref *use; first && first->iterate_referring(0, use);) {
     symtab_node *user = use->referring;
     gimple *statement = use->stmt;
     const ipa_ref_use kind = use->use;
     for (unsigned i = 0; statement && i < gimple_num_ops(statement); i++)
-      walk_tree(gimple_op_ptr(statement, i), replace_address, &family, nullptr);
+      walk_tree(gimple_op_ptr(statement, i), replace_address, &set, nullptr);
     if (VAR_P(user->decl))
-      walk_tree(&DECL_INITIAL(user->decl), replace_address, &family, nullptr);
+      walk_tree(&DECL_INITIAL(user->decl), replace_address, &set, nullptr);
     use->remove_reference();
-    cgraph_node *entry = cgraph_node::get_create(family.entry);
+    cgraph_node *entry = cgraph_node::get_create(set.entry);
     user->create_reference(entry, kind, statement);
-    TREE_ADDRESSABLE(family.entry) = 1;
+    TREE_ADDRESSABLE(set.entry) = 1;
     entry->mark_address_taken();
   }
-  drop_attribute(family.members[0], "noipa");
+  drop_attribute(set.members[0], "noipa");
 }
 
-void release(Family &family, tree only = NULL_TREE) {
-  for (tree decl : family.held)
+void release(VersionSet &set, tree only = NULL_TREE) {
+  for (tree decl : set.held)
     if (cgraph_node *node = !only || decl == only ? cgraph_node::get(decl) : nullptr)
       node->force_output = false;
 }
 
 // Makes each call direct if it can be, and says whether any use still needs a dispatcher.
-bool settle_calls(Family &family, cgraph_node *entry) {
+bool settle_calls(VersionSet &set, cgraph_node *entry) {
   bool unsettled = entry->ref_list.first_referring();
   for (cgraph_edge *call = entry->callers, *next; call; call = next) {
     next = call->next_caller;
     tree caller = call->caller->decl;
     Request request(OfDeclared::call);
-    request.number(family.number).text(symbol_of(caller)).text(arguments_of(attribute_of(caller, "target")));
+    request.number(set.number).text(symbol_of(caller)).text(arguments_of(attribute_of(caller, "target")));
     Reply reply = request.ask();
     if (reply.flag() && !call->caller->thunk)
-      redirect(call, family.members[reply.number()]);
+      redirect(call, set.members[reply.number()]);
     else
       unsettled = true;
   }
   return unsettled;
 }
 
-void bypass_stub(Family &family) {
-  release(family, family.entry);
-  cgraph_node *entry = cgraph_node::get(family.entry);
+void bypass_stub(VersionSet &set) {
+  release(set, set.entry);
+  cgraph_node *entry = cgraph_node::get(set.entry);
   // Another definition may take this one's place, with other versions.
-  if (decl_replaceable_p(family.entry, entry->semantic_interposition))
+  if (decl_replaceable_p(set.entry, entry->semantic_interposition))
     return;
-  if (settle_calls(family, entry) || TREE_PUBLIC(family.entry) || entry->force_output ||
-      DECL_STATIC_CONSTRUCTOR(family.entry) || DECL_STATIC_DESTRUCTOR(family.entry))
+  if (settle_calls(set, entry) || TREE_PUBLIC(set.entry) || entry->force_output || DECL_STATIC_CONSTRUCTOR(set.entry) ||
+      DECL_STATIC_DESTRUCTOR(set.entry))
     return;
-  Request(OfDeclared::unreachable).number(family.number).tell();
-  family.dispatches = false;
-  release(family);
+  Request(OfDeclared::needs_stub).number(set.number).flag(false).tell();
+  set.dispatches = false;
+  release(set);
 }
 
-void do_without_stub(Family &family) {
-  if (settle_calls(family, cgraph_node::get_create(family.entry)))
-    Request(OfDeclared::needs_default).number(family.number).ask();
-  release(family);
+void do_without_stub(VersionSet &set) {
+  if (settle_calls(set, cgraph_node::get_create(set.entry)))
+    Request(OfDeclared::needs_stub).number(set.number).flag(true).ask();
+  release(set);
 }
 
 void before_inlining(void *, void *) {
-  for (Family &family : families)
-    if (family.members[0] != family.entry)
-      redirect_to_entry(family);
-  for (Family &family : families)
-    if (family.dispatches)
-      bypass_stub(family);
-    else if (family.only_direct)
-      do_without_stub(family);
+  for (VersionSet &set : version_sets)
+    if (set.members[0] != set.entry)
+      redirect_to_entry(set);
+  for (VersionSet &set : version_sets)
+    if (set.dispatches)
+      bypass_stub(set);
+    else if (set.only_direct)
+      do_without_stub(set);
   cgraph_node *node;
   FOR_EACH_FUNCTION(node) {
     tree target = declares_versions ? attribute_of(node->decl, "target") : NULL_TREE;
@@ -318,10 +316,10 @@ void before_inlining(void *, void *) {
 void after_inlining(void *, void *) {
   for (bool changed = true; changed;) {
     changed = false;
-    for (Family &family : families)
-      if (family.dispatches && !has_body(family.entry)) {
-        family.dispatches = false;
-        release(family);
+    for (VersionSet &set : version_sets)
+      if (set.dispatches && !has_body(set.entry)) {
+        set.dispatches = false;
+        release(set);
         changed = true;
       }
     if (changed)
@@ -332,15 +330,15 @@ void after_inlining(void *, void *) {
 // Callers of an entry may not rely on the stack alignment that the default body happens to need.
 void function_ends(void *, void *) {
   cgraph_node *node =
-      cfun && attribute_of(cfun->decl, "noipa") && !families.empty() ? cgraph_node::get(cfun->decl) : nullptr;
+      cfun && attribute_of(cfun->decl, "noipa") && !version_sets.empty() ? cgraph_node::get(cfun->decl) : nullptr;
   if (node && node->rtl)
     node->rtl->preferred_incoming_stack_boundary = 0;
 }
 
 void mark_trees(void *, void *) {
-  for (const Family &family : families) {
-    gt_ggc_m_9tree_node(family.entry);
-    for (tree member : family.members)
+  for (const VersionSet &set : version_sets) {
+    gt_ggc_m_9tree_node(set.entry);
+    for (tree member : set.members)
       gt_ggc_m_9tree_node(member);
   }
 }
@@ -360,7 +358,7 @@ void install() {
     gcc_parse_file();
     // A precompiled header is only half a unit.
     if (!seen_error() && !pch_file)
-      gather_families(baseline);
+      gather_version_sets(baseline);
   };
   on_event(PLUGIN_ALL_IPA_PASSES_END, after_inlining);
   on_event(PLUGIN_ALL_PASSES_END, function_ends);

@@ -10,12 +10,10 @@ namespace primrose {
 namespace declared {
 namespace intel {
 
-constexpr const char *words[] = {"__declspec", "cpu_specific", "cpu_dispatch", "__cpu_specific__",
-                                 "__cpu_dispatch__"};
+constexpr const char *words[] = {"__declspec", "cpu_specific", "cpu_dispatch", "__cpu_specific__", "__cpu_dispatch__"};
 
 const char *name_of(const cpp_token *token) {
-  return token && token->type == CPP_NAME ? reinterpret_cast<const char *>(NODE_NAME(token->val.node.node))
-                                          : "";
+  return token && token->type == CPP_NAME ? reinterpret_cast<const char *>(NODE_NAME(token->val.node.node)) : "";
 }
 
 cpp_hashnode *word(const std::string &name) {
@@ -36,8 +34,7 @@ const cpp_token *first_token_of(const cpp_hashnode *node) {
 // The name that `token` starts with once macros are expanded, as far as their first tokens tell.
 const char *leading_name(const cpp_token *token) {
   constexpr int deepest = 16;
-  for (int depth = 0; depth < deepest && token->type == CPP_NAME && first_token_of(token->val.node.node);
-       depth++)
+  for (int depth = 0; depth < deepest && token->type == CPP_NAME && first_token_of(token->val.node.node); depth++)
     token = first_token_of(token->val.node.node);
   return name_of(token);
 }
@@ -71,9 +68,8 @@ bool processors_follow(Lookahead &ahead) {
     return false;
   const cpp_ttype after = ahead.next()->type;
   return (after == CPP_CLOSE_PAREN || after == CPP_COMMA || after == CPP_CLOSE_SQUARE) &&
-         std::any_of(names.begin(), names.end(), [](const char *name) {
-           return Request(OfDeclared::is_processor).text(name).ask().flag();
-         });
+         std::any_of(names.begin(), names.end(),
+                     [](const char *name) { return Request(OfDeclared::is_processor).text(name).ask().flag(); });
 }
 
 cpp_hashnode *macro_to_expand(cpp_reader *, const cpp_token *token) {
@@ -81,8 +77,7 @@ cpp_hashnode *macro_to_expand(cpp_reader *, const cpp_token *token) {
   Lookahead ahead;
   if (ahead.next()->type != CPP_OPEN_PAREN)
     return nullptr;
-  const bool meant =
-      name == "__declspec" ? is_attribute_name(leading_name(ahead.next())) : processors_follow(ahead);
+  const bool meant = name == "__declspec" ? is_attribute_name(leading_name(ahead.next())) : processors_follow(ahead);
   return meant ? word("__primrose_" + name) : nullptr;
 }
 
@@ -98,8 +93,7 @@ void define_macros() {
   callbacks->define = nullptr;
   cpp_define_unused(parse_in, "__primrose_quote(names...)=#names");
   for (const std::string name : words) {
-    const std::string expansion =
-        name == "__declspec" ? "__attribute__((names))" : name + "(__primrose_quote(names))";
+    const std::string expansion = name == "__declspec" ? "__attribute__((names))" : name + "(__primrose_quote(names))";
     cpp_define_unused(parse_in, ("__primrose_" + name + "(names...)=" + expansion).c_str());
     cpp_define_unused(parse_in, (name + "=" + name).c_str());
     word(name)->flags |= NODE_CONDITIONAL;
@@ -142,8 +136,7 @@ void before_preprocessing(void *, void *) {
     cpp_get_callbacks(parse_in)->valid_pch = is_valid_pch;
   // A header that the plain compiler precompiled keeps the definitions, but not their conditions.
   gcc_read_pch = cpp_get_callbacks(parse_in)->read_pch;
-  cpp_get_callbacks(parse_in)->read_pch = [](cpp_reader *reader, const char *name, int file,
-                                             const char *header) {
+  cpp_get_callbacks(parse_in)->read_pch = [](cpp_reader *reader, const char *name, int file, const char *header) {
     gcc_read_pch(reader, name, file, header);
     for (const char *ours : words)
       if (strcmp(name_of(first_token_of(word(ours))), ours) == 0)

@@ -39,20 +39,21 @@ inline tree class_of(tree decl) {
 // Inside its class, a second declaration of a member cannot be a redeclaration.
 inline bool is_in_class_body(tree decl) { return class_of(decl) && TYPE_BEING_DEFINED(class_of(decl)); }
 
-inline bool can_be_overloaded(tree decl) {
-  return is_cxx() && DECL_LANG_SPECIFIC(decl) && !DECL_EXTERN_C_P(decl);
-}
+inline bool can_be_overloaded(tree decl) { return is_cxx() && DECL_LANG_SPECIFIC(decl) && !DECL_EXTERN_C_P(decl); }
 
 inline bool in_template() { return is_cxx() && processing_template_decl; }
 
-// What kind of function `decl` is, if it is of a kind that can have only one body.
-inline const char *single_bodied_kind(tree decl) {
+// `declared::Misplaced`, and one more.
+enum Misplaced { special_member, template_function, repeated, well_placed };
+
+// Some kinds of function can have only one body.
+inline Misplaced placement(tree decl) {
   if (!is_cxx())
-    return nullptr;
+    return well_placed;
   if (DECL_CONSTRUCTOR_P(decl) || DECL_DESTRUCTOR_P(decl) || DECL_CONV_FN_P(decl))
-    return "a constructor, destructor or conversion";
+    return special_member;
   const int class_depth = class_of(decl) ? template_class_depth(class_of(decl)) : 0;
-  return processing_template_decl > class_depth || processing_specialization ? "a template" : nullptr;
+  return processing_template_decl > class_depth || processing_specialization ? template_function : well_placed;
 }
 
 inline tree parameters_after_this(tree type) {
@@ -75,8 +76,8 @@ inline bool same_overload(tree a, tree b) {
 // The function that the new `decl` would redeclare, if there is one and `wanted` accepts it.
 template <typename Filter> tree earlier_declaration(tree decl, Filter wanted) {
   const auto fits = [&](tree other) {
-    return other && other != decl && TREE_CODE(other) == FUNCTION_DECL &&
-           !DECL_IS_UNDECLARED_BUILTIN(other) && wanted(other);
+    return other && other != decl && TREE_CODE(other) == FUNCTION_DECL && !DECL_IS_UNDECLARED_BUILTIN(other) &&
+           wanted(other);
   };
   if (!is_cxx()) {
     tree visible = lookup_name(DECL_NAME(decl));
@@ -87,8 +88,7 @@ template <typename Filter> tree earlier_declaration(tree decl, Filter wanted) {
   if (class_of(decl) && CLASS_TYPE_P(scope))
     overloads = get_class_binding_direct(scope, DECL_NAME(decl), false);
   else if (scope && (TREE_CODE(scope) == NAMESPACE_DECL || TREE_CODE(scope) == TRANSLATION_UNIT_DECL))
-    overloads =
-        lookup_qualified_name(CP_DECL_CONTEXT(decl), DECL_NAME(decl), LOOK_want::HIDDEN_FRIEND, false);
+    overloads = lookup_qualified_name(CP_DECL_CONTEXT(decl), DECL_NAME(decl), LOOK_want::HIDDEN_FRIEND, false);
   for (lkp_iterator i(overloads); i; ++i)
     if (fits(*i) && DECL_CONTEXT(*i) == scope && same_overload(*i, decl))
       return *i;

@@ -11,14 +11,7 @@ namespace primrose {
 namespace declared {
 
 // `versions::declared::Syntax`
-enum Syntax {
-  plain_syntax,
-  overload_syntax,
-  version_syntax,
-  specific_syntax,
-  dispatch_syntax,
-  clones_syntax
-};
+enum Syntax { plain_syntax, overload_syntax, version_syntax, specific_syntax, dispatch_syntax, clones_syntax };
 
 // The spaces keep users from writing these attributes.
 constexpr const char *member_attribute = "primrose version";
@@ -33,9 +26,7 @@ inline bool machine_has_versions() {
 
 inline tree string_of(const std::string &text) { return build_string(text.size() + 1, text.c_str()); }
 
-inline tree attribute_of(tree decl, const char *name) {
-  return lookup_attribute(name, DECL_ATTRIBUTES(decl));
-}
+inline tree attribute_of(tree decl, const char *name) { return lookup_attribute(name, DECL_ATTRIBUTES(decl)); }
 
 inline tree make_list(const char *name, tree argument, tree rest) {
   return tree_cons(get_identifier(name), argument ? build_tree_list(NULL_TREE, argument) : NULL_TREE, rest);
@@ -92,12 +83,12 @@ public:
     return Member(attribute ? TREE_VALUE(TREE_VALUE(attribute)) : NULL_TREE);
   }
 
-  // Adds a version to the family of `relative`, or founds a family if that is empty.
+  // Adds a version to the version set of `relative`, or starts one if that is empty.
   Member(Member relative, const Annotation &annotation, tree name) : fields_(make_tree_vec(field_count)) {
-    field(first_field) = relative ? relative.family() : fields_;
+    field(first_field) = relative ? relative.version_set() : fields_;
     if (relative) {
-      field(next_field) = Member(family()).field(next_field);
-      Member(family()).field(next_field) = fields_;
+      field(next_field) = Member(version_set()).field(next_field);
+      Member(version_set()).field(next_field) = fields_;
     }
     field(key_field) = get_identifier(annotation.key.c_str());
     field(name_field) = name;
@@ -108,10 +99,10 @@ public:
   explicit Member(tree fields = NULL_TREE) : fields_(fields) {}
   explicit operator bool() const { return fields_; }
 
-  // The same tree for all members of a family.
-  tree family() const { return field(first_field); }
+  // The same tree for all members of a version set.
+  tree version_set() const { return field(first_field); }
   // The first member keeps the function's name, so all uses of the function refer to its declaration.
-  bool is_first() const { return family() == fields_; }
+  bool is_first() const { return version_set() == fields_; }
   bool is_default() const { return id_equal(field(key_field), "default"); }
   bool is(Member other) const { return fields_ == other.fields_; }
   Written written() const {
@@ -132,7 +123,7 @@ public:
   void mark(tree decl) const { add_attribute(decl, member_attribute, fields_); }
 
   Member relative_with(const std::string &key) const {
-    Member member(family());
+    Member member(version_set());
     while (member && !id_equal(member.field(key_field), key.c_str()))
       member = Member(member.field(next_field));
     return member;

@@ -66,8 +66,8 @@ void withdraw_promises(tree decl) {
     DECL_DECLARED_CONSTEXPR_P(decl) = 0;
 }
 
-// Makes a function that has so far been ordinary the first version of a family.
-Member found_family(tree first, bool target_counts) {
+// Makes a function that has so far been ordinary the first version of a version set.
+Member start_version_set(tree first, bool target_counts) {
   const Annotation annotation =
       Annotation::read(by_target(target_counts ? written_target(first) : ""), DECL_SOURCE_LOCATION(first), true);
   Member member(Member(), annotation, DECL_NAME(first));
@@ -88,8 +88,7 @@ void give_twin_name(tree decl, Member member, std::string key) {
   if (!is_cxx())
     return;
   // The tag keeps apart the symbols of the versions' static variables and lambdas.
-  std::replace_if(
-      key.begin(), key.end(), [](char letter) { return !ISALNUM(letter); }, '_');
+  std::replace_if(key.begin(), key.end(), [](char letter) { return !ISALNUM(letter); }, '_');
   add_attribute(decl, "abi_tag", string_of("for_" + key));
   SET_DECL_LANGUAGE(decl, lang_cplusplus);
 }
@@ -118,7 +117,7 @@ bool is_other_version(tree decl, const Written &own, tree first) {
   return judge_redeclaration(OfDeclared::is_other_version, decl, own, first, by_target(written_target(first)));
 }
 
-// Declares `decl` as a version. `relative` is any member of its family, or empty if it is the first.
+// Declares `decl` as a version. `relative` is any member of its version set, or empty if it is the first.
 void join(tree decl, tree *attributes, Member relative, const Annotation &annotation) {
   Member member = relative ? relative.relative_with(annotation.key) : relative;
   if (!member)
@@ -153,18 +152,20 @@ void declare_clones(tree decl, tree *attributes, const std::string &text) {
   }
 }
 
+Request misplaced(tree decl, Misplaced how) {
+  return Request(OfDeclared::misplaced).location(DECL_SOURCE_LOCATION(decl)).number(how);
+}
+
 void declare_version(tree decl, tree *attributes, Syntax syntax, const std::string &text) {
   const Annotation annotation = Annotation::read({syntax, text}, DECL_SOURCE_LOCATION(decl), true);
-  const char *kind = single_bodied_kind(decl);
-  if (kind)
-    error_at(DECL_SOURCE_LOCATION(decl),
-             "%s cannot have hand-written versions; have it call a function that does", kind);
-  if (kind)
+  if (placement(decl) != well_placed) {
+    misplaced(decl, placement(decl)).ask();
     return;
+  }
   tree first = earlier_declaration(decl, [](tree) { return true; });
   Member relative = first ? Member::of(first) : Member();
   if (first && !relative)
-    relative = found_family(first, is_cxx() && !current_target_pragma);
+    relative = start_version_set(first, is_cxx() && !current_target_pragma);
   join(decl, attributes, relative, annotation);
 }
 
@@ -177,7 +178,7 @@ void declare_target(tree decl, tree *attributes, const std::string &text) {
     const Annotation annotation = Annotation::read({overload_syntax, text}, where, true);
     take(attributes, "target");
     if (first && !relative)
-      relative = found_family(first, true);
+      relative = start_version_set(first, true);
     join(decl, attributes, relative, annotation);
   } else if (!current_target_pragma) {
     const Annotation annotation = Annotation::read({overload_syntax, text}, where, false);
@@ -194,7 +195,7 @@ void declare_plain(tree decl, tree *attributes) {
   tree first = earlier_declaration(
       decl, [](tree other) { return Member::of(other) || (is_cxx() && !written_target(other).empty()); });
   if (first && (Member::of(first) || is_other_version(decl, {plain_syntax, ""}, first)))
-    join(decl, attributes, Member::of(first) ? Member::of(first) : found_family(first, true),
+    join(decl, attributes, Member::of(first) ? Member::of(first) : start_version_set(first, true),
          Annotation{{plain_syntax, ""}, "default", ""});
 }
 
@@ -203,9 +204,8 @@ void (*gcc_insert_attributes)(tree, tree *);
 void see_declaration(tree decl, tree *attributes) {
   if (tree clones = take(attributes, "target_clones"))
     declare_clones(decl, attributes, arguments_of(clones));
-  const std::pair<const char *, Syntax> kinds[] = {{"target_version", version_syntax},
-                                                   {"cpu_specific", specific_syntax},
-                                                   {"cpu_dispatch", dispatch_syntax}};
+  const std::pair<const char *, Syntax> kinds[] = {
+      {"target_version", version_syntax}, {"cpu_specific", specific_syntax}, {"cpu_dispatch", dispatch_syntax}};
   // Older GCCs show us a friend only after taking it for the first version, whose target it must not change.
   if (Member::of(decl)) {
     for (const auto &kind : kinds)
@@ -216,13 +216,12 @@ void see_declaration(tree decl, tree *attributes) {
   for (const auto &kind : kinds)
     if (tree attribute = take(attributes, kind.first)) {
       if (Member::of(decl))
-        error_at(DECL_SOURCE_LOCATION(decl), "%qs on what is already a version; give each body one attribute",
-                 kind.first);
+        misplaced(decl, repeated).text(kind.first).ask();
       else
         declare_version(decl, attributes, kind.second, arguments_of(attribute));
     }
   // GCC comes here more than once for one declaration.
-  if (Member::of(decl) || !written_target(decl).empty() || single_bodied_kind(decl))
+  if (Member::of(decl) || !written_target(decl).empty() || placement(decl) != well_placed)
     return;
   tree target = is_cxx() ? lookup_attribute("target", *attributes) : NULL_TREE;
   if (target)
@@ -259,7 +258,7 @@ void declaration_ends(void *data, void *) {
 // Nothing names the other versions of a class template's member, so nothing else would instantiate them.
 void instantiate_relatives(tree decl, Member member) {
   for (tree other = TYPE_FIELDS(class_of(decl)); other; other = DECL_CHAIN(other))
-    if (other != decl && member_of_event(other) && Member::of(other).family() == member.family()) {
+    if (other != decl && member_of_event(other) && Member::of(other).version_set() == member.version_set()) {
       mark_used(other, tf_warning_or_error);
       cgraph_node::get_create(other);
     }
@@ -289,10 +288,9 @@ tree ignore_attribute(tree *, tree name, tree, int, bool *no_add) {
 }
 
 void register_attributes(void *, void *) {
-  static const attribute_spec specs[] = {
-      {"target_version", 1, 1, true, false, false, false, ignore_attribute, nullptr},
-      {"cpu_specific", 1, -1, true, false, false, false, ignore_attribute, nullptr},
-      {"cpu_dispatch", 1, -1, true, false, false, false, ignore_attribute, nullptr}};
+  static const attribute_spec specs[] = {{"target_version", 1, 1, true, false, false, false, ignore_attribute, nullptr},
+                                         {"cpu_specific", 1, -1, true, false, false, false, ignore_attribute, nullptr},
+                                         {"cpu_dispatch", 1, -1, true, false, false, false, ignore_attribute, nullptr}};
   for (const attribute_spec &spec : specs)
     if (!lookup_attribute_spec(get_identifier(spec.name)))
       register_attribute(&spec);

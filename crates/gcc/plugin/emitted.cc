@@ -39,9 +39,9 @@ unsigned after_final(function *fn) {
   node->call_for_symbol_and_aliases(add_if_local, &local_names, true);
   Request request(OfClone::emitted);
   request.text(symbol_of(fn->decl)).number(start).number(ftell(asm_out_file));
-  request.text(group ? IDENTIFIER_POINTER(group) : "");
+  request.flag(signs_return_addresses()).text(group ? IDENTIFIER_POINTER(group) : "");
   write_names(request, local_names);
-  request.flag(signs_return_addresses()).tell();
+  request.tell();
   return 0;
 }
 

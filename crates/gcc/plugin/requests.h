@@ -4,17 +4,17 @@
 namespace primrose {
 
 enum class OfUnit { begin, end, body, surveyed };
-enum class OfClone { emitted, nest, consider, nominate, rows, scalar_loops, loops_vectorised, vectorised, optimised };
+enum class OfClone { emitted, nest, describe, select, rows, scalar_loops, loop_vectorised, slp_vectorised, optimised };
 enum class OfDeclared {
   baseline,
   is_processor,
   read,
+  misplaced,
   supersedes,
   is_other_version,
-  family,
+  version_set,
   call,
-  unreachable,
-  needs_default,
+  needs_stub,
   clones,
   caller
 };

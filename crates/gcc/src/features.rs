@@ -1,4 +1,6 @@
-//! The CPU features that GCC has on and off for one function.
+//! The CPU features that GCC has on and off for one function, and how to turn more on.
+
+use std::borrow::Borrow;
 
 use bstr::ByteSlice;
 use primrose_versions::target::{Architecture, Feature, FeatureSet};
@@ -36,8 +38,14 @@ impl Switches<'_> {
         // Only the user can have turned off what every CPU has.
         let missing = FeatureSet::baseline(architecture) - self.baseline(architecture);
         let off = off | missing.iter().filter(|feature| feature.option().is_some()).collect();
-        Feature::all(architecture)
-            .filter(|feature| feature.closure().iter().any(|needed| off.contains(needed)))
-            .collect()
+        Feature::all(architecture).filter(|feature| !(feature.closure() & off).is_empty()).collect()
+    }
+}
+
+/// The argument of a `target` attribute that turns on `options`: `avx,avx2` or `+fp16+sve`. It may be empty.
+pub fn attribute(architecture: Architecture, options: &[impl Borrow<str>]) -> String {
+    match architecture {
+        Architecture::X86_64 => options.join(","),
+        Architecture::AArch64 => options.iter().flat_map(|option| ["+", option.borrow()]).collect(),
     }
 }

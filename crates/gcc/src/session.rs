@@ -104,9 +104,7 @@ impl Session {
                 self.bodies.append_to(file)
             }
             Request::Clone(request) => self.versions.handle(unit, request, reply),
-            Request::Declared(request) if let Some(declared) = &mut self.versions.declared => {
-                declared.handle(request, reply)
-            }
+            Request::Declared(request) => self.versions.declare(request, reply),
             Request::Cover(request) if let Some(cover) = &mut self.cover => {
                 cover.handle(unit, request, reply)
             }

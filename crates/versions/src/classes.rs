@@ -10,25 +10,9 @@ use std::rc::Rc;
 use primrose_machine::{Binding, Comparer, DecodeError, Function, Image, Likeness, Place, Premise};
 use rustc_hash::FxHashMap;
 
-use crate::benefit;
-use crate::record::{self, Sameness, Verdict};
+use crate::benefit::{Worth, weigh};
+use crate::record::{Sameness, Verdict};
 use crate::target::{FeatureSet, Target};
-
-/// The versions of one function, in any order. One has the default target.
-#[derive(Clone, Debug)]
-pub struct Family {
-    pub versions: Vec<Version>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Version {
-    /// The symbol of its code in the image, which needs a size.
-    pub symbol: String,
-    pub target: Target,
-    pub origin: Origin,
-    /// Why the caller has already decided to drop this clone.
-    pub ruled_out: Option<String>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -39,52 +23,82 @@ pub enum Origin {
     HandWritten,
 }
 
-/// The verdict on each version of a family, in the family's order. A pruned version is simply left out of dispatch.
-pub type Verdicts = Vec<record::Version>;
-
-pub fn judge(image: &Image, families: &[Family]) -> Vec<Verdicts> {
-    let lineups: Vec<_> = families.iter().map(|family| Lineup::of(image, family)).collect();
-    judge_lineups(image, &lineups)
-}
-
 /// A version, however it was found.
-pub(crate) struct Candidate {
+pub struct Candidate {
     pub symbol: String,
     pub target: String,
+    /// Of its code in the image, which needs a size.
     pub entry: Option<u64>,
     pub origin: Origin,
     /// Nothing in the file says whether the compiler made it.
     pub is_origin_presumed: bool,
-    pub ruled_out: Option<String>,
+    /// The caller has already decided to drop it.
+    pub is_rejected: bool,
+}
+
+/// A pruned version is simply left out of dispatch.
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// There is none for the default, nor for a version that came rejected.
+    pub reason: Option<Reason>,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Reason {
+    #[error(transparent)]
+    Twin(Twin),
+    #[error("{twin}, but without it some CPUs would run {other}")]
+    NeededTwin { twin: Twin, other: String },
+    #[error(transparent)]
+    Undecodable(DecodeError),
+    #[error("{fallback}: {error}")]
+    FallbackUndecodable { fallback: String, error: DecodeError },
+    #[error("its code is different")]
+    Different,
+    #[error("hand-written, and its code is different")]
+    HandWritten,
+    #[error("different code, which may be hand-written")]
+    MayBeHandWritten,
+    #[error("different code with no new instructions, so it may be hand-written")]
+    NoNewInstructions,
+    #[error("{0}")]
+    Weighed(String),
+}
+
+/// The target of a version with the same code.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Twin {
+    #[error("identical to {0}")]
+    Identical(String),
+    #[error("equivalent to {0}: only registers, encoding or order differ")]
+    Equivalent(String),
+}
+
+impl Reason {
+    /// For a version that was pruned as a twin, the other's target and how alike they are.
+    pub fn same_as(&self) -> Option<(String, Sameness)> {
+        match self {
+            Self::Twin(Twin::Identical(target)) => Some((target.clone(), Sameness::Identical)),
+            Self::Twin(Twin::Equivalent(target)) => Some((target.clone(), Sameness::Equivalent)),
+            _ => None,
+        }
+    }
 }
 
 /// Whether the first version can run on every CPU that can run the other two.
 type Implied = dyn Fn(usize, [usize; 2]) -> bool;
 
-/// A family, with what is known of how it is dispatched.
-pub(crate) struct Lineup {
+/// The versions of one function, with what is known of how it is dispatched.
+pub struct VersionSet {
     pub candidates: Vec<Candidate>,
     /// Their numbers by rising priority, the default first.
     pub order: Vec<usize>,
     pub is_implied: Box<Implied>,
 }
 
-impl Lineup {
-    fn of(image: &Image, family: &Family) -> Self {
-        let candidates = family.versions.iter().map(|version| Candidate {
-            symbol: version.symbol.clone(),
-            target: version.target.spelling().to_owned(),
-            entry: image.symbol_named(version.symbol.as_bytes()).and_then(|symbol| symbol.address),
-            origin: version.origin,
-            is_origin_presumed: false,
-            ruled_out: version.ruled_out.clone(),
-        });
-        Self::by_targets(
-            candidates.collect(),
-            family.versions.iter().map(|version| version.target.clone()).collect(),
-        )
-    }
-
+impl VersionSet {
+    /// In any order. One has the default target.
     pub fn by_targets(candidates: Vec<Candidate>, targets: Vec<Target>) -> Self {
         let mut order: Vec<_> = (0..targets.len()).collect();
         order.sort_by(|&first, &second| targets[first].cmp_priority(&targets[second]));
@@ -111,12 +125,13 @@ impl Lineup {
     }
 }
 
-pub(crate) fn judge_lineups(image: &Image, lineups: &[Lineup]) -> Vec<Verdicts> {
+/// One judgement for each candidate of each set.
+pub fn judge(image: &Image, sets: &[VersionSet]) -> Vec<Vec<Judgement>> {
     let mut owners = FxHashMap::default();
-    for (family, lineup) in lineups.iter().enumerate() {
+    for (owner, set) in sets.iter().enumerate() {
         let entries =
-            lineup.candidates.iter().enumerate().filter_map(|(index, found)| Some((found.entry?, index)));
-        owners.extend(entries.map(|(entry, index)| (entry, (family, index))));
+            set.candidates.iter().enumerate().filter_map(|(index, found)| Some((found.entry?, index)));
+        owners.extend(entries.map(|(entry, index)| (entry, (owner, index))));
     }
     // Two callees may be twins if they are versions of one function, or if no other file can replace either.
     let callee_rule = |first: Place, second: Place| {
@@ -127,158 +142,113 @@ pub(crate) fn judge_lineups(image: &Image, lineups: &[Lineup]) -> Vec<Verdicts> 
                     || image.symbols_at(address).all(|symbol| symbol.binding == Binding::Local))
         };
         match (owners.get(&one), owners.get(&other)) {
-            (Some(&(family, first)), Some(&(same, second))) if family == same && first != second => {
-                Some(lineups[family].premise(first, second))
+            (Some(&(owner, first)), Some(&(same, second))) if owner == same && first != second => {
+                Some(sets[owner].premise(first, second))
             }
             _ => (is_fixed(first, one) && is_fixed(second, other)).then_some(Premise::None),
         }
     };
     let mut comparer = Comparer::new(image, callee_rule);
-    lineups.iter().map(|lineup| Judge::new(image, &mut comparer, lineup).verdicts()).collect()
+    sets.iter().map(|set| Judge::new(image, &mut comparer, set).judgements()).collect()
 }
 
 struct Judge<'a, 'rule, 'data> {
     image: &'a Image<'data>,
     comparer: &'a mut Comparer<'rule, 'data>,
-    lineup: &'a Lineup,
+    set: &'a VersionSet,
     code: Vec<Result<Rc<Function<'data>>, DecodeError>>,
     /// By rising priority.
     kept: Vec<usize>,
 }
 
-struct Decision {
-    verdict: Verdict,
-    same_as: Option<(usize, Sameness)>,
-    reason: String,
-}
-
-impl Decision {
-    fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
-        Self { verdict, same_as: None, reason: reason.into() }
-    }
-}
-
 impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
-    fn new(image: &'a Image<'data>, comparer: &'a mut Comparer<'rule, 'data>, lineup: &'a Lineup) -> Self {
+    fn new(image: &'a Image<'data>, comparer: &'a mut Comparer<'rule, 'data>, set: &'a VersionSet) -> Self {
         comparer.forget_code();
         let code =
-            lineup.candidates.iter().map(|found| comparer.body(found.entry.ok_or(DecodeError::NoExtent)?));
+            set.candidates.iter().map(|found| comparer.body(found.entry.ok_or(DecodeError::NoExtent)?));
         let code = code.collect();
-        Self { image, comparer, lineup, code, kept: Vec::new() }
+        Self { image, comparer, set, code, kept: Vec::new() }
     }
 
-    fn verdicts(mut self) -> Verdicts {
-        let mut decided = Vec::new();
-        for (rank, &index) in self.lineup.order.iter().enumerate() {
-            let decision =
-                if rank == 0 { Decision::new(Verdict::Default, "") } else { self.decide(rank, index) };
-            if decision.verdict != Verdict::Prune {
-                self.kept.push(index);
+    fn judgements(mut self) -> Vec<Judgement> {
+        let mut decided = vec![(Verdict::Prune, None); self.code.len()];
+        for (rank, &index) in self.set.order.iter().enumerate() {
+            if rank == 0 {
+                decided[index].0 = Verdict::Default;
+            } else if !self.set.candidates[index].is_rejected {
+                let (verdict, reason) = self.decide(rank, index);
+                decided[index] = (verdict, Some(reason));
             }
-            decided.push((index, decision));
+            self.kept.extend((decided[index].0 != Verdict::Prune).then_some(index));
         }
-        decided.sort_by_key(|&(index, _)| index);
-        let lineup = self.lineup;
-        let candidates = &lineup.candidates;
-        let record = |(index, decision): (usize, Decision)| record::Version {
-            target: candidates[index].target.clone(),
-            symbol: candidates[index].symbol.clone(),
-            verdict: decision.verdict,
-            same_as: decision.same_as.map(|(twin, sameness)| (candidates[twin].target.clone(), sameness)),
-            reason: decision.reason,
-            bytes: self.bytes(index),
-            signature: None,
-        };
-        decided.into_iter().map(record).collect()
+        let judgement = |(index, (verdict, reason))| Judgement { verdict, reason, bytes: self.bytes(index) };
+        decided.into_iter().enumerate().map(judgement).collect()
     }
 
     fn bytes(&mut self, index: usize) -> u64 {
-        let Some(entry) = self.lineup.candidates[index].entry else { return 0 };
+        let Some(entry) = self.set.candidates[index].entry else { return 0 };
         match self.comparer.function(entry) {
             Ok(function) => function.bytes(),
             Err(_) => self.image.symbols_at(entry).map(|symbol| symbol.size).max().unwrap_or(0),
         }
     }
 
-    fn decide(&mut self, rank: usize, index: usize) -> Decision {
-        let lineup = self.lineup;
-        let own = &lineup.candidates[index];
-        if let Some(reason) = &own.ruled_out {
-            return Decision::new(Verdict::Prune, reason);
-        }
+    fn decide(&mut self, rank: usize, index: usize) -> (Verdict, Reason) {
+        let (set, own) = (self.set, &self.set.candidates[index]);
         let code = match &self.code[index] {
             Ok(code) => code.clone(),
-            Err(error) => return Decision::new(Verdict::Keep, error.to_string()),
+            Err(error) => return (Verdict::Keep, Reason::Undecodable(error.clone())),
         };
         // The kept versions that run wherever this one does, best first. The default is always one.
-        let mut stand_ins = self.kept.clone();
-        stand_ins.retain(|&other| other == lineup.order[0] || (lineup.is_implied)(other, [index; 2]));
-        stand_ins.reverse();
-        let twin = stand_ins.iter().find_map(|&other| Some((other, self.sameness(index, other)?)));
-        let name = |other: usize| &lineup.candidates[other].target;
-
-        if let Some((twin, sameness)) = twin {
-            let rival = (own.origin == Origin::HandWritten || own.is_origin_presumed)
-                .then(|| self.rival(rank, index, stand_ins[0]))
-                .flatten();
-            let reason = match sameness {
-                Sameness::Identical => format!("identical to {}", name(twin)),
-                Sameness::Equivalent => {
-                    format!("equivalent to {}: only registers, encoding or order differ", name(twin))
-                }
-            };
-            return match rival {
-                None => Decision { verdict: Verdict::Prune, same_as: Some((twin, sameness)), reason },
-                Some(rival) => Decision::new(
-                    Verdict::Keep,
-                    format!("{reason}, but without it some CPUs would run {}", name(rival)),
-                ),
+        let mut fallbacks = self.kept.clone();
+        fallbacks.retain(|&other| other == set.order[0] || (set.is_implied)(other, [index; 2]));
+        fallbacks.reverse();
+        let (best, name) = (fallbacks[0], |other: usize| set.candidates[other].target.clone());
+        if let Some(twin) = fallbacks.iter().find_map(|&other| self.twin(index, other)) {
+            let may_be_hand_written = own.origin == Origin::HandWritten || own.is_origin_presumed;
+            return match may_be_hand_written.then(|| self.shadowed(rank, index, best)).flatten() {
+                None => (Verdict::Prune, Reason::Twin(twin)),
+                Some(other) => (Verdict::Keep, Reason::NeededTwin { twin, other: name(other) }),
             };
         }
-        match (&self.code[stand_ins[0]], own.origin) {
-            (Err(error), _) => Decision::new(Verdict::Keep, format!("{}: {error}", name(stand_ins[0]))),
-            (Ok(_), Origin::Proven) => Decision::new(Verdict::Keep, "its code is different"),
-            (Ok(_), Origin::HandWritten) if own.is_origin_presumed => {
-                Decision::new(Verdict::Keep, "different code, which may be hand-written")
-            }
-            (Ok(_), Origin::HandWritten) => {
-                Decision::new(Verdict::Keep, "hand-written, and its code is different")
-            }
+        let reason = match (&self.code[best], own.origin) {
+            (Err(error), _) => Reason::FallbackUndecodable { fallback: name(best), error: error.clone() },
+            (Ok(_), Origin::Proven) => Reason::Different,
+            (Ok(_), Origin::HandWritten) if own.is_origin_presumed => Reason::MayBeHandWritten,
+            (Ok(_), Origin::HandWritten) => Reason::HandWritten,
             // With no new instruction to use, a compiler would have made the same code again.
             (Ok(fallback), Origin::Compiler)
                 if own.is_origin_presumed && code.facts().features.is_subset(&fallback.facts().features) =>
             {
-                Decision::new(
-                    Verdict::Keep,
-                    "different code with no new instructions, so it may be hand-written",
-                )
+                Reason::NoNewInstructions
             }
             (Ok(fallback), Origin::Compiler) => {
-                let worth = benefit::weigh(&code, fallback, name(stand_ins[0]));
-                Decision::new(if worth.pays { Verdict::Keep } else { Verdict::Prune }, worth.reason)
+                let Worth { pays, reason } = weigh(&code, fallback, &name(best));
+                return (if pays { Verdict::Keep } else { Verdict::Prune }, Reason::Weighed(reason));
             }
-        }
+        };
+        (Verdict::Keep, reason)
     }
 
-    fn sameness(&mut self, index: usize, other: usize) -> Option<Sameness> {
-        let [first, second] = [index, other].map(|index| self.lineup.candidates[index].entry);
-        match self.comparer.compare(first?, second?, self.lineup.premise(index, other)) {
-            Likeness::Identical => Some(Sameness::Identical),
-            Likeness::Equivalent => Some(Sameness::Equivalent),
+    fn twin(&mut self, index: usize, other: usize) -> Option<Twin> {
+        let [first, second] = [index, other].map(|index| &self.set.candidates[index]);
+        match self.comparer.compare(first.entry?, second.entry?, self.set.premise(index, other)) {
+            Likeness::Identical => Some(Twin::Identical(second.target.clone())),
+            Likeness::Equivalent => Some(Twin::Equivalent(second.target.clone())),
             Likeness::Different => None,
         }
     }
 
     /// A kept version with other code, which some CPU that now picks this one would pick without it. No CPU gets past
     /// `floor`.
-    fn rival(&mut self, rank: usize, index: usize, floor: usize) -> Option<usize> {
-        let lineup = self.lineup;
+    fn shadowed(&mut self, rank: usize, index: usize, floor: usize) -> Option<usize> {
+        let set = self.set;
         let mut lower = self.kept.clone();
         lower.drain(..lower.iter().position(|&other| other == floor)?);
         lower.into_iter().rev().find(|&other| {
             let outranked =
-                lineup.order[rank + 1..].iter().any(|&higher| (lineup.is_implied)(higher, [index, other]));
-            !outranked && self.sameness(index, other).is_none()
+                set.order[rank + 1..].iter().any(|&higher| (set.is_implied)(higher, [index, other]));
+            !outranked && self.twin(index, other).is_none()
         })
     }
 }

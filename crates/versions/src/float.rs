@@ -5,7 +5,6 @@
 //! such a freedom, its clone stays only if the code leaves no room to use it in two ways.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use primrose_ir::{BinaryOp, Callee, Function, Module, Op, Semantics, Type, UnaryOp, User, Uses, Value};
 
@@ -25,30 +24,20 @@ pub enum Role {
 }
 
 /// Why two versions might not compute the same bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Hazard {
+    #[error("its floats have excess precision, so it could round differently")]
     ExcessPrecision,
+    #[error("the fast-math flags let it reassociate floats differently")]
     Reassociation,
+    #[error("the fast-math flags let it estimate floats, or treat NaNs and signed zeros, differently")]
     Shortcuts,
+    #[error("its SIMD loop would reassociate floats differently, by vector width")]
     LaneReduction,
+    #[error("it would call vector maths routines, which round differently")]
     VectorRoutine,
+    #[error("it would fuse multiply and add differently")]
     Fusion,
-}
-
-impl fmt::Display for Hazard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cause = match self {
-            Self::ExcessPrecision => "its floats have excess precision, so it could round differently",
-            Self::Reassociation => "the fast-math flags let it reassociate floats differently",
-            Self::Shortcuts => {
-                "the fast-math flags let it estimate floats, or treat NaNs and signed zeros, differently"
-            }
-            Self::LaneReduction => "its SIMD loop would reassociate floats differently, by vector width",
-            Self::VectorRoutine => "it would call vector maths routines, which round differently",
-            Self::Fusion => "it would fuse multiply and add differently",
-        };
-        write!(f, "{cause} (--relaxed-float allows that)")
-    }
 }
 
 /// How far the user lets the versions of a function differ.

@@ -7,6 +7,6 @@ pub mod declared;
 pub mod dispatch;
 pub mod float;
 pub mod profile;
-pub mod prospect;
+pub mod profitability;
 pub mod record;
 pub mod target;

@@ -56,14 +56,28 @@ pub struct Time {
 }
 
 /// What a profile says of one clone.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Advice {
-    Keep(String),
-    Drop(String),
+    Keep(Evidence),
+    Drop(Evidence),
     /// The function is new, or matters but was not measured to be better or worse.
     Undecided,
     /// The function's code is not what was measured.
     Changed,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Evidence {
+    #[error("the profile shows that it does not matter")]
+    Cold,
+    #[error("measured {speed:.2}x as fast as {fallback}, in {share:.1}% of the profile")]
+    Faster { speed: f64, fallback: String, share: f64 },
+    #[error("measured {speed:.2}x as fast as {fallback}, which is slower")]
+    Slower { speed: f64, fallback: String },
+    #[error(
+        "measured {speed:.2}x as fast as {fallback}, within the noise, in only {share:.1}% of the profile"
+    )]
+    WithinNoise { speed: f64, fallback: String, share: f64 },
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -139,25 +153,22 @@ impl Profile {
             return if namesakes.iter().any(had_advice) { Advice::Changed } else { Advice::Undecided };
         };
         if !function.matters() {
-            return Advice::Drop("the profile shows that it does not matter".to_owned());
+            return Advice::Drop(Evidence::Cold);
         }
         let measured = fallbacks.filter_map(|fallback| Some((fallback, function.time(fallback)?)));
         let best = measured.min_by(|(_, first), (_, second)| first.mean.total_cmp(&second.mean));
-        let (Some(own), Some((rival, other))) = (function.time(target), best) else {
+        let (Some(own), Some((fallback, other))) = (function.time(target), best) else {
             return Advice::Undecided;
         };
         let (saved, noise) = (other.mean - own.mean, own.standard_error.hypot(other.standard_error));
-        let measure = format!("measured {:.2}x as fast as {rival}", other.mean / own.mean);
+        let (speed, fallback, share) = (other.mean / own.mean, fallback.to_owned(), function.share);
         if saved > SIGNIFICANT * noise {
-            Advice::Keep(format!("{measure}, in {:.1}% of the profile", function.share))
+            Advice::Keep(Evidence::Faster { speed, fallback, share })
         } else if saved < -noise {
             // The bar is lower here, since dropping a clone also saves its bytes.
-            Advice::Drop(format!("{measure}, which is slower"))
-        } else if function.share < SMALL_SHARE {
-            Advice::Drop(format!(
-                "{measure}, within the noise, in only {:.1}% of the profile",
-                function.share
-            ))
+            Advice::Drop(Evidence::Slower { speed, fallback })
+        } else if share < SMALL_SHARE {
+            Advice::Drop(Evidence::WithinNoise { speed, fallback, share })
         } else {
             Advice::Undecided
         }
@@ -260,15 +271,13 @@ mod tests {
     fn advice_allows_for_noise() {
         let profile = Profile::parse(TEXT).unwrap();
         let advise = |symbol, fingerprint| profile.advise(symbol, fingerprint, "v3", ["default"].into_iter());
-        assert_eq!(
-            advise("wins", 1),
-            Advice::Keep("measured 2.00x as fast as default, in 40.0% of the profile".into())
-        );
+        let Advice::Keep(evidence) = advise("wins", 1) else { panic!("the faster clone is not kept") };
+        assert_eq!(evidence.to_string(), "measured 2.00x as fast as default, in 40.0% of the profile");
         assert_eq!(profile.advise("wins", 1, "v4", ["default", "v3"].into_iter()), Advice::Undecided);
-        assert!(matches!(advise("loses", 2), Advice::Drop(reason) if reason.contains("slower")));
+        assert!(matches!(advise("loses", 2), Advice::Drop(Evidence::Slower { .. })));
         assert_eq!(advise("noisy", 3), Advice::Undecided);
         assert!(matches!((advise("cold", 4), advise("new", 5)), (Advice::Drop(_), Advice::Undecided)));
-        assert!(matches!(advise("minor", 6), Advice::Drop(reason) if reason.contains("noise")));
+        assert!(matches!(advise("minor", 6), Advice::Drop(Evidence::WithinNoise { .. })));
         assert_eq!((advise("wins", 9), advise("cold", 9)), (Advice::Changed, Advice::Undecided));
     }
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use primrose_testkit::{Run, Sandbox, Toolchain};
-use primrose_versions::dispatch::{Caller, Choice, Dispatcher, Frame, Key, settled};
+use primrose_versions::dispatch::{Caller, Choice, Dispatcher, Frame, Key, Syntax, settled};
 use primrose_versions::target::Architecture::{AArch64, X86_64};
 use primrose_versions::target::{Architecture, Dialect, Feature, FeatureSet, Target};
 
@@ -14,7 +14,8 @@ fn targets(architecture: Architecture, list: &str) -> Vec<Target> {
 /// A unit in which `which` returns the number of the target that ran, from 1, and `echo` goes on to `sum`.
 fn unit(architecture: Architecture, list: &str, header: &str) -> Vec<u8> {
     let targets = targets(architecture, list);
-    let mut dispatcher = Dispatcher::new(architecture, FeatureSet::baseline(architecture), header.as_bytes());
+    let syntax = if header.is_empty() { Syntax::Att } else { Syntax::Intel };
+    let mut dispatcher = Dispatcher::new(architecture, FeatureSet::baseline(architecture), syntax);
     let names: Vec<_> = (1..=targets.len()).map(|number| format!("version{number}")).collect();
     let give = |number| match architecture {
         X86_64 if header.is_empty() => format!("\tmovl ${number}, %eax\n\tret\n"),
@@ -203,7 +204,7 @@ fn every_x86_feature_is_detected_as_libgcc_detects_it() {
         "avx512er" | "avx512pf" | "avx5124vnniw" | "avx5124fmaps" | "prefetchwt1" => None,
         name => Some(name),
     };
-    let mut dispatcher = Dispatcher::new(X86_64, FeatureSet::baseline(X86_64), b"");
+    let mut dispatcher = Dispatcher::new(X86_64, FeatureSet::baseline(X86_64), Syntax::Att);
     let (mut assembly, mut checks) = (b"yes:\n\tmovl $1, %eax\n\tret\n".to_vec(), String::new());
     for (index, feature) in Feature::all(X86_64).enumerate() {
         let Some(names) = feature.closure().iter().map(builtin_name).collect::<Option<Vec<_>>>() else {

@@ -57,10 +57,11 @@ fn the_most_specialised_target_wins() {
 fn a_clone_turns_on_only_what_the_baseline_lacks() {
     let baseline =
         FeatureSet::baseline(X86_64) | FeatureSet::from_options(X86_64, ["-msse3", "-mfpmath=sse"]);
-    assert_eq!(x86("sse4.1").attribute(baseline), "ssse3,sse4.1");
+    let added = |target: Target, baseline| (target.features() - baseline).options().collect::<Vec<_>>();
+    assert_eq!(added(x86("sse4.1"), baseline), ["ssse3", "sse4.1"]);
     assert!(x86("cmov,sse3").adds_nothing_to(baseline));
-    let baseline = FeatureSet::from_macros(AArch64, |name| ["__ARM_FP", "__ARM_NEON"].contains(&name));
-    assert_eq!(Target::parse(AArch64, "sve").unwrap().attribute(baseline), "+fp16+fcma+sve");
+    let sve = Target::parse(AArch64, "sve").unwrap();
+    assert_eq!(added(sve, FeatureSet::baseline(AArch64)), ["fp16", "fcma", "sve"]);
     assert!(x86("avx2").is_subset_of(&x86("x86-64-v3")) && !x86("aes").is_subset_of(&x86("x86-64-v4")));
 }
 

@@ -3,8 +3,8 @@
 //!
 //! The first byte picks the architecture and the syntax.
 
-use primrose_versions::declared::{Annotation, Syntax, assured_features};
-use primrose_versions::dispatch::{Caller, Choice, Dispatcher, settled};
+use primrose_versions::declared::{Attribute, Syntax, assured_features};
+use primrose_versions::dispatch::{self, Caller, Choice, Dispatcher, settled};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
 
 const SYNTAXES: [Syntax; 5] =
@@ -24,9 +24,9 @@ pub fn run(input: &[u8]) {
 }
 
 fn attribute(architecture: Architecture, syntax: Syntax, text: &str) {
-    let Ok(annotation) = Annotation::read(architecture, syntax, text) else { return };
+    let Ok(annotation) = (Attribute { syntax, text: text.as_bytes() }).read(architecture) else { return };
     std::hint::black_box(annotation.key());
-    assured_features(architecture, FeatureSet::baseline(architecture), &annotation.attribute());
+    assured_features(architecture, FeatureSet::baseline(architecture), &annotation.options().join(","));
     dispatch(architecture, annotation.targets());
 }
 
@@ -61,7 +61,8 @@ fn dispatch(architecture: Architecture, targets: &[Target]) {
     let clones = targets.iter().filter(|target| !target.is_default());
     let choices: Vec<_> = clones.map(|target| Choice { target, symbol: b"version" }).collect();
     if !choices.is_empty() {
-        let mut dispatcher = Dispatcher::new(architecture, FeatureSet::baseline(architecture), b"");
+        let mut dispatcher =
+            Dispatcher::new(architecture, FeatureSet::baseline(architecture), dispatch::Syntax::Att);
         assert!(dispatcher.stub(&choices, Default::default()).is_ascii() && dispatcher.finish().is_ascii());
     }
 }

@@ -1,25 +1,25 @@
-//! Which functions must not be cloned, and why.
+//! GCC's description of a function, and its names for operations, in the planner's terms.
 
 use bstr::BString;
-use primrose_ir::{Function, Module};
+use primrose_planner::clones::{self, Builtins, Hint, Obstacle};
+use primrose_planner::diagnostics::Location;
 use primrose_versions::float::Role;
+use primrose_versions::target::Architecture;
 use serde::Deserialize;
 
 use super::inline_assembly::{self, Statement};
-use super::registers::Growth;
 use crate::features::Switches;
 use crate::unit::Unit;
-use primrose_planner::diagnostics::Location;
 
 /// As `plugin/clone_facts.h` sends it.
 #[derive(Debug, Deserialize)]
 pub struct Facts<'a> {
     pub symbol: BString,
-    pub location: Location,
+    location: Location,
     #[serde(borrow)]
     attributes: Vec<&'a str>,
     #[serde(borrow)]
-    pub switches: Switches<'a>,
+    switches: Switches<'a>,
     /// In bytes, over its own arguments and result and those of its calls.
     widest_vector_passed: u64,
     takes_label_address: bool,
@@ -32,12 +32,7 @@ pub struct Facts<'a> {
     #[serde(borrow)]
     reserved_registers: Vec<&'a str>,
     pub assembly: Vec<Statement>,
-    pub optimisation: Optimisation,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub struct Optimisation {
-    /// 0 for `-Og` too.
+    /// Of optimisation. It is 0 for `-Og` too.
     level: u32,
     for_size: bool,
     is_cold: bool,
@@ -47,117 +42,73 @@ pub struct Optimisation {
 /// GCC's names for the registers with which it aligns the stack on x86-64, whether or not they are reserved.
 const REALIGNING_REGISTERS: [&str; 3] = ["bp", "r10", "r13"];
 
+pub const BUILTINS: Builtins = Builtins {
+    is_intrinsic: |callee| callee.starts_with("__builtin_ia32_") || callee.starts_with("__builtin_aarch64_"),
+    float_role,
+    parallel_call: "GOMP_parallel",
+};
+
 impl Facts<'_> {
-    /// Why a clone would be wrong or against the user's wishes.
-    pub fn refusal(&self, unit: &Unit, is_declared: bool) -> Option<&'static str> {
-        let has = |name| self.attributes.contains(&name);
-        let patch_area = unit.options.iter().rfind(|word| word.starts_with(b"-fpatchable-function-entry="));
-        let is_patchable = patch_area.is_some_and(|word| !word.ends_with(b"=0"));
-        let refusals = [
-            (
-                has("interrupt") || has("no_caller_saved_registers"),
-                "it is an interrupt handler, or saves every register as one does",
-            ),
-            (has("naked"), "it is naked"),
-            (self.is_resolver, "it is an ifunc resolver"),
-            (has("noclone") && !has("noipa") && !is_declared, "it is marked noclone"),
-            (has("target") && !is_declared, "it has a target of its own"),
-            (
-                has("section") && !is_declared,
-                "it is placed in a section of its own, which may be copied or run apart",
-            ),
-            (
-                self.forwards_registers,
-                "it uses __builtin_apply, whose block of registers depends on the target",
-            ),
-            (self.is_late, "the compiler adds it after all other functions"),
-            (
-                unit.switch("-fgnu-tm", "-fno-gnu-tm") == Some(true),
-                "a copy would lose its instrumentation for -fgnu-tm",
-            ),
-            (self.takes_label_address, "it takes the address of a label"),
-            (self.copy_forbidden, "it is the target of a non-local goto, so the compiler cannot copy it"),
-            (
-                is_patchable || has("patchable_function_entry") || has("ms_hook_prologue"),
-                "its entry is laid out for patching, which leaves no place for a stub",
-            ),
-            (
-                unit.switch("-fsplit-stack", "-fno-split-stack") == Some(true),
-                "the linker rewrites its entry for -fsplit-stack, which leaves no place for a stub",
-            ),
-        ];
-        first_that_applies(refusals).or_else(|| inline_assembly::refusal(&self.assembly))
-    }
-
-    /// Why a clone with these features would be wrong.
-    pub fn refusal_of(&self, unit: &Unit, growth: Growth) -> Option<&'static str> {
+    pub fn neutral(&self, unit: &Unit, architecture: Architecture) -> clones::Facts {
         let vector_length = unit.options.iter().rfind(|word| word.starts_with(b"-msve-vector-bits="));
-        first_that_applies([
-            (
-                growth.changes_passing_of(self.widest_vector_passed),
-                "it passes wide vector arguments, whose ABI depends on the target",
-            ),
-            (
-                growth.may_realign_stack()
-                    && self.reserved_registers.iter().any(|name| REALIGNING_REGISTERS.contains(name)),
-                "a register is reserved that aligning the stack for wider vectors needs",
-            ),
-            (
-                growth.brings("sve") && vector_length.is_some_and(|word| !word.ends_with(b"=scalable")),
-                "-msve-vector-bits would tie it to one vector length, and the default runs with any",
-            ),
-        ])
-    }
-}
-
-fn first_that_applies(reasons: impl IntoIterator<Item = (bool, &'static str)>) -> Option<&'static str> {
-    reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
-}
-
-impl Optimisation {
-    /// Why no clone that we chose to make could gain.
-    pub fn rules_out_gain(self) -> Option<&'static str> {
-        if self.level == 0 {
-            Some("it is not optimised")
-        } else if self.for_size {
-            Some("it is optimised for size")
-        } else {
-            self.is_cold.then_some("it hardly ever runs")
+        clones::Facts {
+            symbol: self.symbol.clone(),
+            location: self.location,
+            baseline: self.switches.baseline(architecture),
+            forbidden: self.switches.forbidden(architecture, unit),
+            obstacles: self.obstacles(unit),
+            hint: self.hint(unit.compiler_version),
+            widest_vector_passed: self.widest_vector_passed,
+            reserves_realigning_register: REALIGNING_REGISTERS
+                .iter()
+                .any(|name| self.reserved_registers.contains(name)),
+            fixes_vector_length: vector_length.is_some_and(|word| !word.ends_with(b"=scalable")),
         }
     }
 
-    /// What to tell a user whose flags keep loops from gaining.
-    pub fn hint(self, compiler_version: u32) -> Option<String> {
-        let cause = match self {
-            Self { level: 0, .. } => "nothing is vectorised at -O0 or -Og".to_owned(),
-            Self { for_size: true, .. } => "nothing is vectorised at -Os or -Oz".to_owned(),
+    pub fn obstacles(&self, unit: &Unit) -> Vec<Obstacle> {
+        let has = |name| self.attributes.contains(&name);
+        let patch_area = unit.options.iter().rfind(|word| word.starts_with(b"-fpatchable-function-entry="));
+        let is_patchable = patch_area.is_some_and(|word| !word.ends_with(b"=0"));
+        let tests = [
+            (has("interrupt") || has("no_caller_saved_registers"), Obstacle::Interrupt),
+            (has("naked"), Obstacle::Naked),
+            (self.is_resolver, Obstacle::Resolver),
+            (has("noclone") && !has("noipa"), Obstacle::NoClone),
+            (has("target"), Obstacle::OwnTarget),
+            (has("section"), Obstacle::OwnSection),
+            (self.forwards_registers, Obstacle::ForwardsRegisters),
+            (self.is_late, Obstacle::Late),
+            (unit.switch("-fgnu-tm", "-fno-gnu-tm") == Some(true), Obstacle::Transactional),
+            (self.takes_label_address, Obstacle::LabelAddress),
+            (self.copy_forbidden, Obstacle::NonLocalGoto),
+            (is_patchable || has("patchable_function_entry") || has("ms_hook_prologue"), Obstacle::Patchable),
+            (unit.switch("-fsplit-stack", "-fno-split-stack") == Some(true), Obstacle::SplitStack),
+        ];
+        let no_gain = [
+            (self.level == 0, Obstacle::Unoptimised),
+            (self.for_size, Obstacle::ForSize),
+            (self.is_cold, Obstacle::Cold),
+        ];
+        let in_assembly = inline_assembly::obstacle(&self.assembly).map(|obstacle| (true, obstacle));
+        let all = tests.into_iter().chain(in_assembly).chain(no_gain);
+        all.filter_map(|(holds, obstacle)| holds.then_some(obstacle)).collect()
+    }
+
+    fn hint(&self, version: u32) -> Option<Hint> {
+        Some(match self {
+            Self { level: 0, .. } => Hint::NoVectoriser { levels: "-O0 or -Og" },
+            Self { for_size: true, .. } => Hint::NoVectoriser { levels: "-Os or -Oz" },
             Self { vectorises_freely: true, .. } => return None,
-            Self { level: 1, .. } => "nothing is vectorised at -O1".to_owned(),
-            Self { level: 2, .. } => format!("GCC {compiler_version} hardly vectorises at -O2"),
-            Self { .. } => {
-                return Some(
-                    "the flags turn vectorising off; add -ftree-vectorize -fvect-cost-model=dynamic"
-                        .to_owned(),
-                );
-            }
-        };
-        Some(format!("{cause}; build with -O3"))
+            Self { level: 1, .. } => Hint::NoVectoriser { levels: "-O1" },
+            Self { level: 2, .. } => Hint::CheapVectoriser { compiler: "GCC", version },
+            Self { .. } => Hint::TurnedOff { flags: "-ftree-vectorize -fvect-cost-model=dynamic" },
+        })
     }
 }
 
-/// Whether a callee is one of the target's built-ins, which stands for an instruction.
-pub fn is_intrinsic(callee: &str) -> bool {
-    callee.starts_with("__builtin_ia32_") || callee.starts_with("__builtin_aarch64_")
-}
-
-/// How many parallel regions a function starts.
-pub fn parallel_regions(module: &Module, function: &Function) -> usize {
-    let callees = function.values.values().filter_map(|value| value.op.symbol());
-    callees.filter(|&callee| module[callee].name == "GOMP_parallel").count()
-}
-
 /// What one of GCC's tree codes, internal functions or target built-ins does with floats.
-pub fn float_role(name: &str) -> Role {
+fn float_role(name: &str) -> Role {
     const EXACT: &str = "load store ld1 ld2 ld3 ld4 st1 st2 st3 st4 gather scatter mov shuf unpck perm blend \
                          vec_ext vec_set vec_init extract insert broadcast lane_bounds andps andpd andnp orps orpd cvt";
     if let Some(builtin) = name.strip_prefix("__builtin_") {

@@ -7,10 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::{BString, ByteSlice};
+use primrose_planner::clones::{Growth, Obstacle, Register};
 use primrose_versions::target::Architecture;
-use serde::Deserialize;
-
-use super::registers::{Growth, Register};
+use serde::{Deserialize, Serialize};
 
 /// As `plugin/clone_facts.h` sends it.
 #[derive(Clone, Debug, Deserialize)]
@@ -28,13 +27,14 @@ struct Operand {
 }
 
 /// What keeps one clone right around the statements.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize)]
 pub struct Precautions {
     /// The clobbers to add, by template.
     pub clobbers: BTreeMap<BString, BTreeSet<String>>,
     /// A statement may push, and so overwrite what lies below the stack pointer.
     pub gives_up_red_zone: bool,
     /// A statement was judged by its instructions' names, which an assembler macro would belie.
+    #[serde(skip)]
     pub trusts_mnemonics: bool,
 }
 
@@ -44,27 +44,26 @@ const DATA: [&str; 6] = [".byte", ".short", ".word", ".long", ".quad", ".inst"];
 const GENERAL_REGISTERS: usize = 13;
 
 /// Why a second copy of the statements would be wrong, whatever its target.
-pub fn refusal(statements: &[Statement]) -> Option<&'static str> {
+pub fn obstacle(statements: &[Statement]) -> Option<Obstacle> {
     statements
         .iter()
-        .find_map(|statement| statement.template.to_str_lossy().split(['\n', ';']).find_map(line_refusal))
+        .find_map(|statement| statement.template.to_str_lossy().split(['\n', ';']).find_map(line_obstacle))
 }
 
-fn line_refusal(line: &str) -> Option<&'static str> {
+fn line_obstacle(line: &str) -> Option<Obstacle> {
     const HARMLESS: &str = ".align .p2align .balign .rept .endr .arch_extension .intel_syntax .att_syntax";
     let mut rest = line.trim_start();
     while let Some((label, after)) = rest.split_once(':')
         && !label.trim_end().contains([' ', '\t', ',', '#', '/'])
     {
         if !label.trim_end().bytes().all(|byte| byte.is_ascii_digit()) && !label.contains("%=") {
-            return Some("its inline assembly defines a label");
+            return Some(Obstacle::AsmLabel);
         }
         rest = after.trim_start();
     }
     let word = rest.split_whitespace().next()?;
     let is_harmless = word.starts_with(".cfi_") || HARMLESS.split(' ').chain(DATA).any(|name| name == word);
-    (word.starts_with('.') && !is_harmless)
-        .then_some("its inline assembly has directives that must appear once")
+    (word.starts_with('.') && !is_harmless).then_some(Obstacle::AsmDirective)
 }
 
 /// The precautions for one clone, or why none would do.
@@ -72,26 +71,22 @@ pub fn precautions(
     architecture: Architecture,
     statements: &[Statement],
     growth: Growth,
-) -> Result<Precautions, &'static str> {
+) -> Result<Precautions, Obstacle> {
     let mut found = Precautions::default();
     for statement in statements {
         let words = statement.words();
         if growth.may_realign_stack() && statement.leaves_no_frame_pointer(&words) {
-            return Err(
-                "its inline assembly takes the registers that aligning the stack for wider vectors needs",
-            );
+            return Err(Obstacle::AsmTakesFramePointer);
         }
         if words.is_empty() {
             continue;
         }
         if statement.uses_undeclared_register(architecture, &words, growth) {
-            return Err("its inline assembly names vector registers that the compiler is not told of");
+            return Err(Obstacle::AsmHidesRegisters);
         }
         let escapes = words.iter().any(|word| reaches_other_state(architecture, word));
         if escapes && growth.widened().next().is_some() && statement.has_vector_operand(architecture) {
-            return Err(
-                "its inline assembly has vector operands, and may change the rest of the vector registers",
-            );
+            return Err(Obstacle::AsmVectorOperands);
         }
         found.gives_up_red_zone |= escapes;
         found.trusts_mnemonics |= !escapes;

@@ -2,6 +2,8 @@
 
 use bstr::ByteSlice;
 
+use crate::assembly::{self, Region};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Line<'a> {
     /// Without its colon.
@@ -23,20 +25,11 @@ pub enum Line<'a> {
 
 /// Each line of `text` with its line end, and what it is. `text` must not start inside inline assembly.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = (&[u8], Line<'_>)> {
-    let (mut in_region, mut in_statement) = (false, false);
-    text.lines_with_terminator().map(move |raw| {
-        // GCC leaves a region open from one `asm` to the next, and writes labels and positions of its own
-        // between them. Line markers tell where each statement starts and ends.
-        let is_marker = |end: &str| {
-            in_region && matches!(raw, [b'#', b' ', ..] | [b'/', b'/', b' ', ..]) && raw.ends_with_str(end)
-        };
-        in_statement = is_marker("\" 1\n") || in_statement && !is_marker(" 0 \"\" 2\n");
-        in_region = raw == b"#APP\n" || in_region && raw != b"#NO_APP\n";
-        let line = Line::parse(raw);
-        let is_users = in_statement
-            || in_region && matches!(line, Line::Nothing | Line::Instruction { .. })
-            || raw == b"#NO_APP\n";
-        (raw, if is_users { Line::Inline } else { line })
+    assembly::lines(text, Region::Compiler).map(|(raw, region)| match (region, Line::parse(raw)) {
+        (Region::Statement, _) | (Region::Inline, Line::Nothing | Line::Instruction { .. }) => {
+            (raw, Line::Inline)
+        }
+        (_, line) => (raw, line),
     })
 }
 

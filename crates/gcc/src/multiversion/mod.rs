@@ -1,149 +1,209 @@
-//! Multiversioning one unit. While GCC compiles, `cloner` picks the clones to make, and to finish.
-//! When the assembly is complete, `verdicts` judges their machine code, and `binder` edits the text to match.
+//! Multiversioning one unit. While GCC compiles, the plugin's questions go to the planner. When the assembly is complete,
+//! `trial` assembles it for the planner to judge, and `rewriter` edits the text to match the verdicts.
 
-mod binder;
-mod cloner;
 pub mod declared;
+mod editor;
 mod facts;
-mod family;
 mod inline_assembly;
 mod line;
-mod listing;
-mod needs;
-mod orders;
-mod registers;
-mod selection;
-mod verdicts;
+mod options;
+mod rewriter;
+mod steering;
+mod trial;
 
 use anyhow::{Context, Result, bail, ensure};
-use bstr::BString;
-use primrose_planner::clones::Options;
-use primrose_versions::record;
-use primrose_versions::target::Target;
-use rustc_hash::FxHashMap;
+use bstr::{BString, ByteSlice};
+use primrose_base::contain;
+use primrose_ir::{Block, Func, Module};
+use primrose_planner::clones::{
+    Checkpoint, Definition, Needs, Obstacle, Options, Planner, Reason, Regions, Version,
+};
+use primrose_planner::diagnostics::{Diagnostics, Location};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use self::cloner::{Cloner, FinalForm, loops_in};
-use self::declared::Declared;
-use self::facts::Facts;
-use self::family::{Emitted, Family};
-use self::selection::Selector;
+use self::facts::{BUILTINS, Facts};
+use self::inline_assembly::Precautions;
+use self::options::Copies;
+use self::rewriter::{Emitted, Listing};
 use crate::export;
 use crate::unit::Unit;
 use crate::wire::Reply;
 
 #[derive(Deserialize)]
 pub enum Request<'a> {
-    Emitted(BString, Emitted),
+    Emitted(Emitted, Definition),
+    /// How many copies to take of a function before its inner loops are unrolled.
     Nest(#[serde(borrow)] Facts<'a>, export::Function),
-    Consider(Facts<'a>),
-    Nominate(export::Function),
-    Rows(export::Function),
-    ScalarLoops(export::Function),
-    LoopsVectorised(export::Function),
-    Vectorised(export::Function),
-    Optimised(FinalForm),
+    /// Whether we need the function's body.
+    Describe(Facts<'a>),
+    /// With whether its clones are to be those early copies.
+    Select(export::Function, bool),
+    Rows(Steerable),
+    ScalarLoops(Steerable),
+    LoopVectorised(Steerable),
+    SlpVectorised(export::Function),
+    Optimised(BString, Needs, Option<export::Function>),
 }
 
+/// A clone whose loops we may keep a pass away from.
+#[derive(Deserialize)]
+pub struct Steerable {
+    body: export::Function,
+    /// The headers of the loops that have a pragma, which are the user's to steer.
+    with_pragma: Vec<u32>,
+}
+
+#[derive(Default)]
 pub struct Service {
-    /// Present if the user asked for multiversioning. Hand-written versions are dispatched under every command.
-    cloner: Option<Cloner>,
-    /// Present if there are versions for this machine.
-    pub declared: Option<Declared>,
-    families: Vec<Family>,
-    emitted: FxHashMap<BString, Emitted>,
+    /// Present if there are targets for this machine and ABI.
+    planner: Option<Planner>,
+    faults: FxHashSet<Location>,
+    /// For each clone with inline assembly.
+    precautions: FxHashMap<BString, Precautions>,
+    /// In the order of the text.
+    emitted: Vec<Emitted>,
+    definitions: FxHashMap<BString, Definition>,
 }
 
 impl Service {
+    /// There are `options` if the user asked for multiversioning. Hand-written versions are dispatched under every command.
     pub fn new(unit: &Unit, options: Option<&Options>) -> Result<Self> {
-        let cloner = options.zip(unit.target_architecture()).map(|(options, architecture)| {
-            anyhow::Ok(Cloner::new(
-                architecture,
-                options.targets_for(architecture)?,
-                options.relaxed_float,
-                Selector::load(&options.selection)?,
-            ))
-        });
-        Ok(Self {
-            cloner: cloner.transpose()?,
-            declared: unit.target_architecture().map(Declared::new),
-            families: Vec::new(),
-            emitted: FxHashMap::default(),
-        })
+        let planner =
+            unit.target_architecture().map(|architecture| Planner::new(architecture, options, BUILTINS));
+        Ok(Self { planner: planner.transpose()?, ..Self::default() })
+    }
+
+    pub fn declare(&mut self, request: declared::Request, reply: &mut Reply) -> Result<()> {
+        let planner = self.planner.as_mut().context("there are no versions for this machine")?;
+        declared::handle(planner, &mut self.faults, request, reply)
     }
 
     pub fn handle(&mut self, unit: &Unit, request: Request, reply: &mut Reply) -> Result<()> {
-        let (families, declared) = (&mut self.families, self.declared.as_ref());
-        match (request, &mut self.cloner) {
-            (Request::Emitted(symbol, emitted), _) => {
-                self.emitted.insert(symbol, emitted);
+        let notes = &mut reply.diagnostics;
+        match (request, &mut self.planner) {
+            (Request::Emitted(emitted, definition), _) => {
+                self.definitions.insert(emitted.symbol.clone(), definition);
+                self.emitted.push(emitted);
                 Ok(())
             }
-            // There are no targets for this machine or ABI.
-            (Request::Consider(_), None) => reply.write(&false),
             (Request::Nest(..), None) => reply.write(&0_usize),
-            (Request::Nest(facts, body), Some(cloner)) => {
-                reply.write(&cloner.early_copies(unit, &facts, wished(declared, &facts), &body))
-            }
-            (Request::Consider(facts), Some(cloner)) => {
-                reply.write(&cloner.consider(unit, families, &facts, wished(declared, &facts)))
-            }
-            (Request::Rows(body), _) => reply.write(&loops_in(&body, |steering| steering.rows())),
-            (Request::ScalarLoops(body), _) => {
-                reply.write(&loops_in(&body, |steering| steering.scalar_loops()))
-            }
-            (Request::LoopsVectorised(body), Some(cloner)) => {
-                reply.write(&cloner.loops_vectorised(families, &body))
-            }
-            (Request::Nominate(body), Some(cloner)) => {
-                let orders = cloner.nominate(unit, families, &body, reply);
-                reply.write(&orders)
-            }
-            (Request::Vectorised(body), Some(cloner)) => {
-                let next = cloner.vectorised(families, &body, reply);
-                reply.write(&next)
-            }
-            (Request::Optimised(form), Some(cloner)) => {
-                let discard = cloner.optimised(families, form, reply);
-                reply.write(&discard)
-            }
+            (Request::Describe(_), None) => reply.write(&false),
             (_, None) => bail!("the plugin asked about a clone out of turn"),
+            (Request::Nest(facts, body), Some(planner)) => {
+                let count = planner.most_clones(&facts.symbol, &facts.obstacles(unit));
+                let gains =
+                    count > 0 && facts.vectorises_freely && !headers(&body, steering::rows).is_empty();
+                reply.write(&if gains { count } else { 0 })
+            }
+            (Request::Describe(facts), Some(planner)) => {
+                let (architecture, neutral) =
+                    (planner.architecture, facts.neutral(unit, planner.architecture));
+                let clones = planner.describe(&neutral);
+                for clone in clones.iter_mut().filter(|_| !facts.assembly.is_empty()) {
+                    match inline_assembly::precautions(
+                        architecture,
+                        &facts.assembly,
+                        neutral.growth(&clone.target),
+                    ) {
+                        Ok(found) => drop(self.precautions.insert(clone.symbol.clone(), found)),
+                        Err(obstacle) => clone.reject(obstacle),
+                    }
+                }
+                reply.write(&clones.iter().any(Version::is_live))
+            }
+            (Request::Select(body, is_early), Some(planner)) => {
+                let copies = analyse(planner, &body, notes, |planner, notes, module, func| {
+                    let source = Regions::new(module, func);
+                    let plan = planner.select(body.symbol(), &source, !is_early, notes);
+                    Copies::new(unit, planner.architecture, plan, &source, &self.precautions)
+                });
+                reply.write(&copies.unwrap_or_default())
+            }
+            (Request::Rows(clone), _) => reply.write(&clone.steer(steering::rows)),
+            (Request::ScalarLoops(clone), _) => reply.write(&clone.steer(|regions| regions.scalar_loops())),
+            (Request::LoopVectorised(clone), Some(planner)) => {
+                let finished = clone.steer(|regions| {
+                    planner.review(clone.body.symbol(), Checkpoint::LoopVectorised(regions));
+                    steering::finished_loops(regions)
+                });
+                reply.write(&(planner.next(clone.body.symbol()), finished))
+            }
+            (Request::SlpVectorised(body), Some(planner)) => {
+                analyse(planner, &body, notes, |planner, _, module, func| {
+                    planner.review(body.symbol(), Checkpoint::SlpVectorised(&Regions::new(module, func)))
+                });
+                reply.write(&planner.next(body.symbol()))
+            }
+            (Request::Optimised(symbol, needs, body), Some(planner)) => {
+                match &body {
+                    None => planner.review(&symbol, Checkpoint::Optimised(needs, None)),
+                    Some(body) => drop(analyse(planner, body, notes, |planner, _, module, func| {
+                        planner.review(&symbol, Checkpoint::Optimised(needs, Some((module, &module[func]))))
+                    })),
+                }
+                reply.write(&planner.next(&symbol))
+            }
         }
     }
 
     /// The unit's assembly with its losing versions gone, its stubs in place and its verdicts recorded.
     pub fn finish(&mut self, unit: &Unit, assembly: BString, reply: &mut Reply) -> Result<BString> {
-        let mut families = std::mem::take(&mut self.families);
-        families.extend(self.declared.iter_mut().flat_map(Declared::take_families));
-        families.retain(|family| self.emitted.contains_key(&family.symbol));
-        if families.is_empty() {
+        let Self { planner: Some(planner), precautions, emitted, definitions, .. } = std::mem::take(self)
+        else {
             return Ok(assembly);
-        }
-        let mut spans: Vec<_> =
-            self.emitted.values().flat_map(|body| [body.span.start, body.span.end]).collect();
-        spans.as_chunks_mut::<2>().0.sort_unstable();
-        spans.push(assembly.len());
-        ensure!(spans.is_sorted(), "the plugin's functions do not lie apart in the assembly");
-        let architecture = unit.target_architecture().context("there are no versions for this machine")?;
-        verdicts::decide(unit, &mut families, &self.emitted, &assembly, reply);
-        let callers = self.declared.as_ref().map_or(&[][..], |declared| &declared.callers);
-        let mut text = binder::bind(architecture, &families, callers, &self.emitted, &assembly)?;
-        let kept_any = families.iter().any(|family| family.kept().next().is_some());
-        let record = record::Unit {
-            source: unit.reproducible_name(),
-            hint: self.cloner.as_ref().and_then(Cloner::hint).filter(|_| !kept_any),
-            functions: families.iter().map(|family| family.record(&self.emitted)).collect(),
         };
-        text.extend(record.assembly());
+        let listing = Listing { architecture: planner.architecture, text: &assembly, functions: &emitted };
+        let Some(mut compiled) = planner.finish(definitions) else { return Ok(assembly) };
+        let bounds = emitted.iter().flat_map(|body| [body.span.start, body.span.end]).chain([assembly.len()]);
+        ensure!(bounds.is_sorted(), "the plugin's functions do not lie apart in the assembly");
+        let trusts = |clone: &&mut Version| {
+            clone.is_live() && precautions.get(&clone.symbol).is_some_and(|own| own.trusts_mnemonics)
+        };
+        let trusting: Vec<_> = compiled.clones_mut().filter(trusts).collect();
+        if !trusting.is_empty() && (assembly.contains_str(".macro") || assembly.contains_str(".include")) {
+            trusting.into_iter().for_each(|clone| clone.reject(Obstacle::AsmMacro));
+        }
+        match trial::assemble(unit, &listing, &mut compiled) {
+            Ok(object) => compiled.judge(&object, &mut reply.diagnostics),
+            // The user's own assembly is at fault. The real assembler says so, and we have nothing to add.
+            Err(_) => compiled.clones_mut().for_each(|clone| clone.reject(Reason::DoesNotAssemble)),
+        }
+        let mut text = listing.rewrite(&compiled.dispatch_plan())?;
+        text.extend(compiled.record(unit.reproducible_name()).assembly());
         Ok(text.into())
     }
 }
 
-/// The targets that the source asks us to clone a function for, if it does. A hand-written version gets none.
-fn wished<'a>(declared: Option<&'a Declared>, facts: &Facts) -> Option<&'a [Target]> {
-    let declared = declared?;
-    match declared.is_hand_written(&facts.symbol) {
-        true => Some(&[]),
-        false => declared.wishes.get(&facts.symbol).map(Vec::as_slice),
+impl Steerable {
+    fn steer(&self, pick: impl FnOnce(&Regions) -> Vec<Block>) -> Vec<u32> {
+        headers(&self.body, pick).into_iter().filter(|header| !self.with_pragma.contains(header)).collect()
     }
+}
+
+/// GCC's indices of the loop headers that `pick` gives. They are only advice, so a body that cannot be analysed has none,
+/// and the next question about it reports the cause.
+fn headers(body: &export::Function, pick: impl FnOnce(&Regions) -> Vec<Block>) -> Vec<u32> {
+    let headers = with_ir(body, |module, func| pick(&Regions::new(module, func))).unwrap_or_default();
+    headers.into_iter().filter_map(|header| Some(body.blocks.get(header.as_u32() as usize)?.index)).collect()
+}
+
+/// Runs `work` on a body's IR. If that fails, the function is built plain, and the user is told.
+fn analyse<T>(
+    planner: &mut Planner,
+    body: &export::Function,
+    notes: &mut Diagnostics,
+    work: impl FnOnce(&mut Planner, &mut Diagnostics, &Module, Func) -> T,
+) -> Option<T> {
+    let outcome = with_ir(body, |module, func| work(planner, notes, module, func));
+    outcome.map_err(|error| planner.abandon(body.symbol(), &error.to_string(), notes)).ok()
+}
+
+fn with_ir<T>(body: &export::Function, work: impl FnOnce(&Module, Func) -> T) -> Result<T> {
+    contain(|| {
+        let mut module = Module::default();
+        let (func, _) = body.lower(&mut module);
+        primrose_ir::verify_function(&module, &module[func])?;
+        Ok(work(&module, func))
+    })
 }

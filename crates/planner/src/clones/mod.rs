@@ -1,5 +1,31 @@
-//! The clone planner.
+//! The clone planner: which versions of each function to make and keep, and how calls reach them.
+//!
+//! A host takes each function through [`Planner::describe`] and [`Planner::select`], and makes the clones. It shows each
+//! version to [`Planner::review`] as it is optimised, defaults first. [`Planner::finish`] then gives a [`CompiledUnit`],
+//! which judges the object file, and gives the [`DispatchPlan`] and the record.
 
+mod declarations;
+mod declared;
+mod dispatch;
+mod facts;
+mod needs;
 mod options;
+mod planner;
+mod reason;
+mod registers;
+mod selection;
+mod verdicts;
+mod version_set;
 
-pub use options::{Options, Selection, read_profile};
+pub use declarations::{Declarations, Member, Role};
+pub use declared::{Accepted, Declared};
+pub use dispatch::{CallSite, DispatchPlan, Edit};
+pub use facts::{Builtins, Definition, Facts};
+pub use needs::{Needs, Operand};
+pub use options::{Options, Selection};
+pub use planner::{Checkpoint, ClonePlan, CloneSpec, Next, Planner};
+pub use primrose_versions::profitability::Regions;
+pub use reason::{Hint, Obstacle, Reason};
+pub use registers::{Growth, Register};
+pub use verdicts::CompiledUnit;
+pub use version_set::Version;

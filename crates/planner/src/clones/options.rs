@@ -44,7 +44,7 @@ impl Selection {
     }
 }
 
-pub fn read_profile(path: &Path) -> Result<Profile> {
+pub(super) fn read_profile(path: &Path) -> Result<Profile> {
     let bytes = std::fs::read(path).with_context(|| {
         format!("cannot read the profile {}; give its full path if the build changes folder", path.display())
     })?;

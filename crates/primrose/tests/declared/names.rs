@@ -17,7 +17,8 @@ fn turned_on(
     let output = sandbox.command(toolchain.cc()).words("-dM -E -x c /dev/null").arg(flag).outcome();
     let macros = text(&output.stdout);
     let defined: BTreeSet<_> = macros.lines().filter_map(|line| line.split(' ').nth(1)).collect();
-    output.status.success().then(|| FeatureSet::from_macros(architecture, |name| defined.contains(name)))
+    let is_on = |feature: &Feature| feature.predefined_macro().is_some_and(|name| defined.contains(name));
+    output.status.success().then(|| Feature::all(architecture).filter(is_on).collect())
 }
 
 #[test]

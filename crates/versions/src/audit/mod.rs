@@ -1,6 +1,6 @@
 //! Finds the versions in a file. Those that primrose did not build are judged as a build would.
 //!
-//! Compilers name a version after its function and its target, so the symbols show most families. The resolvers show
+//! Compilers name a version after its function and its target, so the symbols show most version sets. The resolvers show
 //! the rest, which is all of them in a stripped file.
 
 mod resolvers;
@@ -11,7 +11,7 @@ use primrose_machine::{Function, Image, Stub};
 use rustc_hash::FxHashSet;
 
 use self::survivors::{Survivors, survivors};
-use crate::classes::{Lineup, judge_lineups};
+use crate::classes::{Judgement, Reason, VersionSet, judge};
 use crate::record::{self, Verdict};
 
 pub struct Audit {
@@ -36,7 +36,7 @@ struct Found {
     symbol: String,
     shared: bool,
     resolver: Option<u64>,
-    lineup: Lineup,
+    set: VersionSet,
 }
 
 /// Every function with versions that is in the file, which has these records.
@@ -53,20 +53,30 @@ fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec
     let architecture = image.architecture();
     let known: FxHashSet<&str> =
         recorded.iter().flat_map(|unit| &unit.functions).map(|found| &*found.symbol).collect();
-    let mut found = symbols::families(image, architecture);
+    let mut found = symbols::version_sets(image, architecture);
     let dispatched: FxHashSet<_> = stubs.iter().map(|stub| Some(stub.entry)).collect();
     let has_stub =
-        |family: &Found| family.lineup.candidates.iter().any(|found| dispatched.contains(&found.entry));
-    found
-        .retain(|family| family.resolver.is_some() || !(known.contains(&*family.symbol) || has_stub(family)));
-    let named: FxHashSet<u64> = found.iter().filter_map(|family| family.resolver).collect();
+        |found: &Found| found.set.candidates.iter().any(|version| dispatched.contains(&version.entry));
+    found.retain(|found| found.resolver.is_some() || !(known.contains(&*found.symbol) || has_stub(found)));
+    let named: FxHashSet<u64> = found.iter().filter_map(|found| found.resolver).collect();
     let unnamed = image.resolvers().into_iter().filter(|resolver| !named.contains(resolver));
-    found.extend(unnamed.filter_map(|resolver| resolvers::family(image, architecture, resolver)));
+    found.extend(unnamed.filter_map(|resolver| resolvers::version_set(image, architecture, resolver)));
 
-    let (heads, lineups): (Vec<_>, Vec<_>) =
-        found.into_iter().map(|found| ((found.symbol, found.shared, found.resolver), found.lineup)).unzip();
-    let judged = judge_lineups(image, &lineups).into_iter().zip(heads).zip(&lineups);
-    let findings = judged.map(|((versions, (symbol, shared, resolver)), lineup)| {
+    let (heads, sets): (Vec<_>, Vec<_>) =
+        found.into_iter().map(|found| ((found.symbol, found.shared, found.resolver), found.set)).unzip();
+    let judged = judge(image, &sets).into_iter().zip(heads).zip(&sets);
+    let findings = judged.map(|((judged, (symbol, shared, resolver)), set)| {
+        let versions = set.candidates.iter().zip(judged);
+        let versions = versions.map(|(found, Judgement { verdict, reason, bytes })| record::Version {
+            target: found.target.clone(),
+            symbol: found.symbol.clone(),
+            verdict,
+            same_as: reason.as_ref().and_then(Reason::same_as),
+            reason: reason.map(|reason| reason.to_string()).unwrap_or_default(),
+            bytes,
+            signature: None,
+        });
+        let versions: Vec<_> = versions.collect();
         let pruned = versions.iter().filter(|version| version.verdict == Verdict::Prune);
         let resolver = resolver.filter(|_| versions.iter().all(|version| version.verdict != Verdict::Keep));
         let resolver = resolver.and_then(|resolver| Function::decode(image, resolver).ok());
@@ -74,7 +84,7 @@ fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec
             wasted_bytes: pruned.map(|version| version.bytes).sum::<u64>()
                 + resolver.map_or(0, |code| code.bytes()),
             source: None,
-            entries: lineup.candidates.iter().map(|candidate| candidate.entry).collect(),
+            entries: set.candidates.iter().map(|candidate| candidate.entry).collect(),
             function: record::Function { symbol, shared, skipped: None, fingerprint: None, versions },
         }
     });

@@ -1,4 +1,4 @@
-//! Families by their resolvers. The runtimes of both compilers describe the CPU in the same layout, which is part of
+//! Version sets by their resolvers. The runtimes of both compilers describe the CPU in the same layout, which is part of
 //! their ABI, so the bits that a resolver tests give each version's target back.
 
 use std::collections::BTreeSet;
@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use primrose_machine::{Choice, Function, Image, SymbolKind, Test, choices};
 
 use super::Found;
-use crate::classes::{Candidate, Lineup, Origin};
+use crate::classes::{Candidate, Origin, VersionSet};
 use crate::target::{Architecture, Feature, FeatureSet, Target};
 
 /// `__cpu_model` holds four words: the vendor, the type, the subtype and the first 32 features.
@@ -30,7 +30,7 @@ const AARCH64_FEATURES: &str = "rng flagm flagm2 fp16fml dotprod sm4 rdma lse fp
     dpb dpb2 jscvt fcma rcpc rcpc2 frintts - i8mm bf16 - - sve - - - f32mm f64mm sve2 sve2-aes sve2-aes sve2-bitperm \
     sve2-sha3 sve2-sm4 sme memtag memtag - sb predres ssbs ssbs bti - - - wfxt sme-f64f64 sme-i16i64 sme2 rcpc3 mops";
 
-pub(super) fn family(image: &Image, architecture: Architecture, address: u64) -> Option<Found> {
+pub(super) fn version_set(image: &Image, architecture: Architecture, address: u64) -> Option<Found> {
     let choices = Some(choices(image, address)).filter(|choices| choices.len() > 1)?;
     let own = image.symbols_at(address).filter(|symbol| symbol.kind == SymbolKind::Indirect);
     let own = own.min_by_key(|symbol| (symbol.name.starts_with(b"__"), symbol.binding, symbol.name.len()));
@@ -38,18 +38,18 @@ pub(super) fn family(image: &Image, architecture: Architecture, address: u64) ->
         own.map_or_else(|| format!("{address:#x}"), |own| String::from_utf8_lossy(own.name).into_owned());
     let targets: Option<Vec<_>> =
         choices.iter().map(|choice| target(architecture, choice.tests.as_ref()?)).collect();
-    let lineup = match targets {
+    let set = match targets {
         Some(targets) => {
             let names =
                 choices.iter().zip(&targets).map(|(choice, target)| (choice, Some(target.spelling())));
             let candidates =
                 names.map(|(choice, target)| candidate(image, choice, target, Origin::Compiler)).collect();
-            Lineup { order: (0..choices.len()).collect(), ..Lineup::by_targets(candidates, targets) }
+            VersionSet { order: (0..choices.len()).collect(), ..VersionSet::by_targets(candidates, targets) }
         }
         None => by_features_used(image, choices),
     };
     let symbol = symbol.strip_suffix(".ifunc").unwrap_or(&symbol).to_owned();
-    Some(Found { symbol, shared: false, resolver: Some(address), lineup })
+    Some(Found { symbol, shared: false, resolver: Some(address), set })
 }
 
 fn candidate(image: &Image, choice: &Choice, target: Option<&str>, origin: Origin) -> Candidate {
@@ -62,12 +62,12 @@ fn candidate(image: &Image, choice: &Choice, target: Option<&str>, origin: Origi
         entry: Some(choice.entry),
         origin,
         is_origin_presumed: true,
-        ruled_out: None,
+        is_rejected: false,
     }
 }
 
 /// A resolver whose targets are not known was written by hand, and so were its versions. Each is taken to need the features that its code uses.
-fn by_features_used(image: &Image, choices: Vec<Choice>) -> Lineup {
+fn by_features_used(image: &Image, choices: Vec<Choice>) -> VersionSet {
     let uses = |choice: &Choice| Function::decode(image, choice.entry).ok().map(|code| code.facts().features);
     let mut versions: Vec<_> = choices.into_iter().map(|choice| (uses(&choice), choice)).collect();
     if versions[0].1.tests.is_none() {
@@ -83,7 +83,7 @@ fn by_features_used(image: &Image, choices: Vec<Choice>) -> Lineup {
         };
         versions[version].0.as_ref().is_some_and(|used| used.iter().all(is_given))
     };
-    Lineup { order: (0..candidates.len()).collect(), candidates, is_implied: Box::new(is_implied) }
+    VersionSet { order: (0..candidates.len()).collect(), candidates, is_implied: Box::new(is_implied) }
 }
 
 fn target(architecture: Architecture, tests: &BTreeSet<Test>) -> Option<Target> {

@@ -1,10 +1,10 @@
-//! Families by their symbols: `f.default`, `f.avx_popcnt`, `f.sse4.2.1`, `f._MsveMcrc`, or `f.V` for a `cpu_specific`.
+//! Version sets by their symbols: `f.default`, `f.avx_popcnt`, `f.sse4.2.1`, `f._MsveMcrc`, or `f.V` for a `cpu_specific`.
 
 use primrose_machine::{Binding, Image, Symbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use super::Found;
-use crate::classes::{Candidate, Lineup, Origin};
+use crate::classes::{Candidate, Origin, VersionSet};
 use crate::target::{Architecture, Dialect, Target};
 
 /// The letters that stand for processors in the symbols of `cpu_specific` bodies.
@@ -26,7 +26,7 @@ enum Suffix {
 /// A large file has few targets, and many versions of each.
 type Targets = FxHashMap<(Dialect, String), Option<Target>>;
 
-pub(super) fn families(image: &Image, architecture: Architecture) -> Vec<Found> {
+pub(super) fn version_sets(image: &Image, architecture: Architecture) -> Vec<Found> {
     let mut suffixes = FxHashMap::default();
     let mut groups = FxHashMap::<(u32, &str), Vec<(&Symbol, Suffix)>>::default();
     let functions = || {
@@ -79,7 +79,7 @@ pub(super) fn families(image: &Image, architecture: Architecture) -> Vec<Found> 
             symbol: base.to_owned(),
             shared: own.is_some_and(|own| own.binding == Binding::Weak),
             resolver: resolver.or(indirect).and_then(|resolver| resolver.address),
-            lineup: lineup(architecture, group, &mut targets)?,
+            set: version_set(architecture, group, &mut targets)?,
         })
     });
     found.collect()
@@ -89,11 +89,11 @@ fn is_named_default(symbol: &Symbol) -> bool {
     symbol.name.split(|&byte| byte == b'.').skip(1).any(|word| word == b"default")
 }
 
-fn lineup(
+fn version_set(
     architecture: Architecture,
     group: Vec<(&Symbol, Suffix)>,
     targets: &mut Targets,
-) -> Option<Lineup> {
+) -> Option<VersionSet> {
     // On AArch64 both kinds have a `.default`, and only local versions are sure not to be called from another file.
     let origin = match group.iter().find(|(symbol, _)| is_named_default(symbol)) {
         Some((default, _)) if architecture == Architecture::X86_64 || default.binding == Binding::Local => {
@@ -123,10 +123,10 @@ fn lineup(
         entry: symbol.address,
         origin,
         is_origin_presumed: architecture == Architecture::AArch64 && origin == Origin::HandWritten,
-        ruled_out: None,
+        is_rejected: false,
     };
     let candidates = versions.iter().map(candidate).collect();
-    Some(Lineup::by_targets(candidates, versions.into_iter().map(|(_, target)| target).collect()))
+    Some(VersionSet::by_targets(candidates, versions.into_iter().map(|(_, target)| target).collect()))
 }
 
 fn read_suffix(architecture: Architecture, suffix: &str) -> Option<Suffix> {

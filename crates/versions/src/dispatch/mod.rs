@@ -48,11 +48,18 @@ pub enum Key {
     B,
 }
 
+/// The syntax of the x86 assembly that stubs go into. Other architectures have only one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Att,
+    Intel,
+}
+
 /// Writes the stubs of one unit, and then the detectors that they call, for the GNU assembler.
 #[derive(Debug)]
 pub struct Dispatcher {
     architecture: Architecture,
-    intel_syntax: bool,
+    syntax: Syntax,
     /// The routine that all detectors call.
     common: Shared,
     detectors: Vec<(Target, String)>,
@@ -62,13 +69,11 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    /// For the unit whose text is `assembly`, and whose own flags turn on `baseline`.
-    pub fn new(architecture: Architecture, baseline: FeatureSet, assembly: &[u8]) -> Dispatcher {
-        // The compiler names its syntax in its first lines. Any later switch belongs to the user's `asm`.
-        let mut header = assembly.split(|&byte| byte == b'\n').take_while(|line| !line.starts_with(b"#APP"));
+    /// For a unit whose own flags turn on `baseline`.
+    pub fn new(architecture: Architecture, baseline: FeatureSet, syntax: Syntax) -> Dispatcher {
         Dispatcher {
             architecture,
-            intel_syntax: header.any(|line| line.starts_with(b"\t.intel_syntax")),
+            syntax,
             common: match architecture {
                 Architecture::X86_64 => x86::common(),
                 Architecture::AArch64 => aarch64::common(baseline),
@@ -106,9 +111,12 @@ impl Dispatcher {
             let label = format!(".Lprimrose_test{}", self.tests_written);
             self.tests_written += 1;
             let (before, after) = match self.architecture {
-                Architecture::X86_64 => {
-                    x86::test(&label, &detector, self.intel_syntax, (number == tests).then(|| end.clone()))
-                }
+                Architecture::X86_64 => x86::test(
+                    &label,
+                    &detector,
+                    self.syntax == Syntax::Intel,
+                    (number == tests).then(|| end.clone()),
+                ),
                 Architecture::AArch64 => aarch64::test(&label, &detector, frame),
             };
             stub.extend([before.as_bytes(), symbol, after.as_bytes()].concat());
@@ -125,10 +133,9 @@ impl Dispatcher {
             return String::new();
         }
         let text: String = [self.common.text].into_iter().chain(self.texts.into_values()).collect();
-        if self.intel_syntax {
-            format!("\t.att_syntax prefix\n{text}\t.intel_syntax noprefix\n")
-        } else {
-            text
+        match self.syntax {
+            Syntax::Att => text,
+            Syntax::Intel => format!("\t.att_syntax prefix\n{text}\t.intel_syntax noprefix\n"),
         }
     }
 

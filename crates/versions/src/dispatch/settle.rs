@@ -18,13 +18,13 @@ impl<'a> Caller<'a> {
     }
 
     /// The version for `target`, in a unit compiled for `baseline`. It runs only where dispatch has passed over
-    /// the better of its `rivals`, so those must be versions that are sure to be in the program.
+    /// the better of the `others`, so those must be versions that are sure to be in the program.
     pub fn version(
         baseline: FeatureSet,
         target: &Target,
-        rivals: impl IntoIterator<Item = &'a Target>,
+        others: impl IntoIterator<Item = &'a Target>,
     ) -> Caller<'a> {
-        let passed_over = rivals.into_iter().filter(|rival| rival.cmp_priority(target).is_gt()).collect();
+        let passed_over = others.into_iter().filter(|other| other.cmp_priority(target).is_gt()).collect();
         Caller { features: baseline | target.tested(), model: target.model(), passed_over }
     }
 
@@ -37,8 +37,8 @@ impl<'a> Caller<'a> {
     fn cannot_run(&self, target: &Target) -> bool {
         let features = self.features | target.tested();
         let supposing = |model| Caller { features, model, passed_over: Vec::new() };
-        let would_have_run = |rival: &&Target| {
-            [self.model, target.model()].into_iter().any(|model| supposing(model).surely_runs(rival))
+        let would_have_run = |other: &&Target| {
+            [self.model, target.model()].into_iter().any(|model| supposing(model).surely_runs(other))
         };
         self.model.zip(target.model()).is_some_and(|(known, model)| !known.overlaps(model))
             || self.passed_over.iter().any(would_have_run)

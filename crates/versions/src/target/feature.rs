@@ -137,13 +137,6 @@ pub struct FeatureSet {
 impl FeatureSet {
     pub const EMPTY: FeatureSet = FeatureSet { high: 0, low: 0 };
 
-    /// What a compiler may use, given a test of whether it predefines a macro.
-    pub fn from_macros(architecture: Architecture, is_defined: impl Fn(&str) -> bool) -> FeatureSet {
-        Feature::all(architecture)
-            .filter(|feature| feature.predefined_macro().is_some_and(&is_defined))
-            .collect()
-    }
-
     /// What a compiler may use, given all its switches that are on, as `avx2`, `-mavx2` or `+sve`. Those that
     /// name no feature are passed over.
     pub fn from_options<'a>(
@@ -158,6 +151,10 @@ impl FeatureSet {
         FeatureSet::from_iter([feature]).is_subset(self)
     }
 
+    pub fn has(self, name: &str) -> bool {
+        self.iter().any(|feature| feature.name() == name)
+    }
+
     pub fn is_subset(self, other: FeatureSet) -> bool {
         (self - other).is_empty()
     }
@@ -169,6 +166,11 @@ impl FeatureSet {
     /// The members, the least preferred first.
     pub fn iter(self) -> impl Iterator<Item = Feature> {
         (0..COUNT).map(|number| Feature(number as u8)).filter(move |&feature| self.contains(feature))
+    }
+
+    /// The names that turn on those members that can be turned on.
+    pub fn options(self) -> impl Iterator<Item = &'static str> {
+        self.iter().filter_map(Feature::option)
     }
 
     /// The members and all that they imply.

@@ -34,23 +34,6 @@ pub fn usual_target(architecture: Architecture) -> &'static str {
     }
 }
 
-/// The argument of a `target` attribute that turns on `options`.
-pub(crate) fn attribute<S: AsRef<str>>(
-    architecture: Architecture,
-    options: impl IntoIterator<Item = S>,
-) -> String {
-    let mut attribute = String::new();
-    for option in options {
-        attribute += match architecture {
-            Architecture::X86_64 if attribute.is_empty() => "",
-            Architecture::X86_64 => ",",
-            Architecture::AArch64 => "+",
-        };
-        attribute += option.as_ref();
-    }
-    attribute
-}
-
 /// The target of one version. Two targets are equal when they list the same names, in any order or spelling.
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -137,17 +120,7 @@ impl Target {
 
     /// Whether a unit compiled with `baseline` already uses all that this target offers.
     pub fn adds_nothing_to(&self, baseline: FeatureSet) -> bool {
-        self.options(baseline).is_empty()
-    }
-
-    /// The compiler's names for the features to turn on, beyond `baseline`.
-    pub fn options(&self, baseline: FeatureSet) -> Vec<&'static str> {
-        (self.features - baseline).iter().filter_map(Feature::option).collect()
-    }
-
-    /// [`Target::options`] as the argument of a `target` attribute: `avx,avx2` or `+fp16+sve`. It may be empty.
-    pub fn attribute(&self, baseline: FeatureSet) -> String {
-        attribute(self.architecture, self.options(baseline))
+        (self.features - baseline).options().next().is_none()
     }
 
     /// Whether code for this target runs wherever `other` is chosen, and so may stand in for it.

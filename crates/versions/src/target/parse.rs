@@ -104,18 +104,15 @@ impl Target {
         Ok(target)
     }
 
-    /// The user's own list as the argument of a `target` attribute, less what only dispatch understands. Unlike
-    /// [`Target::attribute`] it keeps `arch=`, which also tunes for that processor.
-    pub fn literal_attribute(&self) -> String {
+    /// The user's own list, less what only dispatch understands. It keeps `arch=`, which also tunes for that processor.
+    pub fn listed_options(&self) -> Vec<String> {
         let list = self.spelling.split(';').next().unwrap_or_default();
-        super::attribute(
-            self.architecture,
-            split(list).filter_map(|name| match meaning(self.architecture, name)? {
-                Meaning::Feature(feature) => feature.option().map(str::to_owned),
-                Meaning::Arch(_) => Some(format!("arch={}", processor(name))),
-                Meaning::Model(model) => (model.arch != "x86-64").then(|| format!("arch={}", model.arch)),
-            }),
-        )
+        let options = split(list).filter_map(|name| match meaning(self.architecture, name)? {
+            Meaning::Feature(feature) => feature.option().map(str::to_owned),
+            Meaning::Arch(_) => Some(format!("arch={}", processor(name))),
+            Meaning::Model(model) => (model.arch != "x86-64").then(|| format!("arch={}", model.arch)),
+        });
+        options.collect()
     }
 
     fn with_specific_cpu(mut self) -> Result<Target, TargetError> {

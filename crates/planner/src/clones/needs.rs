@@ -6,41 +6,36 @@ use primrose_ir::demangle;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-/// Of one version in its final form, as `plugin/clone_needs.h` sends it.
-#[derive(Debug, Deserialize)]
+use super::reason::Reason;
+
+/// Of one version in its final form.
+#[derive(Debug, Default, Deserialize)]
 pub struct Needs {
     /// The functions that it calls, and that nothing shows to exist.
-    callees: Vec<BString>,
+    pub callees: Vec<BString>,
     /// The operands of its `asm` statements and target built-ins, and whether each is a constant.
-    operands: Vec<(Operand, bool)>,
+    pub operands: Vec<(Operand, bool)>,
 }
 
 #[derive(Debug, Deserialize, PartialEq, Eq, Hash)]
-struct Operand {
-    user: BString,
-    position: u32,
+pub struct Operand {
+    /// The statement's template, or the built-in's name.
+    pub user: BString,
+    pub position: u32,
 }
 
 impl Needs {
     /// Why a clone with these needs might not build where `default` does.
-    pub fn beyond(&self, default: &Self) -> Option<String> {
+    pub(super) fn beyond(&self, default: &Self) -> Option<Reason> {
         if let Some(callee) = self.callees.iter().find(|callee| !default.callees.contains(callee)) {
-            let name = demangle(&callee.to_string());
-            return Some(format!(
-                "it would call `{name}`, which is optimised out of the default and may not exist"
-            ));
+            return Some(Reason::NeedsCallee(demangle(&callee.to_string())));
         }
         let always_constant = &default.operands_that(true) - &default.operands_that(false);
-        (!always_constant.is_disjoint(&self.operands_that(false))).then(|| {
-            "an operand of inline assembly or of an intrinsic is a constant only in the default".to_owned()
-        })
+        (!always_constant.is_disjoint(&self.operands_that(false))).then_some(Reason::NeedsConstant)
     }
 
     fn operands_that(&self, are_constant: bool) -> FxHashSet<&Operand> {
-        self.operands
-            .iter()
-            .filter(|(_, constant)| *constant == are_constant)
-            .map(|(operand, _)| operand)
-            .collect()
+        let found = self.operands.iter().filter(|(_, constant)| *constant == are_constant);
+        found.map(|(operand, _)| operand).collect()
     }
 }

@@ -35,10 +35,6 @@ const EXTENSIONS: [Extension; 5] = [
     Extension { feature: "sve", widens: &[("v", 0..32)], adds: &[("p", 0..16)], passes: 0 },
 ];
 
-pub fn has(features: FeatureSet, name: &str) -> bool {
-    features.iter().any(|feature| feature.name() == name)
-}
-
 impl Register {
     /// The vector, mask or extended register that `word` names, and the feature that this name needs.
     pub fn named(architecture: Architecture, word: &str) -> Option<(Self, Option<Feature>)> {
@@ -59,7 +55,7 @@ impl Register {
         Some((Self { bank, number }, Feature::named(architecture, feature)))
     }
 
-    /// As GCC spells it in a clobber.
+    /// As an `asm` statement's clobbers name it.
     pub fn name(self) -> String {
         format!("{}{}", self.bank, self.number)
     }
@@ -75,7 +71,7 @@ pub struct Growth {
 
 impl Growth {
     pub fn brings(self, feature: &str) -> bool {
-        has(self.features - self.baseline, feature)
+        (self.features - self.baseline).has(feature)
     }
 
     fn extensions(self) -> impl Iterator<Item = &'static Extension> {

@@ -1,9 +1,9 @@
-//! Whether enough of a clone gains to pay for all of it.
+//! The profitability estimate: whether enough of a clone gains to pay for all of it.
 //!
-//! Nobody knows which of a function's loops is hot, and how deep one lies says little. So each part that gains earns
-//! credit, and the credit must cover the clone's size. The books are drawn up three times: on hopes before the clone
-//! is made, after the loop vectoriser, and after the vectoriser of straight code. Each time only what is still to
-//! come is given the benefit of the doubt, so a clone stops as soon as it is sure to fall short.
+//! Nobody knows which of a function's loops is hot, and how deep one lies says little. So the gains of all regions
+//! are added up, and must cover the clone's size. The estimate is made three times: before the clone is made, after
+//! the loop vectoriser, and after the SLP vectoriser. Each time it is an upper bound for the passes still to come, so
+//! a clone stops as soon as it is sure to fall short.
 
 use std::cmp::Reverse;
 
@@ -12,21 +12,21 @@ use primrose_ir::{Access, Base, BinaryOp, Op, Terminator, Type, Value};
 use primrose_ranges::{Options, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Prospect;
 use super::costs::{self, is_wide, lane_bits};
+use super::{Position, Regions};
 
-/// Credit is counted in instructions of the source. A loop that gains earns this, and more for each of its own.
+/// Gain is counted in instructions of the source. A loop that gains counts this, and more for each of its own.
 const FOR_A_LOOP: f32 = 30.0;
 const FOR_EACH_INSTRUCTION: f32 = 4.0;
-/// For each lane of a vector instruction in straight code, by whether it computes or only moves data.
+/// For each lane of an SLP instruction, by whether it computes or only moves data.
 const FOR_A_COMPUTED_LANE: f32 = 2.0;
 const FOR_A_MOVED_LANE: f32 = 0.5;
 const MOST_LANES_PAID: u16 = 8;
-/// New scalar instructions earn as much as vectors do when they save this share of a part.
+/// New scalar instructions gain as much as vectors do when they save this share of a region.
 const FULL_SAVING: f32 = 0.3;
-/// In a function with loops, the code outside them earns only this share.
+/// In a function with loops, the code outside them counts for only this share.
 const OUTSIDE_LOOPS: f32 = 0.25;
-/// A small clone costs little, so credit earns this much again on top, up to the size that counts as small.
+/// A small clone costs little, so its gain counts this much again on top, up to the size that counts as small.
 const LEVERAGE: f32 = 3.0;
 const SMALL: f32 = 120.0;
 /// Vectorising may multiply the size by this before the clone has to pay for the growth.
@@ -40,39 +40,47 @@ const AWKWARD_SHARE: f32 = 0.2;
 const LEAST_LANES: usize = 4;
 const WIDE_VECTOR_BYTES: u128 = 32;
 
-/// A line and a column. The file is left out, since each body numbers its files in its own way.
-type Spot = (u32, u32);
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Shortfall {
+    #[error("its loops are too short for wider vectors")]
+    ShortLoops,
+    #[error("its vector loops spend their gain on shuffles")]
+    Shuffles,
+    #[error("too little of it gains for its size")]
+    LittleGain,
+    #[error("it has no loop or operation that could gain")]
+    NoGain,
+}
 
-/// The books of one clone.
 #[derive(Clone)]
-pub struct Account {
+pub struct Estimate {
     /// The source's loops, each without those inside it, and last the code outside them all.
-    parts: Vec<Part>,
-    /// The loops that may be vectorised, by each place in the source that they have. Inlining gives a place to several.
-    owners: FxHashMap<Spot, Vec<usize>>,
+    regions: Vec<Region>,
+    /// The loops that may be vectorised, by each source position that they have. Inlining gives a position to several.
+    owners: FxHashMap<Position, Vec<usize>>,
     /// Where the default version has vectors.
-    vectorised_anyway: FxHashSet<Spot>,
+    vectorised_anyway: FxHashSet<Position>,
     /// Where the loop vectoriser gave the clone vectors.
-    vectorised: FxHashSet<Spot>,
-    /// What vectors in straight code have earned, once that is known.
-    straight: Option<f32>,
+    vectorised: FxHashSet<Position>,
+    /// What SLP vectors gain, once that is known.
+    slp_gain: Option<f32>,
     /// The clone's own instructions, once it has any.
     grown_size: f32,
 }
 
 #[derive(Clone, Copy)]
-struct Part {
+struct Region {
     size: f32,
     /// What new scalar instructions save.
     saving: f32,
     vectors: Vectors,
-    straight_hope: f32,
+    slp_bound: f32,
     cost_per_byte: Option<f32>,
-    /// How many places in the source it has.
-    places: usize,
+    /// How many source positions it has.
+    positions: usize,
 }
 
-/// How a part is vectorised, or may yet be.
+/// How a region is vectorised, or may yet be.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Vectors {
     /// No better than in the default, if at all.
@@ -83,13 +91,13 @@ enum Vectors {
     Good,
 }
 
-impl Account {
+impl Estimate {
     /// For a function that has not been vectorised yet.
-    pub fn open(source: &Prospect) -> Self {
+    pub fn new(source: &Regions) -> Self {
         let function = source.function;
         let ranges = Unit::new(source.module, Options::default());
         let mut query = ranges.query(source.func);
-        let mut hope = |own: Loop, body: &[Value]| {
+        let mut at_best = |own: Loop, body: &[Value]| {
             if !source.may_vectorise(own, body) {
                 return Vectors::None;
             }
@@ -99,176 +107,163 @@ impl Account {
                 .is_some_and(|repeats| (repeats + 1) * source.bytes_in_one_trip(body) < WIDE_VECTOR_BYTES);
             if is_short { Vectors::TooShort } else { Vectors::Good }
         };
-        let (mut parts, mut owners) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
-        for (own, body) in source.parts() {
-            let vectors = own.map_or(Vectors::None, |own| hope(own, body));
-            let places = if vectors == Vectors::Good { source.places(body) } else { FxHashSet::default() };
-            places.iter().for_each(|&loc| owners.entry(loc).or_default().push(parts.len()));
-            parts.push(Part {
+        let (mut regions, mut owners) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        for (own, body) in source.iter() {
+            let vectors = own.map_or(Vectors::None, |own| at_best(own, body));
+            let positions =
+                if vectors == Vectors::Good { source.positions(body) } else { FxHashSet::default() };
+            positions.iter().for_each(|&loc| owners.entry(loc).or_default().push(regions.len()));
+            regions.push(Region {
                 size: costs::size(function, body),
                 saving: body.iter().map(|&value| costs::saving(function, value)).sum(),
                 vectors,
-                straight_hope: source.weight(own) * source.straight_hope(body),
+                slp_bound: source.weight(own) * source.slp_bound(body),
                 cost_per_byte: (vectors == Vectors::Good).then(|| costs::per_byte(function, body)).flatten(),
-                places: places.len(),
+                positions: positions.len(),
             });
         }
         let (vectorised_anyway, vectorised) = Default::default();
-        Self { parts, owners, vectorised_anyway, vectorised, straight: None, grown_size: 0.0 }
+        Self { regions, owners, vectorised_anyway, vectorised, slp_gain: None, grown_size: 0.0 }
     }
 
-    /// Takes note of the default version once it is vectorised: a clone earns nothing by doing the same.
-    pub fn compare_with(&mut self, default: &Prospect) {
-        let instructions = default.parts().flat_map(|(_, body)| body).copied();
-        let vector_work: Vec<_> =
-            instructions.filter(|&value| default.function.worked_on(value).is_vector()).collect();
-        self.vectorised_anyway = default.places(&vector_work);
+    /// Takes note of where the default version has vectors: a clone gains nothing by doing the same.
+    pub fn discount(&mut self, in_default: &FxHashSet<Position>) {
+        self.vectorised_anyway.clone_from(in_default);
     }
 
-    /// Keeps the credit of the loops that the clone has vectorised well.
-    pub fn after_loop_vectoriser(&mut self, clone: &Prospect) {
-        self.parts.iter_mut().for_each(|part| part.vectors = Vectors::None);
-        self.grown_size = clone.parts().map(|(_, body)| costs::size(clone.function, body)).sum();
+    /// Keeps the gain of the loops that the clone has vectorised well.
+    pub fn after_loop_vectoriser(&mut self, clone: &Regions) {
+        self.regions.iter_mut().for_each(|region| region.vectors = Vectors::None);
+        self.grown_size = clone.iter().map(|(_, body)| costs::size(clone.function, body)).sum();
         for (_, body) in clone.innermost_loops() {
-            if !body.iter().any(|&value| clone.function.worked_on(value).is_vector()) {
+            if !body.iter().any(|&value| clone.is_vector(value)) {
                 continue;
             }
-            let (places, cost) = (clone.places(body), costs::per_byte(clone.function, body));
+            let (positions, cost) = (clone.positions(body), costs::per_byte(clone.function, body));
             let has_wide = body.iter().any(|&value| is_wide(clone.function.worked_on(value)));
             let least = if has_wide { LEAST_WIDE_SPEED_UP } else { LEAST_NARROW_SPEED_UP };
             let is_better = body.iter().any(|&value| self.is_better_vector(clone, value));
             let awkward =
                 body.iter().filter(|&&value| costs::is_awkward_at_baseline(clone.function, value)).count();
             let is_eased = !has_wide && awkward as f32 >= AWKWARD_SHARE * costs::size(clone.function, body);
-            for source in self.sources_of(&places) {
-                let part = &mut self.parts[source];
+            for source in self.sources_of(&positions) {
+                let region = &mut self.regions[source];
                 let is_faster =
-                    part.cost_per_byte.zip(cost).is_none_or(|(scalar, own)| scalar >= least * own);
+                    region.cost_per_byte.zip(cost).is_none_or(|(scalar, own)| scalar >= least * own);
                 if is_better {
-                    part.vectors = part.vectors.max(if is_faster || is_eased {
+                    region.vectors = region.vectors.max(if is_faster || is_eased {
                         Vectors::Good
                     } else {
                         Vectors::Shuffled
                     });
                 }
-                part.straight_hope = 0.0;
+                region.slp_bound = 0.0;
             }
-            self.vectorised.extend(places);
+            self.vectorised.extend(positions);
         }
     }
 
-    /// The source's loops that a vector loop with these places was made from: the smallest of those that share the most
-    /// places with it. It may lack many of theirs, since one vector operation can stand for several.
-    fn sources_of(&self, places: &FxHashSet<Spot>) -> Vec<usize> {
+    /// The source's loops that a vector loop with these positions was made from: the smallest of those that share the most
+    /// positions with it. It may lack many of theirs, since one vector operation can stand for several.
+    fn sources_of(&self, positions: &FxHashSet<Position>) -> Vec<usize> {
         let mut shared = FxHashMap::<usize, usize>::default();
-        for &owner in places.iter().filter_map(|loc| self.owners.get(loc)).flatten() {
+        for &owner in positions.iter().filter_map(|loc| self.owners.get(loc)).flatten() {
             *shared.entry(owner).or_default() += 1;
         }
-        let fit = |owner: &usize| (shared[owner], Reverse(self.parts[*owner].places));
-        let best = shared.keys().map(fit).max().filter(|&(count, _)| 2 * count >= places.len());
+        let fit = |owner: &usize| (shared[owner], Reverse(self.regions[*owner].positions));
+        let best = shared.keys().map(fit).max().filter(|&(count, _)| 2 * count >= positions.len());
         shared.keys().copied().filter(|owner| Some(fit(owner)) == best).collect()
     }
 
-    /// Settles what straight code has earned.
-    pub fn after_straight_vectoriser(&mut self, clone: &Prospect) {
-        let earned = |(own, body): (Option<Loop>, &[Value])| {
-            let is_straight =
-                |value: Value| clone.spot(value).is_some_and(|loc| !self.vectorised.contains(&loc));
-            let gains = body
-                .iter()
-                .copied()
-                .filter(|&value| is_straight(value) && self.is_better_vector(clone, value));
-            clone.weight(own) * gains.map(|value| clone.lane_credit(value)).sum::<f32>()
+    /// Replaces the bound on SLP by what it gained.
+    pub fn after_slp_vectoriser(&mut self, clone: &Regions) {
+        let gain_of = |(own, body): (Option<Loop>, &[Value])| {
+            let is_slp =
+                |value: Value| clone.position(value).is_some_and(|loc| !self.vectorised.contains(&loc));
+            let gains =
+                body.iter().copied().filter(|&value| is_slp(value) && self.is_better_vector(clone, value));
+            clone.weight(own) * gains.map(|value| clone.lane_gain(value)).sum::<f32>()
         };
-        self.straight = Some(clone.parts().map(earned).sum());
+        self.slp_gain = Some(clone.iter().map(gain_of).sum());
     }
 
     /// Whether it is wide, or is vector work that the default does in scalars or in several instructions.
-    fn is_better_vector(&self, clone: &Prospect, value: Value) -> bool {
+    fn is_better_vector(&self, clone: &Regions, value: Value) -> bool {
         let ty = clone.function.worked_on(value);
-        let is_new = clone.spot(value).is_some_and(|loc| !self.vectorised_anyway.contains(&loc));
+        let is_new = clone.position(value).is_some_and(|loc| !self.vectorised_anyway.contains(&loc));
         is_wide(ty)
             || ty.is_vector()
                 && clone.computes(value)
                 && (is_new || costs::is_awkward_at_baseline(clone.function, value))
     }
 
-    /// Why the clone cannot pay, on the books so far.
-    pub fn objection(&self) -> Option<&'static str> {
-        let (outside, loops) = self.parts.split_last()?;
+    /// Why the clone cannot pay, on what is known so far.
+    pub fn shortfall(&self) -> Option<Shortfall> {
+        let (outside, loops) = self.regions.split_last()?;
         let outside_share = if loops.is_empty() { 1.0 } else { OUTSIDE_LOOPS };
-        let straight =
-            self.straight.unwrap_or_else(|| self.parts.iter().map(|part| part.straight_hope).sum());
-        let credit = loops.iter().map(Part::loop_credit).sum::<f32>()
-            + outside_share * outside.scalar_gain() * FOR_EACH_INSTRUCTION * outside.size
-            + straight;
-        let size = self.parts.iter().map(|part| part.size).sum::<f32>().max(self.grown_size / FREE_GROWTH);
-        let has = |vectors| loops.iter().any(|part| part.vectors == vectors);
-        if credit > 0.0 && credit + (LEVERAGE * credit).min(SMALL) >= size {
+        let slp_gain =
+            self.slp_gain.unwrap_or_else(|| self.regions.iter().map(|region| region.slp_bound).sum());
+        let gain = loops.iter().map(Region::loop_gain).sum::<f32>()
+            + outside_share * outside.scalar_share() * FOR_EACH_INSTRUCTION * outside.size
+            + slp_gain;
+        let size =
+            self.regions.iter().map(|region| region.size).sum::<f32>().max(self.grown_size / FREE_GROWTH);
+        let has = |vectors| loops.iter().any(|region| region.vectors == vectors);
+        if gain > 0.0 && gain + (LEVERAGE * gain).min(SMALL) >= size {
             None
         } else if has(Vectors::TooShort) && !has(Vectors::Good) {
-            Some("its loops are too short for wider vectors")
+            Some(Shortfall::ShortLoops)
         } else if has(Vectors::Shuffled) && !has(Vectors::Good) {
-            Some("its vector loops spend their gain on shuffles")
-        } else if credit > 0.0 {
-            Some("too little of it gains for its size")
+            Some(Shortfall::Shuffles)
+        } else if gain > 0.0 {
+            Some(Shortfall::LittleGain)
         } else {
-            Some("it has no loop or operation that could gain")
+            Some(Shortfall::NoGain)
         }
     }
 }
 
-impl Part {
-    fn loop_credit(&self) -> f32 {
+impl Region {
+    fn loop_gain(&self) -> f32 {
         let full = FOR_A_LOOP + FOR_EACH_INSTRUCTION * self.size;
         match self.vectors {
             Vectors::Good => full,
             Vectors::Shuffled => FOR_A_LOOP,
-            Vectors::None | Vectors::TooShort => self.scalar_gain() * full,
+            Vectors::None | Vectors::TooShort => self.scalar_share() * full,
         }
     }
 
     /// From 0 to 1. A small saving counts for less than its share, since it is lost among the other instructions.
-    fn scalar_gain(&self) -> f32 {
+    fn scalar_share(&self) -> f32 {
         (self.saving / self.size.max(1.0) / FULL_SAVING).min(1.0).powi(2)
     }
 }
 
-impl Prospect<'_> {
-    /// The places in the source of the instructions that work on data.
-    pub(super) fn places(&self, instructions: &[Value]) -> FxHashSet<Spot> {
-        let works = |&&value: &&Value| !matches!(self.function[value].op, Op::Phi(_) | Op::Address(_));
-        instructions.iter().filter(works).filter_map(|&value| self.spot(value)).collect()
-    }
-
-    fn spot(&self, value: Value) -> Option<Spot> {
-        self.function[value].loc.map(|loc| (loc.line, loc.column))
-    }
-
-    /// How much of its credit a part gets.
-    fn weight(&self, part: Option<Loop>) -> f32 {
-        if part.is_none() && self.has_loop() { OUTSIDE_LOOPS } else { 1.0 }
+impl Regions<'_> {
+    /// How much of its gain a region gets.
+    fn weight(&self, region: Option<Loop>) -> f32 {
+        if region.is_none() && self.has_loop() { OUTSIDE_LOOPS } else { 1.0 }
     }
 
     fn computes(&self, value: Value) -> bool {
         !matches!(self.function[value].op, Op::Load(_) | Op::Store(..) | Op::Phi(_))
     }
 
-    fn lane_credit(&self, value: Value) -> f32 {
+    fn lane_gain(&self, value: Value) -> f32 {
         let Type::Vector(vector) = self.function.worked_on(value) else { return 0.0 };
         f32::from(vector.lanes.min(MOST_LANES_PAID))
             * if self.computes(value) { FOR_A_COMPUTED_LANE } else { FOR_A_MOVED_LANE }
     }
 
-    /// The most that vectors in straight code could earn. That needs a block that goes through an array, as an unrolled
+    /// The most that SLP vectors could gain. That needs a block that goes through an array, as an unrolled
     /// kernel does, or vectors that are already in the source.
-    fn straight_hope(&self, instructions: &[Value]) -> f32 {
+    fn slp_bound(&self, instructions: &[Value]) -> f32 {
         let (mut runs, mut sizes) = (FxHashMap::<_, usize>::default(), FxHashMap::<_, f32>::default());
         let mut vectors = 0.0;
         for &value in instructions {
             let (data, ty) = (&self.function[value], self.function.worked_on(value));
             *sizes.entry(data.block).or_default() += 1.0;
-            vectors += self.lane_credit(value);
+            vectors += self.lane_gain(value);
             if let Op::Load(place) | Op::Store(place, _) = data.op {
                 let base = self.root(place.base);
                 *runs.entry((data.block, base, ty, matches!(data.op, Op::Load(_)))).or_default() += 1;

@@ -1,0 +1,122 @@
+//! Why a version stays or goes, in the words of the record.
+
+use primrose_versions::classes;
+use primrose_versions::float::Hazard;
+use primrose_versions::profile::Evidence;
+use primrose_versions::profitability::Shortfall;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Reason {
+    #[error(transparent)]
+    Obstacle(#[from] Obstacle),
+    #[error("the baseline includes {0}")]
+    InBaseline(String),
+    #[error("the flags leave nothing of {0} to use")]
+    AllForbidden(String),
+    #[error("--keep-all keeps each clone whose code differs")]
+    KeepAll,
+    #[error(transparent)]
+    Profile(Evidence),
+    #[error(transparent)]
+    Unprofitable(#[from] Shortfall),
+    #[error("{0} (--relaxed-float allows that)")]
+    Float(#[from] Hazard),
+    #[error("its floats could not be compared with the default's")]
+    FloatsUnseen,
+    #[error("its loops were moved to functions that run in threads, which have their own clones")]
+    Parallelised,
+    #[error("it would call `{0}`, which is optimised out of the default and may not exist")]
+    NeedsCallee(String),
+    #[error("an operand of inline assembly or of an intrinsic is a constant only in the default")]
+    NeedsConstant,
+    #[error("its analysis failed: {0}")]
+    AnalysisFailed(String),
+    #[error("the compiler made no code for it")]
+    NoCode,
+    #[error("the assembler refuses this file's clones for the target: {0}")]
+    AssemblerRefuses(String),
+    #[error("the unit does not assemble")]
+    DoesNotAssemble,
+    #[error("hand-written, and defined in another file")]
+    DefinedElsewhere,
+    #[error(transparent)]
+    Code(classes::Reason),
+}
+
+/// Something in a function or its flags that would make a clone wrong, unwelcome or futile.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Obstacle {
+    #[error("it is an interrupt handler, or saves every register as one does")]
+    Interrupt,
+    #[error("it is naked")]
+    Naked,
+    #[error("it is an ifunc resolver")]
+    Resolver,
+    #[error("it is marked noclone")]
+    NoClone,
+    #[error("it has a target of its own")]
+    OwnTarget,
+    #[error("it is placed in a section of its own, which may be copied or run apart")]
+    OwnSection,
+    #[error("it uses __builtin_apply, whose block of registers depends on the target")]
+    ForwardsRegisters,
+    #[error("the compiler adds it after all other functions")]
+    Late,
+    #[error("a copy would lose its instrumentation for -fgnu-tm")]
+    Transactional,
+    #[error("it takes the address of a label")]
+    LabelAddress,
+    #[error("it is the target of a non-local goto, so the compiler cannot copy it")]
+    NonLocalGoto,
+    #[error("its entry is laid out for patching, which leaves no place for a stub")]
+    Patchable,
+    #[error("the linker rewrites its entry for -fsplit-stack, which leaves no place for a stub")]
+    SplitStack,
+    #[error("it is not optimised")]
+    Unoptimised,
+    #[error("it is optimised for size")]
+    ForSize,
+    #[error("it hardly ever runs")]
+    Cold,
+    #[error("it passes wide vector arguments, whose ABI depends on the target")]
+    VectorAbi,
+    #[error("a register is reserved that aligning the stack for wider vectors needs")]
+    ReservedRegister,
+    #[error("-msve-vector-bits would tie it to one vector length, and the default runs with any")]
+    FixedVectorLength,
+    #[error("its inline assembly defines a label")]
+    AsmLabel,
+    #[error("its inline assembly has directives that must appear once")]
+    AsmDirective,
+    #[error("its inline assembly takes the registers that aligning the stack for wider vectors needs")]
+    AsmTakesFramePointer,
+    #[error("its inline assembly names vector registers that the compiler is not told of")]
+    AsmHidesRegisters,
+    #[error("its inline assembly has vector operands, and may change the rest of the vector registers")]
+    AsmVectorOperands,
+    #[error("its inline assembly may use a macro, whose effects are unknown")]
+    AsmMacro,
+}
+
+impl Obstacle {
+    pub(super) fn rules_out_gain(self) -> bool {
+        matches!(self, Self::Unoptimised | Self::ForSize | Self::Cold)
+    }
+
+    /// Clones that the source declares are made unless they would be wrong.
+    pub(super) fn stops(self, is_declared: bool) -> bool {
+        !is_declared
+            || !(self.rules_out_gain() || matches!(self, Self::NoClone | Self::OwnTarget | Self::OwnSection))
+    }
+}
+
+/// What to tell a user whose flags keep loops from gaining.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Hint {
+    #[error("nothing is vectorised at {levels}; build with -O3")]
+    NoVectoriser { levels: &'static str },
+    #[error("{compiler} {version} hardly vectorises at -O2; build with -O3")]
+    CheapVectoriser { compiler: &'static str, version: u32 },
+    #[error("the flags turn vectorising off; add {flags}")]
+    TurnedOff { flags: &'static str },
+}

@@ -1,0 +1,101 @@
+//! What a function's IR says of a clone before there is machine code: whether it could be worth its bytes.
+
+mod costs;
+mod estimate;
+mod scalar_loops;
+
+use cranelift_entity::SecondaryMap;
+use primrose_ir::graph::{Dominators, Loop, Loops};
+use primrose_ir::{Block, Func, Function, Module, Op, Signature, Value};
+use rustc_hash::FxHashSet;
+
+pub use self::estimate::{Estimate, Shortfall};
+
+/// A line and a column. The file is left out, since each body numbers its files in its own way.
+pub type Position = (u32, u32);
+
+/// A function's instructions by region: each loop without its inner loops, and the code outside them all.
+pub struct Regions<'a> {
+    pub module: &'a Module,
+    pub func: Func,
+    pub function: &'a Function,
+    pub loops: Loops,
+    bodies: SecondaryMap<Loop, Body>,
+    /// The instructions that are in no loop.
+    outside: Vec<Value>,
+}
+
+/// A loop's own blocks, without those of its inner loops.
+#[derive(Clone, Default)]
+struct Body {
+    /// Each comes after its operands, phis aside.
+    instructions: Vec<Value>,
+    exits: usize,
+    has_inner: bool,
+}
+
+impl<'a> Regions<'a> {
+    pub fn new(module: &'a Module, func: Func) -> Self {
+        let function = &module[func];
+        let dominators = Dominators::new(function);
+        let loops = Loops::new(function, &dominators);
+        let (mut bodies, mut outside) = (SecondaryMap::<Loop, Body>::new(), Vec::new());
+        for &block in dominators.preorder() {
+            let Some(own) = loops.innermost(block) else {
+                outside.extend(&function[block].insts);
+                continue;
+            };
+            bodies[own].instructions.extend(&function[block].insts);
+            bodies[own].exits +=
+                function.successors(block).filter(|&next| !loops.contains(own, next)).count();
+        }
+        loops
+            .loops
+            .values()
+            .filter_map(|inner| inner.parent)
+            .for_each(|outer| bodies[outer].has_inner = true);
+        Self { module, func, function, loops, bodies, outside }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        !self.loops.loops.is_empty()
+    }
+
+    pub fn signature(&self) -> Signature {
+        Signature::of(self.module, self.function)
+    }
+
+    /// The headers of the innermost loops that are `wanted`.
+    pub fn headers(&self, mut wanted: impl FnMut(Loop, &[Value]) -> bool) -> Vec<Block> {
+        let found = self.innermost_loops().filter(|&(own, body)| wanted(own, body));
+        found.map(|(own, _)| self.loops[own].header).collect()
+    }
+
+    pub fn innermost_loops(&self) -> impl Iterator<Item = (Loop, &[Value])> {
+        self.iter().filter_map(|(own, body)| Some((own.filter(|&own| !self.bodies[own].has_inner)?, body)))
+    }
+
+    /// Each loop with its own instructions, and last the instructions that are in no loop.
+    pub fn iter(&self) -> impl Iterator<Item = (Option<Loop>, &[Value])> {
+        let loops = self.loops.loops.keys().map(|own| (Some(own), &self.bodies[own].instructions[..]));
+        loops.chain([(None, &self.outside[..])])
+    }
+
+    pub fn is_vector(&self, value: Value) -> bool {
+        self.function.worked_on(value).is_vector()
+    }
+
+    /// The source positions of those instructions that work on data.
+    pub fn positions<'v>(&self, instructions: impl IntoIterator<Item = &'v Value>) -> FxHashSet<Position> {
+        let works = |&&value: &&Value| !matches!(self.function[value].op, Op::Phi(_) | Op::Address(_));
+        instructions.into_iter().filter(works).filter_map(|&value| self.position(value)).collect()
+    }
+
+    pub fn vector_positions(&self) -> FxHashSet<Position> {
+        self.positions(self.iter().flat_map(|(_, body)| body).filter(|&&value| self.is_vector(value)))
+    }
+
+    fn position(&self, value: Value) -> Option<Position> {
+        self.function[value].loc.map(|loc| (loc.line, loc.column))
+    }
+}
