@@ -5,6 +5,7 @@ pub mod assembly;
 pub mod cache;
 pub mod files;
 mod memory_file;
+pub mod source;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,6 +1,8 @@
-//! A source file's lines, numbered as the compiler numbers them: each ends in LF, CR LF or a CR alone.
+//! A source file's lines, numbered as the compiler numbers them, and fit to print.
 
 use std::ops::Range;
+
+use primrose_base::source::line_ranges;
 
 use crate::wording::is_unprintable;
 
@@ -15,7 +17,7 @@ impl SourceText {
     pub fn new(bytes: &[u8]) -> Self {
         let mut source = Self { text: String::with_capacity(bytes.len()), lines: Vec::new() };
         let whole = String::from_utf8_lossy(bytes);
-        for line in whole.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')) {
+        for line in line_ranges(whole.as_bytes()).map(|range| &whole[range]) {
             let start = source.text.len();
             for (index, part) in line.split(is_unprintable).enumerate() {
                 source.text.extend([if index > 0 { " " } else { "" }, part]);

@@ -3,8 +3,11 @@
 //! `v > 9 ? 9 : v` and `v >= 9 ? 9 : v` fold alike, but take different arms when `v` is 9. Only the text still tells.
 
 use bstr::{BStr, BString, ByteSlice};
+use primrose_base::source;
 use primrose_planner::cover::text::Texts;
 use serde::{Deserialize, Serialize};
+
+type Tokens<'t> = &'t [&'t BStr];
 
 /// As `plugin/cover_folded.cc` sends it.
 #[derive(Deserialize)]
@@ -168,7 +171,7 @@ impl Computed {
 }
 
 /// The test and the arms of a `?:`.
-fn operands<'t, 's>(tokens: &'t [&'s BStr]) -> Option<[&'t [&'s BStr]; 3]> {
+fn operands<'t>(tokens: Tokens<'t>) -> Option<[Tokens<'t>; 3]> {
     let (test, arms) = split_at_outer(without_brackets(tokens), "?")?;
     let (first, second) = split_at_outer(arms, ":")?;
     Some([test, first, second])
@@ -178,7 +181,7 @@ fn ends_in_conditional(tokens: &[&BStr]) -> bool {
     tokens.last().is_some_and(|&last| last == "?" || last == ":")
 }
 
-fn without_brackets<'t, 's>(tokens: &'t [&'s BStr]) -> &'t [&'s BStr] {
+fn without_brackets<'t>(tokens: Tokens<'t>) -> Tokens<'t> {
     match tokens {
         [open, inner @ .., _]
             if *open == "(" && split_at_outer(tokens, ")").is_some_and(|(_, rest)| rest.is_empty()) =>
@@ -190,10 +193,7 @@ fn without_brackets<'t, 's>(tokens: &'t [&'s BStr]) -> &'t [&'s BStr] {
 }
 
 /// The tokens before and after the first `separator` that is in no brackets, or that closes them.
-fn split_at_outer<'t, 's>(
-    tokens: &'t [&'s BStr],
-    separator: &str,
-) -> Option<(&'t [&'s BStr], &'t [&'s BStr])> {
+fn split_at_outer<'t>(tokens: Tokens<'t>, separator: &str) -> Option<(Tokens<'t>, Tokens<'t>)> {
     let mut depth = 0;
     let at = tokens.iter().position(|&token| {
         depth += nesting(token);
@@ -202,36 +202,9 @@ fn split_at_outer<'t, 's>(
     Some((&tokens[..at], &tokens[at + 1..]))
 }
 
-/// Words and punctuation, without comments. A literal in quotes is one token.
-fn tokens(mut text: &[u8]) -> Vec<&BStr> {
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte) || !byte.is_ascii();
-    let mut tokens = Vec::new();
-    while let [first, rest @ ..] = text.trim_ascii_start() {
-        text = text.trim_ascii_start();
-        let is_comment = text.starts_with(b"/*") || text.starts_with(b"//");
-        let length = match (first, rest.first()) {
-            (b'/', Some(b'*')) => text.find("*/").map(|at| at + 2),
-            (b'/', Some(b'/')) => text.find_byte(b'\n'),
-            (b'"' | b'\'', _) => {
-                let mut is_escaped = false;
-                let closes = |byte: &u8| {
-                    let is_plain = !std::mem::take(&mut is_escaped);
-                    is_escaped = is_plain && *byte == b'\\';
-                    is_plain && byte == first
-                };
-                rest.iter().position(closes).map(|at| at + 2)
-            }
-            (b'<' | b'>', Some(b'='))
-            | (b'-' | b'>', Some(b'>'))
-            | (b'<', Some(b'<'))
-            | (b':', Some(b':')) => Some(2),
-            _ => text.iter().position(|byte| !is_word(byte)).map(|length| length.max(1)),
-        };
-        let (token, after) = text.split_at(length.unwrap_or(text.len()));
-        tokens.extend((!is_comment && token != b"\\").then_some(token.as_bstr()));
-        text = after;
-    }
-    tokens
+fn tokens(text: &[u8]) -> Vec<&BStr> {
+    // A line still continues if spaces follow its backslash.
+    source::tokens(text).iter().map(|token| token.text.as_bstr()).filter(|&token| token != "\\").collect()
 }
 
 fn nesting(token: &BStr) -> i32 {
@@ -239,7 +212,7 @@ fn nesting(token: &BStr) -> i32 {
 }
 
 /// The tokens before the last `?` that is in no brackets, back to an open bracket or an earlier operand.
-fn condition<'t, 's>(tokens: &'t [&'s BStr]) -> Option<&'t [&'s BStr]> {
+fn condition<'t>(tokens: Tokens<'t>) -> Option<Tokens<'t>> {
     let back_to = |tokens: &[&BStr], stops: &[&str]| {
         let mut depth = 0;
         tokens.iter().rposition(|&token| {
@@ -252,7 +225,7 @@ fn condition<'t, 's>(tokens: &'t [&'s BStr]) -> Option<&'t [&'s BStr]> {
 }
 
 /// The two sides of a condition's one relational operator, and that operator.
-fn comparison<'t, 's>(tokens: &'t [&'s BStr]) -> Option<(&'t [&'s BStr], &'s BStr, &'t [&'s BStr])> {
+fn comparison<'t>(tokens: Tokens<'t>) -> Option<(Tokens<'t>, &'t BStr, Tokens<'t>)> {
     let mut depth = 0;
     let outer = tokens.iter().enumerate().filter(|&(_, &token)| {
         depth += nesting(token);

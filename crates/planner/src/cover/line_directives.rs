@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
 use primrose_base::files::read_plain_file;
+use primrose_base::source::without_byte_order_mark;
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -23,9 +24,9 @@ impl LineDirectives {
     pub fn read(&mut self, name: &BStr) {
         let file = self.locate(name);
         let (Some(text), Ok(file)) = (read_plain_file(file), std::path::absolute(file)) else { return };
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let lines = without_byte_order_mark(&text).lines();
         let directives: Vec<_> =
-            (2..).zip(text.lines()).filter_map(|(next, line)| Directive::parse(line, next)).collect();
+            (2..).zip(lines).filter_map(|(next, line)| Directive::parse(line, next)).collect();
         let restoring = || directives.iter().filter(|found| found.restores_numbering).map(Directive::path);
         let own_name = restoring().find(|name| file.ends_with(name));
         let generators_folder = own_name.and_then(|name| file.ancestors().nth(name.iter().count()));

@@ -4,9 +4,8 @@
 
 use std::ops::RangeInclusive;
 
+use primrose_base::source::{Token, tokens};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::tokens::{Token, tokens};
 
 pub type Names<'t> = FxHashSet<&'t [u8]>;
 

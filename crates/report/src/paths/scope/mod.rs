@@ -6,7 +6,6 @@ mod files;
 mod macros;
 mod markers;
 mod sources;
-mod tokens;
 
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};

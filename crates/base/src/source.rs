@@ -1,10 +1,28 @@
-//! Splits C and C++ into preprocessing tokens, as far as it takes to tell names from comments and literals.
+//! Splits source text as a C compiler does: into lines, and into preprocessing tokens as far as it takes to tell
+//! names from comments and literals.
+
+use std::ops::Range;
 
 use bstr::ByteSlice;
 
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// Where each line is, without its end: LF, CR LF or a CR alone. Only the last of those begins a line at the text's end.
+pub fn line_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = text.len() - without_byte_order_mark(text).len();
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty() || text.ends_with(b"\r"))?;
+        let line = start..start + rest.find_byteset(b"\r\n").unwrap_or(rest.len());
+        start = line.end + line_end(&text[line.end..]).max(1);
+        Some(line)
+    })
+}
+
 #[derive(Clone, Copy)]
 pub struct Token<'t> {
-    /// A name, a number, a literal, or one character.
+    /// A name, a number, a literal, one of `<=`, `>=`, `<<`, `>>`, `->` and `::`, or one character.
     pub text: &'t [u8],
     pub line: u32,
     /// It is the first of a line that does not continue another.
@@ -24,7 +42,7 @@ fn is_in_word(byte: u8) -> bool {
 }
 
 pub fn tokens(text: &[u8]) -> Vec<Token<'_>> {
-    let mut rest = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let mut rest = without_byte_order_mark(text);
     let (mut tokens, mut line, mut is_first, mut follows_space) = (Vec::new(), 1, true, false);
     while !rest.is_empty() {
         let (length, is_token) = match rest {
@@ -38,6 +56,9 @@ pub fn tokens(text: &[u8]) -> Vec<Token<'_>> {
             [b'/', b'/', ..] => (until(rest, None), false),
             [quote @ (b'"' | b'\''), ..] => (until(rest, Some(*quote)), true),
             [first, ..] if is_in_word(*first) => (word(rest), true),
+            [b'<', b'=' | b'<', ..] | [b'>', b'=' | b'>', ..] | [b'-', b'>', ..] | [b':', b':', ..] => {
+                (2, true)
+            }
             _ => (1, true),
         };
         let (text, after) = rest.split_at(length);
