@@ -2,9 +2,9 @@
 // anything is inlined or optimised.
 #include "cover.h"
 #include "export.h"
-#include "hooks.h"
 
 #include "cover_added.cc"
+#include "cover_demangle.cc"
 #include "cover_describe.cc"
 #include "cover_edit.cc"
 #include "cover_folded.cc"
@@ -32,14 +32,13 @@ bool is_in_scope(tree decl) { return is_in_scope(DECL_SOURCE_LOCATION(decl)) || 
 
 bool is_initialiser_of_globals(tree decl) {
   return TREE_CODE(decl) == FUNCTION_DECL && DECL_ARTIFICIAL(decl) &&
-         origins::starts_with_any(origins::name_of(decl), {"__static_initialization_and_destruction", "__tls_init"});
+         starts_with_any(name_of(decl), {"__static_initialization_and_destruction", "__tls_init"});
 }
 
 bool can_instrument(cgraph_node *node) {
   tree attributes = DECL_ATTRIBUTES(node->decl);
   return node->get_fun() && node->get_fun()->cfg && !(node->offloadable && g->have_offload) &&
-         !lookup_attribute("naked", attributes) &&
-         !lookup_attribute("no_profile_instrument_function", attributes);
+         !lookup_attribute("naked", attributes) && !lookup_attribute("no_profile_instrument_function", attributes);
 }
 
 void send_included_files() {

@@ -1,10 +1,26 @@
 // Coverage: each function's blocks go to primrose, and the edits that come back are applied.
 #pragma once
 
+#include "hooks.h"
 #include "wire.h"
 
 namespace primrose {
 namespace cover {
+
+inline const char *name_of(const_tree decl) {
+  return decl && DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "";
+}
+
+inline bool starts_with_any(const char *name, std::initializer_list<const char *> prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(), [&](const char *prefix) { return startswith(name, prefix); });
+}
+
+// A location without its range and its block.
+inline location_t caret_of(const_tree node) { return get_pure_location(EXPR_LOCATION(node)); }
+inline location_t caret_of(const gimple *statement) { return get_pure_location(gimple_location(statement)); }
+
+// Empty if it is no C++ name, or too long.
+std::string demangled(const char *symbol);
 
 // The things in one block that an edit can name, in the order that they were described.
 struct Described {
@@ -13,11 +29,32 @@ struct Described {
   std::vector<edge> exits;
 };
 
-// Appends the current function as a `description::Function`.
+// Appends the current function as a `cover::Request::Function`.
 std::vector<Described> describe(Request &request);
 
-// Applies a `edits::Edits` to the current function.
+// Applies what `cover::write_edits` wrote to the current function.
 void apply(Reply &reply, const std::vector<Described> &blocks);
+
+// `description::Callee`.
+enum class Callee { other, may_recurse, empty };
+
+Callee callee_of(gimple *statement);
+
+// Looks at the function's body while it has none of our code.
+void note_callee(tree decl);
+
+// Reads a `tail_calls::HiddenTailCall` and copies its code, which must have none of ours yet.
+class UnmeasuredCopy {
+public:
+  UnmeasuredCopy(Reply &reply, const std::vector<Described> &blocks);
+
+  // Has the copy run in place of the call if `condition` is not zero.
+  void enter_if(tree condition) const;
+
+private:
+  gimple *call_;
+  basic_block start_;
+};
 
 // Whether the function is of the files that are being covered.
 bool is_in_scope(tree decl);

@@ -45,8 +45,8 @@ void mark_null_check(tree choice) {
     std::swap(then, otherwise);
   const location_t where = EXPR_LOCATION(test);
   const bool is_silenced = warning_suppressed_p(test, OPT_Waddress) || warning_suppressed_p(test, OPT_Wnonnull_compare);
-  const bool is_unwritten = !EXPR_HAS_LOCATION(test) || !EXPR_HAS_LOCATION(choice) ||
-                            get_pure_location(where) == get_pure_location(EXPR_LOCATION(choice));
+  const bool is_unwritten =
+      !EXPR_HAS_LOCATION(test) || !EXPR_HAS_LOCATION(choice) || get_pure_location(where) == caret_of(choice);
   const bool deletes = then && VOID_TYPE_P(TREE_TYPE(choice)) && is_silenced && is_unwritten &&
                        (!otherwise || !TREE_SIDE_EFFECTS(otherwise));
   const bool converts = then && otherwise && POINTER_TYPE_P(TREE_TYPE(then)) && (is_unwritten || !is_operator(where)) &&
@@ -64,7 +64,7 @@ location_t test_location(tree choice) {
   tree test = COND_EXPR_COND(choice);
   while (TREE_CODE(test) == TRUTH_NOT_EXPR || TREE_CODE(test) == SAVE_EXPR || COMPARISON_CLASS_P(test))
     test = TREE_OPERAND(test, 0);
-  return get_pure_location(EXPR_LOCATION(test));
+  return caret_of(test);
 }
 
 // `isinf` and `fpclassify` become tests of a magnitude, one inside another, all at the call.
@@ -130,7 +130,7 @@ void join_parts(tree condition) {
     if (!is_logical(test))
       parts.insert(part_compared(test));
     if (EXPR_HAS_LOCATION(test))
-      locations.insert(get_pure_location(EXPR_LOCATION(test)));
+      locations.insert(caret_of(test));
   });
   if (!parts.count(2))
     return;
@@ -148,8 +148,8 @@ void note_conditional(tree choice) {
   const location_t where = EXPR_LOCATION(choice), start = get_start(where);
   const auto is_jump = [](tree arm) { return !arm || TREE_CODE(arm) == GOTO_EXPR; };
   // GCC makes conditionals of `&&` and `||` too, and of a loop's test.
-  const bool is_made = get_pure_location(EXPR_LOCATION(COND_EXPR_COND(choice))) == get_pure_location(where) &&
-                       is_logical(COND_EXPR_COND(choice));
+  const bool is_made =
+      caret_of(COND_EXPR_COND(choice)) == get_pure_location(where) && is_logical(COND_EXPR_COND(choice));
   if (!is_operator(where) || is_made || is_jump(COND_EXPR_THEN(choice)) || is_jump(COND_EXPR_ELSE(choice)))
     return;
   for (location_t own : {where, get_finish(where)})
@@ -157,7 +157,7 @@ void note_conditional(tree choice) {
       conditions.emplace(get_pure_location(own), start);
 }
 
-// A coroutine keeps the value of a condition that awaits in a variable. With a constant on each way, that is a flag.
+// A coroutine keeps the value of a condition that awaits in a variable. With a constant on each edge, that is a flag.
 void branch_on_condition(tree store) {
   tree value = TREE_OPERAND(store, 1), type = TREE_TYPE(value);
   if (is_awaited_condition(TREE_OPERAND(store, 0)) && !CONSTANT_CLASS_P(value) && TREE_CODE(value) != COND_EXPR)
@@ -171,14 +171,12 @@ bool is_front_ends_test(const gcond *test) {
   using namespace trees;
   tree constant = gimple_cond_rhs(test);
   tree name = TREE_CODE(constant) == INTEGER_CST ? TYPE_NAME(TREE_TYPE(constant)) : NULL_TREE;
-  return (name && TREE_CODE(name) == IDENTIFIER_NODE && id_equal(name, added_null)) ||
-         expansions.count(get_pure_location(gimple_location(test)));
+  return (name && TREE_CODE(name) == IDENTIFIER_NODE && id_equal(name, added_null)) || expansions.count(caret_of(test));
 }
 
 bool stores_ordering(const gimple *statement) {
   tree result = is_gimple_assign(statement) ? get_base_address(gimple_assign_lhs(statement)) : NULL_TREE;
-  return result && DECL_P(result) &&
-         trees::orderings.count({DECL_UID(result), get_pure_location(gimple_location(statement))});
+  return result && DECL_P(result) && trees::orderings.count({DECL_UID(result), caret_of(statement)});
 }
 
 location_t counted_location(location_t where) {

@@ -1,11 +1,10 @@
 // A function as coverage needs it: each statement's origin, hazard and variables, and each edge's meaning.
 #include "cover.h"
 #include "cover_origin.h"
-#include "cover_tail_calls.h"
-#include "demangle.h"
 
 #include <gimple-walk.h>
 #include <tree-cfg.h>
+#include <tree-inline.h>
 
 namespace primrose {
 namespace cover {
@@ -130,37 +129,36 @@ void write_value(Request &request, gimple *statement) {
     request.number(unknown);
 }
 
-// An `Option<description::Test>`: which exit each value of a temporary takes.
-void write_test(Request &request, gimple *last, Branch branch, const std::vector<edge> &exits) {
-  const auto exit_to = [&](basic_block target) {
-    return std::find_if(exits.begin(), exits.end(), [&](edge way) { return way->dest == target; }) - exits.begin();
-  };
+// An `Option<description::Test>`: which exit each value of a temporary, or of a switch's index, takes.
+void write_test(Request &request, gimple *last, const std::vector<edge> &exits) {
   gcond *test = safe_dyn_cast<gcond *>(last);
   gswitch *choice = safe_dyn_cast<gswitch *>(last);
   if (test && is_temporary(gimple_cond_lhs(test)) && tree_fits_shwi_p(gimple_cond_rhs(test)) && exits.size() == 2 &&
       (gimple_cond_code(test) == EQ_EXPR || gimple_cond_code(test) == NE_EXPR)) {
     const bool first_if_equal = bool(exits[0]->flags & EDGE_TRUE_VALUE) == (gimple_cond_code(test) == EQ_EXPR);
     const int64_t value = tree_to_shwi(gimple_cond_rhs(test));
-    request.flag(true).number(variable_number(gimple_cond_lhs(test)));
+    request.flag(true).number(variable_number(gimple_cond_lhs(test))).flag(false);
     request.number(1).integer(value).integer(value).number(!first_if_equal).number(first_if_equal);
-  } else if (choice && (branch == Branch::flag || branch == Branch::dispatch)) {
-    request.flag(true)
-        .number(variable_number(gimple_switch_index(choice)))
-        .number(gimple_switch_num_labels(choice) - 1);
-    for (unsigned i = 1; i < gimple_switch_num_labels(choice); i++) {
-      tree label = gimple_switch_label(choice, i);
-      request.integer(tree_to_shwi(CASE_LOW(label)))
-          .integer(tree_to_shwi(CASE_HIGH(label) ? CASE_HIGH(label) : CASE_LOW(label)));
-      request.number(exit_to(gimple_switch_label_bb(cfun, choice, i)));
+  } else if (choice) {
+    std::map<basic_block, size_t> exit_to;
+    for (size_t i = 0; i < exits.size(); i++)
+      exit_to[exits[i]->dest] = i;
+    const unsigned cases = gimple_switch_num_labels(choice) - 1;
+    request.flag(true).number(variable_number(gimple_switch_index(choice)));
+    request.flag(cases && TYPE_UNSIGNED(TREE_TYPE(CASE_LOW(gimple_switch_label(choice, 1))))).number(cases);
+    for (unsigned i = 1; i <= cases; i++) {
+      tree label = gimple_switch_label(choice, i), greatest = CASE_HIGH(label) ? CASE_HIGH(label) : CASE_LOW(label);
+      request.integer(TREE_INT_CST_LOW(CASE_LOW(label))).integer(TREE_INT_CST_LOW(greatest));
+      request.number(exit_to.at(gimple_switch_label_bb(cfun, choice, i)));
     }
-    request.number(exit_to(gimple_switch_default_bb(cfun, choice)));
+    request.number(exit_to.at(gimple_switch_default_bb(cfun, choice)));
   } else {
     request.flag(false);
   }
 }
 
-bool is_computed_jump(edge way) {
-  gimple *last = gsi_stmt(gsi_last_nondebug_bb(way->src));
+bool is_computed_jump(edge arc) {
+  gimple *last = gsi_stmt(gsi_last_nondebug_bb(arc->src));
   return last && computed_goto_p(last);
 }
 
@@ -169,29 +167,10 @@ bool is_entered_from_outside(basic_block block) {
   gimple *first = gsi_stmt(gsi_start_nondebug_after_labels_bb(block));
   if (first && (kind_of(first) == returns_twice || gimple_call_internal_p(first, IFN_ABNORMAL_DISPATCHER)))
     return false;
-  for (edge way : block->preds)
-    if (way->flags & EDGE_ABNORMAL && !is_computed_jump(way))
+  for (edge arc : block->preds)
+    if (arc->flags & EDGE_ABNORMAL && !is_computed_jump(arc))
       return true;
   return false;
-}
-
-std::string decimal(tree constant) {
-  return TYPE_UNSIGNED(TREE_TYPE(constant)) ? std::to_string(TREE_INT_CST_LOW(constant))
-                                            : std::to_string(HOST_WIDE_INT(TREE_INT_CST_LOW(constant)));
-}
-
-std::map<basic_block, std::string> case_labels(gswitch *statement) {
-  std::map<basic_block, std::string> labels;
-  for (unsigned i = 1; i < gimple_switch_num_labels(statement); i++) {
-    tree label = gimple_switch_label(statement, i);
-    std::string &text = labels[gimple_switch_label_bb(cfun, statement, i)];
-    text += (text.empty() ? "case " : ", ") + decimal(CASE_LOW(label));
-    if (CASE_HIGH(label))
-      text += ".." + decimal(CASE_HIGH(label));
-  }
-  std::string &text = labels[gimple_switch_default_bb(cfun, statement)];
-  text += text.empty() ? "default" : ", default";
-  return labels;
 }
 
 const char *label_name(basic_block block) {
@@ -228,7 +207,7 @@ public:
 
   std::vector<Described> write() {
     tree decl = cfun->decl;
-    request_.text(symbol_of(decl)).text(DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "");
+    request_.text(symbol_of(decl)).text(name_of(decl));
     request_.number(author_of(decl)).flag(opt_for_fn(decl, optimize));
     request_.flag(opt_for_fn(decl, optimize) && opt_for_fn(decl, flag_optimize_sibling_calls));
     request_.flag(profile_arc_flag || flag_test_coverage);
@@ -248,7 +227,12 @@ public:
     request_.number(code_.end()).number(files_.size());
     for (const char *file : files_)
       request_.text(file);
-    request_.text(demangled(symbol_of(decl)));
+    const bool may_lack_definition =
+        lang_GNU_C() && DECL_EXTERNAL(decl) && !DECL_UNINLINABLE(decl) && !opt_for_fn(decl, flag_no_inline);
+    request_.text(demangled(symbol_of(decl))).flag(may_lack_definition);
+    if (may_lack_definition)
+      request_.number(estimate_num_insns_fn(decl, &eni_size_weights))
+          .number(opt_for_fn(decl, param_max_inline_insns_single));
     return blocks;
   }
 
@@ -258,9 +242,9 @@ private:
     for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
       if (!is_gimple_debug(gsi_stmt(at)) && !gimple_clobber_p(gsi_stmt(at)))
         described.statements.push_back(gsi_stmt(at));
-    for (edge way : block->succs)
-      if (way->dest != EXIT_BLOCK_PTR_FOR_FN(cfun) && (!(way->flags & EDGE_ABNORMAL) || is_computed_jump(way)))
-        described.exits.push_back(way);
+    for (edge arc : block->succs)
+      if (arc->dest != EXIT_BLOCK_PTR_FOR_FN(cfun) && (!(arc->flags & EDGE_ABNORMAL) || is_computed_jump(arc)))
+        described.exits.push_back(arc);
     return described;
   }
 
@@ -302,30 +286,26 @@ private:
     // A `break` or a `return` is often no more than a position on an edge.
     const bool jumps = single_succ_p(block) && !(last && stmt_ends_bb_p(last));
     write_position(jumps ? origin_of(single_succ_edge(block)->goto_locus) : UNKNOWN_LOCATION);
-    const Branch branch = last ? origin_of(last).branch : Branch::source;
-    request_.number(unsigned(branch));
-    write_test(request_, last, branch, described.exits);
-    gswitch *choice = safe_dyn_cast<gswitch *>(last);
-    const auto labels = choice ? case_labels(choice) : std::map<basic_block, std::string>();
+    request_.number(unsigned(last ? origin_of(last).branch : Branch::source));
+    write_test(request_, last, described.exits);
     request_.number(described.exits.size());
-    for (edge way : described.exits) {
-      request_.number(position_[way->dest->index]);
-      if (choice)
-        request_.number(switch_case).text(labels.at(way->dest));
-      else
-        write_choice(way, last ? gimple_code(last) : GIMPLE_NOP);
+    for (edge arc : described.exits) {
+      request_.number(position_[arc->dest->index]);
+      write_choice(arc, last ? gimple_code(last) : GIMPLE_NOP);
     }
   }
 
-  void write_choice(edge way, enum gimple_code last) {
-    if (way->flags & EDGE_EH)
+  void write_choice(edge arc, enum gimple_code last) {
+    if (last == GIMPLE_SWITCH)
+      request_.number(switch_case).text("");
+    else if (arc->flags & EDGE_EH)
       request_.number(last == GIMPLE_RESX ? next : throws);
     else if (last == GIMPLE_COND)
-      request_.number(way->flags & EDGE_TRUE_VALUE ? if_true : if_false);
+      request_.number(arc->flags & EDGE_TRUE_VALUE ? if_true : if_false);
     else if (last == GIMPLE_EH_DISPATCH)
-      request_.number(way->flags & EDGE_FALLTHRU ? unwinds : caught);
-    else if ((last == GIMPLE_GOTO || last == GIMPLE_ASM) && !(way->flags & EDGE_FALLTHRU))
-      request_.number(jump).text(label_name(way->dest));
+      request_.number(arc->flags & EDGE_FALLTHRU ? unwinds : caught);
+    else if ((last == GIMPLE_GOTO || last == GIMPLE_ASM) && !(arc->flags & EDGE_FALLTHRU))
+      request_.number(jump).text(label_name(arc->dest));
     else
       request_.number(next);
   }

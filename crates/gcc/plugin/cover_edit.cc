@@ -1,11 +1,9 @@
 // Puts primrose's code into a function.
 #include "cover.h"
-#include "cover_tail_calls.h"
 
 #include <cfgloop.h>
 #include <gimple-expr.h>
 #include <tree-cfg.h>
-#include <tree-inline.h>
 
 namespace primrose {
 namespace cover {
@@ -26,9 +24,14 @@ tree new_variable(tree type) {
   return variable;
 }
 
+template <typename... Operands> gimple *emit(gimple_seq *code, Operands... operands) {
+  gimple *assignment = gimple_build_assign(operands...);
+  return gimple_seq_add_stmt(code, assignment), assignment;
+}
+
 // Code cannot go on an abnormal edge. So its target's labels get a block that the other edges go round.
-void insert_on_abnormal_edge(edge way, gimple_seq code) {
-  basic_block labels = way->dest;
+void insert_on_abnormal_edge(edge arc, gimple_seq code) {
+  basic_block labels = arc->dest;
   edge onward = split_block_after_labels(labels);
   std::vector<edge> others;
   for (edge other : labels->preds)
@@ -46,12 +49,12 @@ void lead_block_with(gimple *call) {
   gimple_stmt_iterator previous = gsi_for_stmt(call);
   gsi_prev(&previous);
   std::vector<edge> returns;
-  for (edge way : block->preds)
-    if (way->flags & EDGE_ABNORMAL && !description::is_computed_jump(way))
-      returns.push_back(way);
+  for (edge arc : block->preds)
+    if (arc->flags & EDGE_ABNORMAL && !description::is_computed_jump(arc))
+      returns.push_back(arc);
   basic_block rest = split_block(block, gsi_stmt(previous))->dest;
-  for (edge way : returns)
-    redirect_edge_succ(way, rest);
+  for (edge arc : returns)
+    redirect_edge_succ(arc, rest);
 }
 
 class Editor {
@@ -78,7 +81,7 @@ public:
       const uint64_t position = reply_.number();
       const uint64_t index = position == head || position == on_arrival ? 0 : reply_.number();
       gimple_seq code = read_code();
-      edge way = nullptr;
+      edge arc = nullptr;
       if (position == head) {
         gimple_stmt_iterator at = gsi_after_labels(described.block);
         gsi_insert_seq_before(&at, code, GSI_SAME_STMT);
@@ -91,17 +94,17 @@ public:
         gimple_stmt_iterator at = gsi_for_stmt(described.statements[index]);
         gsi_insert_seq_after(&at, code, GSI_SAME_STMT);
       } else if (position == after) {
-        way = find_fallthru_edge(described.block->succs);
+        arc = find_fallthru_edge(described.block->succs);
       } else if (position == on_exit) {
-        way = described.exits[index];
+        arc = described.exits[index];
       } else {
         for (edge arrival : described.block->preds)
-          way = arrival->flags & EDGE_ABNORMAL ? arrival : way;
+          arc = arrival->flags & EDGE_ABNORMAL ? arrival : arc;
       }
-      if (way && way->flags & EDGE_ABNORMAL)
-        abnormal.emplace_back(way, code);
-      else if (way)
-        gsi_insert_seq_on_edge(way, code);
+      if (arc && arc->flags & EDGE_ABNORMAL)
+        abnormal.emplace_back(arc, code);
+      else if (arc)
+        gsi_insert_seq_on_edge(arc, code);
     }
     // Without the record of case labels, splitting a switch's edges takes quadratic time.
     start_recording_case_labels();
@@ -138,19 +141,16 @@ private:
         copy(&code, word_at(&code, registers_[operand]), variable);
       else if (operation == load)
         copy(&code, variable, word_at(&code, registers_[operand]));
-      else if (operation == frame)
-        gimple_seq_add_stmt(&code,
-                            gimple_build_assign(variable, BIT_AND_EXPR,
-                                                converted(&code, uint64_type_node, DECL_ARGUMENTS(cfun->decl)), bits));
-      else if (operation == add)
-        gimple_seq_add_stmt(&code, gimple_build_assign(variable, PLUS_EXPR, variable, registers_[operand]));
-      else if (operation == multiply)
-        gimple_seq_add_stmt(&code, gimple_build_assign(variable, MULT_EXPR, variable, bits));
       else if (operation == assign)
-        gimple_seq_add_stmt(&code, gimple_build_assign(variable, bits));
+        emit(&code, variable, bits);
+      else if (operation == frame)
+        emit(&code, variable, BIT_AND_EXPR, converted(&code, uint64_type_node, DECL_ARGUMENTS(cfun->decl)), bits);
+      else if (operation == add)
+        emit(&code, variable, PLUS_EXPR, variable, registers_[operand]);
+      else if (operation == multiply)
+        emit(&code, variable, MULT_EXPR, variable, bits);
       else
-        gimple_seq_add_stmt(
-            &code, gimple_build_assign(variable, operation == bit_and ? BIT_AND_EXPR : BIT_IOR_EXPR, variable, bits));
+        emit(&code, variable, operation == bit_and ? BIT_AND_EXPR : BIT_IOR_EXPR, variable, bits);
     }
     return code;
   }
@@ -186,8 +186,8 @@ private:
 
   static tree converted(gimple_seq *code, tree type, tree from) {
     tree value = new_variable(TREE_TYPE(from)), result = new_variable(type);
-    gimple_seq_add_stmt(code, gimple_build_assign(value, from));
-    gimple_seq_add_stmt(code, gimple_build_assign(result, NOP_EXPR, value));
+    emit(code, value, from);
+    emit(code, result, NOP_EXPR, value);
     return result;
   }
 
@@ -201,10 +201,8 @@ private:
 
   static void copy(gimple_seq *code, tree to, tree from) {
     tree value = new_variable(uint64_type_node);
-    for (gimple *statement : {gimple_build_assign(value, from), gimple_build_assign(to, value)}) {
-      suppress_warning(statement, OPT_Wuninitialized);
-      gimple_seq_add_stmt(code, statement);
-    }
+    suppress_warning(emit(code, value, from), OPT_Wuninitialized);
+    suppress_warning(emit(code, to, value), OPT_Wuninitialized);
   }
 
   Reply &reply_;
@@ -212,18 +210,11 @@ private:
   std::map<std::pair<uint64_t, uint64_t>, tree> saved_;
 };
 
-// A C `inline` function may have no external definition, and then links only while it is small enough to inline.
-// It has not been optimised yet, so it may still shrink a good deal.
-void keep_inlinable(tree decl) {
-  if (lang_GNU_C() && DECL_EXTERNAL(decl) && !DECL_UNINLINABLE(decl) && !opt_for_fn(decl, flag_no_inline) &&
-      estimate_num_insns_fn(decl, &eni_size_weights) <= 3 * opt_for_fn(decl, param_max_inline_insns_single))
-    DECL_DISREGARD_INLINE_LIMITS(decl) = true;
-}
-
 } // namespace editing
 
 void apply(Reply &reply, const std::vector<Described> &blocks) {
-  editing::keep_inlinable(cfun->decl);
+  if (reply.flag())
+    DECL_DISREGARD_INLINE_LIMITS(cfun->decl) = true;
   free_dominance_info(CDI_DOMINATORS);
   editing::Editor(reply).apply(blocks);
 }

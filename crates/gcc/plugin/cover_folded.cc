@@ -42,6 +42,12 @@ void write_spans(Request &request, location_t where, bool to_end) {
   }
 }
 
+// Whether a test comes from the expansion of a macro that the text at `where` only names.
+bool is_in_other_macro(tree test, location_t where) {
+  const line_map *map = linemap_lookup(line_table, caret_of(test));
+  return linemap_macro_expansion_map_p(map) && map != linemap_lookup(line_table, get_pure_location(where));
+}
+
 // Whether the source has the operator of a `?:` there.
 bool is_conditional(location_t where) {
   if (!is_operator(where))
@@ -55,7 +61,7 @@ void write_operand(Request &request, tree operand) {
   std::vector<const char *> names;
   each_node(operand, [&](tree node) {
     if (DECL_P(node) && DECL_NAME(node))
-      names.push_back(IDENTIFIER_POINTER(DECL_NAME(node)));
+      names.push_back(name_of(node));
   });
   request.number(names.size());
   for (const char *name : names)
@@ -76,7 +82,7 @@ tree unfolded(tree folded) {
   tree second = is_absolute ? build_zero_cst(TREE_TYPE(first)) : TREE_OPERAND(folded, 1);
   // `cover::conditionals::Folded`
   Request request(OfCover::conditional);
-  request.number(is_absolute ? 2 : code == MAX_EXPR).flag(lang_GNU_CXX() && (is_absolute || FLOAT_TYPE_P(type)));
+  request.number(is_absolute ? 2 : code == MAX_EXPR).flag(FLOAT_TYPE_P(type));
   write_operand(request, first);
   write_operand(request, second);
   write_spans(request, where, false);
@@ -108,7 +114,7 @@ bool is_one_bit_wide(tree node) {
 }
 
 bool is_located_apart(tree node, location_t where) {
-  return EXPR_HAS_LOCATION(node) && get_pure_location(EXPR_LOCATION(node)) != get_pure_location(where);
+  return EXPR_HAS_LOCATION(node) && caret_of(node) != get_pure_location(where);
 }
 
 // The value besides zero of a comparison, a truth value or a test of one bit. Null for any other node.
@@ -139,8 +145,7 @@ void note_test(tree choice) {
   const auto has_whole_range = [&](tree arm) {
     return !is_located_apart(arm, EXPR_LOCATION(choice)) ||
            (EXPR_HAS_LOCATION(test) &&
-            linemap_location_before_p(line_table, get_start(EXPR_LOCATION(arm)),
-                                      get_pure_location(EXPR_LOCATION(test))) &&
+            linemap_location_before_p(line_table, get_start(EXPR_LOCATION(arm)), caret_of(test)) &&
             is_conditional(EXPR_LOCATION(arm)));
   };
   for (tree arm : {value_of(choice, 1), value_of(choice, 2)}) {
@@ -185,10 +190,8 @@ tree unfolded_flag(tree folded) {
 // Makes `folded` the `?:` that it was, if `test` was the test of that. `is_plain_if_set` says which of the arms was a
 // mere constant or variable.
 tree unfolded_on(tree folded, tree test, tree if_set, tree if_clear, bool is_plain_if_set) {
-  const location_t where = EXPR_LOCATION(folded), own = get_pure_location(EXPR_LOCATION(test));
-  const line_map *map = linemap_lookup(line_table, own);
-  if ((linemap_macro_expansion_map_p(map) && map != linemap_lookup(line_table, get_pure_location(where))) ||
-      !is_conditional(where))
+  const location_t where = EXPR_LOCATION(folded), own = caret_of(test);
+  if (is_in_other_macro(test, where) || !is_conditional(where))
     return folded;
   // `cover::conditionals::Computed`
   Request request(OfCover::computed);
@@ -258,12 +261,10 @@ void note_arithmetic(tree choice) {
   const bool is_conversion = real_onep(then) && real_zerop(otherwise);
   const location_t where = is_conversion && !EXPR_HAS_LOCATION(choice) ? EXPR_LOCATION(test) : EXPR_LOCATION(choice);
   // A `?` could be in a macro that the text only names.
-  const line_map *tests = linemap_lookup(line_table, get_pure_location(EXPR_LOCATION(test)));
-  if (!is_operator(where) ||
-      (linemap_macro_expansion_map_p(tests) && tests != linemap_lookup(line_table, get_pure_location(where))))
+  if (!is_operator(where) || is_in_other_macro(test, where))
     return;
   Request request(OfCover::arithmetic);
-  request.flag(get_pure_location(where) == get_pure_location(EXPR_LOCATION(test)));
+  request.flag(get_pure_location(where) == caret_of(test));
   write_spans(request, where, true);
   if (request.ask().flag()) {
     SET_EXPR_LOCATION(choice, where);

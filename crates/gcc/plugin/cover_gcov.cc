@@ -1,5 +1,5 @@
 // Under --coverage, gcov is to see a function's graph as it would without us. It takes a volatile `asm` for a call
-// that may not return, and a block that we put on an edge for a way off the line and back.
+// that may not return, and a block that we put on an edge for a jump off the line and back.
 #include "cover.h"
 
 #include <cfghooks.h>
@@ -48,13 +48,13 @@ std::pair<edge, gimple_seq> lift(basic_block block) {
     gsi_remove(&at, false);
     gimple_seq_add_stmt_without_update(&code, statement);
   }
-  edge out = single_succ_edge(block), way = redirect_edge_and_branch(single_pred_edge(block), out->dest);
+  edge out = single_succ_edge(block), arc = redirect_edge_and_branch(single_pred_edge(block), out->dest);
   for (gphi_iterator at = gsi_start_phis(out->dest); !gsi_end_p(at); gsi_next(&at))
-    add_phi_arg(at.phi(), PHI_ARG_DEF_FROM_EDGE(at.phi(), out), way, gimple_phi_arg_location_from_edge(at.phi(), out));
+    add_phi_arg(at.phi(), PHI_ARG_DEF_FROM_EDGE(at.phi(), out), arc, gimple_phi_arg_location_from_edge(at.phi(), out));
   if (block->loop_father && block->loop_father->latch == block)
-    block->loop_father->latch = way->src;
+    block->loop_father->latch = arc->src;
   delete_basic_block(block);
-  return {way, code};
+  return {arc, code};
 }
 
 // This is the first thing that gcov does to a function. The last is to commit the code that waits on its edges.
@@ -88,10 +88,8 @@ int add_call_edges(sbitmap blocks) {
 } // namespace gcov
 
 void hide_from_gcov() {
-  if (!flag_test_coverage)
-    return;
-  gcov::gcc_add_call_edges = gimple_cfg_hooks.flow_call_edges_add;
-  gimple_cfg_hooks.flow_call_edges_add = gcov::add_call_edges;
+  if (flag_test_coverage)
+    gcov::gcc_add_call_edges = std::exchange(gimple_cfg_hooks.flow_call_edges_add, gcov::add_call_edges);
 }
 
 } // namespace cover

@@ -135,10 +135,8 @@ void hide_tests() {
   on_event(PLUGIN_FINISH_PARSE_FUNCTION, reveal_stored_body);
   if (lang_GNU_CXX())
     return on_event(PLUGIN_PRE_GENERICIZE, hide_tests_in_body);
-  gcc_promoted_type = targetm.promoted_type;
-  targetm.promoted_type = promoted_type;
-  gcc_convert_to_type = targetm.convert_to_type;
-  targetm.convert_to_type = convert_to_type;
+  gcc_promoted_type = std::exchange(targetm.promoted_type, promoted_type);
+  gcc_convert_to_type = std::exchange(targetm.convert_to_type, convert_to_type);
 }
 
 } // namespace cover

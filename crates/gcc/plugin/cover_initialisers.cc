@@ -44,9 +44,8 @@ void relocate_initialiser(tree constructor, tree statement) {
   const std::vector<tree> originals = located_nodes(written_initialiser(field));
   auto next = originals.begin();
   for (tree copy : copies) {
-    const auto original = std::find_if(next, originals.end(), [&](tree node) {
-      return TREE_CODE(node) == TREE_CODE(copy) && !CONVERT_EXPR_P(node);
-    });
+    const auto original = std::find_if(
+        next, originals.end(), [&](tree node) { return TREE_CODE(node) == TREE_CODE(copy) && !CONVERT_EXPR_P(node); });
     const location_t where = original == originals.end() ? DECL_SOURCE_LOCATION(field) : EXPR_LOCATION(*original);
     next = original == originals.end() ? next : original + 1;
     SET_EXPR_LOCATION(copy, where);
@@ -70,7 +69,7 @@ void relocate_default(tree store) {
     return (TREE_CODE(original) == COND_EXPR || TREE_CODE(original) == CALL_EXPR) &&
            std::any_of(copies.begin(), copies.end(), is_same);
   };
-  if (!copies.empty() && !displaced.count({DECL_UID(constructor), get_pure_location(EXPR_LOCATION(copies[0]))}) &&
+  if (!copies.empty() && !displaced.count({DECL_UID(constructor), caret_of(copies[0])}) &&
       find_node(written, is_copied)) {
     if (!EXPR_HAS_LOCATION(store))
       SET_EXPR_LOCATION(store, EXPR_LOCATION(copies[0]));

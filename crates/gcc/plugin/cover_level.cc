@@ -1,8 +1,7 @@
 // When optimising, the front ends merge `a && b` into one test, fold constant variables and copy cleanups.
 // All of that goes by `optimize`, so it is held at 0 while a covered function is the current one, until the
 // functions are instrumented. Outside them it is the user's: attributes and pragmas save it there.
-#include "cover.h"
-#include "hooks.h"
+#include "cover_trees.h"
 
 #include <tree-nested.h>
 
@@ -74,12 +73,10 @@ const char *check_argument(const_tree types, const_tree callee, const_tree argum
 }
 
 void note_calls_in(tree decl) {
-  auto visit = [](tree *node, int *, void *function) -> tree {
-    if (TREE_CODE(*node) == CALL_EXPR && CALL_EXPR_FN(*node) && call_expr_nargs(*node) == 1)
-      note_call(static_cast<tree>(function), get_callee_fndecl(*node), CALL_EXPR_ARG(*node, 0));
-    return NULL_TREE;
-  };
-  walk_tree_without_duplicates(&DECL_SAVED_TREE(decl), visit, decl);
+  trees::each_node(DECL_SAVED_TREE(decl), [&](tree node) {
+    if (TREE_CODE(node) == CALL_EXPR && CALL_EXPR_FN(node) && call_expr_nargs(node) == 1)
+      note_call(decl, get_callee_fndecl(node), CALL_EXPR_ARG(node, 0));
+  });
 }
 
 // C++ folds when it has the whole body.
@@ -93,8 +90,8 @@ void parse_file() {
   gcc_parse_file();
   cgraph_node *node;
   FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node)
-    if (opt_for_fn(node->decl, optimize) && is_in_scope(node->decl))
-      note_calls_in(node->decl);
+  if (opt_for_fn(node->decl, optimize) && is_in_scope(node->decl))
+    note_calls_in(node->decl);
 }
 
 // Fortran derives its own switches from the level, once.
@@ -110,18 +107,13 @@ bool post_options(const char **file) {
 
 void fix_front_end_level() {
   using namespace level;
-  gcc_set_current_function = targetm.set_current_function;
-  targetm.set_current_function = set_current_function;
-  gcc_check_argument = targetm.calls.invalid_arg_for_unprototyped_fn;
-  targetm.calls.invalid_arg_for_unprototyped_fn = check_argument;
+  gcc_set_current_function = std::exchange(targetm.set_current_function, set_current_function);
+  gcc_check_argument = std::exchange(targetm.calls.invalid_arg_for_unprototyped_fn, check_argument);
   on_event(PLUGIN_PRE_GENERICIZE, check_body);
   on_event(PLUGIN_PASS_EXECUTION, [](void *, void *) { hold(current_function_decl); });
-  gcc_parse_file = lang_hooks.parse_file;
-  lang_hooks.parse_file = parse_file;
-  if (lang_GNU_Fortran()) {
-    gcc_post_options = lang_hooks.post_options;
-    lang_hooks.post_options = post_options;
-  }
+  gcc_parse_file = std::exchange(lang_hooks.parse_file, parse_file);
+  if (lang_GNU_Fortran())
+    gcc_post_options = std::exchange(lang_hooks.post_options, post_options);
 }
 
 } // namespace cover

@@ -2,9 +2,7 @@
 // Each statement's origin is noted then, under its uid, which copies of the statement inherit.
 #include "cover_origin.h"
 
-#include "cover.h"
 #include "cover_trees.h"
-#include "hooks.h"
 
 #include <gimple-walk.h>
 
@@ -16,12 +14,6 @@ namespace origins {
 std::vector<Origin> noted(1);
 // Where each coroutine's body ends, which GCC 12 does not record as the end of its function.
 std::map<unsigned, location_t> closing_braces;
-
-const char *name_of(tree decl) { return decl && DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : ""; }
-
-bool starts_with_any(const char *name, std::initializer_list<const char *> prefixes) {
-  return std::any_of(prefixes.begin(), prefixes.end(), [&](const char *prefix) { return startswith(name, prefix); });
-}
 
 const char *callee_name(gimple *statement) {
   return is_gimple_call(statement) ? name_of(gimple_call_fndecl(statement)) : "";
@@ -46,7 +38,7 @@ bool registers_destructor(gimple *statement) {
 // The OpenMP clauses that have an `iterator`, and the variables of those. GCC's loops and checks for them are there.
 std::set<location_t> iterators;
 
-bool is_of_iterator(gimple *statement) { return iterators.count(get_pure_location(gimple_location(statement))); }
+bool is_of_iterator(gimple *statement) { return iterators.count(caret_of(statement)); }
 
 void note_iterators(tree clauses) {
   for (tree clause = clauses; clause; clause = OMP_CLAUSE_CHAIN(clause)) {
@@ -88,7 +80,7 @@ class ConcurrentLoops {
 public:
   // Takes a function's statements in order.
   void correct(gimple *statement, Origin &origin) {
-    const location_t where = get_pure_location(gimple_location(statement));
+    const location_t where = caret_of(statement);
     const auto loop = loops_.find(where);
     tree result = is_gimple_assign(statement) ? gimple_assign_lhs(statement) : NULL_TREE;
     const bool is_mask = loop != loops_.end() && where == masked_;
@@ -207,7 +199,7 @@ private:
     if (gcall *call = dyn_cast<gcall *>(statement)) {
       tree callee = gimple_call_fndecl(call);
       if (callee && DECL_IS_OPERATOR_NEW_P(callee) && gimple_call_from_new_or_delete(call))
-        allocations_.insert(get_pure_location(gimple_location(call)));
+        allocations_.insert(caret_of(call));
     } else if (is_gimple_assign(statement) && gimple_num_ops(statement) == 3) {
       tree stepped = gimple_assign_lhs(statement);
       if (stepped == gimple_assign_rhs1(statement) && VAR_P(stepped) && is_temporary(stepped) && !DECL_NAME(stepped))
@@ -274,7 +266,7 @@ private:
         return Branch::added;
     tree bound = gimple_cond_rhs(test);
     if (TREE_CODE(bound) == INTEGER_CST && POINTER_TYPE_P(TREE_TYPE(bound)) && is_temporary(gimple_cond_lhs(test)) &&
-        allocations_.count(get_pure_location(gimple_location(test))) && LOCATION_COLUMN(gimple_location(test)) != 0)
+        allocations_.count(caret_of(test)) && LOCATION_COLUMN(gimple_location(test)) != 0)
       return Branch::skips;
     // `new[]` checks its size, in a type that the source cannot name.
     if (TREE_CODE(bound) == INTEGER_CST && TREE_TYPE(bound) == sizetype && wi::gtu_p(wi::to_widest(bound), INT_MAX))
@@ -347,17 +339,17 @@ bool is_temporary(tree operand) {
   if (TREE_CODE(operand) == SSA_NAME || is_awaited_condition(operand))
     return true;
   return VAR_P(operand) && DECL_ARTIFICIAL(operand) && DECL_IGNORED_P(operand) && !is_global_var(operand) &&
-         (!DECL_NAME(operand) || strchr(origins::name_of(operand), '.'));
+         (!DECL_NAME(operand) || strchr(name_of(operand), '.'));
 }
 
 bool is_awaited_condition(tree operand) {
   tree decl = TREE_CODE(operand) == COMPONENT_REF ? TREE_OPERAND(operand, 1) : operand;
-  return cfun->coroutine_component && DECL_P(decl) && startswith(origins::name_of(decl), "__ifcd");
+  return cfun->coroutine_component && DECL_P(decl) && startswith(name_of(decl), "__ifcd");
 }
 
 bool is_resume_index(tree operand) {
   return cfun->coroutine_component && TREE_CODE(operand) == COMPONENT_REF &&
-         !strcmp(origins::name_of(TREE_OPERAND(operand, 1)), "_Coro_resume_index");
+         !strcmp(name_of(TREE_OPERAND(operand, 1)), "_Coro_resume_index");
 }
 
 location_t closing_brace() {

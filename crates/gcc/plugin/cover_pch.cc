@@ -2,7 +2,6 @@
 // As for one that was made with other options, the header's text is read in its place.
 #include "cover.h"
 #include "declared_language.h"
-#include "hooks.h"
 
 namespace primrose {
 namespace cover {
@@ -55,10 +54,8 @@ void tell_precompiled_headers_apart(const std::string &mode) {
   if (!&parse_in)
     return;
   tag = std::string(plugin_name) + " " + mode;
-  gcc_get_validity = targetm.get_pch_validity;
-  targetm.get_pch_validity = get_validity;
-  gcc_check_validity = targetm.pch_valid_p;
-  targetm.pch_valid_p = check_validity;
+  gcc_get_validity = std::exchange(targetm.get_pch_validity, get_validity);
+  gcc_check_validity = std::exchange(targetm.pch_valid_p, check_validity);
   on_event(PLUGIN_START_UNIT, [](void *, void *) {
     gcc_is_valid = cpp_get_callbacks(parse_in)->valid_pch;
     if (gcc_is_valid)

@@ -1,7 +1,6 @@
 // The compiler that the driver started becomes `primrose supervise`, which runs it again: once to cover the unit,
 // and perhaps once plainly, for the diagnostics. `src/cover/supervisor.rs` is the other end.
 #include "cover.h"
-#include "hooks.h"
 
 #include <debug.h>
 
@@ -65,8 +64,8 @@ std::string key_of(const char *measure, tree function) {
   if (!function)
     return measure;
   const expanded_location place = expand_location(DECL_SOURCE_LOCATION(function));
-  return std::string(measure) + " " + (place.file ? lbasename(place.file) : "") + ":" +
-         std::to_string(place.line) + ":" + std::to_string(place.column);
+  return std::string(measure) + " " + (place.file ? lbasename(place.file) : "") + ":" + std::to_string(place.line) +
+         ":" + std::to_string(place.column);
 }
 
 } // namespace runs

@@ -1,4 +1,5 @@
-#include "cover_tail_calls.h"
+// Facts about callees, and unmeasured copies of a call and of all that follows it, for the planner's `tail_calls`.
+#include "cover.h"
 
 #include <calls.h>
 #include <cfghooks.h>
@@ -184,9 +185,9 @@ UnmeasuredCopy::UnmeasuredCopy(Reply &reply, const std::vector<Described> &block
   copies[EXIT_BLOCK_PTR_FOR_FN(cfun)] = EXIT_BLOCK_PTR_FOR_FN(cfun);
   for (basic_block original : originals) {
     const auto known = known_exits.find(original);
-    for (edge way : original->succs)
-      if (known == known_exits.end() ? !(way->flags & EDGE_EH) : way == known->second)
-        make_edge(copies[original], copies.at(way->dest), known == known_exits.end() ? way->flags : EDGE_FALLTHRU);
+    for (edge arc : original->succs)
+      if (known == known_exits.end() ? !(arc->flags & EDGE_EH) : arc == known->second)
+        make_edge(copies[original], copies.at(arc->dest), known == known_exits.end() ? arc->flags : EDGE_FALLTHRU);
   }
   start_ = copies[first.block];
   // Little is inlined into cold code.

@@ -1,8 +1,6 @@
 // The hooks that show the trees of the C and C++ front ends to the files that need them.
 #include "cover_trees.h"
 
-#include "hooks.h"
-
 #include <gimplify.h>
 
 namespace primrose {
@@ -51,8 +49,7 @@ void watch_front_end() {
   using namespace trees;
   if (lang_GNU_Fortran())
     return;
-  gcc_gimplify_expr = lang_hooks.gimplify_expr;
-  lang_hooks.gimplify_expr = gimplify_expr;
+  gcc_gimplify_expr = std::exchange(lang_hooks.gimplify_expr, gimplify_expr);
   on_event(PLUGIN_PRE_GENERICIZE, relocate_initialisers);
   hide_tests();
   on_event(PLUGIN_FINISH_PARSE_FUNCTION, note_template);

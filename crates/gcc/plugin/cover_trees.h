@@ -9,14 +9,13 @@ namespace primrose {
 namespace cover {
 namespace trees {
 
-template <typename Visit> void each_node(tree root, Visit visit) {
-  auto step = [](tree *node, int *, void *data) -> tree { return (*static_cast<Visit *>(data))(*node), NULL_TREE; };
-  walk_tree_without_duplicates(&root, step, &visit);
-}
-
 template <typename Test> tree find_node(tree root, Test test) {
   auto step = [](tree *node, int *, void *data) { return (*static_cast<Test *>(data))(*node) ? *node : NULL_TREE; };
   return walk_tree_without_duplicates(&root, step, &test);
+}
+
+template <typename Visit> void each_node(tree root, Visit visit) {
+  find_node(root, [&](tree node) { return visit(node), false; });
 }
 
 // A binary or conditional operator has its caret inside its range. A call in C, a cast and a token do not.

@@ -1,7 +1,6 @@
 // Functions that nothing needs are counted all the same. GCC drops them as it would without us, so its warnings and
 // its output do not change. We take their bodies as it does, and lend them back just long enough to be described.
 #include "cover.h"
-#include "hooks.h"
 
 #include <omp-offload.h>
 #include <tree-nested.h>
@@ -50,7 +49,7 @@ public:
   Loan() : had_offload_(g->have_offload), offloaded_(vec_safe_length(offload_funcs)) {
     symtab_node *node;
     FOR_EACH_SYMBOL(node)
-      needed_.insert(node);
+    needed_.insert(node);
     for (tree entry = dropped; entry; entry = TREE_CHAIN(entry)) {
       holders_[TREE_PURPOSE(entry)] = TREE_VALUE(entry);
       nested_.emplace(DECL_CONTEXT(TREE_PURPOSE(entry)), TREE_PURPOSE(entry));
@@ -86,8 +85,8 @@ private:
     std::vector<symtab_node *> nodes;
     symtab_node *node;
     FOR_EACH_SYMBOL(node)
-      if (!needed_.count(node))
-        nodes.push_back(node);
+    if (!needed_.count(node))
+      nodes.push_back(node);
     return nodes;
   }
 

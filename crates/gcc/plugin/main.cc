@@ -8,7 +8,6 @@
 #include "assembly.cc"
 #include "clone.cc"
 #include "declared.cc"
-#include "demangle.cc"
 #include "emitted.cc"
 #include "cover.cc"
 #include "export.cc"

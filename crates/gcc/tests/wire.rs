@@ -55,7 +55,7 @@ fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
             |exits: Vec<(usize, u32)>| (0, false, vec![statement.clone()], at(0, 0), 0, None::<()>, exits);
         let blocks = vec![block(vec![(to, 0)]), block(Vec::new())];
         let function = ("f", "f", 0, false, false, false, at(0, 1), at(0, 3), blocks, 0, vec!["unit.c"]);
-        let replies = heard(&[begin(), request(FUNCTION, true, (function, ""))]);
+        let replies = heard(&[begin(), request(FUNCTION, true, (function, "", false))]);
         assert!(!replies.contains("internal fault"), "{replies}");
         replies.contains("`f` is malformed")
     };

@@ -13,8 +13,7 @@ type Tokens<'t> = &'t [&'t BStr];
 #[derive(Deserialize)]
 pub struct Folded {
     operation: Operation,
-    /// A call of `abs` or `fmin` would look the same.
-    may_be_call: bool,
+    is_float: bool,
     operands: [Operand; 2],
     /// The text from the start of the expression to its `?` or its `:`.
     spans: Spans,
@@ -80,7 +79,7 @@ pub enum Comparison {
 
 impl Folded {
     /// Nothing if the source has no `?:` there.
-    pub fn comparison(&self, texts: &mut Texts) -> Option<Comparison> {
+    pub fn comparison(&self, is_cxx: bool, texts: &mut Texts) -> Option<Comparison> {
         let text = self.spans.text(texts);
         let tokens = tokens(&text);
         // GCC puts first the operand that a tie gives, unless it has another order for them.
@@ -89,7 +88,9 @@ impl Folded {
             Operation::Maximum => Comparison::AtLeast,
             Operation::Absolute => Comparison::Less,
         };
-        (ends_in_conditional(&tokens) || !self.may_be_call).then(|| self.as_written(&tokens).unwrap_or(usual))
+        // A call of `abs` or `fmin` would look the same.
+        let may_be_call = is_cxx && (self.is_float || matches!(self.operation, Operation::Absolute));
+        (ends_in_conditional(&tokens) || !may_be_call).then(|| self.as_written(&tokens).unwrap_or(usual))
     }
 
     fn as_written(&self, tokens: &[&BStr]) -> Option<Comparison> {

@@ -32,7 +32,7 @@ const GENEROUS_LIMITS: [&str; 6] = [
 
 pub struct Invocation {
     pub program: OsString,
-    arguments: Vec<OsString>,
+    pub arguments: Vec<OsString>,
 }
 
 fn begins(word: &OsStr, prefixes: &[&str]) -> bool {
@@ -40,10 +40,6 @@ fn begins(word: &OsStr, prefixes: &[&str]) -> bool {
 }
 
 impl Invocation {
-    pub fn new(program: OsString, arguments: Vec<OsString>) -> Self {
-        Self { program, arguments }
-    }
-
     fn has(&self, prefixes: &[&str]) -> bool {
         self.arguments.iter().any(|word| begins(word, prefixes))
     }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use bstr::{BStr, BString, ByteSlice};
 use primrose_coverage::embed::Target;
 use primrose_host::bodies::Bodies;
-use primrose_planner::cover::description::{Author, Function, Template};
+use primrose_planner::cover::description::{Author, Block, Function, Template};
 use primrose_planner::cover::edits::{Edits, Operation};
 use primrose_planner::cover::{Options, Planner};
 use serde::Deserialize;
@@ -23,8 +23,9 @@ use crate::wire::Reply;
 pub enum Request<'a> {
     /// Those that the unit includes.
     Files(#[serde(borrow)] Vec<&'a BStr>),
-    /// Its name is GCC's identifier. Then comes its symbol demangled, if that is C++.
-    Function(Function, &'a BStr),
+    /// Its name is GCC's identifier. Then come its symbol demangled, if that is C++, and for a C `inline` function
+    /// that can be inlined, its size and GCC's limit on that.
+    Function(Function, &'a BStr, Option<(u64, u64)>),
     Templates(Vec<Template<'a>>),
     IsConditional(Spans),
     Conditional(Folded),
@@ -43,24 +44,36 @@ impl Service {
 
     pub fn handle(&mut self, unit: &Unit, request: Request, reply: &mut Reply) -> Result<()> {
         let Self(planner) = self;
+        let texts = &mut planner.texts;
         match request {
             Request::Files(files) => planner.add_files(&files),
-            Request::Function(function, _) if !has_users_code(&function, unit) => reply.write(&false)?,
-            Request::Function(mut function, demangled) => {
+            Request::Function(function, ..) if !has_users_code(&function, unit) => reply.write(&false)?,
+            Request::Function(mut function, demangled, inline) => {
                 if !demangled.is_empty() {
                     function.name = demangled.into();
                 } else if function.symbol.starts_with(b"_Z") {
                     function.name = function.symbol.clone();
                 }
-                write_edits(&planner.plan(&function, target(unit)?)?, function.optimised, reply)?;
+                function.blocks.iter_mut().for_each(Block::label_cases);
+                // It may have no external definition, and then links only while it is small enough to inline.
+                // It has not been optimised yet, so it may still shrink a good deal.
+                let must_inline = inline.is_some_and(|(size, limit)| size.div_ceil(3) <= limit);
+                write_edits(
+                    &planner.plan(&function, target(unit)?)?,
+                    function.optimised,
+                    must_inline,
+                    reply,
+                )?;
             }
             Request::Templates(templates) => templates.iter().for_each(|own| planner.add_template(own)),
-            Request::IsConditional(spans) => reply.write(&spans.ends_in_conditional(&mut planner.texts))?,
-            Request::Conditional(folded) => reply.write(&folded.comparison(&mut planner.texts))?,
-            Request::Flag(flag) => reply.write(&flag.is_negated(&mut planner.texts))?,
-            Request::Computed(computed) => reply.write(&computed.is_first_plain(&mut planner.texts))?,
+            Request::IsConditional(spans) => reply.write(&spans.ends_in_conditional(texts))?,
+            Request::Conditional(folded) => {
+                reply.write(&folded.comparison(unit.language.starts_with("GNU C++"), texts))?
+            }
+            Request::Flag(flag) => reply.write(&flag.is_negated(texts))?,
+            Request::Computed(computed) => reply.write(&computed.is_first_plain(texts))?,
             Request::Arithmetic(is_comparison, spans) => {
-                reply.write(&spans.is_arithmetic(is_comparison, &mut planner.texts))?
+                reply.write(&spans.is_arithmetic(is_comparison, texts))?
             }
         }
         Ok(())
@@ -104,10 +117,10 @@ fn has_users_code(function: &Function, unit: &Unit) -> bool {
 }
 
 /// As `plugin/cover_edit.cc` reads them, after a flag that says that there are any.
-fn write_edits(edits: &Edits, optimised: bool, reply: &mut Reply) -> Result<()> {
+fn write_edits(edits: &Edits, optimised: bool, must_inline: bool, reply: &mut Reply) -> Result<()> {
     // Without optimisation, an SSA name for the automaton's state costs a move before and after each site.
     let outside_ssa = !optimised && edits.has_automaton;
-    reply.write(&(true, edits.registers, outside_ssa, &edits.copies, edits.code.len()))?;
+    reply.write(&(true, must_inline, edits.registers, outside_ssa, &edits.copies, edits.code.len()))?;
     for (point, operations) in &edits.code {
         reply.write(&(point, operations.len()))?;
         for operation in operations {

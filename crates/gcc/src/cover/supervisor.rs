@@ -13,12 +13,12 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use primrose_base::MemoryFile;
 use rustix::fs::OFlags;
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 use super::invocation::Invocation;
 use crate::command_line::PLUGIN_ARGUMENT;
-use primrose_base::MemoryFile;
 
 /// What each of our own diagnostics has in it.
 const OURS: &str = "primrose: ";
@@ -28,7 +28,7 @@ const INTERNAL_ERROR: i32 = 4;
 
 /// Runs the compiler proper, whose command line this is, and gives the status that the driver should see.
 pub fn supervise(program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus> {
-    let invocation = Invocation::new(program, arguments);
+    let invocation = Invocation { program, arguments };
     let compiler = Compiler::new(&invocation)?;
     if !invocation.can_be_repeated() || invocation.dumps_among_diagnostics() {
         return compiler.run(Role::Covered, invocation.covered())?.show();

@@ -1,8 +1,8 @@
 //! Where the automaton's transitions are taken.
 //!
 //! Code on an edge from a branch to a join needs a block of its own, and so a jump that the plain build lacks.
-//! But the code of a transition is only its slot, and the ways into a join mostly have the same one. They then
-//! share one transition, after the join. A way with another slot first shifts the state by the difference.
+//! But the code of a transition is only its slot, and the edges into a join mostly have the same one. They then
+//! share one transition, after the join. An edge with another slot first shifts the state by the difference.
 
 use std::collections::BTreeMap;
 
@@ -24,12 +24,12 @@ pub fn plan_automaton(flow: &Flow, steps: &Steps) -> Plan {
     // For each step that a move passes, the slot that the state has been shifted to after it.
     let mut shifted = SecondaryMap::<Step, Option<usize>>::new();
     for (first, end) in ends {
-        // The way round the body of an `if` is its last, and so gets the slot of the way out of that body.
+        // The edge round the body of an `if` is its last, and so gets the slot of the edge out of that body.
         for (slot, made) in moves[first as usize..end as usize].iter().rev().enumerate() {
             let (&last, passed) = made.steps.split_last().expect("a move has a step");
             let shift = passed.iter().fold(0, |shift, &step| {
                 *shifted[step].get_or_insert_with(|| {
-                    // A shift here gives the next branch's ways the slots that they would have by themselves.
+                    // A shift here gives the next branch's edges the slots that they would have by themselves.
                     if slot == shift || !steps.following(step).any(|next| is_jump(flow, steps, next)) {
                         return shift;
                     }
@@ -42,15 +42,16 @@ pub fn plan_automaton(flow: &Flow, steps: &Steps) -> Plan {
         }
     }
     for piece in flow.pieces().filter(|&piece| !is_idle(flow, steps, piece)) {
-        let (ways, are_all) = ways_to(flow, steps, piece, &arrivals);
-        match shared_slot(&ways).filter(|_| are_all) {
+        let (edges, are_all) = arrivals_at(flow, steps, piece, &arrivals);
+        match shared_slot(&edges).filter(|_| are_all) {
             Some(slot) => {
-                let others = ways.iter().filter(|way| way.slot != slot);
-                actions
-                    .extend(others.map(|way| (way.place, Action::Shift(way.slot as isize - slot as isize))));
+                let others = edges.iter().filter(|edge| edge.slot != slot);
+                actions.extend(
+                    others.map(|edge| (edge.place, Action::Shift(edge.slot as isize - slot as isize))),
+                );
                 actions.push((Place::Entry(piece), Action::Advance(slot)));
             }
-            None => actions.extend(ways.iter().map(|way| (way.place, Action::Advance(way.slot)))),
+            None => actions.extend(edges.iter().map(|edge| (edge.place, Action::Advance(edge.slot)))),
         }
     }
     Plan { actions, registers: 1, words: Vec::new(), moves, layout: Layout::Automaton }
@@ -77,30 +78,30 @@ fn is_idle(flow: &Flow, steps: &Steps, piece: Piece) -> bool {
 }
 
 /// The steps that lead to `piece` through idle pieces alone, and whether every run comes by one of them.
-fn ways_to(
+fn arrivals_at(
     flow: &Flow,
     steps: &Steps,
     piece: Piece,
     arrivals: &SecondaryMap<Piece, Vec<Arrival>>,
 ) -> (Vec<Arrival>, bool) {
-    let (mut ways, mut are_all, mut pending) = (Vec::new(), true, vec![piece]);
+    let (mut edges, mut are_all, mut pending) = (Vec::new(), true, vec![piece]);
     while let Some(piece) = pending.pop() {
-        ways.extend(&arrivals[piece]);
+        edges.extend(&arrivals[piece]);
         are_all &= !flow.predecessors(piece).is_empty();
         for &before in flow.predecessors(piece).iter().filter(|&&before| steps.is_forced(before)) {
             if is_idle(flow, steps, before) { pending.push(before) } else { are_all = false }
         }
     }
-    (ways, are_all)
+    (edges, are_all)
 }
 
-/// The slot that spares the most jumps and shifts, if sharing it is no slower than a transition on each way.
-fn shared_slot(ways: &[Arrival]) -> Option<usize> {
+/// The slot that spares the most jumps and shifts, if sharing it is no slower than a transition on each edge.
+fn shared_slot(edges: &[Arrival]) -> Option<usize> {
     let mut spared = BTreeMap::<usize, usize>::new();
-    for way in ways {
-        *spared.entry(way.slot).or_default() += if way.is_jump { JUMP_COST } else { 1 };
+    for edge in edges {
+        *spared.entry(edge.slot).or_default() += if edge.is_jump { JUMP_COST } else { 1 };
     }
-    let shifts = ways.iter().filter(|way| !way.is_jump).count();
+    let shifts = edges.iter().filter(|edge| !edge.is_jump).count();
     let (slot, most) = spared.into_iter().rev().max_by_key(|&(_, spared)| spared)?;
-    (ways.len() > 1 && most >= shifts).then_some(slot)
+    (edges.len() > 1 && most >= shifts).then_some(slot)
 }

@@ -15,7 +15,7 @@ use crate::{Flow, Piece};
 pub struct Reductions {
     /// Emit nothing for a bucket at a piece that none of its paths has.
     pub skip_buckets: bool,
-    /// Drop a mask that cannot clear a bit, and apply once a mask that all the ways into a piece can share.
+    /// Drop a mask that cannot clear a bit, and apply once a mask that all the edges into a piece can share.
     pub drop_masks: bool,
     /// Mask only at the head of a straight chain.
     pub mask_chains_once: bool,
@@ -114,24 +114,19 @@ impl Known {
 }
 
 /// Up to 64 paths, as bits at each piece and edge.
+#[derive(Default)]
 struct Bucket {
     passing: SecondaryMap<Piece, u64>,
     starting: SecondaryMap<Piece, u64>,
     ending: SecondaryMap<Piece, u64>,
     masks: FxHashMap<(Piece, Piece), u64>,
-    /// The register on the way into each piece, after the edge's mask.
+    /// The register on entry to each piece, after the edge's mask.
     entering: PrimaryMap<Piece, Known>,
 }
 
 impl Bucket {
     fn new(flow: &Flow, walks: &[Vec<Piece>], mask_chains_once: bool) -> Self {
-        let mut bucket = Self {
-            passing: SecondaryMap::new(),
-            starting: SecondaryMap::new(),
-            ending: SecondaryMap::new(),
-            masks: FxHashMap::default(),
-            entering: PrimaryMap::new(),
-        };
+        let mut bucket = Self::default();
         for (index, walk) in walks.iter().enumerate() {
             let bit = 1 << index;
             bucket.starting[walk[0]] |= bit;
@@ -207,7 +202,7 @@ impl Planner<'_> {
         if let Some(value) = self.folded(bucket, piece, entering) {
             return self.mark_paths(piece, register, value & bucket.ending[piece]);
         }
-        self.plan_ways_in(bucket, register, piece);
+        self.plan_edges_in(bucket, register, piece);
         if bucket.ending[piece] != 0 {
             self.actions.push((Place::Entry(piece), Action::Record(register, self.wanted.len() as u32)));
             self.wanted.push(bucket.ending[piece]);
@@ -218,14 +213,14 @@ impl Planner<'_> {
         }
     }
 
-    /// Brings the register to its right value on each way into `piece`.
-    fn plan_ways_in(&mut self, bucket: &Bucket, register: Register, piece: Piece) {
+    /// Brings the register to its right value on each edge into `piece`.
+    fn plan_edges_in(&mut self, bucket: &Bucket, register: Register, piece: Piece) {
         let flow = self.flow;
         if flow.predecessors(piece).is_empty() {
             self.actions.push((Place::Entry(piece), Action::Assign(register, 0)));
         }
         let mut masks = Vec::new();
-        // The bits that must get in by some way, and those that must not by some way.
+        // The bits that must get in by some edge, and those that must not by some edge.
         let (mut kept, mut cleared) = (0, 0);
         for &before in flow.predecessors(piece) {
             let place = Place::Exit(before, flow.exit_to(before, piece).expect("it is a predecessor"));

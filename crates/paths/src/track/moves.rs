@@ -1,6 +1,6 @@
 //! The automaton's transitions, each of which makes one step or a few.
 //!
-//! A step needs no code if control is sure to go on to another branch and no other way joins it, as between the
+//! A step needs no code if control is sure to go on to another branch and no other edge joins it, as between the
 //! tests of `a && b` on local variables. The step out of that branch tells both, so the two are one move.
 
 use std::ops::Range;

@@ -81,7 +81,7 @@ impl Trail {
         }
     }
 
-    /// The run has gone a way that no path takes.
+    /// The run has taken an edge that no path takes.
     fn interrupt(&mut self) {
         self.state.begin = self.state.length;
     }

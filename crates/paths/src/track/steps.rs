@@ -1,6 +1,6 @@
 //! The edges that need watching.
 //!
-//! Every start and every way out of a branch is a step. Between steps control has no choice, but it may stop:
+//! Every start and every edge out of a branch is a step. Between steps control has no choice, but it may stop:
 //! in a call, or at a fault. So an edge after such a piece is a step too, unless the next step is sure to come
 //! and to tell the same. A run that ends anywhere has then recorded exactly the pieces that it entered.
 
@@ -126,7 +126,7 @@ fn watched_pieces(flow: &Flow) -> Vec<bool> {
         [only] => Some(only.to),
         _ => None,
     };
-    // A piece is told by a branch if it runs into that branch without fail, and no other way joins it there.
+    // A piece is told by a branch if it runs into that branch without fail, and no other edge joins it there.
     let mut told = vec![false; flow.piece_count()];
     for branch in flow.pieces().filter(|&piece| flow.exits(piece).len() > 1) {
         let before = |&piece: &Piece| match flow.predecessors(piece) {

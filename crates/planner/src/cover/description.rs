@@ -73,6 +73,7 @@ pub struct Block {
     /// Of the `goto`, `break` or `return` that ends it.
     pub jump: SourcePosition,
     pub branch: Branch,
+    /// Of a temporary, which an earlier statement may have given a constant.
     pub test: Option<Test>,
     pub exits: Vec<Exit>,
 }
@@ -161,13 +162,34 @@ pub enum Branch {
     Unknown,
 }
 
-/// Which exit each value of a temporary takes.
+/// Which exit each value of a variable takes.
 #[derive(Debug, Deserialize)]
 pub struct Test {
     pub variable: Variable,
+    pub is_unsigned: bool,
     /// The least value, the greatest, and the exit.
     pub cases: Vec<(i64, i64, usize)>,
     pub otherwise: usize,
+}
+
+impl Block {
+    /// Labels the exits of a `switch`, such as `case 1, 4..7` or `default`, from a test that has its cases.
+    pub fn label_cases(&mut self) {
+        let is_switch = self.exits.iter().all(|exit| matches!(exit.choice, Choice::Case(_)));
+        let Some(test) = self.test.take_if(|_| is_switch) else { return };
+        let decimal = |value: i64| if test.is_unsigned { i128::from(value as u64) } else { value.into() };
+        let cases = test.cases.iter().map(|&(least, most, exit)| match least == most {
+            true => (exit, "case ", decimal(least).to_string()),
+            false => (exit, "case ", format!("{}..{}", decimal(least), decimal(most))),
+        });
+        for (exit, keyword, text) in cases.chain([(test.otherwise, "", "default".to_owned())]) {
+            if let Some(Exit { choice: Choice::Case(labels), .. }) = self.exits.get_mut(exit) {
+                labels.extend([if labels.is_empty() { keyword } else { ", " }, &text]);
+            }
+        }
+        // Any other `switch` stays a decision, even on a known value.
+        self.test = Some(test).filter(|_| matches!(self.branch, Branch::Flag | Branch::Dispatch));
+    }
 }
 
 impl Test {

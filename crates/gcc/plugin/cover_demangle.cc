@@ -1,5 +1,6 @@
 // C++ names by this compiler's own demangler, which knows every mangling that the compiler makes.
-#include "demangle.h"
+// The one that primrose was linked with may be older.
+#include "cover.h"
 
 #include <setjmp.h>
 
@@ -7,9 +8,7 @@
 extern "C" __attribute__((weak)) int
 cplus_demangle_v3_callback(const char *symbol, int options, void (*sink)(const char *, size_t, void *), void *state);
 
-namespace primrose {
-
-std::string demangled(const char *symbol) {
+std::string primrose::cover::demangled(const char *symbol) {
   // `DMGL_PARAMS`, `DMGL_ANSI`, `DMGL_VERBOSE` and `DMGL_NO_RECURSE_LIMIT`, whose header plugins do not get.
   constexpr int options = 1 | 1 << 1 | 1 << 3 | 1 << 18;
   // The demangler's stack grows with the symbol, and a short symbol can stand for a name of gigabytes.
@@ -27,5 +26,3 @@ std::string demangled(const char *symbol) {
     return "";
   return cplus_demangle_v3_callback(symbol, options, append, nullptr) ? name : "";
 }
-
-} // namespace primrose
