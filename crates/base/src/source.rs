@@ -9,7 +9,7 @@ pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// Where each line is, without its end: LF, CR LF or a CR alone. Only the last of those begins a line at the text's end.
+/// Where each line is, without its end: LF, CR LF or a CR alone. An empty line follows a final CR.
 pub fn line_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut start = text.len() - without_byte_order_mark(text).len();
     std::iter::from_fn(move || {

@@ -20,8 +20,7 @@
 #include "cover_trees.cc"
 #include "cover_unused.cc"
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 
 bool with_system_headers;
 
@@ -108,5 +107,4 @@ void install(const std::string &mode, const RunArguments &arguments) {
            [](void *, void *) { with_unused_functions(counts_though_unused, instrument_unit); });
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

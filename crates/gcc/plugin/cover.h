@@ -4,8 +4,7 @@
 #include "hooks.h"
 #include "wire.h"
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 
 inline const char *name_of(const_tree decl) {
   return decl && DECL_NAME(decl) ? IDENTIFIER_POINTER(DECL_NAME(decl)) : "";
@@ -98,5 +97,4 @@ void collect_unused_functions();
 // They give no warning and leave nothing behind.
 void with_unused_functions(bool (*is_wanted)(tree decl), void (*work)());
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

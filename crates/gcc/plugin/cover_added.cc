@@ -1,8 +1,7 @@
 // The tests that the front ends make for an operator or a built-in function, and not for a decision of the source.
 #include "cover_trees.h"
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace trees {
 
 // Where GCC makes tests of a built-in function or of arithmetic; and where of `<=>`, with the variable that gets its
@@ -185,5 +184,4 @@ location_t counted_location(location_t where) {
   return condition == trees::conditions.end() ? where : condition->second;
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -6,8 +6,7 @@
 #include <tree-cfg.h>
 #include <tree-inline.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace description {
 
 // `description::Kind`, `description::Value`, `description::Author` and `coverage::record::Choice`.
@@ -321,5 +320,4 @@ private:
 
 std::vector<Described> describe(Request &request) { return description::Writer(request).write(); }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -5,8 +5,7 @@
 #include <gimple-expr.h>
 #include <tree-cfg.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace editing {
 
 // `description::Position` and `edits::Operation`.
@@ -219,5 +218,4 @@ void apply(Reply &reply, const std::vector<Described> &blocks) {
   editing::Editor(reply).apply(blocks);
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

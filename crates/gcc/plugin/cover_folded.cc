@@ -3,9 +3,7 @@
 
 #include <gimplify.h>
 
-namespace primrose {
-namespace cover {
-namespace trees {
+namespace primrose::cover::trees {
 
 void write_position(Request &request, location_t where) {
   const expanded_location place = expand_location_to_spelling_point(where);
@@ -272,6 +270,4 @@ void note_arithmetic(tree choice) {
   }
 }
 
-} // namespace trees
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover::trees

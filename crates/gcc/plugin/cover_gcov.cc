@@ -6,8 +6,7 @@
 #include <cfgloop.h>
 #include <tree-ssa.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace gcov {
 
 int (*gcc_add_call_edges)(sbitmap);
@@ -92,5 +91,4 @@ void hide_from_gcov() {
     gcov::gcc_add_call_edges = std::exchange(gimple_cfg_hooks.flow_call_edges_add, gcov::add_call_edges);
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -7,8 +7,7 @@ PRIMROSE_WEAK tree default_conversion(tree);
 PRIMROSE_WEAK void clear_fold_cache();
 PRIMROSE_WEAK tree convert(tree, tree);
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace trees {
 
 constexpr char hiding[] = "hiding";
@@ -139,5 +138,4 @@ void hide_tests() {
   gcc_convert_to_type = std::exchange(targetm.convert_to_type, convert_to_type);
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

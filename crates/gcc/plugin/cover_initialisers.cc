@@ -1,8 +1,7 @@
 // Where the initialisers of members and elements were written, which GCC forgets when it copies them.
 #include "cover_trees.h"
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace trees {
 
 // GCC copies an initialiser into each constructor, with one location for all of it. The copy gets the initialiser's
@@ -112,5 +111,4 @@ location_t settle_location(gimple *statement) {
   return where;
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

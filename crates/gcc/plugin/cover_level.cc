@@ -5,8 +5,7 @@
 
 #include <tree-nested.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace level {
 
 void (*gcc_set_current_function)(tree);
@@ -116,5 +115,4 @@ void fix_front_end_level() {
     gcc_post_options = std::exchange(lang_hooks.post_options, post_options);
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -6,8 +6,7 @@
 
 #include <gimple-walk.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace origins {
 
 // By uid. Statements that are made later have uid 0.
@@ -406,5 +405,4 @@ void note_origins() {
   insert_pass(new GimplePass("*primrose_origins", origins::note_function), PASS_POS_INSERT_BEFORE, "omplower");
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -3,8 +3,7 @@
 
 #include "gcc.h"
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 
 // `description::Branch`
 enum class Branch : unsigned char { source, added, skips, shared, flag, dispatch, unknown };
@@ -47,5 +46,4 @@ location_t settle_location(gimple *statement);
 // Tells primrose of the function templates that the unit defines.
 void send_templates();
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

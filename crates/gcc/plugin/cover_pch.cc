@@ -3,8 +3,7 @@
 #include "cover.h"
 #include "declared_language.h"
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace precompiled {
 
 constexpr char measure[] = "header";
@@ -63,5 +62,4 @@ void tell_precompiled_headers_apart(const std::string &mode) {
   });
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -4,8 +4,7 @@
 
 #include <debug.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace runs {
 
 // Lines that earlier runs of this unit wrote, and the file to which this run adds.
@@ -100,5 +99,4 @@ void suspect(const char *measure, tree function) {
     dprintf(runs::exemptions_file, "%s\n", runs::key_of(measure, function).c_str());
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -9,8 +9,7 @@
 #include <tree-cfg.h>
 #include <tree-eh.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace callees {
 
 // The defaults hold for a function that is met again while its own callees are being looked at.
@@ -204,5 +203,4 @@ void UnmeasuredCopy::enter_if(tree condition) const {
   make_edge(measured->src, start_, EDGE_TRUE_VALUE);
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -1,8 +1,7 @@
 // The function templates that a unit defines, and which of them it instantiates.
 #include "cover_trees.h"
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace trees {
 
 // Each by where it is defined, with its name, and whether the unit instantiates it.
@@ -39,5 +38,4 @@ void send_templates() {
   request.tell();
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

@@ -3,8 +3,7 @@
 
 #include <gimplify.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace trees {
 
 int (*gcc_gimplify_expr)(tree *, gimple_seq *, gimple_seq *);
@@ -55,5 +54,4 @@ void watch_front_end() {
   on_event(PLUGIN_FINISH_PARSE_FUNCTION, note_template);
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

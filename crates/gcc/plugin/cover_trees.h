@@ -5,9 +5,7 @@
 #include "cover_origin.h"
 #include "declared_language.h"
 
-namespace primrose {
-namespace cover {
-namespace trees {
+namespace primrose::cover::trees {
 
 template <typename Test> tree find_node(tree root, Test test) {
   auto step = [](tree *node, int *, void *data) { return (*static_cast<Test *>(data))(*node) ? *node : NULL_TREE; };
@@ -21,6 +19,4 @@ template <typename Visit> void each_node(tree root, Visit visit) {
 // A binary or conditional operator has its caret inside its range. A call in C, a cast and a token do not.
 inline bool is_operator(location_t where) { return get_pure_location(where) != get_pure_location(get_start(where)); }
 
-} // namespace trees
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover::trees

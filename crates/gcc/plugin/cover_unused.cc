@@ -5,8 +5,7 @@
 #include <omp-offload.h>
 #include <tree-nested.h>
 
-namespace primrose {
-namespace cover {
+namespace primrose::cover {
 namespace unused {
 
 constexpr char measure[] = "unused";
@@ -149,5 +148,4 @@ void with_unused_functions(bool (*is_wanted)(tree), void (*work)()) {
   unused::dropped = NULL_TREE;
 }
 
-} // namespace cover
-} // namespace primrose
+} // namespace primrose::cover

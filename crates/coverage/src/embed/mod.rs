@@ -17,7 +17,7 @@ use primrose_base::Architecture;
 use primrose_base::assembly::write_ascii;
 use primrose_paths::track::{Action, Move, Plan, Register};
 
-use self::bound::NodeBound;
+use self::bound::{MOST_NODES, add_nodes};
 pub use self::nesting::DEEP;
 pub use self::output::Output;
 use self::site::{Code, Placed, UNIT};
@@ -63,7 +63,7 @@ pub struct Embedder {
     table_starts: Vec<usize>,
     tables: Vec<u32>,
     widest_branch: usize,
-    most_nodes: NodeBound,
+    most_nodes: usize,
     has_frames: bool,
 }
 
@@ -79,7 +79,7 @@ impl Embedder {
             Slot::Words(range) => range.start,
             Slot::Automaton(index) => {
                 self.add_table(&plan.moves);
-                self.most_nodes.add(&plan.moves);
+                add_nodes(&mut self.most_nodes, &plan.moves);
                 index
             }
         };
@@ -221,7 +221,8 @@ impl Embedder {
         writeln!(text, ".long .Lprimrose_record-{UNIT}, .Lprimrose_tables-{UNIT}, .Lprimrose_lost-{UNIT}")?;
         let entry_size = if self.tables.iter().all(|&entry| u16::try_from(entry).is_ok()) { 2 } else { 4 };
         writeln!(text, ".long {}, {}, {entry_size}", unit.bytes().len(), self.widest_branch)?;
-        writeln!(text, ".long {}, {}, 0", self.most_nodes.get(), u32::from(self.has_frames))?;
+        let most_nodes = if self.most_nodes <= MOST_NODES { self.most_nodes as u32 } else { u32::MAX };
+        writeln!(text, ".long {most_nodes}, {}, 0", u32::from(self.has_frames))?;
         let automaton = |(index, &table): (usize, &usize)| [self.unknown_start(index, 0), 0, table as u64];
         let automata = self.table_starts.iter().enumerate().flat_map(automaton);
         let words = self.words.iter().copied().chain(automata).flat_map(u64::to_le_bytes);

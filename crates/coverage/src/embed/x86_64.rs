@@ -16,7 +16,19 @@ const BRANCH_TARGET: &str = ".byte 0xf3,0x0f,0x1e,0xfa";
 /// unwind table would be wrong for it.
 pub(super) fn site(output: &mut Output, site: &Placed, target: Target, optimised: bool) -> Result<()> {
     let (register, serial) = (site.register.trim_start_matches('%'), site.serial);
-    let mut reach = Reach::new(site, target.far);
+    // From afar, it gets at the unit by adding a distance that is kept beside its slow call.
+    let scratch = site.scratch.first().filter(|_| target.far).map(|name| name.trim_start_matches('%'));
+    let mut distances = String::new();
+    let mut find = |kind: &str, place: &str, scratch: &str| {
+        distances += &format!(".Lprimrose_{kind}{serial}:\n.quad {place}-.\n");
+        format!("leaq .Lprimrose_{kind}{serial}(%rip),%{scratch}\naddq (%{scratch}),%{scratch}\n")
+    };
+    let mut on_unit = |instruction: &str, offset: usize| match scratch {
+        None => format!("{instruction}{UNIT}+{offset}(%rip)"),
+        Some(scratch) => {
+            format!("{}{instruction}(%{scratch})", find("data", &format!("{UNIT}+{offset}"), scratch))
+        }
+    };
     let mut resolve = |load: String| {
         if !output.states.contains(register) {
             output.states.insert(register.to_owned());
@@ -28,7 +40,7 @@ pub(super) fn site(output: &mut Output, site: &Placed, target: Target, optimised
         (test, format!("pushq %{value}\npushq ${event}\n"), ".Lprimrose_note".to_owned())
     };
     let (test, arguments, routine) = match site.code {
-        Code::Enter(offset) => resolve(reach.unit("movq ", offset)),
+        Code::Enter(offset) => resolve(on_unit("movq ", offset)),
         Code::Start(start) => resolve(format!("movabsq ${start}")),
         Code::Resolve => resolve(format!("movq %{register}")),
         Code::Advance(offset) => resolve(format!("movq {offset}(%{register})")),
@@ -41,16 +53,19 @@ pub(super) fn site(output: &mut Output, site: &Placed, target: Target, optimised
             return Ok(());
         }
         Code::Mark { offset, bit, event } => {
-            note(reach.unit(&format!("testb ${},", 1 << bit), offset), "rax", event)
+            note(on_unit(&format!("testb ${},", 1 << bit), offset), "rax", event)
         }
         Code::Record { offset, event } => {
-            note(reach.unit(&format!("testq %{register},"), offset), register, event)
+            note(on_unit(&format!("testq %{register},"), offset), register, event)
         }
     };
     output.write_att(format!("{test}\njnz .Lprimrose_new{serial}\n.Lprimrose_known{serial}:\n").as_bytes());
-    let call = reach.call(&routine);
+    let call = match scratch {
+        None => format!("call {routine}"),
+        Some(scratch) => format!("{}call *%{scratch}", find("code", &routine, scratch)),
+    };
     writeln!(output.waiting, ".Lprimrose_new{serial}:\naddq $-{RED_ZONE},%rsp\n{arguments}{call}")?;
-    write!(output.waiting, "jmp .Lprimrose_known{serial}\n{}", reach.distances)?;
+    write!(output.waiting, "jmp .Lprimrose_known{serial}\n{distances}")?;
     if optimised {
         output.set_calls_aside();
     }
@@ -79,46 +94,6 @@ fn low_byte(register: &str) -> String {
         "rax" | "rbx" | "rcx" | "rdx" => format!("{}l", &register[1..2]),
         "rsi" | "rdi" | "rbp" => format!("{}l", &register[1..]),
         numbered => format!("{numbered}b"),
-    }
-}
-
-/// How one site gets at the unit. From afar, it adds a distance that is kept beside its slow call.
-struct Reach<'a> {
-    scratch: Option<&'a str>,
-    serial: usize,
-    distances: String,
-}
-
-impl<'a> Reach<'a> {
-    fn new(site: &Placed<'a>, far: bool) -> Self {
-        let scratch = site.scratch.first().filter(|_| far).map(|name| name.trim_start_matches('%'));
-        Self { scratch, serial: site.serial, distances: String::new() }
-    }
-
-    /// `instruction`, with this part of the unit as its next operand.
-    fn unit(&mut self, instruction: &str, offset: usize) -> String {
-        match self.scratch {
-            None => format!("{instruction}{UNIT}+{offset}(%rip)"),
-            Some(scratch) => {
-                format!(
-                    "{}{instruction}(%{scratch})",
-                    self.find("data", &format!("{UNIT}+{offset}"), scratch)
-                )
-            }
-        }
-    }
-
-    fn call(&mut self, routine: &str) -> String {
-        match self.scratch {
-            None => format!("call {routine}"),
-            Some(scratch) => format!("{}call *%{scratch}", self.find("code", routine, scratch)),
-        }
-    }
-
-    fn find(&mut self, kind: &str, place: &str, scratch: &str) -> String {
-        let label = format!(".Lprimrose_{kind}{}", self.serial);
-        self.distances += &format!("{label}:\n.quad {place}-.\n");
-        format!("leaq {label}(%rip),%{scratch}\naddq (%{scratch}),%{scratch}\n")
     }
 }
 

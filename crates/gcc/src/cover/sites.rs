@@ -1,5 +1,5 @@
 //! Sites as GCC sees them: opaque one-line `asm` statements, which are expanded once it has written the unit.
-//! That keeps a site's branch and its slow call out of the control-flow graph, where they would double the compile time.
+//! That keeps a site's branch and its slow call out of the graph, where they would double the compile time.
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;

@@ -77,13 +77,8 @@ pub fn plan_bitsets(flow: &Flow, steps: &Steps, walks: &[Vec<Piece>], reductions
         }
     }
     let words = std::iter::repeat_n(u64::MAX, layout.mark_words()).chain(wanted).collect();
-    Plan {
-        actions,
-        registers: walks.len().div_ceil(64) as u32,
-        words,
-        moves: Vec::new(),
-        layout: Layout::Bitsets(layout),
-    }
+    let registers = walks.len().div_ceil(64) as u32;
+    Plan { actions, registers, words, moves: Vec::new(), layout: Layout::Bitsets(layout) }
 }
 
 /// What is known of a register's bits at some place.

@@ -58,15 +58,14 @@ impl Segments {
         // Segments are in the order of the compiler's blocks, which is that of the source.
         let mut order: Vec<usize> = (0..nodes.len()).filter(|&at| !nodes[at].items.is_empty()).collect();
         order.sort_by_key(|&at| (nodes[at].items[0].block, !nodes[at].is_start));
-        let (mut infos, mut heads, mut leaving) = (Vec::new(), vec![0; nodes.len()], Vec::new());
+        let (mut cutter, mut heads) = (Cutter::default(), vec![0; nodes.len()]);
         for at in order {
-            heads[at] = infos.len();
-            let (route, waiting, is_behind) = Default::default();
-            let cutter = Cutter { infos: &mut infos, leaving: &mut leaving, route, waiting, is_behind };
+            heads[at] = cutter.infos.len();
             cutter.cut(std::mem::take(&mut nodes[at]), may_stop_before[at]);
         }
+        let Cutter { mut infos, leaving, .. } = cutter;
         for (info, edge) in leaving {
-            let edge: &mut SegmentEdge = &mut infos[info].edges[edge];
+            let edge = &mut infos[info].edges[edge];
             edge.to = heads[edge.to];
         }
         let exit = |edge: &SegmentEdge| Exit { to: Piece::from_u32(edge.to as u32), kind: edge.kind };
@@ -199,11 +198,12 @@ fn statement_starts(items: &[Item]) -> Vec<bool> {
     starts
 }
 
-/// Cuts one node into segments.
-struct Cutter<'p> {
-    infos: &'p mut Vec<SegmentInfo>,
+/// Cuts nodes into segments.
+#[derive(Default)]
+struct Cutter {
+    infos: Vec<SegmentInfo>,
     /// The edges whose targets are still nodes, each by its segment and its index.
-    leaving: &'p mut Vec<(usize, usize)>,
+    leaving: Vec<(usize, usize)>,
     /// From the start of the last segment to here.
     route: Vec<HostEdge>,
     /// The lines that the last segment is not sure to reach.
@@ -212,28 +212,20 @@ struct Cutter<'p> {
     is_behind: bool,
 }
 
-impl Cutter<'_> {
+impl Cutter {
     fn current(&mut self) -> &mut SegmentInfo {
         self.infos.last_mut().expect("a node has a segment")
     }
 
-    fn cut(
-        mut self,
-        Node { items, exits, throws, branch, is_start, is_merged, .. }: Node,
-        may_stop_before: bool,
-    ) {
+    fn cut(&mut self, node: Node, may_stop: bool) {
+        let Node { items, exits, throws, branch, is_start, is_merged, .. } = node;
+        (self.route, self.is_behind) = (Vec::new(), false);
         let entry = match is_start {
             true => exits.iter().flat_map(|edge| edge.points.clone()).collect(),
-            false => items[0].before.filter(|_| !may_stop_before).into_iter().collect(),
+            false => items[0].before.filter(|_| !may_stop).into_iter().collect(),
         };
         let block = Some(items[0].block).filter(|_| !is_merged);
-        self.infos.push(SegmentInfo {
-            block,
-            begins_block: true,
-            entry,
-            may_stop: may_stop_before,
-            ..SegmentInfo::default()
-        });
+        self.infos.push(SegmentInfo { block, begins_block: true, entry, may_stop, ..SegmentInfo::default() });
         let starts = statement_starts(&items);
         let is_last = exits.iter().all(|edge| edge.to == END);
         let last_start = starts.iter().rposition(|&is_start| is_start).filter(|_| is_last);
@@ -242,12 +234,8 @@ impl Cutter<'_> {
         for (index, item) in items.iter().enumerate() {
             self.route.extend(&item.route);
             let calls = || {
-                let mut statement = items[index..]
-                    .iter()
-                    .zip(&starts[index..])
-                    .enumerate()
-                    .take_while(|&(at, (_, is_start))| at == 0 || !is_start);
-                statement.any(|(_, (item, _))| item.hazard == Hazard::Call && item.position.is_some())
+                let rest = (index + 1..items.len()).take_while(|&at| !starts[at]).map(|at| &items[at]);
+                [item].into_iter().chain(rest).any(|own| own.hazard == Hazard::Call && own.position.is_some())
             };
             self.is_behind |= starts[index] && self.current().may_stop;
             if let Some(point) = item.before.filter(|_| self.is_behind)
@@ -255,11 +243,7 @@ impl Cutter<'_> {
             {
                 self.begin_segment(smallvec![point], block.and(Some(item.block)));
             }
-            let lines = if self.is_behind {
-                &mut self.waiting
-            } else {
-                &mut self.infos.last_mut().expect("it was pushed").lines
-            };
+            let lines = if self.is_behind { &mut self.waiting } else { &mut self.current().lines };
             lines.extend(item.line.filter(|line| lines.last() != Some(line)));
             self.current().may_stop |= item.hazard != Hazard::None;
             while let Some((_, edge)) = throws.next_if(|&(thrower, _)| thrower == index) {
@@ -286,24 +270,17 @@ impl Cutter<'_> {
         self.current().lines.extend(waiting);
         self.current().column =
             decision.and_then(|item| items[item].position).map_or(0, |position| position.column);
-        for edge in exits.into_iter().filter(|edge| edge.to != END) {
-            self.leave(Edge {
-                points: if passes_through { Points::new() } else { edge.points.clone() },
-                ..edge
-            });
+        for mut edge in exits.into_iter().filter(|edge| edge.to != END) {
+            edge.points.retain(|_| !passes_through);
+            self.leave(edge);
         }
     }
 
     fn begin_segment(&mut self, points: Points, block: Option<usize>) {
         let (to, route) = (self.infos.len(), std::mem::take(&mut self.route));
         let begins_block = self.current().block != block;
-        self.current().edges.push(SegmentEdge {
-            to,
-            kind: ExitKind::Normal,
-            choice: Choice::Next,
-            points,
-            route,
-        });
+        let edge = SegmentEdge { to, kind: ExitKind::Normal, choice: Choice::Next, points, route };
+        self.current().edges.push(edge);
         let (lines, has_statement) = (std::mem::take(&mut self.waiting), std::mem::take(&mut self.is_behind));
         self.infos.push(SegmentInfo { block, begins_block, lines, has_statement, ..SegmentInfo::default() });
     }

@@ -154,6 +154,7 @@ fn contract_once<'f>(at: usize, node: &mut Node<'f>, nodes: &mut [Node<'f>], in_
         matches!(branch, Branch::Added | Branch::Shared)
             || is_one_operation(&node.items[first..=first], &node.items)
     });
+    let is_arm = |edge: &Edge| is_own(edge.to, in_degrees) && can_contract(at, node, branch, edge.to, nodes);
     if let Some((earlier, later)) = twins {
         let edge = node.exits.remove(later);
         forget(&edge, in_degrees);
@@ -165,11 +166,7 @@ fn contract_once<'f>(at: usize, node: &mut Node<'f>, nodes: &mut [Node<'f>], in_
         node.items.extend(edge.passed);
         node.enclose(0);
         (node.items[0].before, node.branch) = (None, Some((branch, 0)));
-    } else if let Some(arm) = node
-        .exits
-        .iter()
-        .position(|edge| is_own(edge.to, in_degrees) && can_contract(at, node, branch, edge.to, nodes))
-    {
+    } else if let Some(arm) = node.exits.iter().position(is_arm) {
         let edge = node.exits.remove(arm);
         let (choice, mut next) = (edge.choice.clone(), std::mem::take(&mut nodes[edge.to]));
         append(node, edge, &mut next);
@@ -233,11 +230,8 @@ fn can_contract(at: usize, node: &Node, branch: Branch, arm: usize, nodes: &[Nod
         Branch::Skips => rejoins && lines.all(|own| Some(own) == line),
         // A thread that passes by knows that another has begun the region, and so that it will get to the first call.
         Branch::Shared => {
-            let mut from_call = next
-                .items
-                .iter()
-                .filter(|item| item.position.is_some())
-                .skip_while(|item| item.hazard != Hazard::Call);
+            let users = next.items.iter().filter(|item| item.position.is_some());
+            let mut from_call = users.skip_while(|item| item.hazard != Hazard::Call);
             let call_line = from_call.next().map(|item| item.line);
             (rejoins || loops) && next.exits.len() == 1 && from_call.all(|item| Some(item.line) == call_line)
         }
@@ -265,12 +259,8 @@ fn extend<'f>(edge: &mut Edge<'f>, through: &[Item<'f>], exit: &Edge<'f>) {
 
 fn thread(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
     let only_tests = |node: &Node| {
-        node.test.is_some()
-            && node.throws.is_empty()
-            && node
-                .items
-                .split_last()
-                .is_some_and(|(_, others)| others.iter().all(|item| is_glue(item, flags)))
+        let mut before_test = node.items.iter().rev().skip(1);
+        node.test.is_some() && node.throws.is_empty() && before_test.all(|item| is_glue(item, flags))
     };
     // For each node that only tests a flag, the exit that each edge into it is sure to take.
     let mut outcomes: Vec<Option<Vec<(usize, usize, usize)>>> =
@@ -311,15 +301,9 @@ fn thread(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
 }
 
 fn pass_through(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
-    let is_passage: Vec<bool> = nodes
-        .iter()
-        .map(|node| {
-            !node.is_start
-                && node.exits.len() == 1
-                && node.throws.is_empty()
-                && node.items.iter().all(|item| is_glue(item, flags))
-        })
-        .collect();
+    let is_straight = |node: &Node| !node.is_start && node.exits.len() == 1 && node.throws.is_empty();
+    let is_passage = |node: &Node| is_straight(node) && node.items.iter().all(|item| is_glue(item, flags));
+    let is_passage: Vec<bool> = nodes.iter().map(is_passage).collect();
     let mut changed = false;
     for at in (0..nodes.len()).filter(|&at| !is_passage[at]) {
         let mut node = std::mem::take(&mut nodes[at]);
@@ -340,17 +324,15 @@ fn pass_through(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
     changed
 }
 
-/// An OpenMP loop, or a Fortran loop with a step, is tested once before it and then at its end. The source has one test.
+/// An OpenMP loop, or a Fortran one with a step, is tested before it and at its end. The source has one test.
 fn merge_loop_tests(nodes: &mut Vec<Node>) -> bool {
     let test_of = |node: &Node| match (node.branch?, &node.exits[..]) {
         ((branch @ (Branch::Skips | Branch::Unknown), first), [one, other])
             if node.items[first].before.is_some() =>
         {
             let position = node.items[first].position.filter(|_| branch == Branch::Unknown);
-            Some((
-                [one.to.min(other.to), one.to.max(other.to)],
-                position.map(|own| (own.line.number, own.column)),
-            ))
+            let targets = [one.to.min(other.to), one.to.max(other.to)];
+            Some((targets, position.map(|own| (own.line.number, own.column))))
         }
         _ => None,
     };
@@ -364,10 +346,8 @@ fn merge_loop_tests(nodes: &mut Vec<Node>) -> bool {
                 && nodes[header].items.iter().all(|item| item.position.is_none())
                 && test_of(&nodes[header]).is_some_and(|(own, _)| own.contains(&body))
         };
-        let test = match (
-            tests.insert(key, at),
-            [targets, [targets[1], targets[0]]].iter().find(|pair| is_header(pair)),
-        ) {
+        let orders = [targets, [targets[1], targets[0]]];
+        let test = match (tests.insert(key, at), orders.iter().find(|pair| is_header(pair))) {
             (Some(earlier), _) => detach_branch(nodes, earlier),
             (None, Some(&[_, header])) => header,
             (None, None) => continue,
@@ -384,13 +364,10 @@ fn merge_loop_tests(nodes: &mut Vec<Node>) -> bool {
         }
         node.enclose(0);
         (node.items[0].before, node.branch, node.is_merged) = (None, Some((Branch::Source, 0)), true);
-        let loops = |edge: &Edge| region(nodes, edge.to, &[test]).contains(&at);
-        let choices: Vec<_> = nodes[test]
-            .exits
-            .iter()
-            .map(|edge| if loops(edge) { Choice::True } else { Choice::False })
-            .collect();
-        nodes[test].exits.iter_mut().zip(choices).for_each(|(edge, choice)| edge.choice = choice);
+        for exit in 0..nodes[test].exits.len() {
+            let loops = region(nodes, nodes[test].exits[exit].to, &[test]).contains(&at);
+            nodes[test].exits[exit].choice = if loops { Choice::True } else { Choice::False };
+        }
         return true;
     }
     false
@@ -437,12 +414,8 @@ fn bypass(nodes: &mut [Node], author: Author) {
             let (first, join) = (node.exits[*into].to, node.exits[*round].to);
             let inside = region(nodes, first, &[join, at]);
             let targets = || inside.iter().flat_map(|&own| &nodes[own].exits).map(|edge| edge.to);
-            let entered = inside
-                .iter()
-                .flat_map(|&own| nodes[own].edges())
-                .filter(|edge| inside.contains(&edge.to))
-                .count()
-                + 1;
+            let edges = inside.iter().flat_map(|&own| nodes[own].edges());
+            let entered = 1 + edges.filter(|edge| inside.contains(&edge.to)).count();
             let is_joined = targets().any(|to| to == join) && targets().all(|to| to != at);
             is_joined && inside.iter().map(|&own| in_degrees[own] as usize).sum::<usize>() <= entered
         };
