@@ -29,7 +29,7 @@ struct automaton {
 };
 
 /* A table has two entries for the root and for each move, and then the moves' steps. The first entry is four times
-   the last move that can follow (0 for none), plus these: the move is the first from its piece; it lies on a cycle.
+   the last move that can follow (0 for none), plus these: the move is the first from its segment; it lies on a cycle.
    The second is the index of its steps, each of which is doubled, plus 1 if another follows. */
 enum { FIRST_MOVE = 1, RECURS = 2 };
 

@@ -1,6 +1,6 @@
 /* What covered code calls when it does something for the first time in this process.
 
-   A move is one step or a few. An automaton's state is the longest run of recent moves that ends at no piece twice.
+   A move is one step or a few. An automaton's state is the longest run of recent moves that ends at no segment twice.
    States form a trie in private memory. Covered code holds a state by the address of its transitions. It goes on by
    `state = state[slot]`, stores nothing, and comes here only if that gives an odd number: a transition that nobody
    has taken. Each load waits for the one before, so transitions are packed apart from all that only we read. */
@@ -186,7 +186,7 @@ static u64 primrose_link(u64 unknown, u64 target) {
   return SWAP_IF(transition, &unknown, target) ? target : unknown;
 }
 
-/* Where a transition for `move` leads, if that repeats no piece: to its state with one more move. */
+/* Where a transition for `move` leads, if that repeats no segment: to its state with one more move. */
 static u64 primrose_extend(const struct context *context, u64 transition, u32 move, int held) {
   if (!(transition & UNKNOWN))
     return transition;
@@ -248,7 +248,7 @@ static u64 primrose_advance(struct unit *unit, u64 unknown) {
   const struct context context = primrose_context(unit, from->automaton);
   const u32 move = primrose_last_after(&context, from->move) - (unknown >> SLOT_SHIFT);
   const u32 entry = primrose_entry(&context, move);
-  /* A piece can only be repeated since the last move that is on no cycle. */
+  /* A segment can only be repeated since the last move that is on no cycle. */
   u32 length = 0, later = entry;
   for (const struct state *back = from; back->parent && later & RECURS; back = back->parent, length++) {
     later = primrose_entry(&context, back->move);

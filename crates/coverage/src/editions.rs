@@ -55,7 +55,7 @@ impl<'a> Editions<'a> {
 
     pub fn is_replaced(&self, unit: &Unit) -> bool {
         let builds = &self.builds[BStr::new(&unit.record.sources[0].path)];
-        // A later release cuts the same text into other pieces.
+        // A later release cuts the same text into other segments.
         builds.iter().any(|other| other.file.version() > unit.file.version())
             || self.is_edited(unit, builds)
             || has_lost_a_header(unit, builds)

@@ -8,7 +8,7 @@ use std::path::Path;
 use bstr::BString;
 use primrose_base::files::read_plain_file;
 use primrose_paths::track::Layout;
-use primrose_paths::{Flow, Piece};
+use primrose_paths::{Flow, Segment};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -22,12 +22,12 @@ pub struct Record {
     pub templates: Vec<Template>,
 }
 
-/// An exit that is not simply the compiler's edge between its two pieces' blocks.
+/// An exit that is not simply the compiler's edge between its two segments' blocks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Detour {
-    /// The function's place in the record, the piece, and which of its exits.
-    pub exit: (u32, Piece, u32),
-    /// The compiler's edges that every run takes from the start of the one piece to the start of the other. Between
+    /// The function's place in the record, the segment, and which of its exits.
+    pub exit: (u32, Segment, u32),
+    /// The compiler's edges that every run takes from the start of the one segment to the start of the other. Between
     /// two that do not meet lies code with branches of the compiler's own.
     pub edges: Vec<(u32, u32)>,
 }
@@ -89,25 +89,25 @@ pub struct FunctionRecord {
     /// A hash of the statements, without their positions.
     pub code: u64,
     pub flow: Flow,
-    /// One for each piece of the flow.
+    /// One for each segment of the flow.
     #[serde(with = "by_differences")]
-    pub pieces: Vec<PieceRecord>,
+    pub segments: Vec<SegmentRecord>,
     pub layout: Layout,
 }
 
 impl FunctionRecord {
-    pub fn piece(&self, piece: Piece) -> &PieceRecord {
-        &self.pieces[piece.as_u32() as usize]
+    pub fn segment(&self, segment: Segment) -> &SegmentRecord {
+        &self.segments[segment.as_u32() as usize]
     }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct PieceRecord {
+pub struct SegmentRecord {
     /// The compiler's number for the block that it begins in, or [`Self::NO_BLOCK`].
     pub host_block: u32,
-    /// False if the piece before it began in the same block.
+    /// False if the segment before it began in the same block.
     pub begins_block: bool,
-    /// Those that a run has reached once it enters the piece, in the order that they run. A branch is on the last.
+    /// Those that a run has reached once it enters the segment, in the order that they run. A branch is on the last.
     pub lines: Vec<Line>,
     /// The branch's column, or 0.
     pub column: u32,
@@ -115,10 +115,10 @@ pub struct PieceRecord {
     pub choices: Vec<Choice>,
 }
 
-impl PieceRecord {
+impl SegmentRecord {
     pub const NO_BLOCK: u32 = u32::MAX;
 
-    /// The compiler's edge from this piece to the next, where that is no [`Detour`].
+    /// The compiler's edge from this segment to the next, where that is no [`Detour`].
     pub fn edge_to(&self, next: &Self) -> Option<(u32, u32)> {
         next.begins_block.then_some((self.host_block, next.host_block))
     }
@@ -158,14 +158,14 @@ impl std::fmt::Display for Choice {
 }
 
 impl Record {
-    /// The compiler's edges that a run takes from the start of a function's piece, by an exit, to the next piece.
-    pub fn host_edges(&self, function: usize, piece: Piece, exit: usize) -> Vec<(u32, u32)> {
-        let key = (function as u32, piece, exit as u32);
+    /// The compiler's edges that a run takes from the start of a function's segment, by an exit, to the next segment.
+    pub fn host_edges(&self, function: usize, segment: Segment, exit: usize) -> Vec<(u32, u32)> {
+        let key = (function as u32, segment, exit as u32);
         let function = &self.functions[function];
         match self.detours.binary_search_by_key(&key, |detour| detour.exit) {
             Ok(found) => self.detours[found].edges.clone(),
             Err(_) => Vec::from_iter(
-                function.piece(piece).edge_to(function.piece(function.flow.exits(piece)[exit].to)),
+                function.segment(segment).edge_to(function.segment(function.flow.exits(segment)[exit].to)),
             ),
         }
     }
@@ -175,9 +175,10 @@ impl Record {
         let known = |line: &Line| (line.source as usize) < self.sources.len();
         let fits = |function: &FunctionRecord| {
             known(&function.line)
-                && function.pieces.len() == function.flow.piece_count()
-                && function.flow.pieces().zip(&function.pieces).all(|(piece, record)| {
-                    record.choices.len() == function.flow.exits(piece).len() && record.lines.iter().all(known)
+                && function.segments.len() == function.flow.segment_count()
+                && function.flow.segments().zip(&function.segments).all(|(segment, record)| {
+                    record.choices.len() == function.flow.exits(segment).len()
+                        && record.lines.iter().all(known)
                 })
         };
         !self.sources.is_empty()
@@ -190,32 +191,32 @@ impl Record {
 mod by_differences {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::PieceRecord;
+    use super::SegmentRecord;
 
     /// Calls `change` on each number, with a memory that the numbers of its kind share.
-    fn each_number(pieces: &mut [PieceRecord], change: impl Fn(u32, &mut u32) -> u32) {
+    fn each_number(segments: &mut [SegmentRecord], change: impl Fn(u32, &mut u32) -> u32) {
         let (mut block, mut line) = (0, 0);
-        for piece in pieces {
-            piece.host_block = change(piece.host_block, &mut block);
-            piece.lines.iter_mut().for_each(|own| own.number = change(own.number, &mut line));
+        for segment in segments {
+            segment.host_block = change(segment.host_block, &mut block);
+            segment.lines.iter_mut().for_each(|own| own.number = change(own.number, &mut line));
         }
     }
 
-    pub fn serialize<S: Serializer>(pieces: &[PieceRecord], serializer: S) -> Result<S::Ok, S::Error> {
-        let mut pieces = pieces.to_vec();
-        each_number(&mut pieces, |number, last| {
+    pub fn serialize<S: Serializer>(segments: &[SegmentRecord], serializer: S) -> Result<S::Ok, S::Error> {
+        let mut segments = segments.to_vec();
+        each_number(&mut segments, |number, last| {
             let distance = number.wrapping_sub(std::mem::replace(last, number)) as i32;
             (distance << 1 ^ distance >> 31) as u32
         });
-        pieces.serialize(serializer)
+        segments.serialize(serializer)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PieceRecord>, D::Error> {
-        let mut pieces = Vec::deserialize(deserializer)?;
-        each_number(&mut pieces, |zigzag, last| {
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<SegmentRecord>, D::Error> {
+        let mut segments = Vec::deserialize(deserializer)?;
+        each_number(&mut segments, |zigzag, last| {
             *last = last.wrapping_add(zigzag >> 1 ^ (zigzag & 1).wrapping_neg());
             *last
         });
-        Ok(pieces)
+        Ok(segments)
     }
 }

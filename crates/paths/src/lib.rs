@@ -26,7 +26,7 @@ pub mod routes;
 pub mod track;
 
 pub use count::Budget;
-pub use flow::{Exit, ExitKind, Flow, FlowError, Piece, PieceData};
+pub use flow::{Exit, ExitKind, Flow, FlowError, Segment, SegmentData};
 pub use graph::{Graph, Vertex};
 pub use model::{Blocks, Family, Model, PerFamily};
 pub use num_bigint::BigUint;

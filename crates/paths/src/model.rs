@@ -1,4 +1,4 @@
-//! From a function's pieces to the graphs whose prime paths are its own.
+//! From a function's segments to the graphs whose prime paths are its own.
 //!
 //! The entry is a vertex, and the others are maximal blocks. A call that can throw does not end its block, so the
 //! graph has one edge from a block to a handler however many of its calls can throw.
@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use crate::{Budget, Exit, ExitKind, Flow, Graph, Piece, PrimePaths, Vertex};
+use crate::{Budget, Exit, ExitKind, Flow, Graph, PrimePaths, Segment, Vertex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
@@ -53,13 +53,13 @@ impl<T> IndexMut<Family> for PerFamily<T> {
     }
 }
 
-/// A family's graph, and the pieces that its vertices stand for.
+/// A family's graph, and the segments that its vertices stand for.
 #[derive(Clone, Debug)]
 pub struct Blocks {
     pub graph: Graph,
-    pieces: PrimaryMap<Vertex, Vec<Piece>>,
+    segments: PrimaryMap<Vertex, Vec<Segment>>,
     vertex_of: Vec<Option<Vertex>>,
-    /// For each block, how many of its pieces a run has entered when it reaches the last statement.
+    /// For each block, how many of its segments a run has entered when it reaches the last statement.
     needed: Vec<usize>,
     /// The vertices of which a path needs one, to be of this family.
     telling: Vec<bool>,
@@ -72,101 +72,104 @@ impl Blocks {
         let reached = flow.reachable(is_seen);
         // With nothing that only an exception reaches, that family has no paths and needs no graph.
         let has_paths = family == Family::Ordinary || usual.contains(&false);
-        let only_restarts = |piece| {
-            flow.predecessors(piece).is_empty()
-                && piece != Flow::ENTRY
-                && matches!(flow.exits(piece), [only] if only.kind == ExitKind::Bypass)
+        let only_restarts = |segment| {
+            flow.predecessors(segment).is_empty()
+                && segment != Flow::ENTRY
+                && matches!(flow.exits(segment), [only] if only.kind == ExitKind::Bypass)
         };
-        let members = || flow.pieces().filter(|&piece| has_paths && reached[piece.index()]);
-        let mut ways_in = vec![0_u32; flow.piece_count()];
-        let ways = members().flat_map(|piece| flow.exits(piece)).filter(|exit| is_seen(exit));
+        let members = || flow.segments().filter(|&segment| has_paths && reached[segment.index()]);
+        let mut ways_in = vec![0_u32; flow.segment_count()];
+        let ways = members().flat_map(|segment| flow.exits(segment)).filter(|exit| is_seen(exit));
         ways.for_each(|exit| ways_in[exit.to.index()] += 1);
-        let onward = |piece| {
-            flow.exits(piece).iter().filter(|exit| family.allows(exit) && exit.kind != ExitKind::Throw)
+        let onward = |segment| {
+            flow.exits(segment).iter().filter(|exit| family.allows(exit) && exit.kind != ExitKind::Throw)
         };
-        let continuation = |piece: Piece| {
-            let mut exits = onward(piece);
+        let continuation = |segment: Segment| {
+            let mut exits = onward(segment);
             let only = exits.next().filter(|_| exits.next().is_none())?;
-            (piece != Flow::ENTRY && only.is_normal() && ways_in[only.to.index()] == 1).then_some(only.to)
+            (segment != Flow::ENTRY && only.is_normal() && ways_in[only.to.index()] == 1).then_some(only.to)
         };
-        let mut continues = vec![false; flow.piece_count()];
+        let mut continues = vec![false; flow.segment_count()];
         members().filter_map(continuation).for_each(|next| continues[next.index()] = true);
 
         let mut leaders = Vec::new();
-        for leader in members().filter(|&piece| !continues[piece.index()] && !only_restarts(piece)) {
+        for leader in members().filter(|&segment| !continues[segment.index()] && !only_restarts(segment)) {
             let mut chain: Vec<_> =
-                std::iter::successors(Some(leader), |&piece| continuation(piece)).collect();
+                std::iter::successors(Some(leader), |&segment| continuation(segment)).collect();
             // Or the path to a block's end would lie inside the path of an exception that leaves it earlier.
             let (&last, others) = chain.split_last().expect("it has its leader");
-            let throws = |&piece: &Piece| flow.exits(piece).iter().any(|exit| exit.kind == ExitKind::Throw);
+            let throws =
+                |&segment: &Segment| flow.exits(segment).iter().any(|exit| exit.kind == ExitKind::Throw);
             if onward(last).next().is_none() && others.iter().any(throws) {
                 leaders.push(chain.split_off(chain.len() - 1));
             }
             leaders.push(chain);
         }
         leaders.sort_by_key(|chain| chain[0]);
-        let pieces: PrimaryMap<Vertex, Vec<Piece>> = leaders.into_iter().collect();
-        let mut vertex_of = vec![None; flow.piece_count()];
-        for (vertex, chain) in &pieces {
-            chain.iter().for_each(|piece| vertex_of[piece.index()] = Some(vertex));
+        let segments: PrimaryMap<Vertex, Vec<Segment>> = leaders.into_iter().collect();
+        let mut vertex_of = vec![None; flow.segment_count()];
+        for (vertex, chain) in &segments {
+            chain.iter().for_each(|segment| vertex_of[segment.index()] = Some(vertex));
         }
-        let edges = pieces.iter().flat_map(|(vertex, chain)| {
-            let exits = chain.iter().flat_map(|&piece| flow.exits(piece)).filter(|exit| family.allows(exit));
+        let edges = segments.iter().flat_map(|(vertex, chain)| {
+            let exits =
+                chain.iter().flat_map(|&segment| flow.exits(segment)).filter(|exit| family.allows(exit));
             let targets =
-                exits.filter_map(|exit| vertex_of[exit.to.index()].filter(|&to| pieces[to][0] == exit.to));
+                exits.filter_map(|exit| vertex_of[exit.to.index()].filter(|&to| segments[to][0] == exit.to));
             targets.map(move |target| (vertex.index(), target.index()))
         });
-        let graph = Graph::new(pieces.len(), edges);
-        let telling = pieces.values().map(|chain| family == Family::Ordinary || !usual[chain[0].index()]);
-        let needed =
-            |chain: &Vec<Piece>| 1 + chain.iter().rposition(|&piece| flow.has_statement(piece)).unwrap_or(0);
+        let graph = Graph::new(segments.len(), edges);
+        let telling = segments.values().map(|chain| family == Family::Ordinary || !usual[chain[0].index()]);
+        let needed = |chain: &Vec<Segment>| {
+            1 + chain.iter().rposition(|&segment| flow.has_statement(segment)).unwrap_or(0)
+        };
         Self {
             graph,
             telling: telling.collect(),
-            needed: pieces.values().map(needed).collect(),
-            pieces,
+            needed: segments.values().map(needed).collect(),
+            segments,
             vertex_of,
         }
     }
 
-    /// The pieces of a block, in the order that they run.
-    pub fn pieces(&self, vertex: Vertex) -> &[Piece] {
-        &self.pieces[vertex]
+    /// The segments of a block, in the order that they run.
+    pub fn segments(&self, vertex: Vertex) -> &[Segment] {
+        &self.segments[vertex]
     }
 
-    /// The block that has `piece`.
-    pub fn vertex_of(&self, piece: Piece) -> Option<Vertex> {
-        self.vertex_of[piece.index()]
+    /// The block that has `segment`.
+    pub fn vertex_of(&self, segment: Segment) -> Option<Vertex> {
+        self.vertex_of[segment.index()]
     }
 
-    /// The block that begins with `piece`.
-    pub fn led_by(&self, piece: Piece) -> Option<Vertex> {
-        self.vertex_of(piece).filter(|&vertex| self.pieces[vertex][0] == piece)
+    /// The block that begins with `segment`.
+    pub fn led_by(&self, segment: Segment) -> Option<Vertex> {
+        self.vertex_of(segment).filter(|&vertex| self.segments[vertex][0] == segment)
     }
 
-    /// The pieces of a block up to the one with its last statement. A path that ends with the block needs these.
-    pub fn needed(&self, vertex: Vertex) -> &[Piece] {
-        &self.pieces[vertex][..self.needed[vertex.index()]]
+    /// The segments of a block up to the one with its last statement. A path that ends with the block needs these.
+    pub fn needed(&self, vertex: Vertex) -> &[Segment] {
+        &self.segments[vertex][..self.needed[vertex.index()]]
     }
 
-    /// The exits that an edge stands for, each by its piece and its index. Only a throw can have several.
-    pub fn exits(&self, flow: &Flow, from: Vertex, to: Vertex) -> impl Iterator<Item = (Piece, usize)> {
-        let exit = move |&piece: &Piece| {
-            let index = flow.exit_to(piece, self.pieces[to][0])?;
-            (flow.exits(piece)[index].kind != ExitKind::Bypass).then_some((piece, index))
+    /// The exits that an edge stands for, each by its segment and its index. Only a throw can have several.
+    pub fn exits(&self, flow: &Flow, from: Vertex, to: Vertex) -> impl Iterator<Item = (Segment, usize)> {
+        let exit = move |&segment: &Segment| {
+            let index = flow.exit_to(segment, self.segments[to][0])?;
+            (flow.exits(segment)[index].kind != ExitKind::Bypass).then_some((segment, index))
         };
-        self.pieces[from].iter().filter_map(exit)
+        self.segments[from].iter().filter_map(exit)
     }
 
-    /// The pieces that a run passes one after another to cover `path`, in a flow that leaves blocks only at their
+    /// The segments that a run passes one after another to cover `path`, in a flow that leaves blocks only at their
     /// ends: from the end of the first block to the last statement of the last.
-    pub fn walk(&self, path: &[Vertex]) -> Vec<Piece> {
+    pub fn walk(&self, path: &[Vertex]) -> Vec<Segment> {
         match path {
             [] => Vec::new(),
             [only] => self.needed(*only).to_vec(),
             [first, others @ .., last] => {
-                let between = others.iter().flat_map(|&vertex| self.pieces(vertex));
-                self.pieces(*first)
+                let between = others.iter().flat_map(|&vertex| self.segments(vertex));
+                self.segments(*first)
                     .last()
                     .into_iter()
                     .chain(between)
@@ -201,7 +204,7 @@ impl Model {
 
     /// The families that have each of the function's paths once.
     pub fn families(&self) -> &'static [Family] {
-        let mut exits = self.flow.pieces().flat_map(|piece| self.flow.exits(piece));
+        let mut exits = self.flow.segments().flat_map(|segment| self.flow.exits(segment));
         if exits.any(|exit| exit.kind == ExitKind::Unwind) { &Family::ALL } else { &[Family::Ordinary] }
     }
 }

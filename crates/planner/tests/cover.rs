@@ -67,7 +67,7 @@ fn only_the_sources_branches_are_recorded_as_decisions() {
     planner.plan(&diamond(Branch::Added, [2, 2]), TARGET).unwrap();
     let record = planner.finish(&[]).unwrap().unwrap().file.record().unwrap();
     let decisions = |function: usize| -> Vec<_> {
-        let deciding = record.functions[function].pieces.iter().filter(|own| own.choices.len() > 1);
+        let deciding = record.functions[function].segments.iter().filter(|own| own.choices.len() > 1);
         deciding.map(|own| (own.lines.last().unwrap().number, own.choices.clone())).collect()
     };
     assert_eq!(decisions(0), [(2, vec![Choice::True, Choice::False])]);

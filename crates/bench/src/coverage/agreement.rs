@@ -53,8 +53,9 @@ fn spell<B: Ord + Copy>(paths: &[Vec<B>], lines_of: &BTreeMap<B, Lines>) -> BTre
 
 fn our_lines(function: &Function, vertex: Vertex) -> Lines {
     // The entry's only line is the function's own, which gcov puts in the first block.
-    let pieces = function.model.blocks[Ordinary].pieces(vertex).iter().filter(|piece| piece.as_u32() != 0);
-    pieces.flat_map(|&piece| &function.record().piece(piece).lines).map(|line| line.number).collect()
+    let segments =
+        function.model.blocks[Ordinary].segments(vertex).iter().filter(|segment| segment.as_u32() != 0);
+    segments.flat_map(|&segment| &function.record().segment(segment).lines).map(|line| line.number).collect()
 }
 
 /// One function on both sides, with each block's lines cut down to those that both sides have.
@@ -102,7 +103,7 @@ impl Sides {
 
 /// How a function's paths compare, and how its covered ones do.
 fn compare(function: &Function, all: &Uncovered, left: &Uncovered) -> [&'static str; 2] {
-    let mut choices = function.record().pieces.iter().flat_map(|piece| &piece.choices);
+    let mut choices = function.record().segments.iter().flat_map(|segment| &segment.choices);
     if choices.any(|choice| matches!(choice, Choice::Goto(_))) {
         return ["gcov leaves out the edges of a computed goto"; 2];
     }
@@ -141,7 +142,7 @@ fn compare(function: &Function, all: &Uncovered, left: &Uncovered) -> [&'static 
     let ends_in_call = |path: &[Vertex]| {
         let last = path[path.len() - 1];
         blocks.graph.successors(last).is_empty()
-            && blocks.pieces(last).iter().any(|&piece| function.model.flow.may_stop(piece))
+            && blocks.segments(last).iter().any(|&segment| function.model.flow.may_stop(segment))
     };
     let their_spellings = spell(&theirs, &sides.theirs);
     let finished = |path: &&Vec<Vertex>| {

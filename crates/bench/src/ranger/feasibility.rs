@@ -8,7 +8,7 @@ use anyhow::Result;
 use primrose_ir::{Block, EdgeKind, EntityRef, Function, Origin};
 use primrose_paths::feasibility::{Effort, Host, Infeasible, Prover};
 use primrose_paths::{
-    BigUint, Blocks, Budget, Exit, ExitKind, Family, Flow, Model, Piece, PieceData, PrimePaths, Vertex,
+    BigUint, Blocks, Budget, Exit, ExitKind, Family, Flow, Model, PrimePaths, Segment, SegmentData, Vertex,
 };
 use primrose_ranges::{Options, Unit};
 
@@ -32,39 +32,39 @@ pub struct Arguments {
     fewer: bool,
 }
 
-/// A function's paths, with a piece for each of its blocks.
+/// A function's paths, with a segment for each of its blocks.
 pub struct Case {
     pub model: Model,
     pub blocks: Blocks,
     pub paths: PrimePaths,
 }
 
-/// Each piece is one block.
+/// Each segment is one block.
 impl Host for Case {
-    fn block(&self, piece: Piece) -> Option<Block> {
-        Some(Block::new(piece.index()))
+    fn block(&self, segment: Segment) -> Option<Block> {
+        Some(Block::new(segment.index()))
     }
 
-    fn edges(&self, piece: Piece, exit: usize) -> Option<Vec<(Block, Block)>> {
-        Some(vec![(self.block(piece)?, self.block(self.model.flow.exits(piece)[exit].to)?)])
+    fn edges(&self, segment: Segment, exit: usize) -> Option<Vec<(Block, Block)>> {
+        Some(vec![(self.block(segment)?, self.block(self.model.flow.exits(segment)[exit].to)?)])
     }
 }
 
 impl Case {
     pub fn of(function: &Function) -> Option<Self> {
-        let piece = |block: &primrose_ir::BlockData| {
+        let segment = |block: &primrose_ir::BlockData| {
             let edges = block
                 .succs
                 .iter()
                 .map(|&edge| &function[edge])
                 .filter(|edge| edge.kind != EdgeKind::Abnormal);
             let exits = edges.map(|edge| Exit {
-                to: Piece::new(edge.to.index()),
+                to: Segment::new(edge.to.index()),
                 kind: if edge.kind == EdgeKind::Exception { ExitKind::Unwind } else { ExitKind::Normal },
             });
-            PieceData { exits: exits.collect(), ..PieceData::default() }
+            SegmentData { exits: exits.collect(), ..SegmentData::default() }
         };
-        let flow = Flow::try_from(function.blocks.values().map(piece).collect::<Vec<_>>()).ok()?;
+        let flow = Flow::try_from(function.blocks.values().map(segment).collect::<Vec<_>>()).ok()?;
         let model = Model::new(flow);
         let blocks = model.blocks[Family::Ordinary].clone();
         let paths = blocks.paths(Budget::DEFAULT);
@@ -77,12 +77,12 @@ impl Case {
         let mut pending: Vec<_> = self.paths.roots().iter().map(|&root| (root, 0)).collect();
         while let Some((node, depth)) = pending.pop() {
             let (vertex, children): (Vertex, _) = (self.paths.vertex(node), self.paths.children(node));
-            let pieces = self.blocks.pieces(vertex);
-            let run = if children.is_empty() { &pieces[..1] } else { pieces };
-            nodes.extend((depth..).zip(run).map(|(depth, piece)| {
-                (depth, origin.block_numbers[Block::new(piece.index())], self.paths.count(node).clone())
+            let segments = self.blocks.segments(vertex);
+            let run = if children.is_empty() { &segments[..1] } else { segments };
+            nodes.extend((depth..).zip(run).map(|(depth, segment)| {
+                (depth, origin.block_numbers[Block::new(segment.index())], self.paths.count(node).clone())
             }));
-            pending.extend(children.iter().map(|&child| (child, depth + pieces.len())));
+            pending.extend(children.iter().map(|&child| (child, depth + segments.len())));
         }
         nodes
     }

@@ -56,7 +56,7 @@ fn options(assume: Assumptions) -> Options {
 
 fn edges(function: &Function, case: &Case, vertices: &[Vertex]) -> Vec<Edge> {
     let blocks: Vec<_> =
-        case.blocks.walk(vertices).into_iter().filter_map(|piece| case.block(piece)).collect();
+        case.blocks.walk(vertices).into_iter().filter_map(|segment| case.block(segment)).collect();
     let between =
         |pair: &[Block]| function[pair[0]].succs.iter().copied().find(|&edge| function[edge].to == pair[1]);
     blocks.windows(2).filter_map(between).collect()

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::path::Path;
 
 use primrose_paths::track::{Coverage, Mismatch};
-use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, Piece, PrimePaths, Vertex};
+use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, PrimePaths, Segment, Vertex};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -44,15 +44,16 @@ impl<'a> Instance<'a> {
     /// A hash of its graph.
     fn shape(self) -> u64 {
         let (flow, mut hasher) = (&self.record().flow, Xxh3Default::new());
-        flow.pieces().for_each(|piece| (flow.exits(piece), flow.has_statement(piece)).hash(&mut hasher));
+        flow.segments()
+            .for_each(|segment| (flow.exits(segment), flow.has_statement(segment)).hash(&mut hasher));
         hasher.finish()
     }
 
-    /// A hash of where its pieces are.
+    /// A hash of where its segments are.
     fn position(self) -> u64 {
         let mut hasher = Xxh3Default::new();
-        for piece in &self.record().pieces {
-            piece.lines.iter().for_each(|line| line.number.hash(&mut hasher));
+        for segment in &self.record().segments {
+            segment.lines.iter().for_each(|line| line.number.hash(&mut hasher));
             hasher.write_u8(0);
         }
         hasher.finish()
@@ -132,29 +133,31 @@ impl<'a> Function<'a> {
     /// Whether a run went along an edge of a family's graph.
     pub fn took(&self, family: Family, (from, to): (Vertex, Vertex)) -> bool {
         let (flow, Coverage { entered, branches, .. }) = (&self.model.flow, &self.coverage);
-        self.model.blocks[family].exits(flow, from, to).any(|(piece, exit)| match flow.exits(piece) {
-            [only] => entered.contains(&piece) && entered.contains(&only.to),
-            _ => branches.contains(&(piece, exit)),
+        self.model.blocks[family].exits(flow, from, to).any(|(segment, exit)| match flow.exits(segment) {
+            [only] => entered.contains(&segment) && entered.contains(&only.to),
+            _ => branches.contains(&(segment, exit)),
         })
     }
 
     /// A path as source lines, with the decision at each branch.
     pub fn stops(&self, family: Family, path: &[Vertex]) -> Vec<Stop<'a>> {
         let (record, blocks) = (self.record(), &self.model.blocks[family]);
-        let mut pieces = Vec::<Piece>::new();
+        let mut segments = Vec::<Segment>::new();
         for (position, &vertex) in path.iter().enumerate() {
             // Of the calls that can throw into one handler, the first stands for all.
             let exit =
                 path.get(position + 1).and_then(|&next| blocks.exits(&self.model.flow, vertex, next).next());
-            let own = blocks.pieces(vertex);
-            pieces.extend(
-                own.split_inclusive(|&piece| Some(piece) == exit.map(|(last, _)| last)).next().unwrap_or(own),
+            let own = blocks.segments(vertex);
+            segments.extend(
+                own.split_inclusive(|&segment| Some(segment) == exit.map(|(last, _)| last))
+                    .next()
+                    .unwrap_or(own),
             );
         }
         let mut stops = Vec::<Stop>::new();
-        for (position, &piece) in pieces.iter().enumerate() {
-            let described = record.piece(piece);
-            let exit = pieces.get(position + 1).and_then(|&next| self.model.flow.exit_to(piece, next));
+        for (position, &segment) in segments.iter().enumerate() {
+            let described = record.segment(segment);
+            let exit = segments.get(position + 1).and_then(|&next| self.model.flow.exit_to(segment, next));
             let choice = exit.map(|exit| &described.choices[exit]).filter(|&choice| *choice != Choice::Next);
             for &line in &described.lines {
                 let source = self.instances[0].source(line);

@@ -65,11 +65,11 @@ fn assembled(assembly: &[u8]) -> Vec<u8> {
     let (mut bytes, lines) = (Vec::new(), assembly.lines().collect::<Vec<_>>());
     for line in &lines[1..lines.len() - 1] {
         let quoted = line.strip_prefix(".ascii \"").and_then(|rest| rest.strip_suffix('"'));
-        let mut pieces = quoted.filter(|text| !text.contains('"')).expect("it is one string").split('\\');
-        bytes.extend(pieces.next().unwrap_or_default().bytes());
-        for piece in pieces {
-            bytes.push(u8::from_str_radix(&piece[..3], 8).expect("an escape has three octal digits"));
-            bytes.extend(&piece.as_bytes()[3..]);
+        let mut segments = quoted.filter(|text| !text.contains('"')).expect("it is one string").split('\\');
+        bytes.extend(segments.next().unwrap_or_default().bytes());
+        for segment in segments {
+            bytes.push(u8::from_str_radix(&segment[..3], 8).expect("an escape has three octal digits"));
+            bytes.extend(&segment.as_bytes()[3..]);
         }
     }
     bytes

@@ -7,16 +7,16 @@ use primrose_ir::{Block, Edge, Func, Function, Module, Spelling, ValueData};
 use primrose_ranges::{Assumptions, Paths, Unit};
 use smallvec::SmallVec;
 
-use crate::{Family, Graph, Model, Piece, Vertex};
+use crate::{Family, Graph, Model, Segment, Vertex};
 
-/// Where a flow's pieces are in the IR.
+/// Where a flow's segments are in the IR.
 pub trait Host {
-    /// The block that a piece begins in, if every run that enters the piece is there.
-    fn block(&self, piece: Piece) -> Option<Block>;
+    /// The block that a segment begins in, if every run that enters the segment is there.
+    fn block(&self, segment: Segment) -> Option<Block>;
 
-    /// The edges that every run takes from the start of a piece, by an exit, to the start of the next piece, each by
+    /// The edges that every run takes from the start of a segment, by an exit, to the start of the next, each by
     /// its two blocks. Anything may run between two that do not meet.
-    fn edges(&self, piece: Piece, exit: usize) -> Option<Vec<(Block, Block)>>;
+    fn edges(&self, segment: Segment, exit: usize) -> Option<Vec<(Block, Block)>>;
 }
 
 type Edges = SmallVec<[Edge; 2]>;
@@ -24,7 +24,7 @@ type Edges = SmallVec<[Edge; 2]>;
 /// The part of the IR that a vertex stands for.
 struct Stretch {
     first: Block,
-    /// The edges from its first piece to its last.
+    /// The edges from its first segment to its last.
     inner: Edges,
     /// For each successor that the IR has a way to, in order: how many of `inner` lead there, and the further edges.
     exits: Vec<(Vertex, usize, Edges)>,
@@ -83,18 +83,18 @@ impl<'a> Prover<'a> {
     ) -> Self {
         let (function, flow, blocks) = (&module[func], &model.flow, &model.blocks[family]);
         let resuming = resuming_blocks(module, function);
-        let edges = |piece: Piece, exit: usize| -> Option<Edges> {
-            host.block(flow.exits(piece)[exit].to)?;
-            host.edges(piece, exit)?
+        let edges = |segment: Segment, exit: usize| -> Option<Edges> {
+            host.block(flow.exits(segment)[exit].to)?;
+            host.edges(segment, exit)?
                 .into_iter()
                 .map(|(from, to)| edge_between(function, &resuming, from, to))
                 .collect()
         };
         let stretch = |vertex| {
-            let pieces = blocks.pieces(vertex);
+            let segments = blocks.segments(vertex);
             let (mut inner, mut exits) = (Edges::new(), BTreeMap::<Vertex, Option<(usize, Edges)>>::new());
-            for (position, &piece) in pieces.iter().enumerate() {
-                let ways = flow.exits(piece).iter().enumerate().filter(|(_, exit)| family.allows(exit));
+            for (position, &segment) in segments.iter().enumerate() {
+                let ways = flow.exits(segment).iter().enumerate().filter(|(_, exit)| family.allows(exit));
                 for (index, to) in ways.filter_map(|(index, exit)| Some((index, blocks.led_by(exit.to)?))) {
                     // Of several throws into one handler, only what comes before the first is known.
                     let forget =
@@ -102,17 +102,17 @@ impl<'a> Prover<'a> {
                     exits
                         .entry(to)
                         .and_modify(forget)
-                        .or_insert_with(|| Some((inner.len(), edges(piece, index)?)));
+                        .or_insert_with(|| Some((inner.len(), edges(segment, index)?)));
                 }
-                if let Some(&next) = pieces.get(position + 1) {
-                    inner.extend(edges(piece, flow.exit_to(piece, next)?)?);
+                if let Some(&next) = segments.get(position + 1) {
+                    inner.extend(edges(segment, flow.exit_to(segment, next)?)?);
                 }
             }
             let exits = exits
                 .into_iter()
                 .filter_map(|(to, way)| way.map(|(shared, own)| (to, shared, own)))
                 .collect();
-            Some(Stretch { first: host.block(pieces[0])?, inner, exits })
+            Some(Stretch { first: host.block(segments[0])?, inner, exits })
         };
         Self {
             unit,

@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::moves::moves;
 use super::{Action, Layout, Place, Plan, Step, Steps};
-use crate::{Flow, Piece};
+use crate::{Flow, Segment};
 
 /// What a jump round a block on an edge costs, in shifts.
 const JUMP_COST: usize = 3;
@@ -19,7 +19,7 @@ pub fn plan_automaton(flow: &Flow, steps: &Steps) -> Plan {
     let moves = moves(flow, steps);
     let starts = steps.all().take(flow.starts().count());
     let mut actions: Vec<_> = starts.map(|start| (steps.place(start), Action::Begin(start))).collect();
-    let mut arrivals = SecondaryMap::<Piece, Vec<Arrival>>::new();
+    let mut arrivals = SecondaryMap::<Segment, Vec<Arrival>>::new();
     let ends: BTreeMap<u32, u32> = moves.iter().map(|made| (made.next.start, made.next.end)).collect();
     // For each step that a move passes, the slot that the state has been shifted to after it.
     let mut shifted = SecondaryMap::<Step, Option<usize>>::new();
@@ -41,15 +41,15 @@ pub fn plan_automaton(flow: &Flow, steps: &Steps) -> Plan {
             arrivals[steps.target(last)].push(Arrival { place, slot: slot - shift, is_jump });
         }
     }
-    for piece in flow.pieces().filter(|&piece| !is_idle(flow, steps, piece)) {
-        let (edges, are_all) = arrivals_at(flow, steps, piece, &arrivals);
+    for segment in flow.segments().filter(|&segment| !is_idle(flow, steps, segment)) {
+        let (edges, are_all) = arrivals_at(flow, steps, segment, &arrivals);
         match shared_slot(&edges).filter(|_| are_all) {
             Some(slot) => {
                 let others = edges.iter().filter(|edge| edge.slot != slot);
                 actions.extend(
                     others.map(|edge| (edge.place, Action::Shift(edge.slot as isize - slot as isize))),
                 );
-                actions.push((Place::Entry(piece), Action::Advance(slot)));
+                actions.push((Place::Entry(segment), Action::Advance(slot)));
             }
             None => actions.extend(edges.iter().map(|edge| (edge.place, Action::Advance(edge.slot)))),
         }
@@ -66,29 +66,29 @@ struct Arrival {
     is_jump: bool,
 }
 
-/// Whether the step leads from a branch to a join that is not the next piece.
+/// Whether the step leads from a branch to a join that is not the next segment.
 fn is_jump(flow: &Flow, steps: &Steps, step: Step) -> bool {
     let (Place::Exit(from, _), to) = (steps.place(step), steps.target(step)) else { return false };
     flow.exits(from).len() > 1 && flow.predecessors(to).len() > 1 && to.as_u32() != from.as_u32() + 1
 }
 
-/// Whether control is sure to go through the piece and on with no step, so that a transition can wait.
-fn is_idle(flow: &Flow, steps: &Steps, piece: Piece) -> bool {
-    steps.is_forced(piece) && !flow.may_stop(piece)
+/// Whether control is sure to go through the segment and on with no step, so that a transition can wait.
+fn is_idle(flow: &Flow, steps: &Steps, segment: Segment) -> bool {
+    steps.is_forced(segment) && !flow.may_stop(segment)
 }
 
-/// The steps that lead to `piece` through idle pieces alone, and whether every run comes by one of them.
+/// The steps that lead to `segment` through idle segments alone, and whether every run comes by one of them.
 fn arrivals_at(
     flow: &Flow,
     steps: &Steps,
-    piece: Piece,
-    arrivals: &SecondaryMap<Piece, Vec<Arrival>>,
+    segment: Segment,
+    arrivals: &SecondaryMap<Segment, Vec<Arrival>>,
 ) -> (Vec<Arrival>, bool) {
-    let (mut edges, mut are_all, mut pending) = (Vec::new(), true, vec![piece]);
-    while let Some(piece) = pending.pop() {
-        edges.extend(&arrivals[piece]);
-        are_all &= !flow.predecessors(piece).is_empty();
-        for &before in flow.predecessors(piece).iter().filter(|&&before| steps.is_forced(before)) {
+    let (mut edges, mut are_all, mut pending) = (Vec::new(), true, vec![segment]);
+    while let Some(segment) = pending.pop() {
+        edges.extend(&arrivals[segment]);
+        are_all &= !flow.predecessors(segment).is_empty();
+        for &before in flow.predecessors(segment).iter().filter(|&&before| steps.is_forced(before)) {
             if is_idle(flow, steps, before) { pending.push(before) } else { are_all = false }
         }
     }

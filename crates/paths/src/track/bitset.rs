@@ -1,6 +1,6 @@
 //! One bit for each path, in buckets of 64.
 //!
-//! An edge clears the paths that do not use it. A piece records those that end at it, then sets those that
+//! An edge clears the paths that do not use it. A segment records those that end at it, then sets those that
 //! start at it. Four reductions remove most of that code. Each step also sets a mark, since an edge can be
 //! taken without finishing any prime path.
 
@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Layout, Place, Plan, Register, Steps};
-use crate::{Flow, Piece};
+use crate::{Flow, Segment};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Reductions {
-    /// Emit nothing for a bucket at a piece that none of its paths has.
+    /// Emit nothing for a bucket at a segment that none of its paths has.
     pub skip_buckets: bool,
-    /// Drop a mask that cannot clear a bit, and apply once a mask that all the edges into a piece can share.
+    /// Drop a mask that cannot clear a bit, and apply once a mask that all the edges into a segment can share.
     pub drop_masks: bool,
     /// Mask only at the head of a straight chain.
     pub mask_chains_once: bool,
@@ -52,8 +52,8 @@ impl BitLayout {
     }
 }
 
-/// `walks` has the pieces of each path, in the order of their numbers.
-pub fn plan_bitsets(flow: &Flow, steps: &Steps, walks: &[Vec<Piece>], reductions: Reductions) -> Plan {
+/// `walks` has the segments of each path, in the order of their numbers.
+pub fn plan_bitsets(flow: &Flow, steps: &Steps, walks: &[Vec<Segment>], reductions: Reductions) -> Plan {
     let mut planner = Planner {
         flow,
         reductions,
@@ -63,12 +63,12 @@ pub fn plan_bitsets(flow: &Flow, steps: &Steps, walks: &[Vec<Piece>], reductions
         mark_of: FxHashMap::default(),
     };
     for step in steps.all() {
-        let own = steps.certain(flow, step).take_while(|&piece| flow.predecessors(piece).len() <= 1);
-        planner.mark_of.extend(own.map(|piece| (piece, step.as_u32())));
+        let own = steps.certain(flow, step).take_while(|&segment| flow.predecessors(segment).len() <= 1);
+        planner.mark_of.extend(own.map(|segment| (segment, step.as_u32())));
     }
     for (walks, register) in walks.chunks(64).zip(0..) {
         let bucket = Bucket::new(flow, walks, reductions.mask_chains_once);
-        flow.pieces().for_each(|piece| planner.plan_piece(&bucket, register, piece));
+        flow.segments().for_each(|segment| planner.plan_segment(&bucket, register, segment));
     }
     let Planner { mut actions, layout, wanted, .. } = planner;
     for (_, action) in &mut actions {
@@ -108,25 +108,25 @@ impl Known {
     }
 }
 
-/// Up to 64 paths, as bits at each piece and edge.
+/// Up to 64 paths, as bits at each segment and edge.
 #[derive(Default)]
 struct Bucket {
-    passing: SecondaryMap<Piece, u64>,
-    starting: SecondaryMap<Piece, u64>,
-    ending: SecondaryMap<Piece, u64>,
-    masks: FxHashMap<(Piece, Piece), u64>,
-    /// The register on entry to each piece, after the edge's mask.
-    entering: PrimaryMap<Piece, Known>,
+    passing: SecondaryMap<Segment, u64>,
+    starting: SecondaryMap<Segment, u64>,
+    ending: SecondaryMap<Segment, u64>,
+    masks: FxHashMap<(Segment, Segment), u64>,
+    /// The register on entry to each segment, after the edge's mask.
+    entering: PrimaryMap<Segment, Known>,
 }
 
 impl Bucket {
-    fn new(flow: &Flow, walks: &[Vec<Piece>], mask_chains_once: bool) -> Self {
+    fn new(flow: &Flow, walks: &[Vec<Segment>], mask_chains_once: bool) -> Self {
         let mut bucket = Self::default();
         for (index, walk) in walks.iter().enumerate() {
             let bit = 1 << index;
             bucket.starting[walk[0]] |= bit;
             bucket.ending[walk[walk.len() - 1]] |= bit;
-            walk.iter().for_each(|&piece| bucket.passing[piece] |= bit);
+            walk.iter().for_each(|&segment| bucket.passing[segment] |= bit);
             walk.windows(2).for_each(|pair| *bucket.masks.entry((pair[0], pair[1])).or_default() |= bit);
         }
         if mask_chains_once {
@@ -144,27 +144,29 @@ impl Bucket {
         bucket
     }
 
-    fn mask(&self, from: Piece, to: Piece) -> u64 {
+    fn mask(&self, from: Segment, to: Segment) -> u64 {
         self.masks.get(&(from, to)).copied().unwrap_or(0)
     }
 
-    fn leaving(&self, piece: Piece) -> Known {
-        self.entering[piece].or(self.starting[piece])
+    fn leaving(&self, segment: Segment) -> Known {
+        self.entering[segment].or(self.starting[segment])
     }
 
     fn propagate(&mut self, flow: &Flow) {
-        let mut entering = SecondaryMap::<Piece, Option<Known>>::new();
+        let mut entering = SecondaryMap::<Segment, Option<Known>>::new();
         let mut pending: Vec<_> = flow.starts().map(|start| (start, Known::ZERO)).collect();
-        while let Some((piece, arriving)) = pending.pop() {
-            let known = entering[piece].map_or(arriving, |known| known.join(arriving));
-            if entering[piece].replace(known) != Some(known) {
-                let leaving = known.or(self.starting[piece]);
+        while let Some((segment, arriving)) = pending.pop() {
+            let known = entering[segment].map_or(arriving, |known| known.join(arriving));
+            if entering[segment].replace(known) != Some(known) {
+                let leaving = known.or(self.starting[segment]);
                 pending.extend(
-                    flow.exits(piece).iter().map(|exit| (exit.to, leaving.and(self.mask(piece, exit.to)))),
+                    flow.exits(segment)
+                        .iter()
+                        .map(|exit| (exit.to, leaving.and(self.mask(segment, exit.to)))),
                 );
             }
         }
-        self.entering = flow.pieces().map(|piece| entering[piece].unwrap_or(Known::ZERO)).collect();
+        self.entering = flow.segments().map(|segment| entering[segment].unwrap_or(Known::ZERO)).collect();
     }
 }
 
@@ -175,51 +177,51 @@ struct Planner<'a> {
     layout: BitLayout,
     /// The bits that each `Record` wants.
     wanted: Vec<u64>,
-    /// A mark that is set exactly when the piece is entered.
-    mark_of: FxHashMap<Piece, u32>,
+    /// A mark that is set exactly when the segment is entered.
+    mark_of: FxHashMap<Segment, u32>,
 }
 
 impl Planner<'_> {
-    /// The register's value at `piece`, if the code does without the register there.
-    fn folded(&self, bucket: &Bucket, piece: Piece, known: Known) -> Option<u64> {
-        if self.reductions.skip_buckets && bucket.passing[piece] == 0 {
+    /// The register's value at `segment`, if the code does without the register there.
+    fn folded(&self, bucket: &Bucket, segment: Segment, known: Known) -> Option<u64> {
+        if self.reductions.skip_buckets && bucket.passing[segment] == 0 {
             return Some(0);
         }
         known.constant().filter(|_| self.reductions.fold_constants)
     }
 
-    fn plan_piece(&mut self, bucket: &Bucket, register: Register, piece: Piece) {
-        let entering = bucket.entering[piece];
-        if self.flow.predecessors(piece).is_empty() {
+    fn plan_segment(&mut self, bucket: &Bucket, register: Register, segment: Segment) {
+        let entering = bucket.entering[segment];
+        if self.flow.predecessors(segment).is_empty() {
             // A path that ends at a start has no edge, so no register carries it.
-            self.mark_paths(piece, register, bucket.ending[piece]);
+            self.mark_paths(segment, register, bucket.ending[segment]);
         }
-        if let Some(value) = self.folded(bucket, piece, entering) {
-            return self.mark_paths(piece, register, value & bucket.ending[piece]);
+        if let Some(value) = self.folded(bucket, segment, entering) {
+            return self.mark_paths(segment, register, value & bucket.ending[segment]);
         }
-        self.plan_edges_in(bucket, register, piece);
-        if bucket.ending[piece] != 0 {
-            self.actions.push((Place::Entry(piece), Action::Record(register, self.wanted.len() as u32)));
-            self.wanted.push(bucket.ending[piece]);
+        self.plan_edges_in(bucket, register, segment);
+        if bucket.ending[segment] != 0 {
+            self.actions.push((Place::Entry(segment), Action::Record(register, self.wanted.len() as u32)));
+            self.wanted.push(bucket.ending[segment]);
             self.layout.buckets.push(register);
         }
-        if bucket.starting[piece] != 0 && self.folded(bucket, piece, bucket.leaving(piece)).is_none() {
-            self.actions.push((Place::Entry(piece), Action::Or(register, bucket.starting[piece])));
+        if bucket.starting[segment] != 0 && self.folded(bucket, segment, bucket.leaving(segment)).is_none() {
+            self.actions.push((Place::Entry(segment), Action::Or(register, bucket.starting[segment])));
         }
     }
 
-    /// Brings the register to its right value on each edge into `piece`.
-    fn plan_edges_in(&mut self, bucket: &Bucket, register: Register, piece: Piece) {
+    /// Brings the register to its right value on each edge into `segment`.
+    fn plan_edges_in(&mut self, bucket: &Bucket, register: Register, segment: Segment) {
         let flow = self.flow;
-        if flow.predecessors(piece).is_empty() {
-            self.actions.push((Place::Entry(piece), Action::Assign(register, 0)));
+        if flow.predecessors(segment).is_empty() {
+            self.actions.push((Place::Entry(segment), Action::Assign(register, 0)));
         }
         let mut masks = Vec::new();
         // The bits that must get in by some edge, and those that must not by some edge.
         let (mut kept, mut cleared) = (0, 0);
-        for &before in flow.predecessors(piece) {
-            let place = Place::Exit(before, flow.exit_to(before, piece).expect("it is a predecessor"));
-            let (leaving, mask) = (bucket.leaving(before), bucket.mask(before, piece));
+        for &before in flow.predecessors(segment) {
+            let place = Place::Exit(before, flow.exit_to(before, segment).expect("it is a predecessor"));
+            let (leaving, mask) = (bucket.leaving(before), bucket.mask(before, segment));
             kept |= leaving.possible & mask;
             let folded = self.folded(bucket, before, leaving).map(|value| value & mask);
             let needless = mask == u64::MAX && self.reductions.mask_chains_once
@@ -233,20 +235,20 @@ impl Planner<'_> {
             }
         }
         if self.reductions.drop_masks && masks.len() > 1 && kept & cleared == 0 {
-            masks = vec![(Place::Entry(piece), Action::And(register, kept))];
+            masks = vec![(Place::Entry(segment), Action::And(register, kept))];
         }
         self.actions.extend(masks);
     }
 
-    /// Has a mark prove these paths, which are finished whenever `piece` is entered.
-    fn mark_paths(&mut self, piece: Piece, bucket: u32, bits: u64) {
+    /// Has a mark prove these paths, which are finished whenever `segment` is entered.
+    fn mark_paths(&mut self, segment: Segment, bucket: u32, bits: u64) {
         if bits == 0 {
             return;
         }
-        let mark = *self.mark_of.entry(piece).or_insert_with(|| {
+        let mark = *self.mark_of.entry(segment).or_insert_with(|| {
             let mark = self.layout.marks.len() as u32;
             self.layout.marks.push(Vec::new());
-            self.actions.push((Place::Entry(piece), Action::Mark(mark)));
+            self.actions.push((Place::Entry(segment), Action::Mark(mark)));
             mark
         });
         self.layout.marks[mark as usize].extend(ones(bits).map(|bit| 64 * bucket + bit));

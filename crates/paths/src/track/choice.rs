@@ -6,7 +6,7 @@ use primrose_ir::graph::{Dominators, Loops};
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Place, Plan, Reductions, Steps, plan_automaton, plan_bitsets};
-use crate::{Budget, Exit, Family, Model, Piece};
+use crate::{Budget, Exit, Family, Model, Segment};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Method {
@@ -20,7 +20,7 @@ pub enum Method {
 /// The most paths that bitsets track when they are asked for. Their code grows with paths times edges.
 pub const BITSET_LIMIT: usize = 16_384;
 
-/// The most paths times pieces, which is a few seconds of the compiler's time.
+/// The most paths times segments, which is a few seconds of the compiler's time.
 const LARGEST_BITSETS: usize = 1 << 24;
 
 /// The most paths at which bitsets are worth planning, to compare their cost.
@@ -36,7 +36,7 @@ pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> 
         Method::Bitsets => BITSET_LIMIT,
         Method::Cheapest => WORTH_PLANNING,
     };
-    let Some(walks) = walks(model, limit.min(LARGEST_BITSETS / model.flow.piece_count())) else {
+    let Some(walks) = walks(model, limit.min(LARGEST_BITSETS / model.flow.segment_count())) else {
         return automaton;
     };
     let bitsets = plan_bitsets(&model.flow, steps, &walks, Reductions::ALL);
@@ -45,12 +45,12 @@ pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> 
     }
     let graph = model.flow.graph();
     let loops = Loops::new(&graph, &Dominators::new(&graph));
-    let depth = |piece: Piece| loops.depth(Block::new(piece.index())) as i32;
+    let depth = |segment: Segment| loops.depth(Block::new(segment.index())) as i32;
     let frequency = |place| match place {
-        Place::Entry(piece) => TRIPS.powi(depth(piece)),
-        Place::Exit(piece, index) => {
-            let exits = model.flow.exits(piece);
-            TRIPS.powi(depth(piece).min(depth(exits[index].to))) / exits.len() as f64
+        Place::Entry(segment) => TRIPS.powi(depth(segment)),
+        Place::Exit(segment, index) => {
+            let exits = model.flow.exits(segment);
+            TRIPS.powi(depth(segment).min(depth(exits[index].to))) / exits.len() as f64
         }
     };
     let total = |plan: &Plan| -> f64 {
@@ -59,9 +59,9 @@ pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> 
     if total(&bitsets) <= total(&automaton) { bitsets } else { automaton }
 }
 
-/// The pieces of every path, if there are at most `limit` and each has one sequence of pieces.
-fn walks(model: &Model, limit: usize) -> Option<Vec<Vec<Piece>>> {
-    if !model.flow.pieces().flat_map(|piece| model.flow.exits(piece)).all(Exit::is_normal) {
+/// The segments of every path, if there are at most `limit` and each has one sequence of segments.
+fn walks(model: &Model, limit: usize) -> Option<Vec<Vec<Segment>>> {
+    if !model.flow.segments().flat_map(|segment| model.flow.exits(segment)).all(Exit::is_normal) {
         return None;
     }
     // Counting takes at most a state for each block of each path, so this rules out a big function early.

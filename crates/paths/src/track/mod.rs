@@ -19,14 +19,14 @@ pub use moves::Move;
 pub use replay::{Coverage, Mismatch, Replay};
 pub use steps::{Step, Steps};
 
-use crate::Piece;
+use crate::Segment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    /// Before anything in the piece.
-    Entry(Piece),
-    /// On the piece's exit with this index.
-    Exit(Piece, usize),
+    /// Before anything in the segment.
+    Entry(Segment),
+    /// On the segment's exit with this index.
+    Exit(Segment, usize),
 }
 
 /// One of the 64-bit variables that each activation of the function has.

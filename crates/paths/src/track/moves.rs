@@ -8,7 +8,7 @@ use std::ops::Range;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Step, Steps};
-use crate::{Flow, Piece};
+use crate::{Flow, Segment};
 
 /// The most moves that passing steps may give a branch. Every state has room for all, and most take one.
 const WIDEST: usize = 4;
@@ -26,7 +26,7 @@ pub struct Move {
 pub(super) fn moves(flow: &Flow, steps: &Steps) -> Vec<Move> {
     let passed = passed_steps(flow, steps);
     let mut runs: Vec<Vec<Step>> = steps.all().take(flow.starts().count()).map(|start| vec![start]).collect();
-    let mut from = SecondaryMap::<Piece, Range<u32>>::new();
+    let mut from = SecondaryMap::<Segment, Range<u32>>::new();
     for step in steps.all().filter(|&step| !passed.contains(step)) {
         let horizon = steps.horizon(step);
         if from[horizon].is_empty() && !steps.after(step).is_empty() {
@@ -53,7 +53,7 @@ pub(super) fn moves(flow: &Flow, steps: &Steps) -> Vec<Move> {
 }
 
 fn passed_steps(flow: &Flow, steps: &Steps) -> EntitySet<Step> {
-    let is_sure = |piece| !flow.may_stop(piece) && flow.predecessors(piece).len() == 1;
+    let is_sure = |segment| !flow.may_stop(segment) && flow.predecessors(segment).len() == 1;
     let can_pass = |step| steps.after(step).len() > 1 && steps.stretch(step).all(is_sure);
     let (mut passed, mut seen) = (EntitySet::new(), EntitySet::new());
     let mut kept: Vec<Step> = steps.all().filter(|&step| !can_pass(step)).collect();

@@ -1,4 +1,4 @@
-//! From recorded facts back to paths, pieces and branches.
+//! From recorded facts back to paths, segments and branches.
 //!
 //! The automaton records windows: runs of consecutive steps. Every simple path or cycle that a run takes lies
 //! within one. At each block of a window only two paths can be prime and end there: the cycle that it closes,
@@ -10,16 +10,16 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::bitset::ones;
 use super::{BitLayout, Place, Step, Steps};
-use crate::{Blocks, Budget, Family, Model, PerFamily, Piece, Vertex};
+use crate::{Blocks, Budget, Family, Model, PerFamily, Segment, Vertex};
 
 /// What runs of one function did. Merging is a union, so its order does not matter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
     /// In the order of their numbers.
     pub paths: PerFamily<BTreeSet<Box<[Vertex]>>>,
-    pub entered: BTreeSet<Piece>,
-    /// The exits taken from pieces that have more than one, by index.
-    pub branches: BTreeSet<(Piece, usize)>,
+    pub entered: BTreeSet<Segment>,
+    /// The exits taken from segments that have more than one, by index.
+    pub branches: BTreeSet<(Segment, usize)>,
 }
 
 impl Coverage {
@@ -55,12 +55,12 @@ struct TrailState {
 }
 
 impl Trail {
-    /// Takes in the next piece of the window, and adds the paths that it finishes to `found`.
-    fn enter(&mut self, blocks: &Blocks, piece: Piece, found: &mut BTreeSet<Box<[Vertex]>>) {
-        let Some(vertex) = blocks.vertex_of(piece) else { return self.interrupt() };
+    /// Takes in the next segment of the window, and adds the paths that it finishes to `found`.
+    fn enter(&mut self, blocks: &Blocks, segment: Segment, found: &mut BTreeSet<Box<[Vertex]>>) {
+        let Some(vertex) = blocks.vertex_of(segment) else { return self.interrupt() };
         let state = &mut self.state;
         // A cycle passes part of its first block twice, so its window may begin inside that block.
-        if blocks.led_by(piece).is_some() || state.length == 0 && blocks.needed(vertex).len() > 1 {
+        if blocks.led_by(segment).is_some() || state.length == 0 && blocks.needed(vertex).len() > 1 {
             let earlier = self.latest[vertex].replace(state.length);
             self.earlier.push(earlier);
             self.vertices.push(vertex);
@@ -68,7 +68,7 @@ impl Trail {
             state.cycle = earlier.filter(|&earlier| earlier >= state.begin);
             state.begin = state.cycle.map_or(state.begin, |earlier| earlier + 1);
         }
-        if blocks.needed(vertex).last() != Some(&piece) {
+        if blocks.needed(vertex).last() != Some(&segment) {
             return;
         }
         let on_path = |other| self.latest[other].is_some_and(|position| position >= state.begin);
@@ -133,7 +133,7 @@ impl<'a> Replay<'a> {
         let before = PerFamily::from_fn(|family| self.trails[family].state);
         self.window.push((step, before));
         // This step shows that the run got to the end of the stretch before it.
-        let rest: Vec<Piece> = match previous {
+        let rest: Vec<Segment> = match previous {
             Some(previous) => {
                 self.steps.stretch(previous).skip(self.steps.certain(flow, previous).count()).collect()
             }
@@ -146,11 +146,11 @@ impl<'a> Replay<'a> {
         for family in Family::ALL {
             let (blocks, trail) = (&self.model.blocks[family], &mut self.trails[family]);
             let found = &mut self.coverage.paths[family];
-            rest.iter().for_each(|&piece| trail.enter(blocks, piece, found));
+            rest.iter().for_each(|&segment| trail.enter(blocks, segment, found));
             if exit.is_some_and(|exit| !family.allows(exit)) {
                 trail.interrupt();
             }
-            self.steps.certain(flow, step).for_each(|piece| trail.enter(blocks, piece, found));
+            self.steps.certain(flow, step).for_each(|segment| trail.enter(blocks, segment, found));
         }
         Ok(())
     }
@@ -199,8 +199,8 @@ impl<'a> Replay<'a> {
                 coverage.branches.extend((flow.exits(from).len() > 1).then_some((from, index)));
             }
         }
-        while let Some(piece) = pending.pop() {
-            if let (true, [only]) = (coverage.entered.insert(piece), flow.predecessors(piece)) {
+        while let Some(segment) = pending.pop() {
+            if let (true, [only]) = (coverage.entered.insert(segment), flow.predecessors(segment)) {
                 pending.push(*only);
             }
         }

@@ -1,8 +1,8 @@
 //! The edges that need watching.
 //!
 //! Every start and every edge out of a branch is a step. Between steps control has no choice, but it may stop:
-//! in a call, or at a fault. So an edge after such a piece is a step too, unless the next step is sure to come
-//! and to tell the same. A run that ends anywhere has then recorded exactly the pieces that it entered.
+//! in a call, or at a fault. So an edge after such a segment is a step too, unless the next step is sure to come
+//! and to tell the same. A run that ends anywhere has then recorded exactly the segments that it entered.
 
 use std::ops::Range;
 
@@ -11,45 +11,47 @@ use primrose_ir::Block;
 use primrose_ir::graph::Sccs;
 
 use super::Place;
-use crate::{Flow, Piece};
+use crate::{Flow, Segment};
 
-/// The starts come first, then the exits of each watched piece, in order.
+/// The starts come first, then the exits of each watched segment, in order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Step(u32);
 entity_impl!(Step, "s");
 
 #[derive(Clone, Debug)]
 pub struct Steps {
-    steps: PrimaryMap<Step, (Place, Piece)>,
-    /// The steps out of each piece: all its exits, or none.
-    from: PrimaryMap<Piece, Range<u32>>,
-    /// The only successor of each piece that has one and is not watched.
-    forced: PrimaryMap<Piece, Option<Piece>>,
-    /// Where the forced pieces from each piece end.
-    horizon: Vec<Piece>,
+    steps: PrimaryMap<Step, (Place, Segment)>,
+    /// The steps out of each segment: all its exits, or none.
+    from: PrimaryMap<Segment, Range<u32>>,
+    /// The only successor of each segment that has one and is not watched.
+    forced: PrimaryMap<Segment, Option<Segment>>,
+    /// Where the forced segments from each segment end.
+    horizon: Vec<Segment>,
 }
 
 impl Steps {
     pub fn new(flow: &Flow) -> Self {
-        let watched = watched_pieces(flow);
+        let watched = watched_segments(flow);
         let mut steps: PrimaryMap<Step, _> =
             flow.starts().map(|start| (Place::Entry(start), start)).collect();
-        let (mut from, mut forced) = (PrimaryMap::new(), PrimaryMap::<Piece, _>::new());
-        for piece in flow.pieces() {
+        let (mut from, mut forced) = (PrimaryMap::new(), PrimaryMap::<Segment, _>::new());
+        for segment in flow.segments() {
             let first = steps.len() as u32;
-            if watched[piece.index()] {
-                for (index, exit) in flow.exits(piece).iter().enumerate() {
-                    steps.push((Place::Exit(piece, index), exit.to));
+            if watched[segment.index()] {
+                for (index, exit) in flow.exits(segment).iter().enumerate() {
+                    steps.push((Place::Exit(segment, index), exit.to));
                 }
             }
             from.push(first..steps.len() as u32);
-            forced.push(flow.exits(piece).first().filter(|_| !watched[piece.index()]).map(|exit| exit.to));
+            forced
+                .push(flow.exits(segment).first().filter(|_| !watched[segment.index()]).map(|exit| exit.to));
         }
-        let mut horizon: Vec<Piece> = flow.pieces().collect();
-        let mut pending: Vec<Piece> = flow.pieces().filter(|&piece| forced[piece].is_none()).collect();
-        while let Some(piece) = pending.pop() {
-            for &before in flow.predecessors(piece).iter().filter(|&&before| forced[before].is_some()) {
-                horizon[before.index()] = horizon[piece.index()];
+        let mut horizon: Vec<Segment> = flow.segments().collect();
+        let mut pending: Vec<Segment> =
+            flow.segments().filter(|&segment| forced[segment].is_none()).collect();
+        while let Some(segment) = pending.pop() {
+            for &before in flow.predecessors(segment).iter().filter(|&&before| forced[before].is_some()) {
+                horizon[before.index()] = horizon[segment.index()];
                 pending.push(before);
             }
         }
@@ -73,87 +75,89 @@ impl Steps {
         self.after(step).map(Step)
     }
 
-    pub(crate) fn target(&self, step: Step) -> Piece {
+    pub(crate) fn target(&self, step: Step) -> Segment {
         self.steps[step].1
     }
 
-    /// The last piece before the next step.
-    pub(crate) fn horizon(&self, step: Step) -> Piece {
+    /// The last segment before the next step.
+    pub(crate) fn horizon(&self, step: Step) -> Segment {
         self.horizon[self.target(step).index()]
     }
 
     /// The steps that a run can come back to.
     pub(crate) fn recurring(&self, flow: &Flow) -> EntitySet<Step> {
         let sccs = Sccs::new(&flow.graph());
-        let component = |piece: Piece| sccs.component_of(Block::new(piece.index()));
+        let component = |segment: Segment| sccs.component_of(Block::new(segment.index()));
         let recurs = |&step: &Step| matches!(self.steps[step], (Place::Exit(from, _), to) if component(from) == component(to));
         let mut recurring = EntitySet::new();
         recurring.extend(self.all().filter(recurs));
         recurring
     }
 
-    /// Whether the piece has one exit, which is no step.
-    pub(crate) fn is_forced(&self, piece: Piece) -> bool {
-        self.forced[piece].is_some()
+    /// Whether the segment has one exit, which is no step.
+    pub(crate) fn is_forced(&self, segment: Segment) -> bool {
+        self.forced[segment].is_some()
     }
 
-    /// The pieces from this step to the next.
-    pub(crate) fn stretch(&self, step: Step) -> impl Iterator<Item = Piece> {
-        std::iter::successors(Some(self.steps[step].1), |&piece| self.forced[piece])
+    /// The segments from this step to the next.
+    pub(crate) fn stretch(&self, step: Step) -> impl Iterator<Item = Segment> {
+        std::iter::successors(Some(self.steps[step].1), |&segment| self.forced[segment])
     }
 
-    /// The pieces that every run passes just before this step, since the last join or step.
-    pub(crate) fn approach(&self, flow: &Flow, step: Step) -> Vec<Piece> {
+    /// The segments that every run passes just before this step, since the last join or step.
+    pub(crate) fn approach(&self, flow: &Flow, step: Step) -> Vec<Segment> {
         let Place::Exit(from, _) = self.place(step) else { return Vec::new() };
-        let before = |&piece: &Piece| match flow.predecessors(piece) {
+        let before = |&segment: &Segment| match flow.predecessors(segment) {
             [only] => self.forced[*only].map(|_| *only),
             _ => None,
         };
-        let mut pieces: Vec<Piece> = std::iter::successors(Some(from), before).collect();
-        pieces.reverse();
-        pieces
+        let mut segments: Vec<Segment> = std::iter::successors(Some(from), before).collect();
+        segments.reverse();
+        segments
     }
 
     /// The part of the stretch that a run which takes the step is sure to enter.
-    pub(crate) fn certain(&self, flow: &Flow, step: Step) -> impl Iterator<Item = Piece> {
+    pub(crate) fn certain(&self, flow: &Flow, step: Step) -> impl Iterator<Item = Segment> {
         let first = Some(self.steps[step].1);
-        std::iter::successors(first, |&piece| self.forced[piece].filter(|_| !flow.may_stop(piece)))
+        std::iter::successors(first, |&segment| self.forced[segment].filter(|_| !flow.may_stop(segment)))
     }
 }
 
-fn watched_pieces(flow: &Flow) -> Vec<bool> {
-    let only_successor = |piece| match flow.exits(piece) {
+fn watched_segments(flow: &Flow) -> Vec<bool> {
+    let only_successor = |segment| match flow.exits(segment) {
         [only] => Some(only.to),
         _ => None,
     };
-    // A piece is told by a branch if it runs into that branch without fail, and no other edge joins it there.
-    let mut told = vec![false; flow.piece_count()];
-    for branch in flow.pieces().filter(|&piece| flow.exits(piece).len() > 1) {
-        let before = |&piece: &Piece| match flow.predecessors(piece) {
+    // A segment is told by a branch if it runs into that branch without fail, and no other edge joins it there.
+    let mut told = vec![false; flow.segment_count()];
+    for branch in flow.segments().filter(|&segment| flow.exits(segment).len() > 1) {
+        let before = |&segment: &Segment| match flow.predecessors(segment) {
             [only] if only_successor(*only).is_some() => Some(*only),
             _ => None,
         };
-        for piece in std::iter::successors(Some(branch), before).take_while(|&piece| !flow.may_stop(piece)) {
-            told[piece.index()] = true;
+        for segment in
+            std::iter::successors(Some(branch), before).take_while(|&segment| !flow.may_stop(segment))
+        {
+            told[segment.index()] = true;
         }
     }
-    let is_watched = |piece| match flow.exits(piece) {
+    let is_watched = |segment| match flow.exits(segment) {
         [] => false,
-        [only] => !only.is_normal() || flow.may_stop(piece) && !told[only.to.index()],
+        [only] => !only.is_normal() || flow.may_stop(segment) && !told[only.to.index()],
         _ => true,
     };
-    let mut watched: Vec<bool> = flow.pieces().map(is_watched).collect();
+    let mut watched: Vec<bool> = flow.segments().map(is_watched).collect();
     // A cycle with no branch needs a step too.
-    let mut visited_from = vec![None; flow.piece_count()];
-    for origin in flow.pieces() {
+    let mut visited_from = vec![None; flow.segment_count()];
+    for origin in flow.segments() {
         let mut next = Some(origin);
-        while let Some(piece) = next.filter(|piece| !watched[piece.index()]) {
-            if let Some(earlier) = visited_from[piece.index()] {
-                watched[piece.index()] = earlier == origin;
+        while let Some(segment) = next.filter(|segment| !watched[segment.index()]) {
+            if let Some(earlier) = visited_from[segment.index()] {
+                watched[segment.index()] = earlier == origin;
                 break;
             }
-            visited_from[piece.index()] = Some(origin);
-            next = only_successor(piece);
+            visited_from[segment.index()] = Some(origin);
+            next = only_successor(segment);
         }
     }
     watched

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use fastrand::Rng;
 use primrose_paths::track::*;
-use primrose_paths::{Budget, Exit, ExitKind, Family, Flow, Model, Piece, PieceData, Vertex};
+use primrose_paths::{Budget, Exit, ExitKind, Family, Flow, Model, Segment, SegmentData, Vertex};
 
 use crate::definition::prime_paths;
 
-fn model(pieces: impl IntoIterator<Item = PieceData>) -> Option<Model> {
-    Flow::try_from(pieces.into_iter().collect::<Vec<_>>()).ok().map(Model::new)
+fn model(segments: impl IntoIterator<Item = SegmentData>) -> Option<Model> {
+    Flow::try_from(segments.into_iter().collect::<Vec<_>>()).ok().map(Model::new)
 }
 
 fn random_model(random: &mut Rng) -> Model {
@@ -20,13 +20,13 @@ fn random_model(random: &mut Rng) -> Model {
             1 => &[ExitKind::Throw, ExitKind::Throw, ExitKind::Bypass],
             _ => &[ExitKind::Normal],
         };
-        let piece = |index: u32| {
+        let segment = |index: u32| {
             let exits = if index == 0 { 1 } else { [0, 1, 1, 1, 1, 2, 2, 2, 3][random.usize(..9)] };
             let mut target =
                 || if index + 1 < count && random.bool() { index + 1 } else { random.u32(1..count) };
             let targets: BTreeSet<u32> = (0..exits).map(|_| target()).collect();
             let exit = |to| Exit {
-                to: Piece::from_u32(to),
+                to: Segment::from_u32(to),
                 kind: if index > 0 && random.u32(..5) == 0 {
                     unusual[random.usize(..unusual.len())]
                 } else {
@@ -34,48 +34,49 @@ fn random_model(random: &mut Rng) -> Model {
                 },
             };
             let exits = targets.into_iter().map(exit).collect();
-            PieceData {
+            SegmentData {
                 exits,
                 may_stop: index > 0 && random.bool(),
                 has_statement: unusual != [ExitKind::Unwind] && random.bool(),
             }
         };
-        if let Some(model) = model((0..count).map(piece)) {
+        if let Some(model) = model((0..count).map(segment)) {
             return model;
         }
     }
 }
 
 /// `None` for a walk that got into a cycle where it cannot stop.
-fn random_walk(flow: &Flow, random: &mut Rng) -> Option<Vec<Piece>> {
+fn random_walk(flow: &Flow, random: &mut Rng) -> Option<Vec<Segment>> {
     let mut walk = vec![random.choice(flow.starts().collect::<Vec<_>>())?];
     while walk.len() < 200 {
-        let piece = walk[walk.len() - 1];
-        match random.choice(flow.exits(piece)) {
-            Some(exit) if !(flow.may_stop(piece) && random.u32(..12) == 0) => walk.push(exit.to),
+        let segment = walk[walk.len() - 1];
+        match random.choice(flow.exits(segment)) {
+            Some(exit) if !(flow.may_stop(segment) && random.u32(..12) == 0) => walk.push(exit.to),
             _ => return Some(walk),
         }
     }
     None
 }
 
-fn expected(model: &Model, walks: &[Vec<Piece>]) -> Coverage {
+fn expected(model: &Model, walks: &[Vec<Segment>]) -> Coverage {
     let mut coverage = Coverage::default();
     let flow = &model.flow;
-    let exit = |pair: &[Piece]| flow.exit_to(pair[0], pair[1]).unwrap();
-    let mut usual: BTreeSet<Piece> = flow.starts().collect();
-    for _ in flow.pieces() {
-        let exits = usual.iter().flat_map(|&piece| flow.exits(piece)).filter(|exit| !exit.is_exceptional());
+    let exit = |pair: &[Segment]| flow.exit_to(pair[0], pair[1]).unwrap();
+    let mut usual: BTreeSet<Segment> = flow.starts().collect();
+    for _ in flow.segments() {
+        let exits =
+            usual.iter().flat_map(|&segment| flow.exits(segment)).filter(|exit| !exit.is_exceptional());
         usual.extend(exits.map(|exit| exit.to).collect::<Vec<_>>());
     }
     for family in Family::ALL {
         let blocks = &model.blocks[family];
-        // Whether a walk that is at the first piece of the path goes along it, to the last statement.
-        let follows = |mut walk: &[Piece], path: &[Vertex]| {
+        // Whether a walk that is at the first segment of the path goes along it, to the last statement.
+        let follows = |mut walk: &[Segment], path: &[Vertex]| {
             let (&last, others) = path.split_last().unwrap();
             for &vertex in others {
                 let inside =
-                    walk.iter().zip(blocks.pieces(vertex)).take_while(|(one, other)| one == other).count();
+                    walk.iter().zip(blocks.segments(vertex)).take_while(|(one, other)| one == other).count();
                 if inside == 0
                     || inside == walk.len()
                     || !family.allows(&flow.exits(walk[inside - 1])[exit(&walk[inside - 1..])])
@@ -84,14 +85,14 @@ fn expected(model: &Model, walks: &[Vec<Piece>]) -> Coverage {
                 }
                 walk = &walk[inside..];
             }
-            let pieces = blocks.pieces(last);
+            let segments = blocks.segments(last);
             walk.starts_with(
-                &pieces[..=pieces.iter().rposition(|&piece| flow.has_statement(piece)).unwrap_or(0)],
+                &segments[..=segments.iter().rposition(|&segment| flow.has_statement(segment)).unwrap_or(0)],
             )
         };
         for path in prime_paths(&blocks.graph) {
             let of_family = family == Family::Ordinary
-                || path.iter().any(|&vertex| !usual.contains(&blocks.pieces(vertex)[0]));
+                || path.iter().any(|&vertex| !usual.contains(&blocks.segments(vertex)[0]));
             if of_family
                 && walks.iter().any(|walk| (0..walk.len()).any(|start| follows(&walk[start..], &path)))
             {
@@ -105,7 +106,7 @@ fn expected(model: &Model, walks: &[Vec<Piece>]) -> Coverage {
     coverage
 }
 
-fn observed(model: &Model, plan: &Plan, walks: &[Vec<Piece>]) -> Coverage {
+fn observed(model: &Model, plan: &Plan, walks: &[Vec<Segment>]) -> Coverage {
     let mut at = HashMap::<Place, Vec<Action>>::new();
     plan.actions.iter().for_each(|&(place, action)| at.entry(place).or_default().push(action));
     let mut words = vec![0_u64; plan.words.len()];
@@ -115,7 +116,7 @@ fn observed(model: &Model, plan: &Plan, walks: &[Vec<Piece>]) -> Coverage {
         // Registers start as rubbish.
         let mut registers = vec![u64::MAX; plan.registers as usize];
         let (mut state, mut shift) = (Vec::new(), 0);
-        let exit = |pair: &[Piece]| Place::Exit(pair[0], model.flow.exit_to(pair[0], pair[1]).unwrap());
+        let exit = |pair: &[Segment]| Place::Exit(pair[0], model.flow.exit_to(pair[0], pair[1]).unwrap());
         let places = walk.windows(2).flat_map(|pair| [exit(pair), Place::Entry(pair[1])]);
         for action in
             [Place::Entry(walk[0])].into_iter().chain(places).filter_map(|place| at.get(&place)).flatten()
@@ -200,8 +201,8 @@ fn both_methods_see_what_the_definition_does() {
 }
 
 fn from_successors(successors: &[&[u32]]) -> Model {
-    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), kind: ExitKind::Normal };
-    model(successors.iter().map(|targets| PieceData {
+    let exit = |&to: &u32| Exit { to: Segment::from_u32(to), kind: ExitKind::Normal };
+    model(successors.iter().map(|targets| SegmentData {
         exits: targets.iter().map(exit).collect(),
         may_stop: true,
         has_statement: false,
@@ -263,7 +264,7 @@ fn a_function_with_no_join_needs_no_register() {
 fn the_automaton_has_at_most_one_transition_for_each_edge_and_start() {
     for seed in 0..500 {
         let model = random_model(&mut Rng::with_seed(seed));
-        let edges: usize = model.flow.pieces().map(|piece| model.flow.exits(piece).len()).sum();
+        let edges: usize = model.flow.segments().map(|segment| model.flow.exits(segment).len()).sum();
         let plan = plan_automaton(&model.flow, &Steps::new(&model.flow));
         let sites = plan.actions.iter().filter(|(_, action)| !matches!(action, Action::Shift(_)));
         assert!(sites.count() <= edges + model.flow.starts().count());
@@ -274,12 +275,12 @@ fn the_automaton_has_at_most_one_transition_for_each_edge_and_start() {
 fn the_ways_into_a_join_share_one_transition() {
     // `if (a && b) f();`
     let model = from_successors(&[&[1], &[2, 4], &[3, 4], &[4], &[]]);
-    let piece = Piece::from_u32;
+    let segment = Segment::from_u32;
     let actions = plan_automaton(&model.flow, &Steps::new(&model.flow)).actions;
     let expected = [
-        (Place::Exit(piece(1), 0), Action::Advance(1)),
-        (Place::Exit(piece(2), 0), Action::Advance(1)),
-        (Place::Entry(piece(4)), Action::Advance(0)),
+        (Place::Exit(segment(1), 0), Action::Advance(1)),
+        (Place::Exit(segment(2), 0), Action::Advance(1)),
+        (Place::Entry(segment(4)), Action::Advance(0)),
     ];
     assert_eq!(actions[actions.len() - 3..], expected);
 }
@@ -288,14 +289,14 @@ fn the_ways_into_a_join_share_one_transition() {
 fn a_step_that_is_sure_to_lead_to_another_branch_has_no_code() {
     // `if (*p) { if (local) return 1; return 2; } return 3;`
     let successors: [&[u32]; 6] = [&[1], &[2, 5], &[3, 4], &[], &[], &[]];
-    let exit = |&to: &u32| Exit { to: Piece::from_u32(to), kind: ExitKind::Normal };
-    let piece = |at: usize| PieceData {
+    let exit = |&to: &u32| Exit { to: Segment::from_u32(to), kind: ExitKind::Normal };
+    let segment = |at: usize| SegmentData {
         exits: successors[at].iter().map(exit).collect(),
         may_stop: at == 1,
         has_statement: false,
     };
-    let flow = model((0..6).map(piece)).unwrap().flow;
-    let way = |from, index, slot| (Place::Exit(Piece::from_u32(from), index), Action::Advance(slot));
+    let flow = model((0..6).map(segment)).unwrap().flow;
+    let way = |from, index, slot| (Place::Exit(Segment::from_u32(from), index), Action::Advance(slot));
     assert_eq!(
         plan_automaton(&flow, &Steps::new(&flow)).actions[1..],
         [way(2, 0, 2), way(2, 1, 1), way(1, 1, 0)]

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use bstr::{BStr, BString};
 use primrose_coverage::embed::{Embedder, Target};
-use primrose_coverage::record::{self, Detour, FunctionRecord, Line, PieceRecord, Source};
+use primrose_coverage::record::{self, Detour, FunctionRecord, Line, SegmentRecord, Source};
 use primrose_coverage::{Record, UnitFile, folder};
 use primrose_paths::Model;
 use primrose_paths::track::{Layout, Method, Steps, choose};
@@ -149,8 +149,8 @@ impl Planner {
         };
         let (first_line, last_line) = function.extent();
         let first_line = line(first_line);
-        let record = |info: &SegmentInfo| PieceRecord {
-            host_block: info.block.map_or(PieceRecord::NO_BLOCK, |block| function.blocks[block].index),
+        let record = |info: &SegmentInfo| SegmentRecord {
+            host_block: info.block.map_or(SegmentRecord::NO_BLOCK, |block| function.blocks[block].index),
             begins_block: info.begins_block,
             column: info.column,
             lines: info.lines.iter().copied().map(&mut line).collect(),
@@ -158,7 +158,7 @@ impl Planner {
         };
         let records: Vec<_> = infos.iter().map(record).collect();
         let index = self.record.functions.len() as u32;
-        for ((segment, info), record) in flow.pieces().zip(infos).zip(&records) {
+        for ((segment, info), record) in flow.segments().zip(infos).zip(&records) {
             for (exit, edge) in (0..).zip(info.edges) {
                 if edge.route != record.edge_to(&records[edge.to]).as_slice() {
                     self.record.detours.push(Detour { exit: (index, segment, exit), edges: edge.route });
@@ -172,7 +172,7 @@ impl Planner {
             last_line,
             code: function.code,
             flow,
-            pieces: records,
+            segments: records,
             layout,
         });
     }

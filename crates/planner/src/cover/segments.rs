@@ -8,7 +8,7 @@
 use anyhow::Result;
 use primrose_coverage::record::Choice;
 use primrose_paths::track::Place;
-use primrose_paths::{Exit, ExitKind, Flow, Piece, PieceData};
+use primrose_paths::{Exit, ExitKind, Flow, Segment, SegmentData};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -68,33 +68,33 @@ impl Segments {
             let edge = &mut infos[info].edges[edge];
             edge.to = heads[edge.to];
         }
-        let exit = |edge: &SegmentEdge| Exit { to: Piece::from_u32(edge.to as u32), kind: edge.kind };
-        let piece = |info: &SegmentInfo| PieceData {
+        let exit = |edge: &SegmentEdge| Exit { to: Segment::from_u32(edge.to as u32), kind: edge.kind };
+        let segment = |info: &SegmentInfo| SegmentData {
             exits: info.edges.iter().map(exit).collect(),
             may_stop: info.may_stop,
             has_statement: info.has_statement,
         };
-        Ok(Self { flow: infos.iter().map(piece).collect::<Vec<_>>().try_into()?, infos })
+        Ok(Self { flow: infos.iter().map(segment).collect::<Vec<_>>().try_into()?, infos })
     }
 
     /// Each point where code for `place` goes, with how many earlier places share that point.
     pub fn points(&self, place: Place) -> Vec<(Point, u32)> {
-        let info = |piece: Piece| &self.infos[piece.as_u32() as usize];
+        let info = |segment: Segment| &self.infos[segment.as_u32() as usize];
         let (mut found, mut pending) = (Vec::new(), vec![(place, 0)]);
         while let Some((place, earlier)) = pending.pop() {
             let own = match place {
-                Place::Entry(piece) => &info(piece).entry,
-                Place::Exit(piece, index) => &info(piece).edges[index].points,
+                Place::Entry(segment) => &info(segment).entry,
+                Place::Exit(segment, index) => &info(segment).edges[index].points,
             };
             found.extend(own.iter().map(|&point| (point, earlier)));
             match place {
                 _ if !own.is_empty() => {}
-                Place::Exit(piece, _) => pending.push((Place::Entry(piece), earlier + 1)),
-                Place::Entry(piece) => {
-                    let edge_in = |&before: &Piece| {
-                        Some((Place::Exit(before, self.flow.exit_to(before, piece)?), earlier + 1))
+                Place::Exit(segment, _) => pending.push((Place::Entry(segment), earlier + 1)),
+                Place::Entry(segment) => {
+                    let edge_in = |&before: &Segment| {
+                        Some((Place::Exit(before, self.flow.exit_to(before, segment)?), earlier + 1))
                     };
-                    pending.extend(self.flow.predecessors(piece).iter().filter_map(edge_in));
+                    pending.extend(self.flow.predecessors(segment).iter().filter_map(edge_in));
                 }
             }
         }

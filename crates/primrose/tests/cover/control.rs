@@ -13,11 +13,10 @@ use crate::{Covering, figure, function};
 fn executed_lines(sandbox: &Sandbox) -> BTreeSet<u32> {
     let data = Data::read(&[sandbox.path(".primrose")]).unwrap();
     let report = Report::new(&data, |_| true);
-    let pieces = report
-        .functions
-        .iter()
-        .flat_map(|function| function.coverage.entered.iter().map(|&piece| function.record().piece(piece)));
-    pieces.flat_map(|piece| &piece.lines).map(|line| line.number).collect()
+    let segments = report.functions.iter().flat_map(|function| {
+        function.coverage.entered.iter().map(|&segment| function.record().segment(segment))
+    });
+    segments.flat_map(|segment| &segment.lines).map(|line| line.number).collect()
 }
 
 fn check(case: &Path, toolchain: Toolchain, method: &str, level: &str) {

@@ -34,7 +34,7 @@ pub fn apply(functions: &mut Vec<Judged>, sources: &Sources) -> Excluded {
     }
     let before = functions.len();
     functions.retain(|function| {
-        let mut lines = function.record().pieces.iter().flat_map(|piece| &piece.lines);
+        let mut lines = function.record().segments.iter().flat_map(|segment| &segment.lines);
         lines.any(|&line| !sources.mark(function, line).contains(Mark::LINE))
     });
     let narrow = |function: &mut Judged| -> BigUint {

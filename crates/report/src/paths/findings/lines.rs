@@ -1,6 +1,6 @@
-//! Line, branch and function coverage, from the pieces that runs entered and the exits that they took.
+//! Line, branch and function coverage, from the segments that runs entered and the exits that they took.
 //!
-//! A piece has the lines that a run is sure to have reached when it enters it. Runs record whether, and not how often.
+//! A segment has the lines that a run is sure to have reached on entering it. Runs record whether, not how often.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use primrose_coverage::record::{Choice, Line, Source};
-use primrose_paths::Piece;
+use primrose_paths::Segment;
 use rayon::prelude::*;
 
 use super::judged::Judged;
@@ -68,9 +68,9 @@ impl Counts {
 /// One outcome of a branch.
 #[derive(Clone, Copy)]
 pub struct Arm<'a> {
-    /// The function's place in the report, and the piece that branches.
-    pub branch: (usize, Piece),
-    pub to: Piece,
+    /// The function's place in the report, and the segment that branches.
+    pub branch: (usize, Segment),
+    pub to: Segment,
     pub choice: &'a Choice,
     pub reached: bool,
     pub taken: bool,
@@ -155,21 +155,21 @@ fn tables<'a>(index: usize, function: &Judged<'a>, sources: &Sources) -> BTreeMa
     let (flow, coverage) = (&function.model.flow, &function.coverage);
     let mut tables = BTreeMap::<u32, LineTable>::new();
     let counts = |line: &&Line| !sources.mark(function, **line).contains(Mark::LINE);
-    for piece in flow.pieces() {
-        let (record, reached) = (function.record().piece(piece), coverage.entered.contains(&piece));
+    for segment in flow.segments() {
+        let (record, reached) = (function.record().segment(segment), coverage.entered.contains(&segment));
         for line in record.lines.iter().filter(counts) {
             tables.entry(line.source).or_default().0.entry(line.number).or_default().ran |= reached;
         }
         // That a call may throw is no decision of this function's.
-        let exits = || flow.exits(piece).iter().enumerate().filter(|(_, exit)| exit.is_normal());
+        let exits = || flow.exits(segment).iter().enumerate().filter(|(_, exit)| exit.is_normal());
         let Some(line) = record.lines.last().filter(counts).filter(|_| exits().count() > 1) else { continue };
-        let arms = exits().filter(|&(exit, _)| !is_excluded_exit(function, piece, exit, sources)).map(
+        let arms = exits().filter(|&(exit, _)| !is_excluded_exit(function, segment, exit, sources)).map(
             |(exit, edge)| Arm {
-                branch: (index, piece),
+                branch: (index, segment),
                 to: edge.to,
                 choice: &record.choices[exit],
                 reached,
-                taken: coverage.branches.contains(&(piece, exit)),
+                taken: coverage.branches.contains(&(segment, exit)),
             },
         );
         tables.entry(line.source).or_default().0.entry(line.number).or_default().arms.extend(arms);

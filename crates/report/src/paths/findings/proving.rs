@@ -10,7 +10,7 @@ use primrose_coverage::report::{Function, Instance};
 use primrose_coverage::{Unit, UnitId};
 use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, verify_function};
 use primrose_paths::feasibility::{Effort, Host, Infeasible, Proof, Prover};
-use primrose_paths::{Family, Flow, Piece};
+use primrose_paths::{Family, Flow, Segment};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -100,22 +100,22 @@ impl Bodies {
     }
 }
 
-/// Where one copy of a function has its pieces in the IR.
+/// Where one copy of a function has its segments in the IR.
 struct Placement<'a> {
     blocks: &'a FxHashMap<u32, Block>,
     instance: Instance<'a>,
 }
 
 impl Host for Placement<'_> {
-    fn block(&self, piece: Piece) -> Option<Block> {
+    fn block(&self, segment: Segment) -> Option<Block> {
         let record = self.instance.record();
         // A jump from another function arrives by no edge of the IR's.
-        let is_arrival = piece != Flow::ENTRY && record.flow.predecessors(piece).is_empty();
-        self.blocks.get(&record.piece(piece).host_block).copied().filter(|_| !is_arrival)
+        let is_arrival = segment != Flow::ENTRY && record.flow.predecessors(segment).is_empty();
+        self.blocks.get(&record.segment(segment).host_block).copied().filter(|_| !is_arrival)
     }
 
-    fn edges(&self, piece: Piece, exit: usize) -> Option<Vec<(Block, Block)>> {
-        let edges = self.instance.unit.record.host_edges(self.instance.index, piece, exit).into_iter();
+    fn edges(&self, segment: Segment, exit: usize) -> Option<Vec<(Block, Block)>> {
+        let edges = self.instance.unit.record.host_edges(self.instance.index, segment, exit).into_iter();
         edges.map(|(from, to)| Some((*self.blocks.get(&from)?, *self.blocks.get(&to)?))).collect()
     }
 }

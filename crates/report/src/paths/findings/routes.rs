@@ -84,7 +84,7 @@ pub fn for_each_function<'a, T: Send>(
         let bodies = unit.and_then(|unit| Bodies::of(unit, findings.options.lower).ok());
         let analysis = bodies.as_ref().map(Bodies::analysis);
         // The largest first, so that no thread is left alone with it at the end.
-        functions.sort_by_key(|(_, function)| Reverse(function.model.flow.piece_count()));
+        functions.sort_by_key(|(_, function)| Reverse(function.model.flow.segment_count()));
         let each = |(index, function): (usize, &'a Judged<'a>)| {
             let mut prover = bodies.as_ref().zip(analysis.as_ref()).map(|(bodies, analysis)| {
                 bodies.prover(analysis, function, function.instances[0], Family::Ordinary)

@@ -22,9 +22,9 @@ pub fn stranded(function: &Judged, sources: &Sources, assume_defined: bool) -> V
     let possible = ruled_out.possible_edges(&blocks.graph, assume_defined);
     let is_untaken = |&edge @ (from, to): &Way| {
         let is_finished = !blocks.graph.successors(to).is_empty()
-            || blocks.needed(to).iter().all(|piece| entered.contains(piece));
+            || blocks.needed(to).iter().all(|segment| entered.contains(segment));
         let is_reached =
-            blocks.graph.predecessors(from).is_empty() || entered.contains(&blocks.pieces(from)[0]);
+            blocks.graph.predecessors(from).is_empty() || entered.contains(&blocks.segments(from)[0]);
         is_reached && !(function.took(family, edge) && is_finished)
     };
     possible.into_iter().filter(is_untaken).collect()

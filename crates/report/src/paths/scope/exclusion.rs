@@ -6,24 +6,25 @@ use primrose_coverage::record::Choice;
 use primrose_coverage::report::Function;
 use primrose_paths::feasibility::Proof;
 use primrose_paths::routes::{Need, Way, detours};
-use primrose_paths::{Family, Piece, Vertex};
+use primrose_paths::{Family, Segment, Vertex};
 use primrose_ranges::Assumptions;
 
 use super::markers::Mark;
 use super::sources::Sources;
 
-/// The piece that an edge leaves, and which of its exits the edge is.
-pub fn exit_of(function: &Function, family: Family, (from, to): Way) -> (Piece, usize) {
+/// The segment that an edge leaves, and which of its exits the edge is.
+pub fn exit_of(function: &Function, family: Family, (from, to): Way) -> (Segment, usize) {
     function.model.blocks[family].exits(&function.model.flow, from, to).next().expect("an edge is an exit")
 }
 
-/// Whether a marker excludes an exit of a piece from branch coverage.
-pub fn is_excluded_exit(function: &Function, piece: Piece, exit: usize, sources: &Sources) -> bool {
+/// Whether a marker excludes an exit of a segment from branch coverage.
+pub fn is_excluded_exit(function: &Function, segment: Segment, exit: usize, sources: &Sources) -> bool {
     let record = function.record();
-    let own = record.piece(piece).lines.last().map_or(Mark::empty(), |&line| sources.mark(function, line));
+    let own =
+        record.segment(segment).lines.last().map_or(Mark::empty(), |&line| sources.mark(function, line));
     let is_thrown =
-        matches!(record.piece(piece).choices[exit], Choice::Throw | Choice::Catch | Choice::Unwind);
-    let mut target = record.piece(function.model.flow.exits(piece)[exit].to).lines.iter();
+        matches!(record.segment(segment).choices[exit], Choice::Throw | Choice::Catch | Choice::Unwind);
+    let mut target = record.segment(function.model.flow.exits(segment)[exit].to).lines.iter();
     own.intersects(Mark::LINE | Mark::BRANCHES)
         || is_thrown && own.contains(Mark::EXCEPTIONS)
         || target.any(|&line| sources.mark(function, line).contains(Mark::ARRIVALS))
@@ -33,7 +34,7 @@ pub fn is_excluded_exit(function: &Function, piece: Piece, exit: usize, sources:
 pub fn excluded_edges(function: &Function, family: Family, sources: &Sources) -> BTreeSet<Way> {
     let (record, blocks) = (function.record(), &function.model.blocks[family]);
     let marks = |vertex: Vertex| {
-        let lines = blocks.pieces(vertex).iter().flat_map(|&piece| &record.piece(piece).lines);
+        let lines = blocks.segments(vertex).iter().flat_map(|&segment| &record.segment(segment).lines);
         lines.map(|&line| sources.mark(function, line))
     };
     if !sources.has_marks() || blocks.graph.vertices().flat_map(marks).all(|mark| mark.is_empty()) {
@@ -49,8 +50,8 @@ pub fn excluded_edges(function: &Function, family: Family, sources: &Sources) ->
         false => blocks.graph.successors(vertex).is_empty(),
     };
     detours(&blocks.graph, matters, |edge @ (_, to)| {
-        let (piece, exit) = exit_of(function, family, edge);
-        if is_excluded_exit(function, piece, exit, sources) {
+        let (segment, exit) = exit_of(function, family, edge);
+        if is_excluded_exit(function, segment, exit, sources) {
             Need::Excused { taken: function.took(family, edge) }
         } else if has_lines(to) && marks(to).all(|mark| mark.contains(Mark::LINE)) {
             Need::WithTarget

@@ -76,7 +76,7 @@ impl<'a> Sources<'a> {
         let mut used = BTreeSet::new();
         for function in functions {
             let record = function.record();
-            let lines = record.pieces.iter().flat_map(|piece| &piece.lines);
+            let lines = record.segments.iter().flat_map(|segment| &segment.lines);
             let elsewhere = lines.filter(|line| line.source != record.line.source);
             used.extend(elsewhere.chain([&record.line]).map(|&line| function.instances[0].source(line)));
         }
@@ -131,7 +131,7 @@ impl<'a> Sources<'a> {
 pub fn extents(function: &FunctionRecord) -> BTreeMap<u32, RangeInclusive<u32>> {
     let Line { source, number } = function.line;
     let mut extents = BTreeMap::from([(source, number..=function.last_line.max(number))]);
-    for &Line { source, number } in function.pieces.iter().flat_map(|piece| &piece.lines) {
+    for &Line { source, number } in function.segments.iter().flat_map(|segment| &segment.lines) {
         let extent = extents.entry(source).or_insert(number..=number);
         *extent = number.min(*extent.start())..=number.max(*extent.end());
     }

@@ -21,8 +21,8 @@ const CHARACTER_WIDTH: f64 = 6.7;
 /// A block's lines in the function's own file, in the order that they run.
 pub fn lines(function: &Judged, vertex: Vertex) -> Vec<u32> {
     let record = function.record();
-    let pieces = function.model.blocks[Family::Ordinary].pieces(vertex);
-    let all = pieces.iter().flat_map(|&piece| &record.piece(piece).lines);
+    let segments = function.model.blocks[Family::Ordinary].segments(vertex);
+    let all = segments.iter().flat_map(|&segment| &record.segment(segment).lines);
     all.filter(|line| line.source == record.line.source).map(|line| line.number).collect()
 }
 
@@ -50,7 +50,7 @@ pub fn draw(findings: &Findings, function: &Judged) -> Markup {
     let Layout { size, centres, edges } = Layout::new(graph, width);
     let excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
     let edge = |edge @ (from, to): Way, line: &[Point]| {
-        let (piece, exit) = exit_of(function, Family::Ordinary, edge);
+        let (segment, exit) = exit_of(function, Family::Ordinary, edge);
         let is_branch = graph.successors(from).len() > 1;
         let taken = function.took(Family::Ordinary, edge);
         let (x, y) = middle(middle(line[0], line[1]), middle(line[1], bend_end(line, 1)));
@@ -59,7 +59,7 @@ pub fn draw(findings: &Findings, function: &Judged) -> Markup {
                 path d=(curve(line)) {}
                 polygon points=(arrowhead(line)) {}
                 @if is_branch && graph.successors(from).len() <= MOST_LABELLED {
-                    text x=(x.round()) y=(y.round()) { (listing::label(&function.record().piece(piece).choices[exit])) }
+                    text x=(x.round()) y=(y.round()) { (listing::label(&function.record().segment(segment).choices[exit])) }
                 }
             }
         }
@@ -71,7 +71,7 @@ pub fn draw(findings: &Findings, function: &Judged) -> Markup {
             @for (((vertex, (x, y)), label), lines) in graph.vertices().zip(centres).zip(&labels).zip(&lines) {
                 @let is_end = vertex.as_u32() == 0 || graph.successors(vertex).is_empty();
                 @let is_excluded = vertex.as_u32() != 0 && !excluded.is_empty() && graph.predecessors(vertex).iter().all(|&from| excluded.contains(&(from, vertex)));
-                g.block.missed[!function.coverage.entered.contains(&blocks.pieces(vertex)[0])].excluded[is_excluded]
+                g.block.missed[!function.coverage.entered.contains(&blocks.segments(vertex)[0])].excluded[is_excluded]
                     id={ "b" (vertex.as_u32()) } data-lines=(line_list(lines))
                     transform={ "translate(" (x.round()) " " (y.round()) ")" } {
                     rect x=((-width / 2.0).round()) y=(-BLOCK_HEIGHT / 2.0) width=(width.round()) height=(BLOCK_HEIGHT)

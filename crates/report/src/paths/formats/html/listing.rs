@@ -90,12 +90,15 @@ impl Listing<'_> {
     }
 
     /// The name that the graph has for an arm.
-    fn edge(&self, site: &Site, &Arm { branch: (index, piece), to, .. }: &Arm) -> Option<String> {
+    fn edge(&self, site: &Site, &Arm { branch: (index, segment), to, .. }: &Arm) -> Option<String> {
         let model = &self.is_function.then(|| &site.findings.functions[index])?.model;
         let blocks = &model.blocks[Family::Ordinary];
         let to = blocks.led_by(to)?;
-        let from =
-            blocks.graph.predecessors(to).iter().find(|&&from| blocks.pieces(from).last() == Some(&piece))?;
+        let from = blocks
+            .graph
+            .predecessors(to)
+            .iter()
+            .find(|&&from| blocks.segments(from).last() == Some(&segment))?;
         Some(format!("{}-{}", from.as_u32(), to.as_u32()))
     }
 }
