@@ -17,7 +17,7 @@ pub struct Loc {
 }
 
 /// How the user's flags change the meaning of a function. The default is ISO C with no flags.
-/// Integer overflow is part of each [`crate::IntType`].
+/// Integer overflow is part of each [`crate::IntType`]. The order of the fields is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Semantics {
     /// An object may live at address zero, so an access says nothing about its pointer.

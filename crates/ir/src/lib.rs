@@ -6,7 +6,6 @@
 
 mod builder;
 mod entities;
-mod fingerprint;
 mod function;
 pub mod graph;
 mod lowered;
@@ -24,7 +23,6 @@ mod verify;
 pub use builder::*;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use entities::*;
-pub use fingerprint::*;
 pub use function::*;
 pub use lowered::*;
 pub use module::*;

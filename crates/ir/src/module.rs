@@ -80,6 +80,7 @@ impl Default for Global {
     }
 }
 
+/// The order of the variants is stored, and so is that of the fields of all that they hold.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SymbolKind {
     Function(Facts),

@@ -140,7 +140,7 @@ impl Cmp {
 }
 
 spelled! {
-    /// What an operation may do to escaped memory, and to globals.
+    /// What an operation may do to escaped memory, and to globals. The order of the variants is stored.
     Effects {
         /// Nothing: its result depends on its operands alone.
         None: "none",

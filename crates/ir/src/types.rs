@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 /// What happens when the exact result of `add`, `sub`, `mul`, `div`, `neg` or `abs` does not fit its type.
-/// Shifts and conversions always wrap.
+/// Shifts and conversions always wrap. Stored bodies hold the variants' order, and signatures their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Overflow {
-    Wraps,
-    Undefined,
+    Wraps = 0,
+    Undefined = 1,
     /// The program may stop; if it goes on, the result has wrapped.
-    Traps,
+    Traps = 2,
 }
 
 /// An integer of 1 to 128 bits. Its constants are bit patterns, zero-extended to `u128`.
@@ -62,15 +62,15 @@ impl IntType {
     }
 }
 
-/// A binary floating-point format. Decimal and other formats are [`Type::Opaque`].
+/// A binary floating-point format. Decimal and other formats are [`Type::Opaque`]. Signatures hold the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FloatType {
-    F16,
-    BF16,
-    F32,
-    F64,
-    F80,
-    F128,
+    F16 = 0,
+    BF16 = 1,
+    F32 = 2,
+    F64 = 3,
+    F80 = 4,
+    F128 = 5,
 }
 
 impl FloatType {
