@@ -14,6 +14,16 @@ debian_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# The tests that need a second user run in a user namespace, where an ordinary user's subordinate ids stand for others.
+subordinate_ids() {
+  local first user
+  user=$(id -un)
+  if ((EUID != 0)) && ! getsubids "$user" &>/dev/null; then
+    first=$(cat /etc/sub[ug]id | awk -F: -v end=100000 '$2 + $3 > end { end = $2 + $3 } END { print end }')
+    sudo usermod --add-subuids "$first-$((first + 65535))" --add-subgids "$first-$((first + 65535))" "$user"
+  fi
+}
+
 # Debian 12 calls its current Rust `rustc-web`.
 rust() {
   command -v cargo >/dev/null || debian_packages ca-certificates cargo-web rustc-web rustfmt-web rust-web-clippy

@@ -133,6 +133,23 @@ impl Sandbox {
         command
     }
 
+    /// A script that is root in a user namespace, with a `disk` folder that no other process sees. That is a tmpfs,
+    /// mounted with these options.
+    pub fn with_disk(&self, options: &str, script: &str) -> Command {
+        self.unshared("--map-root-user", options, script)
+    }
+
+    /// As [`Self::with_disk`], where other users exist too. An ordinary user needs subordinate ids for them.
+    pub fn with_other_users(&self, script: &str) -> Command {
+        self.unshared("$([ $(id -u) = 0 ] || echo --map-root-user --map-auto)", "rw", script)
+    }
+
+    fn unshared(&self, mapping: &str, options: &str, script: &str) -> Command {
+        let mut command = self.shell(&format!("exec unshare {mapping} --mount sh -ec \"$0\""));
+        command.arg(format!("mkdir -p disk; mount -t tmpfs -o {options} none disk; {script}"));
+        command
+    }
+
     /// `primrose` with these arguments, split at spaces.
     pub fn primrose(&self, arguments: &str) -> Command {
         let mut command = self.command(&self.primrose);

@@ -1,9 +1,8 @@
 //! What a covered program keeps, however it ends and is linked, and what it leaves alone.
-//! The tests of other users and of a full disk need root.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::{PermissionsExt, chown, lchown, symlink};
+use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
@@ -13,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::{Covering, SIGN, figure, function, list};
 
 pub const METHODS: [&str; 2] = ["automaton", "bitset"];
-const NOBODY: u32 = 65534;
+const AS_NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups";
 
 fn cover_with(sandbox: &Sandbox, method: &str, arguments: &str) {
     sandbox
@@ -269,25 +268,23 @@ fn a_full_disk_or_a_bad_folder_gets_one_line() {
     all_values(&sandbox, 14);
     complains_once(sandbox.program("all").env("PRIMROSE_DATA", "all.c/data"), "not a folder");
     complains_once(sandbox.command("sh").args(["-c", "ulimit -f 0; ./all"]), "limit on file size");
-    fs::create_dir(sandbox.path("small")).unwrap();
     // The first disk is full at the start, and the second has too little room for the run.
-    for size in ["4k", "64k"] {
-        let script = format!("mount -t tmpfs -o size={size} none small && PRIMROSE_DATA=small ./all");
-        complains_once(sandbox.command("unshare").args(["--mount", "sh", "-c", &script]), "the disk is full");
+    for size in ["size=4k", "size=64k"] {
+        complains_once(&mut sandbox.with_disk(size, "PRIMROSE_DATA=disk ./all"), "the disk is full");
     }
-    fs::set_permissions(sandbox.path(""), fs::Permissions::from_mode(0o755)).unwrap();
-    complains_once(sandbox.program("all").uid(NOBODY), "permission denied");
+    let script = format!("chmod 755 . all; {AS_NOBODY} ./all");
+    complains_once(&mut sandbox.with_other_users(&script), "permission denied");
 }
 
 #[test]
 fn a_privileged_program_ignores_the_variable() {
     let sandbox = sandbox!();
     sandbox.write("sign.c", SIGN).cover("-c sign.c");
-    fs::set_permissions(sandbox.path(""), fs::Permissions::from_mode(0o755)).unwrap();
     for linker in ["gcc", "musl-gcc"] {
         sandbox.command(linker).words("-static sign.o -o sign").succeeds();
-        fs::set_permissions(sandbox.path("sign"), fs::Permissions::from_mode(0o4755)).unwrap();
-        sandbox.program("sign 1").uid(NOBODY).env("PRIMROSE_DATA", "chosen").succeeds_silently();
+        // The folder of temporary files may ignore the set-user-ID bit.
+        let script = format!("chmod 755 .; install -m 4755 sign disk; {AS_NOBODY} disk/sign 1");
+        sandbox.with_other_users(&script).env("PRIMROSE_DATA", "chosen").succeeds_silently();
         assert!(!sandbox.path("chosen").exists());
         assert_eq!(sandbox.figure("sign"), "1/3");
         sandbox.primrose("paths --reset").succeeds();
@@ -299,7 +296,7 @@ fn links_of_other_users_are_not_followed() {
     let sandbox = sandbox!();
     sandbox.write("sign.c", SIGN).write("private/secret", "secret").cover("sign.c -o sign");
     symlink("private", sandbox.path("planted")).unwrap();
-    lchown(sandbox.path("planted"), Some(NOBODY), None).unwrap();
+    sandbox.with_other_users("chown --no-dereference 65534 planted").succeeds();
     for folder in ["planted", "planted/", "planted/deeper"] {
         complains_once(sandbox.program("sign").env("PRIMROSE_DATA", folder), "another user");
         complains_once(
@@ -315,9 +312,9 @@ fn links_of_other_users_are_not_followed() {
     symlink(sandbox.path("private/theirs"), &run).unwrap();
     sandbox.program("sign 1").succeeds_silently();
     fs::remove_file(&run).unwrap();
-    chown(sandbox.path("private/theirs"), Some(NOBODY), None).unwrap();
     fs::hard_link(sandbox.path("private/theirs"), &run).unwrap();
-    sandbox.program("sign -1").succeeds_silently();
+    // Root could write to it, so only its owner tells the runtime not to.
+    sandbox.with_other_users("chown 65534 private/theirs; ./sign -1").succeeds_silently();
     assert!(sandbox.read("private/theirs") == before);
     assert_eq!(fs::read_dir(sandbox.path("private")).unwrap().count(), 2);
     assert_eq!(list(&sandbox.report("")["problems"]).len(), 0);

@@ -1,7 +1,5 @@
 //! After its constructor the runtime asks the kernel for nothing, so it has taken its memory and disk by then.
-//! The tests of a full disk need root.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use primrose_testkit::{Run, Sandbox, sandbox, text};
@@ -65,11 +63,10 @@ fn a_disk_that_is_short_or_fills_later_kills_nothing_and_hides_nothing() {
     let filling = "#include <stdlib.h>
         __attribute__((constructor)) static void fill(void) { if (system(\"cat /dev/zero 2>&- > disk/filler\") == 0) abort(); }";
     sandbox.write("fill.c", filling).cover("-O1 -pthread -DPATHS=65536 a.c fill.c -o fills");
-    fs::create_dir(sandbox.path("disk")).unwrap();
     let on_disk = |size: &str, script: &str| {
-        let script = format!("mount -t tmpfs -o size={size} none disk; export PRIMROSE_DATA=disk; {script}");
-        let report = "primrose paths --json --effort 0 --function bits";
-        let outcome = sandbox.shell(&format!("unshare --mount sh -ec '{script}; {report}'")).outcome();
+        let script =
+            format!("export PRIMROSE_DATA=disk; {script}; primrose paths --json --effort 0 --function bits");
+        let outcome = sandbox.with_disk(&format!("size={size}"), &script).outcome();
         assert!(outcome.status.success(), "{outcome:?}");
         let report = serde_json::from_slice(&outcome.stdout).unwrap();
         (

@@ -51,14 +51,6 @@ impl Machine {
         machine
     }
 
-    /// A script that has a `disk` folder, mounted with these options, that no other process sees.
-    fn with_disk(&self, options: &str, script: &str) -> Command {
-        let script = format!("mkdir -p disk; mount -t tmpfs -o {options} none disk; {script}");
-        let mut command = self.shell("exec unshare --map-root-user --mount sh -ec \"$0\"");
-        command.arg(script);
-        command
-    }
-
     /// Puts a `g++` in `tools` that adds a line to `plugins-built`, and copies the plugin that the other tests use.
     /// That spares seconds where the plugin's build is not itself under test.
     fn with_quick_plugin_builds(self) -> Self {
