@@ -1,7 +1,7 @@
 //! The graph algorithms and the SSA builder against their definitions, on seeded random graphs.
 
 use fastrand::Rng;
-use primrose_ir::graph::{Dominators, Loops, Sccs, postorder};
+use primrose_ir::graph::{Dominators, Loops, Sccs, Visit, depth_first};
 use primrose_ir::*;
 
 /// Blocks with any edges between them, irreducible loops and unreachable blocks included.
@@ -37,8 +37,7 @@ fn dominators_components_and_loops_match_their_definitions() {
         let loops = Loops::new(function, &dominators);
         let live = |block| reaches(function, function.entry(), block, None);
         let dominates = |a, b| live(b) && !reaches(function, function.entry(), b, Some(a));
-        assert_eq!(postorder(function), dominators.postorder());
-        assert_eq!(postorder(function).len(), function.blocks.keys().filter(|&block| live(block)).count());
+        assert_eq!(dominators.postorder().len(), function.blocks.keys().filter(|&block| live(block)).count());
         for a in function.blocks.keys() {
             let latches: Vec<_> = function.predecessors(a).filter(|&pred| dominates(a, pred)).collect();
             let headed = loops.loops.keys().find(|&natural| loops[natural].header == a);
@@ -59,6 +58,48 @@ fn dominators_components_and_loops_match_their_definitions() {
             assert_eq!(loops.depth(a) as usize, around, "seed {seed}");
         }
     }
+}
+
+#[test]
+fn the_loops_of_a_depth_first_tree_match_their_definition() {
+    let mut irreducible = 0;
+    for seed in 0..2000 {
+        let function = &random_graph(&mut Rng::with_seed(seed));
+        let (mut parents, mut postorder) = (SecondaryMap::new(), Vec::new());
+        let successors = |block| function.successors(block);
+        depth_first(
+            function.entry(),
+            &mut vec![false; function.blocks.len()],
+            successors,
+            |visit| match visit {
+                Visit::Enter { vertex, parent } => {
+                    parents[vertex] = Some(parent).filter(|&parent| parent != vertex)
+                }
+                Visit::Leave(block) => postorder.push(block),
+            },
+        );
+        let is_ancestor =
+            |a, b| std::iter::successors(Some(b), |&block| parents[block]).any(|block| block == a);
+        let loops = Loops::of_tree(function, postorder.iter().copied(), is_ancestor);
+        for &header in &postorder {
+            let (mut body, mut pending) = (EntitySet::new(), Vec::from_iter(function.predecessors(header)));
+            while let Some(block) = pending.pop() {
+                if is_ancestor(header, block) && body.insert(block) {
+                    pending.extend(function.predecessors(block));
+                }
+            }
+            for block in function.blocks.keys() {
+                let inside = loops.headed_by(header).is_some_and(|own| loops.contains(own, block));
+                assert_eq!(inside, body.contains(block), "seed {seed}");
+            }
+        }
+        for own in loops.iter() {
+            assert_eq!(loops[own].is_innermost, loops.iter().all(|other| loops[other].parent != Some(own)));
+        }
+        irreducible +=
+            usize::from(loops.iter().len() > Loops::new(function, &Dominators::new(function)).iter().len());
+    }
+    assert!(irreducible > 50, "{irreducible}");
 }
 
 #[test]
@@ -128,7 +169,10 @@ fn deep_graphs_need_no_stack() {
         }
     }
     let dominators = Dominators::new(&function);
-    assert_eq!(dominators.depth(Block::new(2 * DEPTH)) as usize, 2 * DEPTH);
+    assert_eq!(
+        std::iter::successors(Some(Block::new(2 * DEPTH)), |&block| dominators.idom(block)).count(),
+        2 * DEPTH + 1
+    );
     assert_eq!(Loops::new(&function, &dominators).depth(Block::new(DEPTH)) as usize, DEPTH);
     assert_eq!(Sccs::new(&function).count(), 2);
 }

@@ -5,8 +5,9 @@
 //! the register's step. These are estimates, for weighing code: nothing that must be right may rest on them.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use primrose_ir::graph::Loop;
 
-use crate::graph::{Block, Graph, Loop};
+use crate::graph::{Block, Graph};
 use crate::image::sign_extend;
 use crate::instruction::Flow;
 use crate::step::{Convention, Input, Lifter, Op, Register, Step};
@@ -15,7 +16,7 @@ use crate::step::{Convention, Input, Lifter, Op, Register, Step};
 const MAX_DEPTH: u32 = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Pace {
+pub struct Induction {
     /// The fewest bytes by which any address that moves advances in one iteration.
     pub stride: Option<u64>,
     /// The number of iterations, if that is a constant.
@@ -53,10 +54,10 @@ struct Analysis<'a> {
     compared: Option<(Value, Value)>,
 }
 
-pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
-    let mut paces = SecondaryMap::<Loop, Pace>::new();
-    if graph.loops().next().is_none() {
-        return paces;
+pub fn inductions(graph: &Graph) -> SecondaryMap<Loop, Induction> {
+    let mut inductions = SecondaryMap::<Loop, Induction>::new();
+    if graph.loops.iter().len() == 0 {
+        return inductions;
     }
     let mut lifter = Lifter::new(graph.function.architecture);
     let convention = Convention::of(graph.function.architecture);
@@ -72,7 +73,7 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
             Some(state) => *state,
             None => std::array::from_fn(|_| analysis.fresh(Origin::Other(None))),
         };
-        if let Some(own) = graph.loop_of(block).filter(|&own| graph.header(own) == block) {
+        if let Some(own) = graph.loops.headed_by(block) {
             for index in (0..state.len()).filter(|index| written[own] >> index & 1 != 0) {
                 state[index] = analysis.fresh(Origin::Carried { own, start: state[index], step: None });
                 carried[own].extend(state[index].unknown.map(|unknown| (index, unknown)));
@@ -86,10 +87,10 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
                 (0..state.len()).filter(is_clobbered).for_each(|index| state[index] = result);
             }
         }
-        for &successor in graph.successors(block) {
+        for &successor in graph.edges.successors(block) {
             if successor > block {
                 analysis.join(&mut arriving[successor], &state, successor);
-            } else if let Some(own) = graph.loop_of(successor) {
+            } else if let Some(own) = graph.loops.innermost(successor) {
                 for &(index, unknown) in &carried[own] {
                     if let Origin::Carried { step, .. } = &mut analysis.origins[unknown]
                         && state[index].unknown == Some(unknown)
@@ -98,7 +99,7 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
                     }
                 }
             }
-            if let Some(own) = graph.loop_of(block).filter(|&own| !graph.contains(own, successor)) {
+            if let Some(own) = graph.loops.left_by(block, successor) {
                 exit_tests.extend(analysis.compared.map(|compared| (own, successor, compared)));
             }
         }
@@ -106,24 +107,24 @@ pub fn paces(graph: &Graph) -> SecondaryMap<Loop, Pace> {
     for &(own, address) in &analysis.addresses {
         let stride =
             analysis.step(address, own, MAX_DEPTH).map(i64::unsigned_abs).filter(|&stride| stride > 0);
-        paces[own].stride = paces[own].stride.into_iter().chain(stride).min();
+        inductions[own].stride = inductions[own].stride.into_iter().chain(stride).min();
     }
     for (own, exit, (first, second)) in exit_tests {
         let trips = analysis.trips(own, first, second).or_else(|| analysis.trips(own, second, first));
-        if let Some(outer) = graph.parent(own).filter(|&outer| !graph.contains(outer, exit)) {
-            paces[outer].resumes_inner |=
+        if let Some(outer) = graph.loops[own].parent.filter(|&outer| !graph.loops.contains(outer, exit)) {
+            inductions[outer].resumes_inner |=
                 [first, second].iter().any(|&value| analysis.runs_on(own, outer, value));
         }
-        paces[own].trips = paces[own].trips.into_iter().chain(trips).min();
+        inductions[own].trips = inductions[own].trips.into_iter().chain(trips).min();
     }
-    paces
+    inductions
 }
 
 /// The general registers that each loop's own instructions write, as bits.
 fn written_in_loops(graph: &Graph, lifter: &mut Lifter) -> SecondaryMap<Loop, u64> {
     let mut written = SecondaryMap::<Loop, u64>::new();
     for block in graph.blocks() {
-        let Some(own) = graph.loop_of(block) else { continue };
+        let Some(own) = graph.loops.innermost(block) else { continue };
         for instruction in graph.instructions(block) {
             let outputs = lifter.lift(instruction).iter().flat_map(|step| &step.outputs);
             for output in outputs.filter(|output| output.register.is_general()) {
@@ -131,8 +132,8 @@ fn written_in_loops(graph: &Graph, lifter: &mut Lifter) -> SecondaryMap<Loop, u6
             }
         }
     }
-    for inner in graph.loops() {
-        if let Some(outer) = graph.parent(inner) {
+    for inner in graph.loops.iter() {
+        if let Some(outer) = graph.loops[inner].parent {
             written[outer] |= written[inner];
         }
     }
@@ -191,7 +192,7 @@ impl Analysis<'_> {
             }
             Op::Load { .. } | Op::Store { .. } => {
                 let address = input(0);
-                self.addresses.extend(self.graph.loop_of(block).zip(address.unknown));
+                self.addresses.extend(self.graph.loops.innermost(block).zip(address.unknown));
             }
             _ => {}
         }
@@ -207,10 +208,10 @@ impl Analysis<'_> {
 
     /// By how much an unknown grows in one iteration of a loop.
     fn step(&self, unknown: Unknown, within: Loop, depth: u32) -> Option<i64> {
-        let is_inside = |block| self.graph.contains(within, block);
+        let is_inside = |block| self.graph.loops.contains(within, block);
         match self.origins[unknown] {
             Origin::Carried { own, step, .. } if own == within => step,
-            Origin::Carried { own, .. } => (!is_inside(self.graph.header(own))).then_some(0),
+            Origin::Carried { own, .. } => (!is_inside(self.graph.loops[own].header)).then_some(0),
             Origin::Other(block) => (!block.is_some_and(is_inside)).then_some(0),
             Origin::Sum { first, second, scale } => {
                 let depth = depth.checked_sub(1)?;

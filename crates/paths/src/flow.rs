@@ -4,9 +4,8 @@
 //! a call or at a fault, so that what comes later can be told from what came before.
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use primrose_ir::graph::{Digraph, depth_first};
 use serde::{Deserialize, Serialize};
-
-use crate::Graph;
 
 /// Straight-line code. Segment 0 is the function's entry.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -167,19 +166,15 @@ impl Flow {
     /// For each segment, whether a start leads to it by `allowed` exits.
     pub(crate) fn reachable(&self, allowed: impl Fn(&Exit) -> bool) -> Vec<bool> {
         let mut reached = vec![false; self.segment_count()];
-        let mut pending: Vec<Segment> = self.starts().collect();
-        while let Some(segment) = pending.pop() {
-            if !std::mem::replace(&mut reached[segment.index()], true) {
-                pending.extend(self.exits(segment).iter().filter(|exit| allowed(exit)).map(|exit| exit.to));
-            }
-        }
+        let next = |segment| self.exits(segment).iter().filter(|exit| allowed(exit)).map(|exit| exit.to);
+        self.starts().for_each(|start| depth_first(start, &mut reached, next, |_| ()));
         reached
     }
 
     /// The graph with a vertex for each segment.
-    pub(crate) fn graph(&self) -> Graph {
+    pub(crate) fn graph(&self) -> Digraph<Segment> {
         let edges =
             |segment: Segment| self.exits(segment).iter().map(move |exit| (segment.index(), exit.to.index()));
-        Graph::new(self.segment_count(), self.segments().flat_map(edges))
+        Digraph::new(self.segment_count(), self.segments().flat_map(edges))
     }
 }

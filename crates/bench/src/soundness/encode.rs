@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use primrose_ir::graph::{Dominators, Loops, reverse_postorder};
+use primrose_ir::graph::{Dominators, Loops};
 use primrose_ir::*;
 use primrose_ranges::{Assumptions, Query};
 
@@ -36,8 +36,8 @@ fn width(ty: Type) -> u32 {
 
 /// Whether every cycle is a natural loop, and every edge is chosen by a test.
 pub fn can_encode(function: &Function) -> bool {
-    let (dominators, order) = (Dominators::new(function), reverse_postorder(function));
-    let position: HashMap<_, _> = order.iter().zip(0..).collect();
+    let dominators = Dominators::new(function);
+    let position: HashMap<_, _> = dominators.postorder().iter().rev().zip(0..).collect();
     let is_plain = |edge: &EdgeData| {
         let retreats = position.get(&edge.to) <= position.get(&edge.from);
         edge.kind.is_normal()
@@ -72,9 +72,9 @@ pub fn run_is_taken(
         }
     }
     let mut arrivals = HashMap::<Block, Vec<Arrival>>::new();
-    for block in reverse_postorder(function).into_iter().filter(|&block| leads_there.contains(block)) {
+    for block in dominators.postorder().iter().rev().copied().filter(|&block| leads_there.contains(block)) {
         encoder.join(block, &arrivals.remove(&block).unwrap_or_default());
-        if let Some(headed) = loops.innermost(block).filter(|&inner| loops[inner].header == block) {
+        if let Some(headed) = loops.headed_by(block) {
             encoder.cut_loop(block, |block| loops.contains(headed, block), invariants.as_mut());
         }
         if block != start {

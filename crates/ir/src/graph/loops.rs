@@ -1,50 +1,61 @@
-//! Natural loops. Headers are taken innermost first, and each claims the blocks that reach its latches,
-//! stepping over the loops already found. A cycle with two ways in is no natural loop.
+//! Loop nesting forests (Tarjan, "Testing flow graph reducibility").
+//!
+//! An edge to an ancestor in a tree closes a loop, whose body is every descendant of the header that reaches that
+//! edge. Headers are taken innermost first, and each steps over the loops already found.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::{Dominators, Graph};
 use crate::{Block, EntityRef};
 
-/// A natural loop. An inner loop has a lower index than the loops around it.
+/// An inner loop has a lower index than the loops around it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Loop(u32);
 entity_impl!(Loop, "loop");
 
 #[derive(Clone, Debug)]
-pub struct LoopData {
-    pub header: Block,
-    /// The blocks with an edge back to the header.
-    pub latches: Vec<Block>,
+pub struct LoopData<V> {
+    pub header: V,
     pub parent: Option<Loop>,
     /// 1 for an outermost loop.
     pub depth: u32,
+    pub is_innermost: bool,
 }
 
 #[derive(Clone, Debug)]
-pub struct Loops {
-    pub loops: PrimaryMap<Loop, LoopData>,
+pub struct Loops<V = Block> {
+    pub loops: PrimaryMap<Loop, LoopData<V>>,
     innermost: Vec<Option<Loop>>,
 }
 
-impl Loops {
-    pub fn new(graph: &impl Graph, dominators: &Dominators) -> Self {
-        let mut loops = PrimaryMap::<Loop, LoopData>::new();
-        let mut innermost = vec![None; graph.block_count()];
+impl<V: EntityRef> Loops<V> {
+    /// The natural loops, which are those of the dominator tree. A cycle with two entries is none.
+    pub fn new(graph: &impl Graph<V>, dominators: &Dominators<V>) -> Self {
+        Self::of_tree(graph, dominators.preorder().iter().rev().copied(), |a, b| dominators.dominates(a, b))
+    }
+
+    /// The loops of a tree, whose vertices come after their descendants in `bottom_up`, and are their own ancestors.
+    /// In a depth-first tree every cycle is in a loop, and a second entry stays an ordinary edge.
+    pub fn of_tree(
+        graph: &impl Graph<V>,
+        bottom_up: impl Iterator<Item = V>,
+        is_ancestor: impl Fn(V, V) -> bool,
+    ) -> Self {
+        let mut loops = PrimaryMap::<Loop, LoopData<V>>::new();
+        let (mut innermost, mut pending) = (vec![None; graph.vertex_count()], Vec::new());
         // A union-find forest that leads from each loop to the outermost one found around it so far.
         let mut outer = PrimaryMap::<Loop, Loop>::new();
-        for &header in dominators.preorder().iter().rev() {
-            let latches: Vec<_> =
-                graph.predecessors(header).filter(|&pred| dominators.dominates(header, pred)).collect();
-            if latches.is_empty() {
+        for header in bottom_up {
+            let before = |vertex| graph.predecessors(vertex).filter(|&pred| is_ancestor(header, pred));
+            pending.extend(before(header));
+            if pending.is_empty() {
                 continue;
             }
-            let mut pending = latches.clone();
-            let this = loops.push(LoopData { header, latches, parent: None, depth: 1 });
+            let this = loops.push(LoopData { header, parent: None, depth: 1, is_innermost: true });
             outer.push(this);
             innermost[header.index()] = Some(this);
-            while let Some(mut block) = pending.pop() {
-                if let Some(mut inner) = innermost[block.index()] {
+            while let Some(mut vertex) = pending.pop() {
+                if let Some(mut inner) = innermost[vertex.index()] {
                     while outer[inner] != inner {
                         outer[inner] = outer[outer[inner]];
                         inner = outer[inner];
@@ -52,13 +63,12 @@ impl Loops {
                     if inner == this {
                         continue;
                     }
-                    outer[inner] = this;
-                    loops[inner].parent = Some(this);
-                    block = loops[inner].header;
+                    (outer[inner], loops[inner].parent, loops[this].is_innermost) = (this, Some(this), false);
+                    vertex = loops[inner].header;
                 } else {
-                    innermost[block.index()] = Some(this);
+                    innermost[vertex.index()] = Some(this);
                 }
-                pending.extend(graph.predecessors(block).filter(|&pred| dominators.is_reachable(pred)));
+                pending.extend(before(vertex));
             }
         }
         for this in loops.keys().rev() {
@@ -67,26 +77,43 @@ impl Loops {
         Self { loops, innermost }
     }
 
-    pub fn innermost(&self, block: Block) -> Option<Loop> {
-        self.innermost[block.index()]
+    /// Inner loops first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<V> {
+        self.loops.keys()
     }
 
-    /// The number of loops around a block.
-    pub fn depth(&self, block: Block) -> u32 {
-        self.innermost(block).map_or(0, |inner| self.loops[inner].depth)
+    pub fn innermost(&self, vertex: V) -> Option<Loop> {
+        self.innermost[vertex.index()]
     }
 
-    pub fn contains(&self, outer: Loop, block: Block) -> bool {
-        std::iter::successors(self.innermost(block), |&inner| self.loops[inner].parent)
-            .find(|&around| around >= outer)
-            == Some(outer)
+    pub fn headed_by(&self, vertex: V) -> Option<Loop> {
+        self.innermost(vertex).filter(|&inner| self[inner].header == vertex)
+    }
+
+    /// The loops around a vertex, from the inside out.
+    pub fn around(&self, vertex: V) -> impl Iterator<Item = Loop> {
+        std::iter::successors(self.innermost(vertex), |&inner| self[inner].parent)
+    }
+
+    /// The number of loops around a vertex.
+    pub fn depth(&self, vertex: V) -> u32 {
+        self.innermost(vertex).map_or(0, |inner| self[inner].depth)
+    }
+
+    pub fn contains(&self, outer: Loop, vertex: V) -> bool {
+        self.around(vertex).find(|&around| around >= outer) == Some(outer)
+    }
+
+    /// The innermost loop around `from`, if an edge to `to` leaves it.
+    pub fn left_by(&self, from: V, to: V) -> Option<Loop> {
+        self.innermost(from).filter(|&inner| !self.contains(inner, to))
     }
 }
 
-impl std::ops::Index<Loop> for Loops {
-    type Output = LoopData;
+impl<V> std::ops::Index<Loop> for Loops<V> {
+    type Output = LoopData<V>;
 
-    fn index(&self, index: Loop) -> &LoopData {
+    fn index(&self, index: Loop) -> &LoopData<V> {
         &self.loops[index]
     }
 }

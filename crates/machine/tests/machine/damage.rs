@@ -1,6 +1,6 @@
 //! No damaged file makes anything panic or hang.
 
-use primrose_machine::{Comparer, Graph, Image, Premise, SymbolKind, choices, listing, members, paces};
+use primrose_machine::{Comparer, Graph, Image, Premise, SymbolKind, choices, inductions, listing, members};
 use primrose_testkit::Toolchain;
 
 use crate::build;
@@ -38,7 +38,11 @@ fn examine(data: &[u8]) -> usize {
     }
     let decoded: Vec<_> = entries.iter().filter_map(|&entry| comparer.function(entry).ok()).collect();
     for function in &decoded {
-        std::hint::black_box((paces(&Graph::new(function)), listing(&image, function), function.facts()));
+        std::hint::black_box((
+            inductions(&Graph::new(function)),
+            listing(&image, function),
+            function.facts(),
+        ));
     }
     decoded.len()
 }

@@ -1,20 +1,21 @@
 //! Loops, strides and trip counts, on code whose source says what they are.
 
-use primrose_machine::{Function, Graph, Image, paces};
+use primrose_machine::{Function, Graph, Image, inductions};
 use primrose_testkit::Toolchain;
 
 use crate::{address, build};
 
 /// Each loop's depth, stride and trip count, inner loops first.
-fn loops(toolchain: Toolchain, flags: &str, source: &str) -> Vec<(usize, Option<u64>, Option<u64>)> {
+fn loops(toolchain: Toolchain, flags: &str, source: &str) -> Vec<(u32, Option<u64>, Option<u64>)> {
     let object = build(toolchain, "f.cc", &format!("extern \"C\" {source}"), &format!("-c {flags}"));
     let image = Image::parse(&object).unwrap();
     let function = Function::decode(&image, address(&image, "f")).unwrap();
     let graph = Graph::new(&function);
-    let paces = paces(&graph);
+    let inductions = inductions(&graph);
     graph
-        .loops()
-        .map(|own| (graph.loops_around(graph.header(own)).count(), paces[own].stride, paces[own].trips))
+        .loops
+        .iter()
+        .map(|own| (graph.loops[own].depth, inductions[own].stride, inductions[own].trips))
         .collect()
 }
 

@@ -9,7 +9,6 @@ mod component;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use primrose_ir::Block;
 use primrose_ir::graph::Sccs;
 use rustc_hash::FxHashMap;
 
@@ -91,8 +90,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(graph: &'a Graph, wanted: Vec<bool>, budget: Budget) -> Self {
         let sccs = Sccs::new(graph);
-        let component: Vec<u32> =
-            graph.vertices().map(|vertex| sccs.component_of(Block::new(vertex.index())) as u32).collect();
+        let component: Vec<u32> = graph.vertices().map(|vertex| sccs.component_of(vertex) as u32).collect();
         let mut position = vec![0; graph.vertex_count()];
         let mut sizes = vec![0; sccs.count()];
         for (place, &own) in position.iter_mut().zip(&component) {

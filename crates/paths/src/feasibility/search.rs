@@ -94,7 +94,7 @@ impl Prover<'_> {
             .sum();
         let windows = windows(graph, LEAST_SHARE.max(effort.0 / starts.max(1) as u64));
         // Later vertices go first, so that their proofs cut short the runs that lead to them.
-        for vertex in graph.vertices().collect::<Vec<_>>().into_iter().rev() {
+        for vertex in graph.vertices().rev() {
             for next in graph.successors(vertex) {
                 let steps = if is_join(*next) { 1 + windows[*next] } else { 1 };
                 self.explore(

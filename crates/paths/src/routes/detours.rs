@@ -8,8 +8,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use primrose_ir::graph::{Dominators, Loops};
 
-use super::{LoopExits, Way};
+use super::Way;
 use crate::{Graph, Vertex};
 
 /// Whether the tests must take a way out of a branch.
@@ -28,15 +29,12 @@ const COST_IF_UNTAKEN: u64 = 1 << 32;
 
 /// The ways that can be left out, with all those of the blocks that nothing then leads to.
 pub fn detours(graph: &Graph, matters: impl Fn(Vertex) -> bool, need: impl Fn(Way) -> Need) -> BTreeSet<Way> {
-    let loop_exits = LoopExits::new(graph);
-    let need = |way @ (from, _): Way| {
+    let loops = Loops::new(graph, &Dominators::new(graph));
+    let need = |way @ (from, to): Way| {
         let ways = graph.successors(from);
         // The paths that follow a loop start in its body, so a loop that stays keeps a way round.
-        let goes_round = || {
-            ways.len() == 2
-                && !loop_exits.contains(way)
-                && ways.iter().any(|&to| loop_exits.contains((from, to)))
-        };
+        let leaves = |to| loops.left_by(from, to).is_some();
+        let goes_round = || ways.len() == 2 && !leaves(to) && ways.iter().copied().any(leaves);
         if ways.len() == 1 || goes_round() { Need::Always } else { need(way) }
     };
     let cost = |way| match need(way) {

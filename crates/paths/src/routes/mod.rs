@@ -11,10 +11,6 @@ mod search;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use cranelift_entity::EntityRef;
-use primrose_ir::Block;
-use primrose_ir::graph::{Dominators, Loops};
-
 pub use self::detours::{Need, detours};
 use self::ledger::Ledger;
 use self::search::Search;
@@ -75,18 +71,4 @@ fn ranked(walks: Vec<Vec<Vertex>>, ledger: &mut Ledger, count: usize) -> Vec<Rou
         }
     }
     routes
-}
-
-/// Tells which ways leave a loop.
-struct LoopExits(Loops);
-
-impl LoopExits {
-    fn new(graph: &Graph) -> Self {
-        Self(Loops::new(graph, &Dominators::new(graph)))
-    }
-
-    fn contains(&self, (from, to): Way) -> bool {
-        let innermost = self.0.innermost(Block::new(from.index()));
-        innermost.is_some_and(|inner| !self.0.contains(inner, Block::new(to.index())))
-    }
 }

@@ -8,10 +8,11 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use primrose_ir::graph::{Dominators, Loops};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ledger::{Ending, Ledger};
-use super::{LoopExits, Task, Way};
+use super::{Task, Way};
 use crate::Vertex;
 use crate::feasibility::Guide;
 
@@ -65,7 +66,7 @@ pub struct Search<'s, 'a, 'g, 'p> {
     task: Task<'a>,
     ledger: &'s mut Ledger<'a>,
     guide: &'s mut Guide<'g, 'p>,
-    loop_exits: LoopExits,
+    loops: Loops<Vertex>,
     /// The proofs, by their last step.
     proofs: FxHashMap<Way, Vec<&'a [Vertex]>>,
     /// The ways that covered paths and earlier routes take.
@@ -91,7 +92,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
             task,
             ledger,
             guide,
-            loop_exits: LoopExits::new(task.graph),
+            loops: Loops::new(task.graph, &Dominators::new(task.graph)),
             proofs,
             trodden: task.covered.iter().flat_map(|path| ways(path)).collect(),
             to_untrodden: Distances::new(),
@@ -225,7 +226,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
                 continue;
             }
             if !self.advance(next) {
-                if self.loop_exits.contains((last, next)) {
+                if self.loops.left_by(last, next).is_some() {
                     fork.held_in = Some(length - 1);
                 }
                 continue;

@@ -1,7 +1,5 @@
 //! Which method a function gets: the one whose actions cost less, weighted by the loops around them.
 
-use cranelift_entity::EntityRef;
-use primrose_ir::Block;
 use primrose_ir::graph::{Dominators, Loops};
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +43,7 @@ pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> 
     }
     let graph = model.flow.graph();
     let loops = Loops::new(&graph, &Dominators::new(&graph));
-    let depth = |segment: Segment| loops.depth(Block::new(segment.index())) as i32;
+    let depth = |segment: Segment| loops.depth(segment) as i32;
     let frequency = |place| match place {
         Place::Entry(segment) => TRIPS.powi(depth(segment)),
         Place::Exit(segment, index) => {

@@ -72,7 +72,10 @@ impl Trail {
             return;
         }
         let on_path = |other| self.latest[other].is_some_and(|position| position >= state.begin);
-        let is_maximal = blocks.graph.is_maximal(self.vertices[state.begin], vertex, on_path);
+        // A simple path that is no cycle is prime when nothing can be put at either end.
+        let first = self.vertices[state.begin];
+        let is_maximal = blocks.graph.successors(vertex).iter().all(|&next| next != first && on_path(next))
+            && blocks.graph.predecessors(first).iter().all(|&before| on_path(before));
         for first in state.cycle.into_iter().chain(is_maximal.then_some(state.begin)) {
             let path = &self.vertices[first..];
             if blocks.admits(path) && !found.contains(path) {

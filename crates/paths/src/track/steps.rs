@@ -7,7 +7,6 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, entity_impl};
-use primrose_ir::Block;
 use primrose_ir::graph::Sccs;
 
 use super::Place;
@@ -87,7 +86,7 @@ impl Steps {
     /// The steps that a run can come back to.
     pub(crate) fn recurring(&self, flow: &Flow) -> EntitySet<Step> {
         let sccs = Sccs::new(&flow.graph());
-        let component = |segment: Segment| sccs.component_of(Block::new(segment.index()));
+        let component = |segment: Segment| sccs.component_of(segment);
         let recurs = |&step: &Step| matches!(self.steps[step], (Place::Exit(from, _), to) if component(from) == component(to));
         let mut recurring = EntitySet::new();
         recurring.extend(self.all().filter(recurs));

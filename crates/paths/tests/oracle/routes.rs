@@ -41,7 +41,7 @@ fn routes_cover_what_they_promise_and_hold_no_proof() {
         assert!(routes.is_sorted_by(|one, next| one.gain >= next.gain), "seed {seed}");
         for Route { vertices, gain } in routes {
             assert_eq!(vertices[0].as_u32(), 0);
-            assert!(vertices.windows(2).all(|way| graph.has_edge(way[0], way[1])), "seed {seed}");
+            assert!(vertices.windows(2).all(|way| graph.successors(way[0]).contains(&way[1])), "seed {seed}");
             assert!(!proofs.list().iter().any(|proof| contains(&vertices, &proof.vertices)), "seed {seed}");
             assert!(
                 seed % 2 == 1 || graph.successors(vertices[vertices.len() - 1]).is_empty(),

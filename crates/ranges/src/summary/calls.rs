@@ -1,59 +1,14 @@
 //! The module's call graph, its cycles, and the functions that cannot return.
 
-use primrose_ir::graph::{Graph, Sccs};
+use primrose_ir::graph::{Digraph, Sccs};
 use primrose_ir::{
     Block, Callee, EntityRef, EntitySet, Func, Function, Module, Op, SecondaryMap, Terminator,
 };
 
 use crate::Assumptions;
 
-/// The calls that are sure to run a body in the module, as lists of callees and of callers.
-struct CallGraph([Adjacent; 2]);
-
-/// A list for each function, all in one allocation.
-struct Adjacent {
-    starts: Vec<u32>,
-    others: Vec<Func>,
-}
-
-impl Adjacent {
-    fn new(functions: usize, pairs: impl Iterator<Item = (Func, Func)> + Clone) -> Self {
-        let mut starts = vec![0; functions + 1];
-        pairs.clone().for_each(|(owner, _)| starts[owner.index()] += 1);
-        (1..=functions).for_each(|slot| starts[slot] += starts[slot - 1]);
-        let mut others = vec![Func::new(0); starts[functions] as usize];
-        for (owner, other) in pairs {
-            starts[owner.index()] -= 1;
-            others[starts[owner.index()] as usize] = other;
-        }
-        Self { starts, others }
-    }
-
-    fn of(&self, index: usize) -> &[Func] {
-        &self.others[self.starts[index] as usize..self.starts[index + 1] as usize]
-    }
-}
-
-fn vertex(func: &Func) -> Block {
-    Block::new(func.index())
-}
-
-impl Graph for CallGraph {
-    fn block_count(&self) -> usize {
-        self.0[0].starts.len() - 1
-    }
-
-    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.0[0].of(block.index()).iter().map(vertex)
-    }
-
-    fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.0[1].of(block.index()).iter().map(vertex)
-    }
-}
-
 pub(super) struct Calls {
-    cycles: Sccs,
+    cycles: Sccs<Func>,
     /// For each function that cannot return, what that assumes.
     pub never_returns: SecondaryMap<Func, Option<Assumptions>>,
     /// The functions with a way that ends without returning, or with a call of one that cannot return.
@@ -75,19 +30,17 @@ impl Calls {
                 has_dead_ends.insert(func);
             }
         }
-        let count = module.functions.len();
-        let backwards = pairs.iter().map(|&(caller, callee)| (callee, caller));
-        let graph = CallGraph([Adjacent::new(count, pairs.iter().copied()), Adjacent::new(count, backwards)]);
+        let graph = Digraph::in_order(module.functions.len(), pairs.iter().rev().copied());
         let mut calls = Self { cycles: Sccs::new(&graph), never_returns: SecondaryMap::new(), has_dead_ends };
         // Callees come before their callers.
         for component in (0..calls.cycles.count()).rev() {
             for member in 0..calls.cycles.members(component).len() {
-                let func = Func::new(calls.cycles.members(component)[member].index());
+                let func = calls.cycles.members(component)[member];
                 if let Some((returning, assumes)) = calls.returning_blocks(module, func)
                     && returning.is_empty()
                 {
                     calls.never_returns[func] = Some(assumes);
-                    calls.has_dead_ends.extend(graph.0[1].of(func.index()).iter().copied());
+                    calls.has_dead_ends.extend(graph.predecessors(func).iter().copied());
                 }
             }
         }
@@ -96,7 +49,7 @@ impl Calls {
 
     /// Whether each of the two can lead to a call of the other, or they are one.
     pub fn in_one_cycle(&self, a: Func, b: Func) -> bool {
-        self.cycles.component_of(vertex(&a)) == self.cycles.component_of(vertex(&b))
+        self.cycles.component_of(a) == self.cycles.component_of(b)
     }
 
     /// For a function with dead ends: the blocks on a way from the entry to a return, and what it assumes that the

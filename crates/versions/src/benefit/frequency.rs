@@ -5,7 +5,8 @@
 //! checks before a vector loop are taken to pass, and the loop after it to handle only the remainder.
 
 use cranelift_entity::SecondaryMap;
-use primrose_machine::{Block, Flow, Graph, Loop, Pace, paces};
+use primrose_ir::graph::{Digraph, Dominators, Loop};
+use primrose_machine::{Block, Flow, Graph, Induction, inductions};
 
 /// A guess at how long loops run, where the code does not say.
 #[derive(Clone, Copy)]
@@ -30,7 +31,7 @@ const BRANCHES_BEFORE_REMAINDER: u32 = 2;
 /// A loop's own blocks, without those of its inner loops.
 #[derive(Clone, Copy, Default)]
 struct Body {
-    pace: Pace,
+    induction: Induction,
     /// The width of its widest vector operation.
     vector_bytes: u64,
     exits: u32,
@@ -38,46 +39,56 @@ struct Body {
 
 impl Body {
     fn stride(&self) -> u64 {
-        let known = self.pace.stride.filter(|&stride| stride <= LONGEST_STRIDE);
+        let known = self.induction.stride.filter(|&stride| stride <= LONGEST_STRIDE);
         known.unwrap_or(self.vector_bytes.max(USUAL_STRIDE))
     }
 
     /// Whether it handles several elements in each iteration.
     fn is_vector(&self) -> bool {
-        self.vector_bytes > 0 && self.pace.stride.is_none_or(|stride| stride >= 4)
+        self.vector_bytes > 0 && self.induction.stride.is_none_or(|stride| stride >= 4)
     }
 }
 
 type Bodies = SecondaryMap<Loop, Body>;
 
-pub(super) fn estimate(graph: &Graph, guess: Guess) -> SecondaryMap<Block, f64> {
-    let bodies = bodies(graph);
-    let trips = trips(graph, &bodies, guess);
-    let mut iterations = SecondaryMap::<Loop, f64>::new();
-    for own in graph.loops().rev() {
-        iterations[own] = trips[own] * graph.parent(own).map_or(1.0, |outer| iterations[outer]);
+/// What the code says of how often its blocks run, whatever the guess.
+pub(super) struct Frequencies<'a> {
+    pub graph: Graph<'a>,
+    bodies: Bodies,
+    probabilities: SecondaryMap<Block, f64>,
+}
+
+impl<'a> Frequencies<'a> {
+    pub fn new(graph: Graph<'a>) -> Self {
+        let bodies = bodies(&graph);
+        Self { probabilities: probabilities(&graph, &bodies), graph, bodies }
     }
-    let mut frequencies = chances(graph, &bodies);
-    for block in graph.blocks() {
-        frequencies[block] *= graph.loop_of(block).map_or(1.0, |own| iterations[own]);
+
+    pub fn given(&self, guess: Guess) -> impl Iterator<Item = (Block, f64)> {
+        let loops = &self.graph.loops;
+        let mut iterations = trips(&self.graph, &self.bodies, guess);
+        for own in loops.iter().rev() {
+            iterations[own] *= loops[own].parent.map_or(1.0, |outer| iterations[outer]);
+        }
+        let repeats = move |block| loops.innermost(block).map_or(1.0, |own| iterations[own]);
+        self.graph.blocks().map(move |block| (block, self.probabilities[block] * repeats(block)))
     }
-    frequencies
 }
 
 /// The outermost loop that an edge leaves.
 fn loop_left(graph: &Graph, from: Block, to: Block) -> Option<Loop> {
-    graph.loops_around(from).take_while(|&own| !graph.contains(own, to)).last()
+    graph.loops.around(from).take_while(|&own| !graph.loops.contains(own, to)).last()
 }
 
 fn bodies(graph: &Graph) -> Bodies {
-    let paces = paces(graph);
+    let inductions = inductions(graph);
     let mut bodies = Bodies::new();
     for block in graph.blocks() {
-        let Some(own) = graph.loop_of(block) else { continue };
+        let Some(own) = graph.loops.innermost(block) else { continue };
         let widest = graph.instructions(block).iter().map(|instruction| instruction.work.vector_bytes).max();
         bodies[own].vector_bytes = bodies[own].vector_bytes.max(widest.unwrap_or(0).into());
-        bodies[own].pace = paces[own];
-        let warm = graph.successors(block).iter().filter(|&&next| !graph.is_cold(next));
+        bodies[own].induction = inductions[own];
+        let warm = graph.edges.successors(block).iter().filter(|&&next| !graph.is_cold(next));
         warm.filter_map(|&next| loop_left(graph, block, next)).for_each(|left| bodies[left].exits += 1);
     }
     bodies
@@ -89,16 +100,16 @@ fn trips(graph: &Graph, bodies: &Bodies, guess: Guess) -> SecondaryMap<Loop, f64
     // The stride of the vector loop that control has come from, and the most branches that it has passed since.
     let mut after_vector = SecondaryMap::<Block, Option<(u32, u64)>>::new();
     for block in graph.blocks() {
-        let innermost = graph.loop_of(block).filter(|&own| graph.is_innermost(own));
-        if let Some(own) = graph.loop_of(block).filter(|&own| graph.header(own) == block) {
+        let innermost = graph.loops.innermost(block).filter(|&own| graph.loops[own].is_innermost);
+        if let Some(own) = graph.loops.headed_by(block) {
             let body = &bodies[own];
             let stride = body.stride() as f64;
-            trips[own] = match (body.pace.trips, after_vector[block]) {
+            trips[own] = match (body.induction.trips, after_vector[block]) {
                 (Some(trips), _) if body.exits == 1 => trips as f64,
-                _ if body.pace.resumes_inner => 1.0,
+                _ if body.induction.resumes_inner => 1.0,
                 _ if innermost.is_none()
                     && body.is_vector()
-                    && body.pace.stride >= Some(body.vector_bytes) =>
+                    && body.induction.stride >= Some(body.vector_bytes) =>
                 {
                     guess.other_trips * (16.0 / body.vector_bytes as f64).min(1.0)
                 }
@@ -109,7 +120,7 @@ fn trips(graph: &Graph, bodies: &Bodies, guess: Guess) -> SecondaryMap<Loop, f64
                 {
                     wider as f64 / stride / 2.0
                 }
-                _ if body.pace.stride.is_none() && !body.is_vector() => guess.other_trips,
+                _ if body.induction.stride.is_none() && !body.is_vector() => guess.other_trips,
                 (most, _) => (guess.bytes_walked / stride).min(most.map_or(f64::MAX, |most| most as f64)),
             };
         }
@@ -121,12 +132,13 @@ fn trips(graph: &Graph, bodies: &Bodies, guess: Guess) -> SecondaryMap<Loop, f64
             Some(own) => bodies[own].is_vector().then(|| (0, bodies[own].stride())),
             None => after_vector[block].filter(|_| !calls).map(|(branches, stride)| {
                 (
-                    if has_vectors { 0 } else { branches } + u32::from(graph.successors(block).len() > 1),
+                    if has_vectors { 0 } else { branches }
+                        + u32::from(graph.edges.successors(block).len() > 1),
                     stride,
                 )
             }),
         };
-        for &next in graph.successors(block).iter().filter(|&&next| next > block) {
+        for &next in graph.edges.successors(block).iter().filter(|&&next| next > block) {
             // Far from the vector loop, nothing is its remainder, and a later vector loop must not be hidden.
             let near = onward.filter(|&(branches, _)| branches <= 4 * BRANCHES_BEFORE_REMAINDER);
             after_vector[next] =
@@ -136,57 +148,45 @@ fn trips(graph: &Graph, bodies: &Bodies, guess: Guess) -> SecondaryMap<Loop, f64
     trips
 }
 
-/// The chance that each block runs in one pass through the loops around it.
-fn chances(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Block, f64> {
-    let prospects = prospects(graph, bodies);
-    let mut chances = SecondaryMap::<Block, f64>::new();
+/// The probability that each block runs in one pass through the loops around it.
+fn probabilities(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Block, f64> {
+    let edges =
+        graph.blocks().flat_map(|from| graph.edges.successors(from).iter().map(move |&to| (from, to)));
+    let forward = Digraph::in_order(graph.edges.vertex_count(), edges.filter(|(from, to)| from < to));
+    let loop_odds = loop_odds(graph, &forward, bodies);
+    let mut probabilities = SecondaryMap::<Block, f64>::new();
+    probabilities[Block::from_u32(0)] = 1.0;
     for block in graph.blocks() {
-        if graph.blocks().next() == Some(block) {
-            chances[block] = 1.0;
-        }
         let odds = |next: Block| match () {
             () if graph.is_cold(next) && !graph.is_cold(block) => ODDS_OF_COLD,
-            () if next > block && earlier(graph, next).count() == 1 => prospects[next].max(1.0),
+            () if next > block && forward.predecessors(next).len() == 1 => loop_odds[next].max(1.0),
             () => 1.0,
         };
         let stays = |next: &&Block| loop_left(graph, block, **next).is_none();
-        let total: f64 = graph.successors(block).iter().filter(stays).map(|&next| odds(next)).sum();
-        for &next in graph.successors(block).iter().filter(|&&next| next > block) {
-            chances[next] += match loop_left(graph, block, next) {
-                None => chances[block] * odds(next) / total,
+        let total: f64 = graph.edges.successors(block).iter().filter(stays).map(|&next| odds(next)).sum();
+        for &next in forward.successors(block) {
+            probabilities[next] += match loop_left(graph, block, next) {
+                None => probabilities[block] * odds(next) / total,
                 Some(_) if graph.is_cold(next) => 0.0,
-                Some(left) => chances[graph.header(left)] / f64::from(bodies[left].exits),
+                Some(left) => probabilities[graph.loops[left].header] / f64::from(bodies[left].exits),
             };
         }
     }
-    chances
-}
-
-fn earlier<'a>(graph: &'a Graph, block: Block) -> impl Iterator<Item = Block> + 'a {
-    graph.predecessors(block).iter().copied().filter(move |&before| before < block)
+    probabilities
 }
 
 /// For each block, the odds that the best loop which it dominates gives it.
-fn prospects(graph: &Graph, bodies: &Bodies) -> SecondaryMap<Block, f64> {
-    let mut dominators = SecondaryMap::<Block, Option<Block>>::new();
-    for block in graph.blocks() {
-        dominators[block] = earlier(graph, block).reduce(|mut first, mut second| {
-            while first != second {
-                (first, second) =
-                    (first.min(second), dominators[first.max(second)].unwrap_or(first.min(second)));
-            }
-            first
-        });
-    }
-    let mut prospects = SecondaryMap::<Block, f64>::new();
-    for own in graph.loops() {
-        let is_vector = graph.is_innermost(own) && bodies[own].is_vector();
-        prospects[graph.header(own)] = if is_vector { ODDS_OF_VECTOR_LOOP } else { ODDS_OF_LOOP };
+fn loop_odds(graph: &Graph, forward: &Digraph<Block>, bodies: &Bodies) -> SecondaryMap<Block, f64> {
+    let dominators = Dominators::new(forward);
+    let mut odds = SecondaryMap::<Block, f64>::new();
+    for own in graph.loops.iter() {
+        let is_vector = graph.loops[own].is_innermost && bodies[own].is_vector();
+        odds[graph.loops[own].header] = if is_vector { ODDS_OF_VECTOR_LOOP } else { ODDS_OF_LOOP };
     }
     for block in graph.blocks().rev() {
-        if let Some(dominator) = dominators[block] {
-            prospects[dominator] = prospects[dominator].max(prospects[block]);
+        if let Some(dominator) = dominators.idom(block) {
+            odds[dominator] = odds[dominator].max(odds[block]);
         }
     }
-    prospects
+    odds
 }

@@ -14,7 +14,7 @@ mod frequency;
 
 use primrose_machine::{Block, Facts, Flow, Function, Graph};
 
-use self::frequency::Guess;
+use self::frequency::{Frequencies, Guess};
 
 /// A compare and a jump, in the units of instruction costs.
 const STUB: f64 = 2.5;
@@ -63,14 +63,15 @@ pub struct Worth {
 /// Weighs a clone against the version named `fallback_name`, which would run in its place.
 pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Worth {
     let (own_facts, other_facts, bytes) = (clone.facts(), fallback.facts(), clone.bytes());
-    let (own_graph, other_graph) = (Graph::new(clone), Graph::new(fallback));
+    let (own_blocks, other_blocks) =
+        (Frequencies::new(Graph::new(clone)), Frequencies::new(Graph::new(fallback)));
     let (mut gain, mut new_work, mut loop_saving) = (f64::MIN, 0.0_f64, 0.0_f64);
     let mut wider_loops = 0;
     let widest = own_facts.vector_widths.last().copied().unwrap_or(0).max(32);
     for other_trips in OTHER_TRIPS {
         let guess = Guess { bytes_walked: VECTORS_WALKED * f64::from(widest), other_trips };
-        let own = Estimate::new(&own_graph, guess, &other_facts);
-        let other = Estimate::new(&other_graph, guess, &other_facts).whole;
+        let own = Estimate::new(&own_blocks, guess, &other_facts);
+        let other = Estimate::new(&other_blocks, guess, &other_facts).whole;
         let other_time = other.time.max(1.0);
         let saved = (other_time - own.whole.time - STUB) / other_time;
         // With little new work to explain it, a saving in a large function is an error of the guess.
@@ -138,14 +139,13 @@ struct Tally {
 }
 
 impl Estimate {
-    fn new(graph: &Graph, guess: Guess, other: &Facts) -> Self {
-        let frequencies = frequency::estimate(graph, guess);
-        let mut whole = Tally::default();
-        let mut loops = vec![Tally::default(); graph.loops().count()];
-        for block in graph.blocks() {
-            whole.add(graph, block, frequencies[block], other);
-            if let Some(own) = graph.loop_of(block) {
-                loops[own.as_u32() as usize].add(graph, block, frequencies[block], other);
+    fn new(frequencies: &Frequencies, guess: Guess, other: &Facts) -> Self {
+        let (graph, mut whole) = (&frequencies.graph, Tally::default());
+        let mut loops = vec![Tally::default(); graph.loops.iter().len()];
+        for (block, frequency) in frequencies.given(guess) {
+            whole.add(graph, block, frequency, other);
+            if let Some(own) = graph.loops.innermost(block) {
+                loops[own.as_u32() as usize].add(graph, block, frequency, other);
             }
         }
         Self { whole, loops }
