@@ -115,6 +115,11 @@ pub enum EdgeKind {
 }
 
 impl EdgeKind {
+    /// The intervals of a [`Self::Case`]. Other edges have none.
+    pub fn cases(&self) -> &[(u128, u128)] {
+        if let Self::Case(spans) = self { spans } else { &[] }
+    }
+
     /// Whether the edge is taken only once every instruction of its block has finished.
     pub fn is_normal(&self) -> bool {
         !matches!(self, Self::Exception | Self::Abnormal)

@@ -6,7 +6,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Effects, Func, Function, Symbol};
+use crate::{Callee, Effects, Func, Function, Symbol};
 
 /// What a function's declaration promises. Breaking a promise is undefined behaviour.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -156,6 +156,12 @@ impl Module {
     /// The body that this module has under a name.
     pub fn function_named(&self, name: &str) -> Option<Func> {
         self[self.lookup(name)?].body
+    }
+
+    /// What the callee's declaration promises.
+    pub fn facts(&self, callee: Callee) -> Option<&Facts> {
+        let Callee::Direct(symbol) = callee else { return None };
+        self[symbol].facts()
     }
 
     /// The body that a call of the symbol is sure to run.

@@ -5,28 +5,6 @@ use smallvec::SmallVec;
 
 use crate::{Base, Name, Place, Symbol, Value};
 
-/// Declares an enum together with the words that spell it in the text form.
-macro_rules! spelled {
-    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident $(= $code:literal)? : $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-        pub enum $name { $($(#[$about])* $variant $(= $code)?,)* }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// Its spelling in the text form.
-            pub const fn word(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
-            }
-
-            pub fn from_word(word: &str) -> Option<Self> {
-                match word { $($word => Some(Self::$variant),)* _ => None }
-            }
-        }
-    };
-}
-
 spelled! {
     /// The result has the operand's type, except where it says otherwise.
     UnaryOp {

@@ -108,28 +108,22 @@ impl Spelling<'_> {
     pub fn condition(self, edge: Edge) -> Option<String> {
         let EdgeData { from, kind, .. } = &self.function[edge];
         let tested = self.function[*from].terminator.operand()?;
-        let number =
-            |pattern| self.function[tested].ty.as_int().map_or(String::new(), |int| int.decimal(pattern));
-        let spans = |edge: &Edge| {
-            if let EdgeKind::Case(spans) = &self.function[*edge].kind { &spans[..] } else { &[] }
-        };
+        let spans = |edge: &Edge| self.function[*edge].kind.cases();
         let listed = |spans: Vec<&(u128, u128)>, equal, within| {
-            let span = |&&(low, high): &&(u128, u128)| {
-                if low == high { number(low) } else { format!("{}..{}", number(low), number(high)) }
-            };
-            let mut words: Vec<_> = spans.iter().take(6).map(span).collect();
+            let int = self.function[tested].ty.as_int()?;
+            let mut words: Vec<_> = spans.iter().take(6).map(|&&span| int.interval(span)).collect();
             words.extend((spans.len() > 6).then(|| UNKNOWN.to_owned()));
             let subject = self.expression(tested, Context::TOP).within(Binding::Prefix);
-            match spans[..] {
+            Some(match spans[..] {
                 [(low, high)] if low == high => format!("{subject} {equal} {}", words[0]),
                 _ => format!("{subject} {within} {{{}}}", words.join(", ")),
-            }
+            })
         };
         match kind {
             EdgeKind::True | EdgeKind::False => Some(self.test(tested, *kind == EdgeKind::True)),
-            EdgeKind::Case(_) => Some(listed(spans(&edge).iter().collect(), "==", "in")),
+            EdgeKind::Case(_) => listed(kind.cases().iter().collect(), "==", "in"),
             EdgeKind::Default => {
-                Some(listed(self.function[*from].succs.iter().flat_map(spans).collect(), "!=", "not in"))
+                listed(self.function[*from].succs.iter().flat_map(spans).collect(), "!=", "not in")
             }
             _ => None,
         }

@@ -60,17 +60,23 @@ impl IntType {
     pub fn decimal(self, pattern: u128) -> String {
         if self.signed { self.sign_extend(pattern).to_string() } else { pattern.to_string() }
     }
+
+    /// An inclusive interval of patterns, as `3..5` or `3`.
+    pub(crate) fn interval(self, (low, high): (u128, u128)) -> String {
+        if low == high { self.decimal(low) } else { format!("{}..{}", self.decimal(low), self.decimal(high)) }
+    }
 }
 
-/// A binary floating-point format. Decimal and other formats are [`Type::Opaque`]. Signatures hold the numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum FloatType {
-    F16 = 0,
-    BF16 = 1,
-    F32 = 2,
-    F64 = 3,
-    F80 = 4,
-    F128 = 5,
+spelled! {
+    /// A binary floating-point format. Decimal and other formats are [`Type::Opaque`]. Signatures hold the numbers.
+    FloatType {
+        F16 = 0: "f16",
+        BF16 = 1: "bf16",
+        F32 = 2: "f32",
+        F64 = 3: "f64",
+        F80 = 4: "f80",
+        F128 = 5: "f128",
+    }
 }
 
 impl FloatType {

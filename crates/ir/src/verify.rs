@@ -182,18 +182,18 @@ fn terminator(function: &Function, block: Block) -> Checked {
             let Some(int) = function[value].ty.as_int() else {
                 return Err(format!("{block} switches on no integer"));
             };
-            let cases = || {
-                kinds().filter_map(|kind| if let EdgeKind::Case(spans) = kind { Some(spans) } else { None })
-            };
-            let mut spans: Vec<_> =
-                cases().flatten().map(|&(low, high)| (int.order_key(low), int.order_key(high))).collect();
+            let cases = kinds().filter(|kind| matches!(kind, EdgeKind::Case(_))).count();
+            let mut spans: Vec<_> = kinds()
+                .flat_map(EdgeKind::cases)
+                .map(|&(low, high)| (int.order_key(low), int.order_key(high)))
+                .collect();
             spans.sort_unstable();
             require!(
                 spans.iter().all(|&(low, high)| low <= high && high <= int.mask())
                     && spans.is_sorted_by(|a, b| a.1 < b.0),
                 "the cases of {block} are empty or overlap"
             );
-            count(EdgeKind::Default) <= 1 && cases().count() + count(EdgeKind::Default) == total
+            count(EdgeKind::Default) <= 1 && cases + count(EdgeKind::Default) == total
         }
         Terminator::Return(value) => {
             require!(

@@ -10,7 +10,8 @@ use primrose_ir::graph::Loop;
 use crate::graph::{Block, Graph};
 use crate::image::sign_extend;
 use crate::instruction::Flow;
-use crate::step::{Convention, Input, Lifter, Op, Register, Step};
+use crate::lifter::Lifter;
+use crate::step::{Convention, Input, Op, Register, Step};
 
 /// How deep a sum of sums is followed.
 const MAX_DEPTH: u32 = 8;

@@ -12,12 +12,11 @@ mod graph;
 mod image;
 mod induction;
 mod instruction;
+mod lifter;
 mod listing;
 mod resolver;
 mod step;
 mod stubs;
-mod tables;
-mod unwind;
 mod x86;
 
 pub use archive::{Member, members};

@@ -13,10 +13,7 @@
 
 use smallvec::SmallVec;
 
-use primrose_base::Architecture;
-
-use crate::instruction::{Field, Instruction};
-use crate::{aarch64, x86};
+use crate::instruction::Field;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Register(pub u8);
@@ -247,7 +244,7 @@ pub(crate) struct Step {
 
 /// The steps of one instruction. A branch leaves its condition in [`Register::CONDITION`].
 #[derive(Default)]
-pub(crate) struct Steps(Vec<Step>);
+pub(crate) struct Steps(pub Vec<Step>);
 
 impl Steps {
     pub fn push(&mut self, op: Op, inputs: &[Input], outputs: &[Output]) {
@@ -271,30 +268,6 @@ impl Steps {
     pub fn test(&mut self, condition: Condition, negated: bool) {
         let flags = Input::Register(Register::FLAGS, condition.flags());
         self.push(Op::Test { condition, negated }, &[flags], &[Register::CONDITION.write()]);
-    }
-}
-
-/// Turns instructions into steps, reusing its buffers.
-pub(crate) struct Lifter {
-    architecture: Architecture,
-    steps: Steps,
-    x86: iced_x86::InstructionInfoFactory,
-}
-
-impl Lifter {
-    pub fn new(architecture: Architecture) -> Self {
-        Self { architecture, steps: Steps::default(), x86: iced_x86::InstructionInfoFactory::new() }
-    }
-
-    pub fn lift(&mut self, instruction: &Instruction) -> &[Step] {
-        self.steps.0.clear();
-        if instruction.size > 0 {
-            match self.architecture {
-                Architecture::X86_64 => x86::lift(instruction, &mut self.x86, &mut self.steps),
-                Architecture::AArch64 => aarch64::lift(instruction, &mut self.steps),
-            }
-        }
-        &self.steps.0
     }
 }
 
@@ -328,13 +301,4 @@ pub(crate) struct Convention {
     /// Those that a callee gives back unchanged.
     pub preserved: Registers,
     pub stack_pointer: Register,
-}
-
-impl Convention {
-    pub(crate) fn of(architecture: Architecture) -> &'static Self {
-        match architecture {
-            Architecture::X86_64 => &x86::CONVENTION,
-            Architecture::AArch64 => &aarch64::CONVENTION,
-        }
-    }
 }

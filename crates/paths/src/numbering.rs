@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use num_bigint::BigUint;
 use num_traits::{One, Zero};
 
@@ -99,6 +99,15 @@ impl PrimePaths {
     /// The number of ways to finish a path from `node`, which is never 0.
     pub fn count(&self, node: Node) -> &BigUint {
         &self.counts[self.nodes[node].count as usize]
+    }
+
+    /// The number of distinct prefixes of the paths, at most `u64::MAX`.
+    pub(crate) fn prefix_count(&self) -> u64 {
+        let mut sizes = SecondaryMap::<_, u64>::with_capacity(self.nodes().len());
+        for node in self.nodes() {
+            sizes[node] = self.children(node).iter().fold(1, |sum, &child| sizes[child].saturating_add(sum));
+        }
+        self.roots().iter().fold(0, |sum, &root| sizes[root].saturating_add(sum))
     }
 
     /// The number of `path`, from 0, or `None` if it is not one of these.

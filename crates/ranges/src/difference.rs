@@ -1,4 +1,4 @@
-//! How two values compare, from a web of bounds on differences.
+//! How two values compare, from a system of bounds on differences.
 //!
 //! Each link bounds `a - b`. The links near the two values are gathered, and the tightest bound on their own
 //! difference is a shortest path (Bellman and Ford). Floats take part with -1 for "less" and 0 for "at most",
@@ -13,7 +13,7 @@ use crate::ops::Step;
 const MAX_VALUES: usize = 16;
 
 /// Values, and what links them.
-pub(crate) trait Web {
+pub(crate) trait Constraints {
     type Node: Copy + Eq;
     type Why: Copy;
 
@@ -72,7 +72,11 @@ impl<K, W> Link<K, W> {
 }
 
 /// The possible outcomes of comparing `a` with `b`, and the reasons that excluded the others.
-pub(crate) fn relate<W: Web>(web: &mut W, a: W::Node, b: W::Node) -> (Relation, SmallVec<[W::Why; 4]>) {
+pub(crate) fn relate<W: Constraints>(
+    constraints: &mut W,
+    a: W::Node,
+    b: W::Node,
+) -> (Relation, SmallVec<[W::Why; 4]>) {
     let (mut possible, mut reasons) = (Relation::all(), SmallVec::new());
     if a == b {
         return (Relation::EQUAL | Relation::UNORDERED, reasons);
@@ -83,7 +87,7 @@ pub(crate) fn relate<W: Web>(web: &mut W, a: W::Node, b: W::Node) -> (Relation, 
     let mut next = 0;
     while let Some(&(node, side)) = nodes.get(next) {
         next += 1;
-        web.links(node, &mut links);
+        constraints.links(node, &mut links);
         for link in &links[ends.len()..] {
             let mut slot = |end| {
                 let slot = nodes.iter().position(|&(known, _)| known == end).unwrap_or(nodes.len());
@@ -102,7 +106,7 @@ pub(crate) fn relate<W: Web>(web: &mut W, a: W::Node, b: W::Node) -> (Relation, 
     let (mut arcs, mut whys) = (SmallVec::<[Arc; 16]>::new(), SmallVec::<[W::Why; 12]>::new());
     for (link, (from, to)) in links.iter().zip(ends).filter_map(|(link, ends)| Some((link, ends?))) {
         let (least, most, why) = match link.basis {
-            Basis::Operand(which) => match web.step(link.a, which) {
+            Basis::Operand(which) => match constraints.step(link.a, which) {
                 Some((step, why)) => (step.least, step.most, why),
                 None => continue,
             },

@@ -52,16 +52,11 @@ mod engine;
 mod memory;
 mod ops;
 mod options;
-mod oracles;
 mod path;
 mod pool;
-mod summary;
-mod unit;
 
 pub use domain::{Assumptions, FloatRange, Int, IntRange, KnownBits, Range, Relation, Values};
-pub use engine::{At, Query};
+pub use engine::{At, PhiGroup, Query, Unit};
 pub use ops::{Operation, Operator, Rules};
 pub use options::{Options, Oracles, Strength};
-pub use oracles::PhiGroup;
 pub use path::{Arguments, Contradiction, Paths};
-pub use unit::Unit;

@@ -75,6 +75,7 @@ impl Question {
 /// The positions in a table that an index can reach, and what it assumes that it reaches no others.
 type Reach = (Known, Assumptions);
 
+#[derive(Default)]
 pub(crate) struct Pool {
     sets: IndexSet<Range, FxBuildHasher>,
     /// By width and sign: the full, the empty and the nonzero set, once they have been needed.
@@ -100,19 +101,7 @@ impl Index<Known> for Pool {
 
 impl Pool {
     fn new() -> Self {
-        let (sets, booleans, meets, joins, answers, steps, constants, reaches, entries) = Default::default();
-        let mut pool = Self {
-            sets,
-            extremes: vec![None; 258],
-            booleans,
-            meets,
-            joins,
-            answers,
-            steps,
-            constants,
-            reaches,
-            entries,
-        };
+        let mut pool = Self { extremes: vec![None; 258], ..Self::default() };
         pool.intern(Range::UNKNOWN);
         pool.booleans = [false, true].map(|value| pool.intern(Range::boolean(value)));
         pool

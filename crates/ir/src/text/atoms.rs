@@ -1,7 +1,7 @@
 //! Reads the parts of the text form that need no function around them: symbols, attributes, types and numbers.
 
+use super::fact_flags;
 use super::lex::{Cursor, Result};
-use super::{FLOATS, fact_flags};
 use crate::*;
 
 pub(super) fn symbol(at: &mut Cursor, module: &mut Module, kind: SymbolKind) -> Result<Symbol> {
@@ -78,10 +78,8 @@ fn hex_bytes(at: &mut Cursor) -> Result<Vec<u8>> {
 
 fn scalar_type(word: &str) -> Option<Type> {
     let width = |digits: &str| digits.parse().ok().filter(|bits| (1..=128).contains(bits));
-    if let Some(&(_, float)) = FLOATS.iter().find(|named| named.0 == word) {
-        return Some(Type::Float(float));
-    }
     match word {
+        _ if let Some(float) = FloatType::from_word(word) => Some(Type::Float(float)),
         "void" => Some(Type::Void),
         "bool" => Some(Type::Bool),
         "opaque" => Some(Type::Opaque),

@@ -41,16 +41,7 @@ mod print;
 pub use lex::ParseError;
 pub use parse::parse;
 
-use crate::{Facts, FloatType, Semantics};
-
-const FLOATS: [(&str, FloatType); 6] = [
-    ("f16", FloatType::F16),
-    ("bf16", FloatType::BF16),
-    ("f32", FloatType::F32),
-    ("f64", FloatType::F64),
-    ("f80", FloatType::F80),
-    ("f128", FloatType::F128),
-];
+use crate::{Facts, Semantics};
 
 fn semantics_flags(semantics: &mut Semantics) -> [(&'static str, &mut bool); 9] {
     [

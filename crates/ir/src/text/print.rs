@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::lex::is_word_char;
-use super::{FLOATS, fact_flags, semantics_flags};
+use super::{fact_flags, semantics_flags};
 use crate::*;
 
 impl Display for Type {
@@ -14,9 +14,7 @@ impl Display for Type {
             Self::Opaque => f.write_str("opaque"),
             Self::Ptr(64) => f.write_str("ptr"),
             Self::Ptr(bits) => write!(f, "ptr{bits}"),
-            Self::Float(float) => {
-                FLOATS.iter().filter(|named| named.1 == float).try_for_each(|named| f.write_str(named.0))
-            }
+            Self::Float(float) => f.write_str(float.word()),
             Self::Int(IntType { bits, signed, overflow }) => {
                 let suffix = match (overflow, signed) {
                     (Overflow::Wraps, true) => "w",
@@ -155,8 +153,8 @@ impl<'a> Printer<'a> {
         })
     }
 
-    fn number(ty: Type, pattern: u128) -> String {
-        ty.as_int().unwrap_or(IntType::unsigned(128)).decimal(pattern)
+    fn int_type(ty: Type) -> IntType {
+        ty.as_int().unwrap_or(IntType::unsigned(128))
     }
 
     fn operand(&self, value: Value) -> impl Display {
@@ -164,7 +162,7 @@ impl<'a> Printer<'a> {
         from_fn(move |f| match *op {
             Op::Const(pattern) if *ty == Type::Bool => write!(f, "{}", pattern != 0),
             Op::Const(0) if *ty == Type::PTR => f.write_str("null"),
-            Op::Const(pattern) => write!(f, "{}:{ty}", Self::number(*ty, pattern)),
+            Op::Const(pattern) => write!(f, "{}:{ty}", Self::int_type(*ty).decimal(pattern)),
             Op::Float(float) => write!(f, "{float:?}:{ty}"),
             Op::Undef => write!(f, "undef:{ty}"),
             _ => write!(f, "%{}", self.numbers[value]),
@@ -257,10 +255,7 @@ impl<'a> Printer<'a> {
             }
             Terminator::Switch(value) => {
                 write!(f, "switch {}", self.operand(value))?;
-                let number = |pattern| Self::number(self.function[value].ty, pattern);
-                let span = |&(low, high): &(u128, u128)| {
-                    if low == high { number(low) } else { format!("{}..{}", number(low), number(high)) }
-                };
+                let span = |&span| Self::int_type(self.function[value].ty).interval(span);
                 edges().try_for_each(|edge| match &edge.kind {
                     EdgeKind::Case(spans) => write!(f, " [{}: {}]", list(spans.iter().map(span)), edge.to),
                     EdgeKind::Default => write!(f, " [default: {}]", edge.to),

@@ -63,6 +63,15 @@ fn literal_bytes(word: u32) -> u32 {
     if bits(word, 26, 1) == 1 { 4 << bits(word, 30, 2) } else { 4 << bits(word, 30, 1) }
 }
 
+/// Whether an SVE load or store has an address for each lane.
+fn has_vector_address(word: u32) -> bool {
+    use disarm64_defn::InsnBitField::{SVE_Zm_16, SVE_Zn};
+    let address = decoder::decode(word).and_then(|opcode| opcode.definition().operands.last());
+    address.is_some_and(|address| {
+        address.bit_fields.iter().any(|field| matches!(field.bitfield, SVE_Zn | SVE_Zm_16))
+    })
+}
+
 /// The offset of an `adr`, or of an `adrp` in pages.
 fn adr_offset(word: u32) -> i64 {
     signed_bits(word, 5, 19) << 2 | i64::from(bits(word, 29, 2))

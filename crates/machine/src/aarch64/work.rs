@@ -5,7 +5,7 @@ use disarm64_defn::{
     InsnClass as Class, InsnFeatureSet as Set, InsnOperandClass as Operand, InsnOperandKind as Kind,
 };
 
-use super::{access_bytes, bits};
+use super::{access_bytes, bits, has_vector_address};
 use crate::instruction::Work;
 
 /// The length that scalable vectors are taken to have. Real ones run from 16 to 64 bytes.
@@ -34,8 +34,7 @@ pub(super) fn of(word: u32, definition: &Insn) -> Work {
     let float = fused
         || divides
         || starts(&["fadd", "fsub", "fmul", "fnmul", "fabd", "fcadd", "frecp", "frsqrt", "fscale"]);
-    let is_gather =
-        vector_bytes == SCALABLE_BYTES && starts(&["ld", "st"]) && super::lift::has_vector_address(word);
+    let is_gather = vector_bytes == SCALABLE_BYTES && starts(&["ld", "st"]) && has_vector_address(word);
     let cost = match () {
         () if moves_register || name == "movprfx" => 0.3,
         () if is_gather => GATHERED_LANE * f32::from(SCALABLE_BYTES / gathered_lane_bytes(word)),

@@ -17,7 +17,8 @@ use primrose_base::Architecture;
 use crate::function::Function;
 use crate::image::{Image, Place};
 use crate::instruction::{Field, Flow, Instruction, Position, Target, Unwind};
-use crate::step::{ALL, Convention, Lifter, Parts, Register, Registers};
+use crate::lifter::Lifter;
+use crate::step::{ALL, Convention, Parts, Register, Registers};
 
 /// The proof is given up after this many runs of each instruction, on average.
 const RUNS_OF_EACH_INSTRUCTION: usize = 64;

@@ -9,7 +9,8 @@ use super::Test;
 use crate::function::Function;
 use crate::image::{Image, sign_extend};
 use crate::instruction::{Flow, Form, Instruction, Position, Target};
-use crate::step::{ALL, Condition, Convention, Input, Lifter, Op, Output, Register, Step};
+use crate::lifter::Lifter;
+use crate::step::{ALL, Condition, Convention, Input, Op, Output, Register, Step};
 
 /// An address for the stack, above every image.
 const STACK: u64 = 1 << 63;

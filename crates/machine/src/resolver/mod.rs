@@ -52,8 +52,7 @@ fn function_named(image: &Image, reference: &Reference) -> Option<u64> {
     else {
         return None;
     };
-    let is_entry =
-        |address: &u64| image.extent_around(*address).is_some_and(|extent| extent.range.start == *address);
+    let is_entry = |address: &u64| image.extent_at(*address).is_some();
     let address = image.address_of(place)?;
     Some(address).filter(is_entry).or_else(|| image.address_of(image.pointer_at(address)?).filter(is_entry))
 }

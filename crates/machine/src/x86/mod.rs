@@ -139,7 +139,7 @@ pub(crate) fn decode<'data>(
 fn function_in_immediate(image: &Image, raw: &iced_x86::Instruction) -> Option<u64> {
     let moves = image.is_at_fixed_address() && raw.mnemonic() == Mnemonic::Mov;
     let address = moves.then(|| raw.try_immediate(1).ok())??;
-    image.extent_around(address).filter(|extent| extent.range.start == address).map(|_| address)
+    image.extent_at(address).map(|_| address)
 }
 
 fn flow(raw: &iced_x86::Instruction) -> Flow {

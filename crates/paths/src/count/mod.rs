@@ -49,9 +49,9 @@ impl PrimePaths {
 
 /// What a path still owes its first vertex. One that is no cycle must hold all that vertex's predecessors.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Debt {
+enum Obligation {
     /// They are all behind us.
-    Paid,
+    Met,
     /// Each is behind us, here or within reach, so the path may close or not.
     Open(Vertex),
     /// One is out of reach, so only a cycle will do.
@@ -61,7 +61,7 @@ enum Debt {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct State {
     vertex: Vertex,
-    debt: Debt,
+    obligation: Obligation,
     has_wanted: bool,
     /// The vertices of this component that a path can still go to, as bits by `Search::position`.
     ahead: Rc<[u64]>,
@@ -128,52 +128,58 @@ impl<'a> Search<'a> {
 
     fn start(&mut self, first: Vertex) -> Option<State> {
         let before = self.graph.predecessors(first);
-        let debt = match before.iter().filter(|&&vertex| self.together(vertex, first)).count() {
-            _ if before.is_empty() => Debt::Paid,
+        let obligation = match before.iter().filter(|&&vertex| self.together(vertex, first)).count() {
+            _ if before.is_empty() => Obligation::Met,
             0 => return None,
-            inside if inside == before.len() => Debt::Open(first),
-            _ => Debt::MustClose(first),
+            inside if inside == before.len() => Obligation::Open(first),
+            _ => Obligation::MustClose(first),
         };
-        self.may_go_on().then(|| self.enter_component(first, debt, false))
+        self.may_go_on().then(|| self.enter_component(first, obligation, false))
     }
 
-    fn enter_component(&self, vertex: Vertex, debt: Debt, has_wanted: bool) -> State {
+    fn enter_component(&self, vertex: Vertex, obligation: Obligation, has_wanted: bool) -> State {
         let size = self.components[self.component[vertex.index()] as usize].size();
         let word = |index: usize| u64::MAX >> (64 * (index + 1)).saturating_sub(size);
         let mut ahead: Vec<u64> = (0..size.div_ceil(64)).map(word).collect();
         remove(&mut ahead, self.position[vertex.index()]);
-        State { vertex, debt, has_wanted: has_wanted || self.wanted[vertex.index()], ahead: ahead.into() }
+        State {
+            vertex,
+            obligation,
+            has_wanted: has_wanted || self.wanted[vertex.index()],
+            ahead: ahead.into(),
+        }
     }
 
     /// The state after the edge to `next`, unless no prime path that is still open goes that way.
     fn follow(&mut self, state: &State, next: Vertex) -> Option<State> {
         if !self.together(state.vertex, next) {
-            let paid = match state.debt {
-                Debt::Paid => true,
-                Debt::Open(first) => {
+            let is_met = match state.obligation {
+                Obligation::Met => true,
+                Obligation::Open(first) => {
                     !self.graph.predecessors(first).iter().any(|&vertex| self.is_ahead(state, vertex))
                 }
-                Debt::MustClose(_) => false,
+                Obligation::MustClose(_) => false,
             };
-            return paid.then(|| self.enter_component(next, Debt::Paid, state.has_wanted));
+            return is_met.then(|| self.enter_component(next, Obligation::Met, state.has_wanted));
         }
         if !self.is_ahead(state, next) {
             return None;
         }
         let has_wanted = state.has_wanted || self.wanted[next.index()];
-        let mut after = State { vertex: next, debt: state.debt, has_wanted, ahead: self.reach(state, next) };
-        if let Debt::Open(first) | Debt::MustClose(first) = state.debt {
-            let (mut can_close, mut lost_one) = (false, matches!(state.debt, Debt::MustClose(_)));
+        let mut after =
+            State { vertex: next, obligation: state.obligation, has_wanted, ahead: self.reach(state, next) };
+        if let Obligation::Open(first) | Obligation::MustClose(first) = state.obligation {
+            let (mut can_close, mut lost_one) = (false, matches!(state.obligation, Obligation::MustClose(_)));
             for &before in self.graph.predecessors(first) {
                 let remains = before == next || self.is_ahead(&after, before);
                 can_close |= remains;
                 lost_one |= !remains && self.is_ahead(state, before);
             }
             self.spend(self.graph.predecessors(first).len() as u64);
-            after.debt = match (can_close, lost_one) {
-                (true, false) => Debt::Open(first),
-                (true, true) => Debt::MustClose(first),
-                (false, false) => Debt::Paid,
+            after.obligation = match (can_close, lost_one) {
+                (true, false) => Obligation::Open(first),
+                (true, true) => Obligation::MustClose(first),
+                (false, false) => Obligation::Met,
                 (false, true) => return None,
             };
         }
@@ -197,7 +203,8 @@ impl<'a> Search<'a> {
             let next = self.graph.successors(frame.state.vertex).get(frame.next_successor);
             if let Some(&next) = next.filter(|_| self.may_go_on()) {
                 frame.next_successor += 1;
-                if matches!(frame.state.debt, Debt::Open(first) | Debt::MustClose(first) if first == next) {
+                if matches!(frame.state.obligation, Obligation::Open(first) | Obligation::MustClose(first) if first == next)
+                {
                     frame.children.extend(frame.state.has_wanted.then(|| self.paths.add_node(next, &[])));
                 } else if let Some(state) = self.follow(&frame.state, next) {
                     match self.memo.get(&state) {
@@ -233,7 +240,7 @@ impl<'a> Search<'a> {
             let mut successors = self.graph.successors(state.vertex).iter();
             successors.all(|&next| self.together(state.vertex, next) && !self.is_ahead(state, next))
         };
-        let ends_here = state.debt == Debt::Paid && state.has_wanted && is_stuck();
+        let ends_here = state.obligation == Obligation::Met && state.has_wanted && is_stuck();
         (ends_here || !children.is_empty()).then(|| self.paths.add_node(state.vertex, children))
     }
 }

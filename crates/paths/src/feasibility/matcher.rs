@@ -89,7 +89,7 @@ impl Proofs {
             proofs.steps.keys().for_each(|&(_, vertex)| states_at[vertex] += 1);
             // The product is no larger than the tree of all paths, either.
             let bound: u64 = paths.nodes().map(|node| states_at[paths.vertex(node)]).sum();
-            if bound <= LARGEST_PRODUCT || super::search::tree_size(paths) <= LARGEST_PRODUCT {
+            if bound <= LARGEST_PRODUCT || paths.prefix_count() <= LARGEST_PRODUCT {
                 return proofs;
             }
             let longest = proofs.list.iter().map(|proof| proof.vertices.len()).max().unwrap_or(0);

@@ -28,14 +28,14 @@ const LEAST_SHARE: u64 = 32;
 const LONGEST_WINDOW: usize = 48;
 
 #[derive(Default)]
-struct Harvest {
+struct Candidates {
     /// The proofs so far, by their last step.
     proofs: FxHashMap<[Vertex; 2], Vec<Proof>>,
     /// Contradictory runs whose first vertices seem to play no part.
     leads: Vec<(Vec<Vertex>, Found)>,
 }
 
-impl Harvest {
+impl Candidates {
     fn add(&mut self, proof: Proof) {
         let step = *proof.vertices.last_chunk().expect("a proof has a step");
         self.proofs.entry(step).or_default().push(proof);
@@ -53,37 +53,39 @@ impl Harvest {
 impl Prover<'_> {
     /// Finds proofs against `paths`, which are those of this prover's graph.
     pub fn search(&mut self, paths: &PrimePaths, effort: Effort) -> Proofs {
-        let mut harvest = Harvest::default();
+        let mut candidates = Candidates::default();
         let bonus = if *paths.total() <= FEW_PATHS.into() { FEW_PATHS_BONUS } else { 1 };
         // Windows would take this many steps anyway, and each has its dominators to run first.
         let least = LEAST_SHARE * self.graph.vertex_count() as u64;
-        if tree_size(paths) <= effort.0.saturating_mul(bonus).max(least) {
+        if paths.prefix_count() <= effort.0.saturating_mul(bonus).max(least) {
             for &root in paths.roots() {
                 let (vertex, children) = (|node| paths.vertex(node), |node| paths.children(node));
-                self.explore(vertex(root), children(root), usize::MAX, vertex, children, &mut harvest);
+                self.explore(vertex(root), children(root), usize::MAX, vertex, children, &mut candidates);
             }
         } else {
-            self.explore_windows(effort, &mut harvest);
+            self.explore_windows(effort, &mut candidates);
         }
 
         // In this order the engine keeps what neighbours share.
-        let mut leads = std::mem::take(&mut harvest.leads);
+        let mut leads = std::mem::take(&mut candidates.leads);
         leads.sort_by(|(a, in_a), (b, in_b)| a[in_a.first..].cmp(&b[in_b.first..]));
         for (run, found) in leads {
             let outright = found.assumes.is_empty();
-            if !harvest.has(&run[..run.len() - 1], run[run.len() - 1], outright) {
+            if !candidates.has(&run[..run.len() - 1], run[run.len() - 1], outright) {
                 // The engine's word on where it starts is a hint: what is kept has been refuted alone.
                 let part = &run[found.first..];
-                harvest.add(match self.refute(part).filter(|again| again.assumes.is_empty() || !outright) {
-                    Some(again) => Proof { vertices: part.to_vec(), assumes: again.assumes },
-                    None => Proof { vertices: run, assumes: found.assumes },
-                });
+                candidates.add(
+                    match self.refute(part).filter(|again| again.assumes.is_empty() || !outright) {
+                        Some(again) => Proof { vertices: part.to_vec(), assumes: again.assumes },
+                        None => Proof { vertices: run, assumes: found.assumes },
+                    },
+                );
             }
         }
-        Proofs::affordable(harvest.proofs.into_values().flatten().collect(), paths)
+        Proofs::affordable(candidates.proofs.into_values().flatten().collect(), paths)
     }
 
-    fn explore_windows(&mut self, effort: Effort, harvest: &mut Harvest) {
+    fn explore_windows(&mut self, effort: Effort, candidates: &mut Candidates) {
         let graph = self.graph;
         // The engine knows the tests that dominate a start, so a run need not begin before its first join.
         let is_join = |vertex: Vertex| graph.predecessors(vertex).len() > 1;
@@ -103,7 +105,7 @@ impl Prover<'_> {
                     steps,
                     |vertex| vertex,
                     |vertex| graph.successors(vertex),
-                    harvest,
+                    candidates,
                 );
             }
         }
@@ -117,7 +119,7 @@ impl Prover<'_> {
         steps: usize,
         vertex: impl Fn(N) -> Vertex,
         children: impl Fn(N) -> &'t [N],
-        harvest: &mut Harvest,
+        candidates: &mut Candidates,
     ) {
         self.start(origin);
         let mut on_run = EntitySet::new();
@@ -130,16 +132,16 @@ impl Prover<'_> {
                 continue;
             };
             let next = vertex(child);
-            if on_run.contains(next) || harvest.has(&self.run, next, true) {
+            if on_run.contains(next) || candidates.has(&self.run, next, true) {
                 continue;
             }
             let Some(route) = self.route(next) else { continue };
             let found = self.extend(&route, next);
             match found {
                 Some(Found { first: 0, assumes }) => {
-                    harvest.add(Proof { vertices: self.run.clone(), assumes })
+                    candidates.add(Proof { vertices: self.run.clone(), assumes })
                 }
-                Some(found) => harvest.leads.push((self.run.clone(), found)),
+                Some(found) => candidates.leads.push((self.run.clone(), found)),
                 None => {}
             }
             // Past a contradiction that assumes something there may still be an outright one.
@@ -151,15 +153,6 @@ impl Prover<'_> {
             }
         }
     }
-}
-
-/// The number of distinct prefixes of the paths, at most `u64::MAX`.
-pub(super) fn tree_size(paths: &PrimePaths) -> u64 {
-    let mut sizes = SecondaryMap::<_, u64>::with_capacity(paths.nodes().len());
-    for node in paths.nodes() {
-        sizes[node] = paths.children(node).iter().fold(1, |sum, &child| sizes[child].saturating_add(sum));
-    }
-    paths.roots().iter().fold(0, |sum, &root| sizes[root].saturating_add(sum))
 }
 
 /// For each vertex, the most steps for which all the walks from it come to no more than `share` steps.

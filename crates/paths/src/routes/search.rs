@@ -56,7 +56,7 @@ struct Leg {
     /// The last position at which the path that it covers may start, if it is not a dive.
     horizon: Option<usize>,
     /// Whether the horizon has kept it from some step.
-    is_hemmed_in: bool,
+    is_cut_off: bool,
     retreats: usize,
     /// The positions at which it entered each block.
     visits: SecondaryMap<Vertex, Vec<usize>>,
@@ -70,8 +70,8 @@ pub struct Search<'s, 'a, 'g, 'p> {
     /// The proofs, by their last step.
     proofs: FxHashMap<Way, Vec<&'a [Vertex]>>,
     /// The ways that covered paths and earlier routes take.
-    trodden: FxHashSet<Way>,
-    to_untrodden: Distances,
+    taken: FxHashSet<Way>,
+    to_untaken: Distances,
     /// What is left of the task's effort.
     reserve: usize,
 }
@@ -94,8 +94,8 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
             guide,
             loops: Loops::new(task.graph, &Dominators::new(task.graph)),
             proofs,
-            trodden: task.covered.iter().flat_map(|path| ways(path)).collect(),
-            to_untrodden: Distances::new(),
+            taken: task.covered.iter().flat_map(|path| ways(path)).collect(),
+            to_untaken: Distances::new(),
             reserve: task.effort,
         }
     }
@@ -103,8 +103,8 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
     /// A route that covers something that those before it did not.
     pub fn next_route(&mut self) -> Option<Vec<Vertex>> {
         let graph = self.task.graph;
-        self.to_untrodden = self
-            .distances(|from| graph.successors(from).iter().any(|&to| !self.trodden.contains(&(from, to))));
+        self.to_untaken =
+            self.distances(|from| graph.successors(from).iter().any(|&to| !self.taken.contains(&(from, to))));
         self.route(false).or_else(|| self.route(true))
     }
 
@@ -128,7 +128,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
             }
         }
         let route = (self.ledger.gain() > 0).then(|| self.ledger.walk().to_vec());
-        self.trodden.extend(route.iter().flat_map(|route| ways(route)));
+        self.taken.extend(route.iter().flat_map(|route| ways(route)));
         self.ledger.commit();
         route
     }
@@ -164,7 +164,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
             Goal::Exit => self.task.graph.successors(vertex).is_empty(),
         });
         let retreats = RETREATS + self.task.graph.vertex_count();
-        Leg { goal, distances, horizon: None, is_hemmed_in: false, retreats, visits: SecondaryMap::new() }
+        Leg { goal, distances, horizon: None, is_cut_off: false, retreats, visits: SecondaryMap::new() }
     }
 
     fn cover(&mut self, ending: Ending, is_last_resort: bool) -> bool {
@@ -176,9 +176,9 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
         leg.retreats = allowance;
         let mut depth = 0;
         let outcome = loop {
-            (leg.horizon, leg.is_hemmed_in) = (Some(self.length() + depth), false);
+            (leg.horizon, leg.is_cut_off) = (Some(self.length() + depth), false);
             match self.seek(&mut leg) {
-                Outcome::DeadEnd if leg.is_hemmed_in => depth += 2 + depth / 8,
+                Outcome::DeadEnd if leg.is_cut_off => depth += 2 + depth / 8,
                 outcome => break outcome,
             }
         };
@@ -250,12 +250,9 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
                 Goal::Path(ending) => self.ledger.prospect(next, ending),
                 Goal::Exit => None,
             };
-            let weariness = (leg.visits[next].len() + 1).saturating_sub(PATIENCE);
-            let staleness = if self.trodden.contains(&(last, next)) {
-                self.to_untrodden[next].saturating_add(1)
-            } else {
-                0
-            };
+            let revisits = (leg.visits[next].len() + 1).saturating_sub(PATIENCE);
+            let to_new_edge =
+                if self.taken.contains(&(last, next)) { self.to_untaken[next].saturating_add(1) } else { 0 };
             // Finish the path that is furthest on, with as many others as go the same way.
             let aim = match prospect {
                 Some(prospect) => (prospect.oldest, Reverse(prospect.starts), 0),
@@ -264,10 +261,10 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
             };
             let start = aim.0.min(self.length() + leg.distances[next] as usize);
             if leg.horizon.is_some_and(|horizon| start > horizon) {
-                leg.is_hemmed_in = true;
+                leg.is_cut_off = true;
                 continue;
             }
-            steps.push(Reverse((weariness, aim, staleness, next)));
+            steps.push(Reverse((revisits, aim, to_new_edge, next)));
         }
         steps.sort_unstable();
         Fork { steps: steps.into_iter().map(|Reverse((.., next))| next).collect(), held_in }

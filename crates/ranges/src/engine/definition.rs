@@ -2,7 +2,7 @@
 
 use primrose_ir::{Access, Base, Block, Callee, IntType, Op, Place, Type, Value, alike};
 
-use super::{At, Query, Spot, Task};
+use super::{At, Point, Query, Task};
 use crate::memory::{Root, locate};
 use crate::ops::{Operation, flushed, is_scalar};
 use crate::pool::Known;
@@ -14,23 +14,23 @@ impl Query<'_> {
         if let (&Op::Const(pattern), Some(int)) = (&data.op, data.ty.as_int()) {
             return self.pool.constant(int, pattern);
         }
-        let Some(spot) = self.spot(At::Before(value)) else {
+        let Some(point) = self.point(At::Before(value)) else {
             return self.pool.empty(data.ty, Assumptions::empty());
         };
         self.collect_inferences(value);
         if let Some(operation) = self.operation(value) {
-            return self.fold_operation(value, operation, spot);
+            return self.fold_operation(value, operation, point);
         }
         let known = match &data.op {
             _ if !is_scalar(data.ty) => None,
 
             &Op::Float(number) => Some(self.pool.intern(flushed(FloatRange::constant(number), data.ty))),
-            Op::Phi(args) => Some(self.fold_phi(value, spot.block, args)),
-            Op::Address(place) => self.fold_address(place, data.ty, spot),
-            Op::Load(place) => self.fold_load(value, place, spot),
+            Op::Phi(args) => Some(self.fold_phi(value, point.block, args)),
+            Op::Address(place) => self.fold_address(place, data.ty, point),
+            Op::Load(place) => self.fold_load(value, place, point),
             Op::Call { callee, .. } => self.fold_call(*callee, data.ty),
             Op::Param(position) => {
-                let facts = self.unit.facts(Callee::Direct(self.function.symbol));
+                let facts = self.unit.module.facts(Callee::Direct(self.function.symbol));
                 let promised = facts.is_some_and(|facts| facts.nonnull_args.contains(position));
                 self.promised_nonnull(promised, data.ty).map(|range| self.pool.intern(range))
             }
@@ -39,14 +39,14 @@ impl Query<'_> {
         known.unwrap_or_else(|| self.pool.full(data.ty))
     }
 
-    fn fold_operation(&mut self, value: Value, operation: Operation, spot: Spot) -> Known {
-        let inputs = self.inputs(value, |query, operand| query.range_at(operand, spot));
+    fn fold_operation(&mut self, value: Value, operation: Operation, point: Point) -> Known {
+        let inputs = self.inputs(value, |query, operand| query.range_at(operand, point));
         let result = self.pool.fold(&self.rules, operation, &inputs);
         if !operation.uses_relation() || result.is_single() {
             return result;
         }
         let operands = &self.outline().values[value].operands;
-        let (relation, needs) = self.relation_at(operands[0], operands[1], spot);
+        let (relation, needs) = self.relation_at(operands[0], operands[1], point);
         if !relation.contains(Relation::ORDERED)
             && let Some(related) = self.pool.fold_related(&self.rules, operation, &inputs, relation)
         {
@@ -83,10 +83,10 @@ impl Query<'_> {
         all
     }
 
-    fn fold_address(&mut self, place: &Place, ty: Type, spot: Spot) -> Option<Known> {
+    fn fold_address(&mut self, place: &Place, ty: Type, point: Point) -> Option<Known> {
         let (range, needs) = match place.base {
             Base::Pointer(pointer) => {
-                let base = self.range_at(pointer, spot);
+                let base = self.range_at(pointer, point);
                 (self.rules.address_within(self.pool[base].as_int()?, place)?, base.assumes)
             }
             Base::Global(symbol) if self.unit.module[symbol].weak || self.rules.semantics.null_is_valid => {
@@ -100,9 +100,9 @@ impl Query<'_> {
         Some(self.pool.intern(range).assuming(needs))
     }
 
-    fn fold_load(&mut self, load: Value, place: &Place, spot: Spot) -> Option<Known> {
+    fn fold_load(&mut self, load: Value, place: &Place, point: Point) -> Option<Known> {
         let repeated =
-            self.source_of(load).map(|(source, needs)| self.range_at(source, spot).assuming(needs));
+            self.source_of(load).map(|(source, needs)| self.range_at(source, point).assuming(needs));
         let location = locate(self.function, place);
         if !matches!(location.root, Root::Global(_))
             || !self.oracles.contains(Oracles::TABLES)
@@ -110,7 +110,7 @@ impl Query<'_> {
         {
             return repeated;
         }
-        let index = location.index.map(|index| self.range_at(index.value, spot)).unwrap_or_default();
+        let index = location.index.map(|index| self.range_at(index.value, point)).unwrap_or_default();
         let entry =
             self.pool.table_entry((self.unit.module, &self.rules), location, index, self.function[load].ty);
         repeated.into_iter().chain(entry).reduce(|a, b| self.pool.meet(a, b))
@@ -121,13 +121,13 @@ impl Query<'_> {
         let mut returned = None;
         if let Some(body) = unit.body(callee).filter(|&body| alike(unit.module[body].returns, ty)) {
             match unit.known_return(body) {
-                _ if self.is_summary && unit.in_one_cycle(self.func, body) => {}
+                _ if self.is_summary && unit.calls().in_one_cycle(self.func, body) => {}
                 Some(range) if range.is_full() => {}
                 Some(range) => returned = Some(self.pool.intern(range.clone())),
                 None => self.postpone(Task::Callee(body)),
             }
         }
-        let promised = self.promised_nonnull(unit.facts(callee)?.returns_nonnull, ty);
+        let promised = self.promised_nonnull(unit.module.facts(callee)?.returns_nonnull, ty);
         let promised = promised
             .or_else(|| self.library_result(callee, ty.as_int()?))
             .map(|range| self.pool.intern(range));

@@ -45,7 +45,9 @@ pub(super) fn may_change(unit: &Unit, function: &Function) -> bool {
 
 fn may_set_mode(unit: &Unit, op: &Op) -> bool {
     match op {
-        Op::Call { callee, .. } => unit.facts(*callee).is_none_or(|facts| facts.effects == Effects::Writes),
+        Op::Call { callee, .. } => {
+            unit.module.facts(*callee).is_none_or(|facts| facts.effects == Effects::Writes)
+        }
         Op::Opaque { effects, .. } => *effects == Effects::Writes,
         op => matches!(op, Op::Asm { .. }),
     }

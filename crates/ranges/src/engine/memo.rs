@@ -205,7 +205,7 @@ impl Query<'_> {
         let found = self.attempt(Task::Range(fact, round), |query| {
             query.in_round(round, |query| match fact {
                 Fact::Defined(value) => query.fold_definition(value),
-                Fact::Entering(value, block, _) => query.fold_entrances(value, block),
+                Fact::Entering(value, block, _) => query.fold_entries(value, block),
                 Fact::Trips(header) => query.fold_trips(header),
             })
         });

@@ -1,11 +1,15 @@
 //! The query engine: the range of a value at a place, worked out on demand.
+//!
+//! A [`Query`] asks its oracles and its callees' summaries, which ask queries in turn, so both are parts of it.
 
 mod definition;
 mod float_mode;
 mod memo;
+mod oracles;
 mod outline;
-mod place;
+mod point;
 mod scopes;
+mod unit;
 
 use std::cell::OnceCell;
 
@@ -13,12 +17,15 @@ use primrose_ir::{Block, Edge, Func, Function, Terminator, Type, Value};
 
 use self::memo::Memo;
 pub(crate) use self::memo::{Fact, Task};
-pub(crate) use self::outline::{Outline, Spot, TEST_DEPTH};
-pub(crate) use self::scopes::{Lists, Position, Scopes, Spans};
+pub use self::oracles::PhiGroup;
+pub(crate) use self::oracles::inferences;
+use self::oracles::{Indices, Notes};
+use self::outline::{Outline, Point, TEST_DEPTH};
+use self::scopes::{Lists, Position, Scopes, Spans};
+pub use self::unit::Unit;
 use crate::ops::Rules;
-use crate::oracles::Notes;
 use crate::pool::{Known, Loan};
-use crate::{Assumptions, Oracles, Range, Strength, Unit};
+use crate::{Assumptions, Oracles, Range, Strength};
 
 /// A place in a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +40,12 @@ pub enum At {
     Edge(Edge),
 }
 
+/// What holds no range, so that all queries about a function share it.
+struct Analyses {
+    outline: Outline,
+    indices: Indices,
+}
+
 /// Questions about one function. Each does only the work that it needs, and the work is kept.
 ///
 /// At full strength, with every oracle on and within the budget, no answer depends on the order of the questions.
@@ -41,10 +54,10 @@ pub struct Query<'u> {
     pub(crate) function: &'u Function,
     pub(crate) rules: Rules,
     pub(crate) oracles: Oracles,
-    pub(crate) notes: Notes,
+    notes: Notes,
     pub(crate) pool: Loan<'u>,
     pub(crate) func: Func,
-    outline: OnceCell<&'u Outline>,
+    analyses: OnceCell<&'u Analyses>,
     memo: Memo,
     /// The work that has been put off, most urgent last.
     waiting: Vec<Task>,
@@ -66,7 +79,7 @@ impl<'u> Query<'u> {
             oracles: unit.options.active(),
             notes: Notes::default(),
             func,
-            outline: OnceCell::new(),
+            analyses: OnceCell::new(),
             memo: Memo::new(function.values.len()),
             pool,
             waiting: Vec::new(),
@@ -165,6 +178,11 @@ impl<'u> Query<'u> {
 
     #[inline]
     pub(crate) fn outline(&self) -> &'u Outline {
-        self.outline.get_or_init(|| self.unit.outline(self.func))
+        &self.analyses().outline
+    }
+
+    #[inline]
+    fn analyses(&self) -> &'u Analyses {
+        self.analyses.get_or_init(|| self.unit.analyses(self.func))
     }
 }

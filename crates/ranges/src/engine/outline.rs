@@ -1,5 +1,5 @@
 //! The shape of a function: its dominators, an order of its blocks, and where each value stands. It holds no
-//! range, and is made in one linear pass when the first question comes. Each oracle adds an index on first use.
+//! range, and is made in one linear pass when the first question comes.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -11,7 +11,6 @@ use smallvec::SmallVec;
 use super::At;
 use super::scopes::{Lists, Position};
 use crate::ops::{Operands, is_scalar};
-use crate::oracles::Indices;
 
 /// How many operations may lie between a value and a test that says something of it.
 pub(crate) const TEST_DEPTH: u32 = 6;
@@ -26,7 +25,6 @@ pub(crate) struct Outline {
     /// For each edge, its place among its target's.
     pred_index: Vec<u32>,
     tests: OnceLock<Tests>,
-    pub indices: Indices,
 }
 
 #[derive(Clone, Copy)]
@@ -46,13 +44,13 @@ struct BlockFacts {
     rank: u32,
     first: u32,
     end: u32,
-    sole_entrance: Option<Edge>,
+    sole_entry: Option<Edge>,
     is_header: bool,
 }
 
 /// A reachable place, ready for looking facts up.
 #[derive(Clone, Copy)]
-pub(crate) struct Spot {
+pub(crate) struct Point {
     pub block: Block,
     pub position: Position,
     /// The edge that leaves the block, if the place is on one.
@@ -93,17 +91,10 @@ impl Outline {
         let dominators = Dominators::new(function);
         let block_facts = |block| {
             let Range { start: first, end } = dominators.subtree(block);
-            BlockFacts { rank: UNREACHED, first, end, sole_entrance: None, is_header: false }
+            BlockFacts { rank: UNREACHED, first, end, sole_entry: None, is_header: false }
         };
         let blocks = function.blocks.keys().map(block_facts).collect();
-        let mut outline = Self {
-            values,
-            blocks,
-            dominators,
-            pred_index,
-            tests: OnceLock::new(),
-            indices: Indices::default(),
-        };
+        let mut outline = Self { values, blocks, dominators, pred_index, tests: OnceLock::new() };
         for (rank, &block) in (0..).zip(outline.dominators.postorder().iter().rev()) {
             outline.blocks[block].rank = rank;
         }
@@ -119,7 +110,7 @@ impl Outline {
                 }
             }
             let facts = &mut outline.blocks[block];
-            (facts.sole_entrance, facts.is_header) = (last_way_in.filter(|_| ways_in == 1), is_header);
+            (facts.sole_entry, facts.is_header) = (last_way_in.filter(|_| ways_in == 1), is_header);
         }
         outline
     }
@@ -148,8 +139,8 @@ impl Outline {
     }
 
     /// The only way into the part of the function that the block dominates.
-    pub fn sole_entrance(&self, block: Block) -> Option<Edge> {
-        self.blocks[block].sole_entrance
+    pub fn sole_entry(&self, block: Block) -> Option<Edge> {
+        self.blocks[block].sole_entry
     }
 
     /// The positions that a reachable block dominates.
@@ -159,7 +150,7 @@ impl Outline {
 
     /// A place, if it is reachable.
     #[inline]
-    pub fn spot(&self, function: &Function, at: At) -> Option<Spot> {
+    pub fn point(&self, function: &Function, at: At) -> Option<Point> {
         let (block, done, edge) = match at {
             At::Entry(block) => (block, 0, None),
             At::Before(inst) => (self.values[inst].home, self.values[inst].place as usize, None),
@@ -169,7 +160,7 @@ impl Outline {
                 (from, function[from].insts.len().saturating_sub(unfinished.into()), Some(edge))
             }
         };
-        self.is_reachable(block).then(|| Spot {
+        self.is_reachable(block).then(|| Point {
             block,
             position: self.span(block).start + done as Position,
             edge,

@@ -6,4 +6,4 @@ pub(crate) mod table;
 mod write;
 
 pub(crate) use location::{Location, Root, Shape, locate, shape_of};
-pub(crate) use write::{Write, keeps_whole, may_leave_early, may_write};
+pub(crate) use write::{Write, keeps_whole, may_leave_early, may_write, writes_of};

@@ -3,7 +3,7 @@
 use primrose_ir::{Access, Callee, Effects, Function, Module, Op, Place, Type, Value};
 
 use super::{Location, Root, locate};
-use crate::{Assumptions, Unit};
+use crate::Assumptions;
 
 /// One effect on memory.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,41 +40,39 @@ impl<K: Copy + Eq> Write<K> {
     }
 }
 
-impl Unit<'_> {
-    /// Lists what `inst` may write. `summary` gives a callee's own list, where it is known. That list leaves
-    /// out the ways on which the callee does not return, so it serves only if `inst` has no other way out.
-    pub(crate) fn writes_of<'s>(
-        &self,
-        function: &Function,
-        inst: Value,
-        summary: impl FnOnce(Callee) -> Option<&'s [Write<Value>]>,
-        mut visit: impl FnMut(Write<Value>),
-    ) {
-        match &function[inst].op {
-            Op::Load(place) if place.access != Access::Plain => visit(Write::Shared),
-            Op::Store(place, _) => {
-                visit(Write::At(locate(function, place)));
-                if place.access != Access::Plain {
-                    visit(Write::Shared);
-                }
+/// Lists what `inst` may write. `summary` gives a callee's own list, where it is known. That list leaves
+/// out the ways on which the callee does not return, so it serves only if `inst` has no other way out.
+pub(crate) fn writes_of<'s>(
+    module: &Module,
+    function: &Function,
+    inst: Value,
+    summary: impl FnOnce(Callee) -> Option<&'s [Write<Value>]>,
+    mut visit: impl FnMut(Write<Value>),
+) {
+    match &function[inst].op {
+        Op::Load(place) if place.access != Access::Plain => visit(Write::Shared),
+        Op::Store(place, _) => {
+            visit(Write::At(locate(function, place)));
+            if place.access != Access::Plain {
+                visit(Write::Shared);
             }
-            Op::Asm { .. } | Op::Fence | Op::Opaque { effects: Effects::Writes, .. } => visit(Write::Shared),
-            Op::Call { callee, args } => {
-                let promised = self.facts(*callee).is_some_and(|facts| facts.effects != Effects::Writes);
-                let known = if may_leave_early(function, inst) { None } else { summary(*callee) };
-                match known {
-                    Some(writes) if writes.is_empty() || !promised => {
-                        writes.iter().for_each(|write| visit(write.map(|at| in_caller(function, at, args))));
-                    }
-                    _ => visit(if promised { Write::Promised } else { Write::Shared }),
-                }
-            }
-            _ => {}
         }
+        Op::Asm { .. } | Op::Fence | Op::Opaque { effects: Effects::Writes, .. } => visit(Write::Shared),
+        Op::Call { callee, args } => {
+            let promised = module.facts(*callee).is_some_and(|facts| facts.effects != Effects::Writes);
+            let known = if may_leave_early(function, inst) { None } else { summary(*callee) };
+            match known {
+                Some(writes) if writes.is_empty() || !promised => {
+                    writes.iter().for_each(|write| visit(write.map(|at| in_caller(function, at, args))));
+                }
+                _ => visit(if promised { Write::Promised } else { Write::Shared }),
+            }
+        }
+        _ => {}
     }
 }
 
-/// Whether [`Unit::writes_of`] can list anything for an instruction.
+/// Whether [`writes_of`] can list anything for an instruction.
 pub(crate) fn may_write(op: &Op) -> bool {
     match op {
         Op::Load(place) => place.access != Access::Plain,

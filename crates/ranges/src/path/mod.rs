@@ -12,12 +12,12 @@ mod reasons;
 mod run;
 mod terms;
 
-use primrose_ir::{Block, Edge, Value};
+use primrose_ir::{Block, Edge, Func, Value};
 use serde::{Deserialize, Serialize};
 
 use self::plan::Plan;
 use self::run::{Run, State};
-use crate::{Assumptions, Query, Range, Relation};
+use crate::{Assumptions, At, Query, Range, Relation, Unit};
 
 /// Why no execution takes the pushed edges one after another, wherever it came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub struct Paths<'u> {
     start: Block,
     edges: Vec<Edge>,
     /// Assumes all that it may.
-    bold: State,
+    assuming: State,
     /// Assumes nothing. It catches up only when the other has needed an assumption.
     strict: Option<State>,
     /// The length at which the path became contradictory, and at which it did so outright.
@@ -61,12 +61,14 @@ pub struct Paths<'u> {
     latest: Contradiction,
 }
 
-impl<'u> Paths<'u> {
-    pub(crate) fn new(mut query: Query<'u>) -> Self {
+impl Unit<'_> {
+    /// Answers questions about the paths of one function.
+    pub fn paths(&self, func: Func) -> Paths<'_> {
+        let mut query = self.query(func);
         let (plan, allowed) = (Plan::new(&mut query), query.rules.allowed);
-        Self {
+        Paths {
             start: query.function.entry(),
-            bold: State::new(&mut query, &plan, allowed),
+            assuming: State::new(&mut query, &plan, allowed),
             query,
             plan,
             edges: Vec::new(),
@@ -76,7 +78,9 @@ impl<'u> Paths<'u> {
             latest: Contradiction::default(),
         }
     }
+}
 
+impl<'u> Paths<'u> {
     /// Begins a new path, with no edge, at `block`. A new `Paths` is at the entry.
     pub fn start(&mut self, block: Block) {
         self.start = block;
@@ -96,8 +100,9 @@ impl<'u> Paths<'u> {
         }
         let mut found = None;
         if self.refuted.is_none() {
-            found =
-                Some(Run::new(&mut self.query, &self.plan, &mut self.bold).follow(self.start, &self.edges)?);
+            found = Some(
+                Run::new(&mut self.query, &self.plan, &mut self.assuming).follow(self.start, &self.edges)?,
+            );
             self.refuted = Some(self.edges.len());
         }
         if found.as_ref().is_none_or(|found| !found.assumes.is_empty()) {
@@ -118,7 +123,7 @@ impl<'u> Paths<'u> {
 
     fn cut(&mut self, length: usize) {
         self.edges.truncate(length);
-        for state in [&mut self.bold].into_iter().chain(&mut self.strict) {
+        for state in [&mut self.assuming].into_iter().chain(&mut self.strict) {
             state.unchanged = state.unchanged.min(length);
         }
         self.refuted.take_if(|at| *at > length);
@@ -153,14 +158,10 @@ impl<'u> Paths<'u> {
     /// The range of `value` at the end of the path, where its definition must dominate. A value that no test
     /// depends on is not followed, and has the range that it has on the last edge.
     pub fn range(&mut self, value: Value) -> Range {
-        let mut range = match self.edges.last().map(|&last| (last, self.query.function[last].to)) {
-            Some((last, end)) if self.query.function[value].block != Some(end) => {
-                self.query.on_edge(value, last)
-            }
-            _ => self
-                .query
-                .on_entry(value, self.edges.last().map_or(self.start, |&last| self.query.function[last].to)),
-        };
+        let (function, last) = (self.query.function, self.edges.last().copied());
+        let end = last.map_or(self.start, |last| function[last].to);
+        let at = last.filter(|_| function[value].block != Some(end)).map_or(At::Entry(end), At::Edge);
+        let mut range = self.query.at(value, at);
         if let Some(along) = self.feasible().and_then(|run| run.range_of(value)) {
             range.narrow(&along);
         }
@@ -174,7 +175,7 @@ impl<'u> Paths<'u> {
 
     /// The state at the end of the path, unless the path is contradictory.
     fn feasible(&mut self) -> Option<Run<'_, 'u>> {
-        let mut run = Run::new(&mut self.query, &self.plan, &mut self.bold);
+        let mut run = Run::new(&mut self.query, &self.plan, &mut self.assuming);
         (!self.plan.is_blind && run.follow(self.start, &self.edges).is_none()).then_some(run)
     }
 }

@@ -6,9 +6,9 @@ use std::ops::Range as Span;
 use primrose_ir::{Access, Block, EntitySet, Op, PrimaryMap, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use crate::memory::{Location, Write, keeps_whole, locate, may_leave_early, may_write};
+use crate::engine::inferences;
+use crate::memory::{Location, Write, keeps_whole, locate, may_leave_early, may_write, writes_of};
 use crate::ops::{Operation, is_scalar};
-use crate::oracles::inferred::inferences;
 use crate::pool::Known;
 use crate::{Assumptions, Oracles, Query};
 
@@ -49,7 +49,7 @@ impl Plan {
     pub fn new(query: &mut Query) -> Self {
         let (unit, function) = (query.unit, query.function);
         let returns_twice = |op: &Op| match op {
-            Op::Call { callee, .. } => unit.facts(*callee).is_some_and(|facts| facts.returns_twice),
+            Op::Call { callee, .. } => unit.module.facts(*callee).is_some_and(|facts| facts.returns_twice),
             _ => false,
         };
         if query.is_off() || function.values.values().any(|data| returns_twice(&data.op)) {
@@ -99,7 +99,7 @@ impl Plan {
         let op = &function[inst].op;
         if reads_memory && may_write(op) {
             let summary = |callee| unit.written_by(callee);
-            unit.writes_of(function, inst, summary, |write| self.actions.push(Action::Write(write)));
+            writes_of(unit.module, function, inst, summary, |write| self.actions.push(Action::Write(write)));
         }
         if let Op::Call { callee, .. } = op
             && let Some(needs) = unit.never_returns(*callee)
@@ -124,7 +124,7 @@ impl Plan {
             });
         }
         if query.oracles.intersects(Oracles::INFERRED | Oracles::INFERRED_SEARCH) {
-            inferences(unit, function, inst, |value, inference| {
+            inferences(unit.module, function, inst, |value, inference| {
                 if self.relevant.contains(value)
                     && let Some(known) = inference.known(&mut query.pool, &query.rules, function[value].ty)
                 {

@@ -4,7 +4,7 @@ use primrose_ir::{BinaryOp, Func, Type, UnaryOp};
 
 use super::reasons::Why;
 use super::terms::{Kind, Knowledge, Term, Terms};
-use crate::difference::{Link, Links, Web, relate};
+use crate::difference::{Constraints, Link, Links, relate};
 use crate::memory::{Location, Root};
 use crate::ops::{Operation, Operator, Step, carry};
 use crate::pool::{Inputs, Known, assumed_by};
@@ -287,7 +287,7 @@ impl Solver<'_, '_> {
     }
 }
 
-impl Web for Solver<'_, '_> {
+impl Constraints for Solver<'_, '_> {
     type Node = Term;
     type Why = Why;
 

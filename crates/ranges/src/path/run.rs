@@ -211,7 +211,7 @@ impl<'r, 'u> Run<'r, 'u> {
                 .collect();
         for pair in chain.windows(2).rev() {
             let (block, above) = (pair[0], pair[1]);
-            let entrance = self.query.outline().sole_entrance(block);
+            let entrance = self.query.outline().sole_entry(block);
             let ways_out = entrance.as_ref().map_or(&function[above].succs[..], std::slice::from_ref);
             self.execute_all(self.plan.body(above))?;
             self.finish(above, ways_out.iter().all(|&edge| function[edge].kind.is_normal()))?;

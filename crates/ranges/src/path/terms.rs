@@ -12,7 +12,7 @@ use crate::ops::{Operation, Operator, Rules};
 use crate::pool::{Known, Pool, Set};
 
 /// How many users of a term are searched for an equal computation.
-const MAX_FELLOWS: usize = 64;
+const MAX_USERS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Term(u32);
@@ -160,7 +160,7 @@ impl Terms {
             Some(operand) => {
                 let mut cursor = self.first_use(operand);
                 std::iter::from_fn(|| self.next_user(&mut cursor))
-                    .take(MAX_FELLOWS)
+                    .take(MAX_USERS)
                     .filter(|&user| self[user].kind == *kind)
                     .last()
             }

@@ -42,15 +42,6 @@ pub(super) fn loads(word: u32) -> bool {
     bits(word, 22, 1) == 1 || bits(word, 26, 1) == 0 && bits(word, 23, 1) == 1
 }
 
-/// Whether an SVE load or store has an address for each lane.
-pub(super) fn has_vector_address(word: u32) -> bool {
-    use disarm64_defn::InsnBitField::{SVE_Zm_16, SVE_Zn};
-    let address = decoder::decode(word).and_then(|opcode| opcode.definition().operands.last());
-    address.is_some_and(|address| {
-        address.bit_fields.iter().any(|field| matches!(field.bitfield, SVE_Zn | SVE_Zm_16))
-    })
-}
-
 struct Lifter<'a> {
     instruction: &'a Instruction<'a>,
     word: u32,

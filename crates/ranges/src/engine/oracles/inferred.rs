@@ -1,12 +1,12 @@
 //! The inference oracle: what a statement's having finished says of its operands.
 
-use primrose_ir::{Base, BinaryOp, Function, Op, Type, Value};
+use primrose_ir::{Base, BinaryOp, Function, Module, Op, Type, Value};
 
-use crate::engine::{Lists, Outline, Position, Scopes, Spans};
+use crate::engine::{Analyses, Lists, Outline, Position, Scopes, Spans};
 use crate::memory::may_leave_early;
 use crate::ops::Rules;
 use crate::pool::{Known, Pool};
-use crate::{Assumptions, At, Int, IntRange, Oracles, Query, Range, Unit};
+use crate::{Assumptions, At, Int, IntRange, Oracles, Query, Range};
 
 /// How many inferences about one value are applied at one place, and how many are collected without a search.
 const MAX_APPLIED: usize = 8;
@@ -36,7 +36,7 @@ impl Inference {
 /// Lists what follows once `inst` has finished.
 #[inline]
 pub(crate) fn inferences(
-    unit: &Unit,
+    module: &Module,
     function: &Function,
     inst: Value,
     mut visit: impl FnMut(Value, Inference),
@@ -69,7 +69,7 @@ pub(crate) fn inferences(
             visit(count, below(ty.bits.into(), Assumptions::SHIFT));
         }
         (Op::Call { callee, args }, _) if !semantics.null_is_valid => {
-            let positions = unit.facts(*callee).map_or(&[][..], |facts| &facts.nonnull_args);
+            let positions = module.facts(*callee).map_or(&[][..], |facts| &facts.nonnull_args);
             for &arg in positions.iter().filter_map(|&position| args.get(position as usize)) {
                 if function[arg].ty.is_pointer() {
                     visit(arg, nonzero(Assumptions::DECLARATIONS));
@@ -94,7 +94,7 @@ impl Query<'_> {
     /// The inference oracle: the range that the statements which always run before `at` imply for `value`.
     pub fn inferred(&mut self, value: Value, at: At) -> Range {
         self.answer(self.function[value].ty, |query| {
-            let (position, all) = (query.spot(at)?.position, query.pool.full(query.function[value].ty));
+            let (position, all) = (query.point(at)?.position, query.pool.full(query.function[value].ty));
             query.outline().values[value].varies.then(|| query.narrow_by_inferences(value, position, all))
         })
     }
@@ -107,7 +107,7 @@ impl Query<'_> {
         }
         let Notes { scopes, collected } = &mut self.notes.inferred;
         let collected = collected.get_or_insert_with(|| Index::new(self.function.values.len()));
-        inferences(self.unit, self.function, inst, |value, inference| {
+        inferences(self.unit.module, self.function, inst, |value, inference| {
             if collected.of(value).count() < MAX_COLLECTED
                 && collected.of(value).all(|seen| seen != (inst, inference))
             {
@@ -124,10 +124,11 @@ impl Query<'_> {
         position: Position,
         mut known: Known,
     ) -> Known {
-        let (unit, function, outline) = (self.unit, self.function, self.outline());
+        let (module, function, Analyses { outline, indices }) =
+            (self.unit.module, self.function, self.analyses());
         let Notes { scopes, collected } = &mut self.notes.inferred;
         let uses = match self.oracles.contains(Oracles::INFERRED_SEARCH) {
-            true => Some(outline.indices.inferred.get_or_init(|| search(unit, function))),
+            true => Some(indices.inferred.get_or_init(|| search(module, function))),
             false => collected.as_ref(),
         };
         let Some(uses) = uses.filter(|uses| uses.has(value)) else { return known };
@@ -143,10 +144,10 @@ impl Query<'_> {
     }
 }
 
-fn search(unit: &Unit, function: &Function) -> Index {
+fn search(module: &Module, function: &Function) -> Index {
     let mut uses = Index::new(function.values.len());
     for inst in function.values.keys() {
-        inferences(unit, function, inst, |value, inference| uses.push(value, (inst, inference)));
+        inferences(module, function, inst, |value, inference| uses.push(value, (inst, inference)));
     }
     uses
 }
@@ -159,14 +160,14 @@ fn add_spans(
     inference: Inference,
     spans: &mut Spans<Inference>,
 ) {
-    let Some(spot) = outline.spot(function, At::Before(inst)) else { return };
-    let after = spot.position + 1;
+    let Some(point) = outline.point(function, At::Before(inst)) else { return };
+    let after = point.position + 1;
     if !may_leave_early(function, inst) {
-        return spans.push((after..outline.span(spot.block).end, inference));
+        return spans.push((after..outline.span(point.block).end, inference));
     }
     spans.push((after..after + 1, inference));
-    for &edge in function[spot.block].succs.iter().filter(|&&edge| function[edge].kind.is_normal()) {
-        if outline.sole_entrance(function[edge].to) == Some(edge) {
+    for &edge in function[point.block].succs.iter().filter(|&&edge| function[edge].kind.is_normal()) {
+        if outline.sole_entry(function[edge].to) == Some(edge) {
             spans.push((outline.span(function[edge].to), inference));
         }
     }

@@ -1,5 +1,7 @@
 //! A function: its hot and cold parts as one list of instructions, with its jump tables and exception handlers.
 
+mod tables;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -7,10 +9,10 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 
 use primrose_base::Architecture;
 
+use self::tables::Table;
+use crate::image::unwind::{self, Action};
 use crate::image::{Extent, Image, Place};
 use crate::instruction::{Field, Flow, Form, Instruction, Position, Target, Unwind, Work};
-use crate::tables::{self, Table};
-use crate::unwind::{self, Action};
 use crate::{aarch64, x86};
 
 /// The most parts that a function may have. Compilers make two.
@@ -89,11 +91,7 @@ pub struct Facts {
 impl<'data> Function<'data> {
     /// Decodes the function that starts at an address.
     pub fn decode(image: &Image<'data>, entry: u64) -> Result<Self, DecodeError> {
-        let extent = image.extent_around(entry).ok_or(DecodeError::NoExtent)?;
-        if extent.range.start != entry {
-            return Err(DecodeError::NoExtent);
-        }
-        let mut ranges = vec![extent.range];
+        let mut ranges = vec![image.extent_at(entry).ok_or(DecodeError::NoExtent)?.range];
         // A cold part that only a jump table reaches shows late, and then the work starts again with it.
         loop {
             let mut function = Self::decode_parts(image, &mut ranges)?;
@@ -294,7 +292,7 @@ impl<'data> Function<'data> {
 }
 
 /// Whether a jump to `address` stays in its function, although it goes to another extent.
-pub(crate) fn is_cold_part(image: &Image, extent: &Extent, address: u64, conditional: bool) -> bool {
+fn is_cold_part(image: &Image, extent: &Extent, address: u64, conditional: bool) -> bool {
     address != extent.range.start
         || match extent.name {
             Some(name) => is_cold_name(name),
@@ -302,7 +300,7 @@ pub(crate) fn is_cold_part(image: &Image, extent: &Extent, address: u64, conditi
         }
 }
 
-pub(crate) fn is_cold_name(name: &[u8]) -> bool {
+fn is_cold_name(name: &[u8]) -> bool {
     name.split(|&byte| byte == b'.').skip(1).any(|suffix| suffix == b"cold")
 }
 

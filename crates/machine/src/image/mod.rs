@@ -3,6 +3,8 @@
 //! The sections of a relocatable object are laid out one after another, as a linker would, so that the rest of the
 //! crate treats objects and programs alike. Every number in the file is untrusted.
 
+pub(crate) mod unwind;
+
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -11,7 +13,7 @@ use object::{LittleEndian as LE, SymbolIndex, elf};
 use primrose_base::Architecture;
 use rustc_hash::FxHashMap;
 
-use crate::unwind::{self, Frame};
+use self::unwind::Frame;
 
 /// Where an object's first section is placed: not at zero, so that no address looks like a null pointer.
 const OBJECT_BASE: u64 = 0x1_0000;
@@ -486,6 +488,10 @@ impl<'data> Image<'data> {
         let frames = self.frames()?;
         let before = &frames[..frames.partition_point(|frame| frame.range.start <= address)];
         before.last().filter(|frame| address < frame.range.end)
+    }
+
+    pub(crate) fn extent_at(&self, start: u64) -> Option<Extent<'data>> {
+        self.extent_around(start).filter(|extent| extent.range.start == start)
     }
 
     /// The function, or cold part of one, that holds an address.

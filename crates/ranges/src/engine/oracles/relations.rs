@@ -3,8 +3,8 @@
 use primrose_ir::{BinaryOp, Cmp, Edge, EdgeKind, Function, Op, Terminator, Type, UnaryOp, Value, alike};
 use smallvec::SmallVec;
 
-use crate::difference::{Link, Links, Web, relate};
-use crate::engine::{Lists, Outline, Scopes, Spot, TEST_DEPTH};
+use crate::difference::{Constraints, Link, Links, relate};
+use crate::engine::{Lists, Outline, Point, Scopes, TEST_DEPTH};
 use crate::ops::{Operation, Operator, Step, carry};
 use crate::pool::Known;
 use crate::{Assumptions, At, Oracles, Query, Relation};
@@ -90,16 +90,16 @@ fn tests_on(function: &Function, outline: &Outline, edge: Edge, mut visit: impl 
 }
 
 /// The links that hold at one place.
-struct Surroundings<'q, 'u>(&'q mut Query<'u>, Spot);
+struct LinksAt<'q, 'u>(&'q mut Query<'u>, Point);
 
-impl Web for Surroundings<'_, '_> {
+impl Constraints for LinksAt<'_, '_> {
     type Node = Value;
     type Why = Assumptions;
 
     fn links(&mut self, value: Value, links: &mut Links<Value, Assumptions>) {
-        let Self(query, spot) = self;
+        let Self(query, point) = self;
         let (function, outline) = (query.function, query.outline());
-        for (relation, other) in query.tests_at(value, *spot) {
+        for (relation, other) in query.tests_at(value, *point) {
             links.push(Link::ordered(value, other, relation, Assumptions::empty()));
         }
         let operands = &outline.values[value].operands;
@@ -118,9 +118,9 @@ impl Web for Surroundings<'_, '_> {
     }
 
     fn step(&mut self, value: Value, which: usize) -> Option<(Step, Assumptions)> {
-        let Self(query, spot) = self;
+        let Self(query, point) = self;
         let operation = query.operation(value)?;
-        let inputs = query.inputs(value, |query, operand| query.tested(operand, *spot));
+        let inputs = query.inputs(value, |query, operand| query.tested(operand, *point));
         query.pool.step(&query.rules, operation, &inputs, which).map(|step| (step, step.assumes))
     }
 }
@@ -131,9 +131,9 @@ impl Query<'_> {
     pub fn relation(&mut self, a: Value, b: Value, at: At) -> (Relation, Assumptions) {
         let possible =
             if self.function[a].ty.as_int().is_some() { Relation::ORDERED } else { Relation::all() };
-        let spot = self.oracles.contains(Oracles::RELATIONS).then(|| self.spot(at)).flatten();
-        let Some(spot) = spot else { return (possible, Assumptions::empty()) };
-        let (found, needs) = self.settle(|query| query.relation_at(a, b, spot));
+        let point = self.oracles.contains(Oracles::RELATIONS).then(|| self.point(at)).flatten();
+        let Some(point) = point else { return (possible, Assumptions::empty()) };
+        let (found, needs) = self.settle(|query| query.relation_at(a, b, point));
         let steady = Assumptions::FLOAT_MODE
             .when(self.rules.float_mode_may_change && self.function[a].ty.is_float() && found != possible);
         if self.rules.allowed.contains(steady) {
@@ -143,12 +143,12 @@ impl Query<'_> {
         }
     }
 
-    pub(crate) fn relation_at(&mut self, a: Value, b: Value, spot: Spot) -> (Relation, Assumptions) {
+    pub(crate) fn relation_at(&mut self, a: Value, b: Value, point: Point) -> (Relation, Assumptions) {
         if !self.can_relate(b) || !self.can_relate(a) {
             return (Relation::all(), Assumptions::empty());
         }
         let (a, b) = (origin(self.function, a), origin(self.function, b));
-        let (found, reasons) = relate(&mut Surroundings(self, spot), a, b);
+        let (found, reasons) = relate(&mut LinksAt(self, point), a, b);
         (found, reasons.into_iter().collect())
     }
 
@@ -160,9 +160,9 @@ impl Query<'_> {
 
     /// The tests of `value` against other values that are known to have gone one way at a place.
     #[inline]
-    fn tests_at(&mut self, value: Value, spot: Spot) -> SmallVec<[Test; MAX_TESTS]> {
+    fn tests_at(&mut self, value: Value, point: Point) -> SmallVec<[Test; MAX_TESTS]> {
         let (function, outline, mut tests) = (self.function, self.outline(), SmallVec::new());
-        let index = outline.indices.relations.get_or_init(|| {
+        let index = self.analyses().indices.relations.get_or_init(|| {
             let mut index = Index::new(function.values.len());
             for edge in function.edges.keys().filter(|&edge| outline.is_reachable(function[edge].from)) {
                 tests_on(function, outline, edge, |value, test| index.push(value, (edge, test)));
@@ -172,12 +172,12 @@ impl Query<'_> {
         if !index.has(value) {
             return tests;
         }
-        if let Some(edge) = spot.edge {
+        if let Some(edge) = point.edge {
             tests_on(function, outline, edge, |tested, test| tests.extend((tested == value).then_some(test)));
         }
-        if outline.values[value].home != spot.block {
+        if outline.values[value].home != point.block {
             let entrances =
-                index.of(value).filter(|&(edge, _)| outline.sole_entrance(function[edge].to) == Some(edge));
+                index.of(value).filter(|&(edge, _)| outline.sole_entry(function[edge].to) == Some(edge));
             let list = |spans: &mut Vec<_>| {
                 spans.extend(entrances.map(|(edge, test)| (outline.span(function[edge].to), test)))
             };
@@ -185,7 +185,7 @@ impl Query<'_> {
                 self.notes
                     .relations
                     .tests
-                    .at(value, spot.position, list)
+                    .at(value, point.position, list)
                     .take(MAX_TESTS)
                     .map(|(test, _)| test),
             );
@@ -194,17 +194,17 @@ impl Query<'_> {
     }
 
     /// Narrows the range of `value` by the present ranges of the values that it was tested against.
-    pub(crate) fn narrow_by_relations(&mut self, value: Value, spot: Spot, mut known: Known) -> Known {
+    pub(crate) fn narrow_by_relations(&mut self, value: Value, point: Point, mut known: Known) -> Known {
         if !self.can_relate(value) {
             return known;
         }
         let (function, outline) = (self.function, self.outline());
-        for (relation, other) in self.tests_at(value, spot) {
+        for (relation, other) in self.tests_at(value, point) {
             let ty = function[value].ty;
             let Some(cmp) = relation.as_test().filter(|_| alike(ty, function[other].ty)) else { continue };
             let (comparison, bound) = (
                 Operation { operator: Operator::Compare(cmp), ty: Type::Bool, from: ty },
-                self.tested(other, spot),
+                self.tested(other, point),
             );
             let outcome = self.pool.booleans[1];
             let related =
@@ -217,7 +217,7 @@ impl Query<'_> {
                 if let Some(operation) = Operation::at(function, result, operands)
                     && let Some(which) =
                         operation.carried_operand(|which| origin(function, operands[which]) == operand)
-                    && let amount = self.tested(operands[1 - which], spot)
+                    && let amount = self.tested(operands[1 - which], point)
                     && let Some(ranges) = carry(operation, relation, &self.pool[amount])
                 {
                     let carried = self.pool.intern(ranges[side].clone()).assuming(amount.assumes);

@@ -2,7 +2,7 @@
 
 use primrose_ir::{Block, Edge, Op, Value};
 
-use super::{At, Fact, Query, Spot};
+use super::{At, Fact, Point, Query};
 use crate::ops::Operation;
 use crate::pool::{Inputs, Known};
 use crate::{Assumptions, Strength};
@@ -13,8 +13,8 @@ const REFOLD_DEPTH: u32 = 4;
 const DEAD_END_DEPTH: usize = 4;
 
 impl Query<'_> {
-    pub(crate) fn spot(&self, at: At) -> Option<Spot> {
-        self.outline().spot(self.function, at)
+    pub(crate) fn point(&self, at: At) -> Option<Point> {
+        self.outline().point(self.function, at)
     }
 
     #[inline]
@@ -24,38 +24,38 @@ impl Query<'_> {
 
     /// The range at a place that may be unreachable.
     pub(crate) fn known_at(&mut self, value: Value, at: At) -> Known {
-        match self.spot(at) {
-            Some(spot) => self.range_at(value, spot),
+        match self.point(at) {
+            Some(point) => self.range_at(value, point),
             None => self.pool.empty(self.function[value].ty, Assumptions::empty()),
         }
     }
 
-    pub(crate) fn range_at(&mut self, value: Value, spot: Spot) -> Known {
+    pub(crate) fn range_at(&mut self, value: Value, point: Point) -> Known {
         let facts = &self.outline().values[value];
-        let mut known = self.tested(value, spot);
-        let may_be_tested = facts.varies && (facts.home != spot.block || spot.edge.is_some());
+        let mut known = self.tested(value, point);
+        let may_be_tested = facts.varies && (facts.home != point.block || point.edge.is_some());
         if may_be_tested && self.unit.options.strength == Strength::Full {
             if !known.is_single()
-                && let Some(refolded) = self.refolded(value, spot, facts.home, REFOLD_DEPTH)
+                && let Some(refolded) = self.refolded(value, point, facts.home, REFOLD_DEPTH)
             {
                 known = self.pool.meet(known, refolded);
             }
-            known = self.narrow_by_relations(value, spot, known);
+            known = self.narrow_by_relations(value, point, known);
         }
         known
     }
 
     /// The range that the definition, the tests on the way and the inferences give.
-    pub(crate) fn tested(&mut self, value: Value, spot: Spot) -> Known {
+    pub(crate) fn tested(&mut self, value: Value, point: Point) -> Known {
         if !self.outline().values[value].varies {
             return self.read(Fact::Defined(value));
         }
-        let known = match self.last_change(value, spot.block) {
+        let known = match self.last_change(value, point.block) {
             Some((change, number)) => self.read(Fact::Entering(value, change, number)),
             None => self.read(Fact::Defined(value)),
         };
-        let known = self.narrow_by_inferences(value, spot.position, known);
-        match spot.edge.and_then(|edge| self.implied(value, edge)) {
+        let known = self.narrow_by_inferences(value, point.position, known);
+        match point.edge.and_then(|edge| self.implied(value, edge)) {
             Some(implied) => self.pool.meet(known, implied),
             None => known,
         }
@@ -76,44 +76,45 @@ impl Query<'_> {
 
     /// The union over the ways into a block. A back edge adds nothing, since the value only narrows on the way
     /// round; the second way into an irreducible cycle leaves what held in the dominator.
-    pub(super) fn fold_entrances(&mut self, value: Value, block: Block) -> Known {
+    pub(super) fn fold_entries(&mut self, value: Value, block: Block) -> Known {
         let (outline, mut all) = (self.outline(), None);
         for &edge in &self.function[block].preds {
-            let Some(spot) = self.spot(At::Edge(edge)).filter(|spot| !outline.dominates(block, spot.block))
+            let Some(point) =
+                self.point(At::Edge(edge)).filter(|point| !outline.dominates(block, point.block))
             else {
                 continue;
             };
-            if outline.rank(spot.block) >= outline.rank(block) {
-                let above = outline.dominators.idom(block).and_then(|above| self.spot(At::Entry(above)));
+            if outline.rank(point.block) >= outline.rank(block) {
+                let above = outline.dominators.idom(block).and_then(|above| self.point(At::Entry(above)));
                 return self.tested(value, above.expect("no edge leads to the entry"));
             }
-            let known = self.tested(value, spot);
+            let known = self.tested(value, point);
             all = Some(all.map_or(known, |all| self.pool.join(all, known)));
         }
         all.expect("a reachable block has a way in")
     }
 
     /// The operation of `value` folded again, if an operand has been tested since the end of `since`.
-    fn refolded(&mut self, value: Value, spot: Spot, since: Block, depth: u32) -> Option<Known> {
+    fn refolded(&mut self, value: Value, point: Point, since: Block, depth: u32) -> Option<Known> {
         let outline = self.outline();
         let operands = &outline.values[value].operands;
-        if operands.is_empty() || depth == 0 || !outline.dominates(since, spot.block) {
+        if operands.is_empty() || depth == 0 || !outline.dominates(since, point.block) {
             return None;
         }
         let (mut deeper, mut is_news) = ([None; 3], false);
         for (deeper, &operand) in deeper.iter_mut().zip(operands.iter()) {
             if outline.values[operand].varies {
-                *deeper = self.refolded(operand, spot, since, depth - 1);
+                *deeper = self.refolded(operand, point, since, depth - 1);
                 is_news = is_news
                     || deeper.is_some()
                     || self
-                        .last_change(operand, spot.block)
+                        .last_change(operand, point.block)
                         .is_some_and(|(change, _)| !outline.dominates(change, since))
-                    || spot.edge.is_some() && self.is_tested_by(operand, spot.block);
+                    || point.edge.is_some() && self.is_tested_by(operand, point.block);
             }
         }
         let operation = Operation::at(self.function, value, operands).filter(|_| is_news)?;
-        let mut inputs = self.inputs(value, |query, operand| query.tested(operand, spot));
+        let mut inputs = self.inputs(value, |query, operand| query.tested(operand, point));
         for (input, deeper) in inputs.iter_mut().zip(deeper) {
             *input = deeper.map_or(*input, |deeper| self.pool.meet(*input, deeper));
         }
@@ -123,18 +124,20 @@ impl Query<'_> {
     /// What a phi gets over one edge.
     pub(crate) fn phi_argument(&mut self, arg: Value, edge: Edge) -> Known {
         let (function, ty) = (self.function, self.function[arg].ty);
-        let Some(spot) = self.spot(At::Edge(edge)) else { return self.pool.empty(ty, Assumptions::empty()) };
+        let Some(point) = self.point(At::Edge(edge)) else {
+            return self.pool.empty(ty, Assumptions::empty());
+        };
         if matches!(function[arg].op, Op::Undef) && self.rules.allowed.contains(Assumptions::UNINITIALISED) {
             return self.pool.empty(ty, Assumptions::UNINITIALISED);
         }
         // Callees seldom have dead code, and looking for it would fold all their tests a second time.
         if self.unit.options.strength == Strength::Full && !self.is_summary {
-            let fork = self.outline().dominators.idom(function[edge].to).unwrap_or(spot.block);
-            if let Some(needs) = self.never_chosen(edge).or_else(|| self.dead_end(spot.block, fork)) {
+            let fork = self.outline().dominators.idom(function[edge].to).unwrap_or(point.block);
+            if let Some(needs) = self.never_chosen(edge).or_else(|| self.dead_end(point.block, fork)) {
                 return self.pool.empty(ty, needs);
             }
         }
-        self.range_at(arg, spot)
+        self.range_at(arg, point)
     }
 
     pub(super) fn never_chosen(&mut self, edge: Edge) -> Option<Assumptions> {
@@ -150,7 +153,7 @@ impl Query<'_> {
     /// If one of the last tests between `fork` and `block` never leads there, what that assumes.
     pub(super) fn dead_end(&mut self, mut block: Block, fork: Block) -> Option<Assumptions> {
         for _ in 0..DEAD_END_DEPTH {
-            let edge = self.outline().sole_entrance(block).filter(|_| block != fork)?;
+            let edge = self.outline().sole_entry(block).filter(|_| block != fork)?;
             if let Some(needs) = self.never_chosen(edge) {
                 return Some(needs);
             }

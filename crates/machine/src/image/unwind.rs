@@ -9,10 +9,9 @@ use gimli::{
     UnwindSection,
 };
 use object::elf;
+use primrose_base::Architecture::{AArch64, X86_64};
 
-use primrose_base::Architecture;
-
-use crate::image::{Image, Place, Section};
+use super::{Image, Place, Section};
 
 /// The most handlers that one call may have. A chain of actions can be a cycle in a damaged file.
 const MAX_ACTIONS: usize = 4096;
@@ -74,21 +73,14 @@ fn relocated<'data>(image: &Image, section: &Section<'data>) -> Option<Cow<'data
         return Some(bytes);
     }
     for relocation in image.relocations_in(section.range.clone()) {
-        let (size, relative) =
-            match (image.architecture(), relocation.kind) {
-                (Architecture::X86_64, elf::R_X86_64_PC32)
-                | (Architecture::AArch64, elf::R_AARCH64_PREL32) => (4, true),
-                (Architecture::X86_64, elf::R_X86_64_PC64)
-                | (Architecture::AArch64, elf::R_AARCH64_PREL64) => (8, true),
-                (Architecture::X86_64, elf::R_X86_64_32) | (Architecture::AArch64, elf::R_AARCH64_ABS32) => {
-                    (4, false)
-                }
-                (Architecture::X86_64, elf::R_X86_64_64) | (Architecture::AArch64, elf::R_AARCH64_ABS64) => {
-                    (8, false)
-                }
-                (_, 0) => continue,
-                _ => return None,
-            };
+        let (size, relative) = match (image.architecture(), relocation.kind) {
+            (X86_64, elf::R_X86_64_PC32) | (AArch64, elf::R_AARCH64_PREL32) => (4, true),
+            (X86_64, elf::R_X86_64_PC64) | (AArch64, elf::R_AARCH64_PREL64) => (8, true),
+            (X86_64, elf::R_X86_64_32) | (AArch64, elf::R_AARCH64_ABS32) => (4, false),
+            (X86_64, elf::R_X86_64_64) | (AArch64, elf::R_AARCH64_ABS64) => (8, false),
+            (_, 0) => continue,
+            _ => return None,
+        };
         let target = match relocation.place {
             Place::At(address) => address,
             // Only a personality routine is undefined, and any number that tells it from another will do.

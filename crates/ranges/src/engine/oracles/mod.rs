@@ -2,7 +2,7 @@
 //! nothing until it is asked.
 
 mod edges;
-pub(crate) mod inferred;
+mod inferred;
 mod loads;
 mod phis;
 mod relations;
@@ -10,9 +10,10 @@ mod trips;
 
 use std::sync::OnceLock;
 
+pub(crate) use inferred::inferences;
 pub use phis::PhiGroup;
 
-/// Where in a function each oracle has to look. All queries about the function share them.
+/// Where in a function each oracle has to look, indexed on first use.
 #[derive(Default)]
 pub(crate) struct Indices {
     inferred: OnceLock<inferred::Index>,

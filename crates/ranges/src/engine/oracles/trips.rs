@@ -4,7 +4,7 @@
 use primrose_ir::{Block, IntType, Op, Overflow, Type, Value};
 
 use super::phis::Group;
-use crate::engine::{Fact, Spot};
+use crate::engine::{Fact, Point};
 use crate::pool::Known;
 use crate::{Assumptions, At, Int, IntRange, Oracles, Query, Range};
 
@@ -37,9 +37,9 @@ impl Query<'_> {
 
     pub(crate) fn fold_trips(&mut self, header: Block) -> Known {
         let (function, outline) = (self.function, self.outline());
-        let retreating = function[header].preds.iter().filter_map(|&edge| self.spot(At::Edge(edge)));
+        let retreating = function[header].preds.iter().filter_map(|&edge| self.point(At::Edge(edge)));
         let latches: Vec<_> =
-            retreating.filter(|spot| outline.rank(spot.block) >= outline.rank(header)).collect();
+            retreating.filter(|point| outline.rank(point.block) >= outline.rank(header)).collect();
         let mut trips = self.pool.full(Type::U64);
         if latches.iter().all(|latch| outline.dominates(header, latch.block)) {
             self.in_trial(header, |query| {
@@ -56,7 +56,7 @@ impl Query<'_> {
         trips
     }
 
-    fn trips_of(&mut self, group: &Group, header: Block, latches: &[Spot]) -> Option<Range> {
+    fn trips_of(&mut self, group: &Group, header: Block, latches: &[Point]) -> Option<Range> {
         let function = self.function;
         let phi = group.members[0].value;
         let (Op::Phi(args), Some(ty)) = (&function[phi].op, function[phi].ty.as_int()) else { return None };
@@ -107,12 +107,12 @@ impl Query<'_> {
     }
 
     /// The range of `value` when a back edge is taken. It finds the loop's tests itself if it has to.
-    fn guarded(&mut self, value: Value, latch: Spot, header: Block) -> Known {
+    fn guarded(&mut self, value: Value, latch: Point, header: Block) -> Known {
         let (outline, mut known) = (self.outline(), self.range_at(value, latch));
         if !self.oracles.contains(Oracles::EDGES) {
             let above = std::iter::successors(Some(latch.block), |&block| outline.dominators.idom(block));
             let inside = above.take_while(|&block| block != header).take(MAX_GUARDS);
-            for guard in inside.filter_map(|block| outline.sole_entrance(block)).chain(latch.edge) {
+            for guard in inside.filter_map(|block| outline.sole_entry(block)).chain(latch.edge) {
                 known = self.solve_edge(value, guard).map_or(known, |implied| self.pool.meet(known, implied));
             }
         }

@@ -5,14 +5,14 @@
 
 use primrose_ir::{Callee, Func, Op, Value};
 
-use crate::Unit;
-use crate::memory::{Location, Root, Write, may_write};
+use super::Unit;
+use crate::memory::{Location, Root, Write, may_write, writes_of};
 
 /// A callee that writes more places than this is taken to write everything.
 const MAX_WRITES: usize = 24;
 
 /// The writes of one function, as far as they have been gathered.
-pub(super) struct Gathering {
+pub(super) struct WriteCollector {
     pub func: Func,
     /// The instructions that may write and have not been looked at.
     pending: Vec<Value>,
@@ -20,7 +20,7 @@ pub(super) struct Gathering {
     pub writes: Vec<Write<Value>>,
 }
 
-impl Gathering {
+impl WriteCollector {
     pub fn new(unit: &Unit, func: Func) -> Self {
         let function = &unit.module[func];
         let (mut pending, mut writes) = (Vec::new(), Vec::new());
@@ -52,17 +52,13 @@ impl Gathering {
             }
             self.pending.pop();
             let mut everything = false;
-            unit.writes_of(
-                function,
-                inst,
-                |callee| known(body(callee)?),
-                |write| match write {
-                    Write::Shared => everything = true,
-                    Write::At(Location { root: Root::Local(_), .. }) => {}
-                    Write::At(at) => add(&mut self.writes, Write::At(outside(at))),
-                    Write::Promised => add(&mut self.writes, write),
-                },
-            );
+            let summary = |callee| known(body(callee)?);
+            writes_of(unit.module, function, inst, summary, |write| match write {
+                Write::Shared => everything = true,
+                Write::At(Location { root: Root::Local(_), .. }) => {}
+                Write::At(at) => add(&mut self.writes, Write::At(outside(at))),
+                Write::Promised => add(&mut self.writes, write),
+            });
             if everything || self.writes.len() > MAX_WRITES {
                 self.writes = vec![Write::Shared];
                 break;

@@ -11,11 +11,12 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use primrose_base::Architecture;
 
+use super::{Function, is_cold_name, is_cold_part};
 use crate::aarch64;
-use crate::function::{Function, is_cold_name, is_cold_part};
 use crate::image::{Extent, Image, Place};
 use crate::instruction::{Field, Flow, Form, Instruction, Position, Target};
-use crate::step::{Condition, Input, Lifter, Op, Register, Step};
+use crate::lifter::Lifter;
+use crate::step::{Condition, Input, Op, Register, Step};
 
 /// The most entries that are read from one table.
 const MAX_ENTRIES: u64 = 1 << 20;
@@ -64,7 +65,7 @@ struct Path {
 }
 
 /// Fills in the function's tables. Fails with the range of a cold part that a table reaches and the function lacks.
-pub(crate) fn resolve<'data>(image: &Image<'data>, function: &mut Function<'data>) -> Result<(), Range<u64>> {
+pub(super) fn resolve<'data>(image: &Image<'data>, function: &mut Function<'data>) -> Result<(), Range<u64>> {
     let splits_addresses = image.is_linked() && image.architecture() == Architecture::AArch64;
     if !splits_addresses && !function.instructions().iter().any(is_indirect_jump) {
         return Ok(());
@@ -265,9 +266,7 @@ fn destination(image: &Image, layout: Layout, slot: u64) -> Option<u64> {
 
 fn points_to_a_function(image: &Image, slot: u64) -> bool {
     match image.pointer_at(slot) {
-        Some(Place::At(address)) => {
-            image.extent_around(address).is_some_and(|extent| extent.range.start == address)
-        }
+        Some(Place::At(address)) => image.extent_at(address).is_some(),
         other => other.is_some(),
     }
 }

@@ -7,7 +7,7 @@ use primrose_ir::{
 
 use crate::Assumptions;
 
-pub(super) struct Calls {
+pub(crate) struct Calls {
     cycles: Sccs<Func>,
     /// For each function that cannot return, what that assumes.
     pub never_returns: SecondaryMap<Func, Option<Assumptions>>,

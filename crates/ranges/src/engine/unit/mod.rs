@@ -1,4 +1,4 @@
-//! What is known of a callee from its body: what it returns and what it writes.
+//! A module under analysis, and the summaries of its functions: what each returns and what it writes.
 //!
 //! A summary is made when first needed, and assumes nothing about the callers. Calls within a cycle of the call
 //! graph count as unknown, so that no summary depends on which was asked for first. Callees wait on an explicit
@@ -10,41 +10,51 @@ mod exits;
 
 use std::sync::OnceLock;
 
-use primrose_ir::{Callee, Facts, Func, Function, Module, Op, PrimaryMap, Value};
+use primrose_ir::{Callee, Func, Function, Module, Op, PrimaryMap, Value};
 
 use self::calls::Calls;
-use self::effects::Gathering;
-pub(crate) use self::exits::Exits;
+use self::effects::WriteCollector;
+use self::exits::Exits;
+use super::{Analyses, Outline, Query};
 use crate::memory::Write;
-use crate::pool::Loan;
-use crate::{Assumptions, Oracles, Query, Range, Unit};
+use crate::pool::{Loan, Shelf};
+use crate::{Assumptions, Options, Oracles, Range};
 
+/// What all queries share of one function, as far as it has been needed.
 #[derive(Default)]
 struct Summary {
+    analyses: OnceLock<Box<Analyses>>,
     returns: OnceLock<Range>,
     writes: OnceLock<Vec<Write<Value>>>,
     exits: OnceLock<Box<Exits>>,
 }
 
-pub(crate) struct Summaries {
-    functions: PrimaryMap<Func, Summary>,
+/// A module, with its callees' summaries as far as they have been needed. Threads may share it.
+///
+/// The module must pass [`primrose_ir::verify`].
+pub struct Unit<'m> {
+    pub(crate) module: &'m Module,
+    pub(crate) options: Options,
+    summaries: PrimaryMap<Func, Summary>,
     calls: OnceLock<Calls>,
+    pools: Shelf,
 }
 
-impl Summaries {
-    pub fn new(module: &Module) -> Self {
-        Self {
-            functions: module.functions.keys().map(|_| Summary::default()).collect(),
-            calls: OnceLock::new(),
-        }
+impl<'m> Unit<'m> {
+    /// Analyses nothing yet.
+    pub fn new(module: &'m Module, options: Options) -> Self {
+        let summaries = module.functions.keys().map(|_| Summary::default()).collect();
+        Self { module, options, summaries, calls: OnceLock::new(), pools: Shelf::default() }
     }
-}
 
-impl Unit<'_> {
-    /// What the callee's declaration promises.
-    pub(crate) fn facts(&self, callee: Callee) -> Option<&Facts> {
-        let Callee::Direct(symbol) = callee else { return None };
-        self.module[symbol].facts()
+    /// Answers questions about the values of one function, and remembers the answers.
+    pub fn query(&self, func: Func) -> Query<'_> {
+        Query::new(self, func, self.pools.borrow())
+    }
+
+    pub(super) fn analyses(&self, func: Func) -> &Analyses {
+        let analyse = || Analyses { outline: Outline::new(&self.module[func]), indices: Default::default() };
+        self.summaries[func].analyses.get_or_init(|| Box::new(analyse()))
     }
 
     /// The body that the call is sure to run, if callees are to be looked into.
@@ -53,13 +63,8 @@ impl Unit<'_> {
         self.module.exact_body(symbol).filter(|_| self.options.active().contains(Oracles::CALLS))
     }
 
-    fn calls(&self) -> &Calls {
-        self.summaries.calls.get_or_init(|| Calls::new(self.module))
-    }
-
-    /// Whether each of the two can lead to a call of the other, or they are one.
-    pub(crate) fn in_one_cycle(&self, a: Func, b: Func) -> bool {
-        self.calls().in_one_cycle(a, b)
+    pub(super) fn calls(&self) -> &Calls {
+        self.calls.get_or_init(|| Calls::new(self.module))
     }
 
     /// If the call cannot return, what that assumes.
@@ -68,7 +73,7 @@ impl Unit<'_> {
     }
 
     pub(crate) fn known_return(&self, func: Func) -> Option<&Range> {
-        self.summaries.functions[func].returns.get()
+        self.summaries[func].returns.get()
     }
 
     /// Works out the range of what `func` returns, whoever calls it. It uses `pool`, and gives it back.
@@ -81,7 +86,7 @@ impl Unit<'_> {
             match outcome {
                 Err(callee) => waiting.push(Query::new(self, callee, pool).for_callers()),
                 Ok(range) => {
-                    _ = self.summaries.functions[query.func].returns.set(range);
+                    _ = self.summaries[query.func].returns.set(range);
                     waiting.pop();
                     let Some(caller) = waiting.last_mut() else { return pool };
                     caller.pool = pool;
@@ -92,9 +97,7 @@ impl Unit<'_> {
 
     /// The ways in which `func` returns.
     pub(crate) fn exits(&self, func: Func) -> &Exits {
-        self.summaries.functions[func]
-            .exits
-            .get_or_init(|| Box::new(Exits::of(self.query(func).for_callers())))
+        self.summaries[func].exits.get_or_init(|| Box::new(Exits::of(self.query(func).for_callers())))
     }
 
     /// If `inst` calls a body in the module with the types that it has: that body, and the arguments.
@@ -106,13 +109,13 @@ impl Unit<'_> {
 
     /// What the call has written by the time it returns, if that is known.
     pub(crate) fn written_by(&self, callee: Callee) -> Option<&[Write<Value>]> {
-        let known = |func: Func| self.summaries.functions[func].writes.get().map(Vec::as_slice);
+        let known = |func: Func| self.summaries[func].writes.get().map(Vec::as_slice);
         let (func, mut waiting) = (self.body(callee)?, Vec::new());
         while known(func).is_none() {
-            let mut gathering = waiting.pop().unwrap_or_else(|| Gathering::new(self, func));
-            match gathering.advance(self, known) {
-                Some(missing) => waiting.extend([gathering, Gathering::new(self, missing)]),
-                None => _ = self.summaries.functions[gathering.func].writes.set(gathering.writes),
+            let mut collector = waiting.pop().unwrap_or_else(|| WriteCollector::new(self, func));
+            match collector.advance(self, known) {
+                Some(missing) => waiting.extend([collector, WriteCollector::new(self, missing)]),
+                None => _ = self.summaries[collector.func].writes.set(collector.writes),
             }
         }
         known(func)

@@ -3,7 +3,7 @@
 use primrose_ir::{BinaryOp, Block, Edge, EdgeKind, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::engine::{Scopes, Spot, TEST_DEPTH};
+use crate::engine::{Point, Scopes, TEST_DEPTH};
 use crate::ops::{Operation, Operator};
 use crate::pool::Known;
 use crate::{At, Int, IntRange, Oracles, Query, Range};
@@ -43,8 +43,7 @@ impl Query<'_> {
         let function = self.function;
         let Some(ty) = function[test].ty.as_int() else { return };
         let intervals = |edge: &Edge| {
-            let spans = if let EdgeKind::Case(spans) = &function[*edge].kind { &spans[..] } else { &[] };
-            spans.iter().map(|&(lo, hi)| (Int::decode(ty, lo), Int::decode(ty, hi)))
+            function[*edge].kind.cases().iter().map(|&(lo, hi)| (Int::decode(ty, lo), Int::decode(ty, hi)))
         };
         for edge in &function[block].succs {
             let range = match function[*edge].kind {
@@ -93,7 +92,7 @@ impl Query<'_> {
             return None;
         }
         let (test, chosen) = self.edge_test(edge)?;
-        self.solve_for(value, test, chosen, self.spot(At::Exit(from))?, TEST_DEPTH)
+        self.solve_for(value, test, chosen, self.point(At::Exit(from))?, TEST_DEPTH)
     }
 
     /// A range for `value`, given that `result` is in `wanted`.
@@ -102,7 +101,7 @@ impl Query<'_> {
         value: Value,
         result: Value,
         wanted: Known,
-        spot: Spot,
+        point: Point,
         depth: u32,
     ) -> Option<Known> {
         if value == result {
@@ -120,15 +119,15 @@ impl Query<'_> {
                 .zip(self.pool.booleans)
                 .any(|(op, outcome)| operation.operator == Operator::Binary(op) && wanted.set == outcome.set);
         if is_either && operands.iter().all(|&operand| self.feeds(value, operand, depth)) {
-            let first = self.solve_for(value, operands[0], wanted, spot, depth)?;
-            let second = self.solve_for(value, operands[1], wanted, spot, depth)?;
+            let first = self.solve_for(value, operands[0], wanted, point, depth)?;
+            let second = self.solve_for(value, operands[1], wanted, point, depth)?;
             return Some(self.pool.join(first, second));
         }
         // A comparison solves for one operand from the other alone.
         let unneeded = matches!(operation.operator, Operator::Compare(_)) && operands[0] != operands[1];
         let inputs = self.inputs(result, |query, operand| match unneeded && operand == value {
             true => query.pool.full(operation.from),
-            false => query.tested(operand, spot),
+            false => query.tested(operand, point),
         });
         let mut all = None;
         for (which, &operand) in operands.iter().enumerate() {
@@ -137,7 +136,7 @@ impl Query<'_> {
                 if operand != value {
                     solved = self.pool.meet(solved, inputs[which]);
                 }
-                if let Some(found) = self.solve_for(value, operand, solved, spot, depth) {
+                if let Some(found) = self.solve_for(value, operand, solved, point, depth) {
                     all = Some(all.map_or(found, |all| self.pool.meet(all, found)));
                 }
             }

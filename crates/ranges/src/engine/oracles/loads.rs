@@ -10,7 +10,7 @@ use primrose_ir::{Access, Block, EntityRef, Function, Op, Place, Type, Value, al
 use rustc_hash::FxHashMap;
 
 use crate::engine::{Outline, Task};
-use crate::memory::{Location, Root, Write, keeps_whole, locate, may_leave_early, may_write};
+use crate::memory::{Location, Root, Write, keeps_whole, locate, may_leave_early, may_write, writes_of};
 use crate::ops::{Operation, is_scalar};
 use crate::{Assumptions, IntRange, Oracles, Query, Range};
 
@@ -120,8 +120,7 @@ impl<'u> Query<'u> {
     }
 
     fn accesses(&self) -> &'u Index {
-        let outline = self.outline();
-        outline.indices.loads.get_or_init(|| Index::new(self.function, outline))
+        self.analyses().indices.loads.get_or_init(|| Index::new(self.function, self.outline()))
     }
 
     pub(crate) fn number(&mut self, value: Value) -> Numbered {
@@ -260,7 +259,7 @@ impl<'u> Query<'u> {
         let (unit, function) = (self.unit, self.function);
         let mut spared = true;
         let summary = |callee| unit.written_by(callee);
-        unit.writes_of(function, inst, summary, |write: Write<Value>| {
+        writes_of(unit.module, function, inst, summary, |write: Write<Value>| {
             if spared {
                 let mut name = |value| match is_earlier {
                     true => self.number_needing(value, &mut walk.needs),

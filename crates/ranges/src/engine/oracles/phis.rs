@@ -185,8 +185,8 @@ impl Query<'_> {
         let (mut direction_needs, mut bits_need) = (starts.assumes, starts.assumes);
         for (value, which) in group.members.iter().filter_map(|member| Some((member.value, member.modifies?)))
         {
-            let (operation, spot) = (self.operation(value)?, self.spot(At::Before(value))?);
-            let inputs = self.inputs(value, |query, operand| query.range_at(operand, spot));
+            let (operation, point) = (self.operation(value)?, self.point(At::Before(value))?);
+            let inputs = self.inputs(value, |query, operand| query.range_at(operand, point));
             let step = self.pool.step(&self.rules, operation, &inputs, which);
             rises |= step.is_none_or(|step| step.most.is_none_or(|most| most > 0));
             falls |= step.is_none_or(|step| step.least.is_none_or(|least| least < 0));
@@ -230,7 +230,7 @@ impl Query<'_> {
                 Some(which) => {
                     let addend = self.range_at(
                         self.outline().values[value].operands[1 - which],
-                        self.spot(At::Before(value))?,
+                        self.point(At::Before(value))?,
                     );
                     before.then(
                         self.operation(value)?.operator,
