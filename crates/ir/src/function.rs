@@ -69,12 +69,8 @@ pub enum Terminator {
 }
 
 impl Terminator {
-    pub fn operand(self) -> Option<Value> {
-        match self {
-            Self::Branch(value) | Self::Switch(value) => Some(value),
-            Self::Return(value) => value,
-            _ => None,
-        }
+    pub fn operand(mut self) -> Option<Value> {
+        self.operand_mut().copied()
     }
 
     pub fn operand_mut(&mut self) -> Option<&mut Value> {

@@ -100,14 +100,6 @@ impl Cmp {
         *Self::ALL.iter().find(|cmp| cmp.outcomes() == outcomes).expect("neither no outcome nor all four")
     }
 
-    /// The same test with its operands exchanged.
-    pub fn swapped(self) -> Self {
-        let set = self.outcomes();
-        Self::from_outcomes(
-            set & (Self::EQUAL | Self::UNORDERED) | (set & Self::LESS) << 2 | (set & Self::GREATER) >> 2,
-        )
-    }
-
     /// The test that holds exactly when this one fails, for floats or for integers.
     pub fn negated(self, float: bool) -> Self {
         match self {

@@ -59,10 +59,6 @@ impl Image<'_> {
         self.architecture() == Architecture::X86_64
             && code.is_some_and(|code| x86_test(self, start, code).is_some())
     }
-
-    fn relocated(&self, field: u64) -> Option<Place> {
-        self.relocations_in(field..field + 1).first().map(|relocation| relocation.place)
-    }
 }
 
 /// `cmpb $0, flag; jg VERSION; jl next; call detector; jmp` back to the start.

@@ -252,7 +252,7 @@ fn table_with(
 
 fn destination(image: &Image, layout: Layout, slot: u64) -> Option<u64> {
     let stored = image.number_at(slot, layout.entry_bytes, layout.signed)?;
-    match (layout.origin, image.relocations_in(slot..slot + 1).first().map(|found| found.place)) {
+    match (layout.origin, image.relocated(slot)) {
         (None, None) => Some(stored),
         (None, Some(Place::At(address))) => Some(address),
         (Some((origin, scale)), None) => Some(origin.wrapping_add(stored.wrapping_mul(scale as u64))),

@@ -463,7 +463,7 @@ impl<'data> Image<'data> {
     /// The pointer stored at an address.
     pub(crate) fn pointer_at(&self, address: u64) -> Option<Place> {
         let stored = self.number_at(address, 8, false)?;
-        Some(self.relocations_in(address..address + 1).first().map_or(Place::At(stored), |found| found.place))
+        Some(self.relocated(address).unwrap_or(Place::At(stored)))
     }
 
     /// The bytes at a place, if nothing can change them between now and run time.
@@ -472,6 +472,11 @@ impl<'data> Image<'data> {
         let fixed = !self.section_at(address)?.writable
             && self.relocations_in(address.saturating_sub(7)..address + size as u64).is_empty();
         self.bytes_from(address)?.get(..size).filter(|_| fixed && size > 0)
+    }
+
+    /// What the relocation of the field at an address refers to.
+    pub(crate) fn relocated(&self, field: u64) -> Option<Place> {
+        self.relocations_in(field..field + 1).first().map(|relocation| relocation.place)
     }
 
     pub(crate) fn relocations_in(&self, range: Range<u64>) -> &[Relocation] {

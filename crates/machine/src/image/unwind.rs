@@ -184,9 +184,7 @@ impl<'data> ExceptionTable<'_, 'data> {
         let address = self.types_end.checked_sub(number.checked_mul(size.into())?)?;
         let stored = self.image.number_at(address, size, signed)?;
         let relative = stored != 0 && self.type_encoding.application() == dw::DW_EH_PE_pcrel;
-        Some(match self.image.relocations_in(address..address + 1) {
-            [relocation, ..] => relocation.place,
-            [] => Place::At(stored.wrapping_add(if relative { address } else { 0 })),
-        })
+        let unrelocated = Place::At(stored.wrapping_add(if relative { address } else { 0 }));
+        Some(self.image.relocated(address).unwrap_or(unrelocated))
     }
 }

@@ -76,7 +76,7 @@ struct Frame {
 struct Search<'a> {
     graph: &'a Graph,
     wanted: Vec<bool>,
-    component: Vec<u32>,
+    sccs: Sccs<Vertex>,
     /// Each vertex's place within its component.
     position: Vec<u32>,
     components: Vec<Component>,
@@ -90,26 +90,25 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(graph: &'a Graph, wanted: Vec<bool>, budget: Budget) -> Self {
         let sccs = Sccs::new(graph);
-        let component: Vec<u32> = graph.vertices().map(|vertex| sccs.component_of(vertex) as u32).collect();
         let mut position = vec![0; graph.vertex_count()];
         let mut sizes = vec![0; sccs.count()];
-        for (place, &own) in position.iter_mut().zip(&component) {
-            *place = sizes[own as usize];
-            sizes[own as usize] += 1;
+        for vertex in graph.vertices() {
+            position[vertex.index()] = sizes[sccs.component_of(vertex)];
+            sizes[sccs.component_of(vertex)] += 1;
         }
         let mut components: Vec<_> = sizes.into_iter().map(Component::new).collect();
         for from in graph.vertices() {
-            let own = component[from.index()];
-            for to in graph.successors(from).iter().filter(|to| component[to.index()] == own) {
-                components[own as usize].add_edge(position[from.index()], position[to.index()]);
+            let own = sccs.component_of(from);
+            for to in graph.successors(from).iter().filter(|&&to| sccs.component_of(to) == own) {
+                components[own].add_edge(position[from.index()], position[to.index()]);
             }
         }
         let (memo, sweep, paths) = (FxHashMap::default(), Sweep::default(), PrimePaths::empty());
-        Self { graph, wanted, component, position, components, memo, sweep, paths, budget: budget.0 }
+        Self { graph, wanted, sccs, position, components, memo, sweep, paths, budget: budget.0 }
     }
 
     fn together(&self, one: Vertex, other: Vertex) -> bool {
-        self.component[one.index()] == self.component[other.index()]
+        self.sccs.component_of(one) == self.sccs.component_of(other)
     }
 
     fn is_ahead(&self, state: &State, vertex: Vertex) -> bool {
@@ -138,7 +137,7 @@ impl<'a> Search<'a> {
     }
 
     fn enter_component(&self, vertex: Vertex, obligation: Obligation, has_wanted: bool) -> State {
-        let size = self.components[self.component[vertex.index()] as usize].size();
+        let size = self.components[self.sccs.component_of(vertex)].size();
         let word = |index: usize| u64::MAX >> (64 * (index + 1)).saturating_sub(size);
         let mut ahead: Vec<u64> = (0..size.div_ceil(64)).map(word).collect();
         remove(&mut ahead, self.position[vertex.index()]);
@@ -188,7 +187,7 @@ impl<'a> Search<'a> {
 
     /// What is ahead of `next`, once the path has gone there.
     fn reach(&mut self, state: &State, next: Vertex) -> Rc<[u64]> {
-        let component = &self.components[self.component[next.index()] as usize];
+        let component = &self.components[self.sccs.component_of(next)];
         let (here, next) = (self.position[state.vertex.index()], self.position[next.index()]);
         let mut ahead = Rc::<[u64]>::from(&*state.ahead);
         let work = self.sweep.step(component, Rc::get_mut(&mut ahead).expect("it is new"), here, next);

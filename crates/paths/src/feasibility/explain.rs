@@ -9,30 +9,18 @@ impl Prover<'_> {
     /// Why no run takes a proof's blocks, or `None` if the proof is not this function's. It does not say what
     /// the proof assumes.
     pub fn explain(&mut self, proof: &Proof) -> Option<String> {
-        let contradiction = self.replay(proof)?;
-        let edges = self.solver.edges();
+        let Contradiction { steps, before: mut tests, insts, assumes, .. } = self.replay(proof)?;
+        let (function, edges) = (self.spelling.function, self.solver.edges());
         let mut query = self.unit.query(self.func);
-        let mut tests: Vec<_> = contradiction
-            .before
-            .iter()
-            .copied()
-            .chain(contradiction.steps.iter().map(|&step| edges[step]))
-            .collect();
+        tests.extend(steps.iter().map(|&step| edges[step]));
         tests.retain(|&edge| self.spelling.condition(edge).is_some());
         let needed = tests.pop();
 
-        let events =
-            contradiction.insts.iter().filter_map(|&inst| self.event(inst, edges, contradiction.assumes));
-        let mut facts: Vec<_> = events.collect();
+        let mut facts: Vec<_> = insts.iter().filter_map(|&inst| self.event(inst, edges, assumes)).collect();
         facts.extend(needed.map(|edge| self.compared(edge)).unwrap_or_default());
         facts.extend(tests.iter().filter_map(|&edge| self.test(edge, "took")));
-        facts.extend(
-            contradiction
-                .insts
-                .iter()
-                .filter_map(|&inst| self.bound(&mut query, inst, facts.is_empty()))
-                .collect::<Vec<_>>(),
-        );
+        let is_unexplained = facts.is_empty();
+        facts.extend(insts.iter().filter_map(|&inst| self.bound(&mut query, inst, is_unexplained)));
         if facts.is_empty() {
             facts.extend(needed.and_then(|edge| self.tested_range(&mut query, edge)));
         }
@@ -42,17 +30,10 @@ impl Prover<'_> {
             Some(needs) if facts.is_empty() => format!("{needs}, which cannot hold there"),
             Some(needs) => format!("{needs}, but {facts}"),
             None => {
-                let block = &self.spelling.function[self.spelling.function[*edges.last()?].from];
-                let loc = contradiction
-                    .insts
-                    .last()
-                    .and_then(|&inst| self.spelling.function[inst].loc)
-                    .or(block.terminator_loc);
-                format!(
-                    "no run gets past {}{}{facts}",
-                    self.line(loc),
-                    if facts.is_empty() { "" } else { ": " }
-                )
+                let block = &function[function[*edges.last()?].from];
+                let line =
+                    self.line(insts.last().and_then(|&inst| function[inst].loc).or(block.terminator_loc));
+                format!("no run gets past {line}{}{facts}", if facts.is_empty() { "" } else { ": " })
             }
         })
     }

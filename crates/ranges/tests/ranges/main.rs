@@ -6,6 +6,7 @@ mod floats;
 mod generate;
 mod integers;
 mod interpret;
+mod oracles;
 mod random;
 mod scale;
 mod shapes;
