@@ -81,17 +81,25 @@ fn the_loops_of_a_depth_first_tree_match_their_definition() {
         let is_ancestor =
             |a, b| std::iter::successors(Some(b), |&block| parents[block]).any(|block| block == a);
         let loops = Loops::of_tree(function, postorder.iter().copied(), is_ancestor);
+        let mut bodies = Vec::<(Block, EntitySet<Block>)>::new();
         for &header in &postorder {
             let (mut body, mut pending) = (EntitySet::new(), Vec::from_iter(function.predecessors(header)));
             while let Some(block) = pending.pop() {
                 if is_ancestor(header, block) && body.insert(block) {
-                    pending.extend(function.predecessors(block));
+                    match bodies.iter().rfind(|(_, inner)| inner.contains(block)) {
+                        Some((entry, inner)) => {
+                            body.extend(inner.iter());
+                            pending.extend(function.predecessors(*entry));
+                        }
+                        None => pending.extend(function.predecessors(block)),
+                    }
                 }
             }
             for block in function.blocks.keys() {
                 let inside = loops.headed_by(header).is_some_and(|own| loops.contains(own, block));
                 assert_eq!(inside, body.contains(block), "seed {seed}");
             }
+            bodies.push((header, body));
         }
         for own in loops.iter() {
             assert_eq!(loops[own].is_innermost, loops.iter().all(|other| loops[other].parent != Some(own)));

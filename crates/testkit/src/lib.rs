@@ -134,7 +134,7 @@ impl Sandbox {
     }
 
     /// A script that is root in a user namespace, with a `disk` folder that no other process sees. That is a tmpfs,
-    /// mounted with these options.
+    /// mounted with these options, and `resize_disk SIZE` changes its size.
     pub fn with_disk(&self, options: &str, script: &str) -> Command {
         self.unshared("--map-root-user", options, script)
     }
@@ -146,7 +146,9 @@ impl Sandbox {
 
     fn unshared(&self, mapping: &str, options: &str, script: &str) -> Command {
         let mut command = self.shell(&format!("exec unshare {mapping} --mount sh -ec \"$0\""));
-        command.arg(format!("mkdir -p disk; mount -t tmpfs -o {options} none disk; {script}"));
+        // The options that the kernel lists name the owner by an id that the namespace lacks.
+        let resize = "resize_disk() { mount --options-mode ignore -o remount,size=$1 disk; }";
+        command.arg(format!("{resize}; mkdir -p disk; mount -t tmpfs -o {options} none disk; {script}"));
         command
     }
 

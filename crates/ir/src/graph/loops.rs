@@ -1,7 +1,7 @@
 //! Loop nesting forests (Tarjan, "Testing flow graph reducibility").
 //!
 //! An edge to an ancestor in a tree closes a loop, whose body is every descendant of the header that reaches that
-//! edge. Headers are taken innermost first, and each steps over the loops already found.
+//! edge. Headers are taken innermost first, and each loop already found is taken to be entered at its header alone.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 

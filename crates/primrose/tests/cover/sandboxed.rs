@@ -82,7 +82,7 @@ fn a_disk_that_is_short_or_fills_later_kills_nothing_and_hides_nothing() {
         (0, false)
     );
     // The small pool is left once there is room.
-    assert_eq!(on_disk("1m", "./a; mount -o remount,size=200m disk; ./a").0, 1);
+    assert_eq!(on_disk("1m", "./a; resize_disk 200m; ./a").0, 1);
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn a_cache_that_fills_its_disk_names_the_cure_and_recovers() {
             script += &format!("; {} 2>> errors || test $? = 2; test ! -e program", build(launcher));
         }
     }
-    script += &format!("; mount -o remount,size=16m disk; {}", build("cover"));
+    script += &format!("; resize_disk 16m; {}", build("cover"));
     machine.with_disk("size=64k", &script).succeeds_silently();
     let errors = text(&machine.read("errors"));
     let is_clear = |line: &&str| line.contains("set PRIMROSE_CACHE") && line.contains("No space left");
@@ -46,7 +46,7 @@ fn a_full_disk_for_coverage_data_stops_neither_the_build_nor_the_program() {
     let machine = Machine::new();
     let script = format!(
         "export PRIMROSE_DATA=disk; head -c 4K /dev/zero > disk/filler; {} 2> building; ./program 2> running
-         mount -o remount,size=16m disk; ./program; primrose paths --effort 0 --function scale",
+         resize_disk 16m; ./program; primrose paths --effort 0 --function scale",
         build("cover")
     );
     let report = machine.with_disk("size=4k", &script).succeeds_silently();
@@ -64,7 +64,7 @@ fn a_report_that_fills_its_disk_fails_and_can_be_written_again() {
         let command = if output.contains("merge") { "primrose paths" } else { PATHS };
         let script = format!(
             "head -c 4K /dev/zero > disk/filler; {command} {output} 2> errors || echo status $?
-             mount -o remount,size=16m disk; {command} {output}; mv disk/out again
+             resize_disk 16m; {command} {output}; mv disk/out again
              {command} {output}; diff -r again disk/out; rm -r again"
         );
         assert!(machine.with_disk("size=4k", &script).succeeds_silently().contains("status 2"), "{output}");
@@ -84,7 +84,7 @@ fn a_profile_that_fills_its_disk_leaves_the_last_one_whole() {
     let profile = PROFILE.replace("--rounds", "-o disk/link --rounds");
     let script = format!(
         "echo earlier > disk/profile; ln -s profile disk/link; {profile} 2> errors || echo status $?; cat disk/*
-         mount -o remount,size=16m disk; {profile} > /dev/null; cp disk/profile ."
+         resize_disk 16m; {profile} > /dev/null; cp disk/profile ."
     );
     assert_eq!(machine.with_disk("size=4k", &script).succeeds_silently(), "status 2\nearlier\nearlier\n");
     assert!(text(&machine.read("errors")).contains("cannot write disk/link: No space left"));
