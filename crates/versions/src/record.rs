@@ -53,6 +53,7 @@ pub struct Version {
     pub signature: Option<String>,
 }
 
+/// The order of the variants is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -61,6 +62,7 @@ pub enum Verdict {
     Prune,
 }
 
+/// The order of the variants is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sameness {

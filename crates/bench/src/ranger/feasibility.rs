@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use primrose_ir::{Block, EdgeKind, EntityRef, Function, Origin};
-use primrose_paths::feasibility::{Effort, Host, Infeasible, Prover};
+use primrose_paths::feasibility::{Effort, Infeasible, Prover, SegmentMap};
 use primrose_paths::{
     BigUint, Blocks, Budget, Exit, ExitKind, Family, Flow, Model, PrimePaths, Segment, SegmentData, Vertex,
 };
@@ -40,7 +40,7 @@ pub struct Case {
 }
 
 /// Each segment is one block.
-impl Host for Case {
+impl SegmentMap for Case {
     fn block(&self, segment: Segment) -> Option<Block> {
         Some(Block::new(segment.index()))
     }

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 use primrose_ir::{Block, Edge, Func, Function};
 use primrose_paths::Vertex;
-use primrose_paths::feasibility::{Effort, Host, Prover};
+use primrose_paths::feasibility::{Effort, Prover, SegmentMap};
 use primrose_ranges::{Assumptions, Options, Oracles, Unit};
 use primrose_testkit::{Run, text};
 use rayon::prelude::*;

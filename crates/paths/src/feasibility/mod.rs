@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use guide::{Conditions, Guide};
 pub use matcher::Proofs;
-pub use prover::{Host, Prover};
+pub use prover::{Prover, SegmentMap};
 pub use search::Effort;
 
 use crate::Vertex;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::{Family, Graph, Model, Segment, Vertex};
 
 /// Where a flow's segments are in the IR.
-pub trait Host {
+pub trait SegmentMap {
     /// The block that a segment begins in, if every run that enters the segment is there.
     fn block(&self, segment: Segment) -> Option<Block>;
 
@@ -79,13 +79,13 @@ impl<'a> Prover<'a> {
         unit: &'a Unit<'a>,
         func: Func,
         (model, family): (&'a Model, Family),
-        host: &impl Host,
+        map: &impl SegmentMap,
     ) -> Self {
         let (function, flow, blocks) = (&module[func], &model.flow, &model.blocks[family]);
         let resuming = resuming_blocks(module, function);
         let edges = |segment: Segment, exit: usize| -> Option<Edges> {
-            host.block(flow.exits(segment)[exit].to)?;
-            host.edges(segment, exit)?
+            map.block(flow.exits(segment)[exit].to)?;
+            map.edges(segment, exit)?
                 .into_iter()
                 .map(|(from, to)| edge_between(function, &resuming, from, to))
                 .collect()
@@ -112,7 +112,7 @@ impl<'a> Prover<'a> {
                 .into_iter()
                 .filter_map(|(to, way)| way.map(|(shared, own)| (to, shared, own)))
                 .collect();
-            Some(Stretch { first: host.block(segments[0])?, inner, exits })
+            Some(Stretch { first: map.block(segments[0])?, inner, exits })
         };
         Self {
             unit,

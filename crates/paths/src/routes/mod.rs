@@ -18,7 +18,7 @@ use crate::feasibility::{Guide, Proofs};
 use crate::{Graph, PrimePaths, Vertex};
 
 /// An edge of a [`Graph`].
-pub type Way = (Vertex, Vertex);
+pub type Edge = (Vertex, Vertex);
 
 /// A few more routes are found than are asked for, since a later one may be the better.
 const SPARE_ROUTES: usize = 1;
@@ -26,7 +26,7 @@ const SPARE_ROUTES: usize = 1;
 /// What is left to test of one function.
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
-    /// The ways that a route may take. It starts at vertex 0, and an exit is a vertex with no successor.
+    /// The edges that a route may take. It starts at vertex 0, and an exit is a vertex with no successor.
     pub graph: &'a Graph,
     /// The paths that count. Leaving out those that `proofs` rule out saves the search from trying them.
     pub paths: &'a PrimePaths,

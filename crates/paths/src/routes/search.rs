@@ -12,7 +12,7 @@ use primrose_ir::graph::{Dominators, Loops};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ledger::{Ending, Ledger};
-use super::{Task, Way};
+use super::{Edge, Task};
 use crate::Vertex;
 use crate::feasibility::Guide;
 
@@ -45,7 +45,7 @@ enum Outcome {
 /// The steps yet to try from one position, the best last.
 struct Fork {
     steps: Vec<Vertex>,
-    /// The latest position at which a way out of a loop was contradictory.
+    /// The latest position at which an exit from a loop was contradictory.
     held_in: Option<usize>,
 }
 
@@ -68,15 +68,15 @@ pub struct Search<'s, 'a, 'g, 'p> {
     guide: &'s mut Guide<'g, 'p>,
     loops: Loops<Vertex>,
     /// The proofs, by their last step.
-    proofs: FxHashMap<Way, Vec<&'a [Vertex]>>,
-    /// The ways that covered paths and earlier routes take.
-    taken: FxHashSet<Way>,
+    proofs: FxHashMap<Edge, Vec<&'a [Vertex]>>,
+    /// The edges that covered paths and earlier routes take.
+    taken: FxHashSet<Edge>,
     to_untaken: Distances,
     /// What is left of the task's effort.
     reserve: usize,
 }
 
-fn ways(walk: &[Vertex]) -> impl DoubleEndedIterator<Item = Way> {
+fn edges(walk: &[Vertex]) -> impl DoubleEndedIterator<Item = Edge> {
     walk.windows(2).map(|pair| (pair[0], pair[1]))
 }
 
@@ -84,7 +84,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
     pub fn new(task: Task<'a>, ledger: &'s mut Ledger<'a>, guide: &'s mut Guide<'g, 'p>) -> Self {
         let mut proofs = FxHashMap::<_, Vec<_>>::default();
         for proof in task.proofs.list() {
-            if let Some(last) = ways(&proof.vertices).next_back() {
+            if let Some(last) = edges(&proof.vertices).next_back() {
                 proofs.entry(last).or_default().push(&proof.vertices[..]);
             }
         }
@@ -94,7 +94,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
             guide,
             loops: Loops::new(task.graph, &Dominators::new(task.graph)),
             proofs,
-            taken: task.covered.iter().flat_map(|path| ways(path)).collect(),
+            taken: task.covered.iter().flat_map(|path| edges(path)).collect(),
             to_untaken: Distances::new(),
             reserve: task.effort,
         }
@@ -128,7 +128,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
             }
         }
         let route = (self.ledger.gain() > 0).then(|| self.ledger.walk().to_vec());
-        self.taken.extend(route.iter().flat_map(|route| ways(route)));
+        self.taken.extend(route.iter().flat_map(|route| edges(route)));
         self.ledger.commit();
         route
     }

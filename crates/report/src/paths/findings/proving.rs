@@ -9,7 +9,7 @@ use primrose_base::cache::{Entry, Stamp};
 use primrose_coverage::report::{Function, Instance};
 use primrose_coverage::{Unit, UnitId};
 use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, verify_function};
-use primrose_paths::feasibility::{Effort, Host, Infeasible, Proof, Prover};
+use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover, SegmentMap};
 use primrose_paths::{Family, Flow, Segment};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -106,7 +106,7 @@ struct Placement<'a> {
     instance: Instance<'a>,
 }
 
-impl Host for Placement<'_> {
+impl SegmentMap for Placement<'_> {
     fn block(&self, segment: Segment) -> Option<Block> {
         let record = self.instance.record();
         // A jump from another function arrives by no edge of the IR's.

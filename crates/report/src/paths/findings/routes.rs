@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use primrose_coverage::record::Choice;
 use primrose_coverage::report::Stop;
 use primrose_paths::feasibility::{Guide, Prover};
-use primrose_paths::routes::{Route, Task, Way, plan};
+use primrose_paths::routes::{Edge, Route, Task, plan};
 use primrose_paths::{BigUint, Family, Graph, PrimePaths, Vertex};
 use rayon::prelude::*;
 
@@ -42,7 +42,7 @@ pub struct Repeat<'a> {
 
 #[derive(Clone)]
 pub struct Decision<'a> {
-    pub edge: Way,
+    pub edge: Edge,
     pub stop: Stop<'a>,
     pub choice: &'a Choice,
     /// What holds when the branch takes this edge.
@@ -180,7 +180,7 @@ pub fn suggest<'a>(
     routes.into_iter().map(describe).collect()
 }
 
-pub fn edges(graph: &Graph) -> impl Iterator<Item = Way> {
+pub fn edges(graph: &Graph) -> impl Iterator<Item = Edge> {
     graph.vertices().flat_map(|from| graph.successors(from).iter().map(move |&to| (from, to)))
 }
 

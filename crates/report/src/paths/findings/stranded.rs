@@ -4,7 +4,7 @@
 //! and the code after the loop is on no other. Such a branch stands in for its paths until a run takes it.
 
 use primrose_paths::feasibility::Proofs;
-use primrose_paths::routes::Way;
+use primrose_paths::routes::Edge;
 use primrose_paths::{BigUint, Family};
 
 use super::judged::Judged;
@@ -12,7 +12,7 @@ use super::tally::Tally;
 use crate::paths::scope::{Sources, exclusion};
 
 /// The first edges that no run took and no proof rules out, once a function's feasible paths are all covered.
-pub fn stranded(function: &Judged, sources: &Sources, assume_defined: bool) -> Vec<Way> {
+pub fn stranded(function: &Judged, sources: &Sources, assume_defined: bool) -> Vec<Edge> {
     let (family, entered) = (Family::Ordinary, &function.coverage.entered);
     let (proofs, blocks) = (function.feasibility[family].proofs.list(), &function.model.blocks[family]);
     if proofs.is_empty() || Tally::of([function], family, assume_defined).untested() != BigUint::ZERO {
@@ -20,7 +20,7 @@ pub fn stranded(function: &Judged, sources: &Sources, assume_defined: bool) -> V
     }
     let ruled_out = Proofs::new([&exclusion::as_proofs(function, family, sources), proofs].concat());
     let possible = ruled_out.possible_edges(&blocks.graph, assume_defined);
-    let is_untaken = |&edge @ (from, to): &Way| {
+    let is_untaken = |&edge @ (from, to): &Edge| {
         let is_finished = !blocks.graph.successors(to).is_empty()
             || blocks.needed(to).iter().all(|segment| entered.contains(segment));
         let is_reached =

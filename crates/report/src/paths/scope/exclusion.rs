@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use primrose_coverage::record::Choice;
 use primrose_coverage::report::Function;
 use primrose_paths::feasibility::Proof;
-use primrose_paths::routes::{Need, Way, detours};
+use primrose_paths::routes::{Edge, Need, detours};
 use primrose_paths::{Family, Segment, Vertex};
 use primrose_ranges::Assumptions;
 
@@ -13,7 +13,7 @@ use super::markers::Mark;
 use super::sources::Sources;
 
 /// The segment that an edge leaves, and which of its exits the edge is.
-pub fn exit_of(function: &Function, family: Family, (from, to): Way) -> (Segment, usize) {
+pub fn exit_of(function: &Function, family: Family, (from, to): Edge) -> (Segment, usize) {
     function.model.blocks[family].exits(&function.model.flow, from, to).next().expect("an edge is an exit")
 }
 
@@ -31,7 +31,7 @@ pub fn is_excluded_exit(function: &Function, segment: Segment, exit: usize, sour
 }
 
 /// The edges that no path of the report takes, since the exclusions make each a detour.
-pub fn excluded_edges(function: &Function, family: Family, sources: &Sources) -> BTreeSet<Way> {
+pub fn excluded_edges(function: &Function, family: Family, sources: &Sources) -> BTreeSet<Edge> {
     let (record, blocks) = (function.record(), &function.model.blocks[family]);
     let marks = |vertex: Vertex| {
         let lines = blocks.segments(vertex).iter().flat_map(|&segment| &record.segment(segment).lines);

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use maud::{Markup, html};
-use primrose_paths::routes::Way;
+use primrose_paths::routes::Edge;
 use primrose_paths::{Family, Vertex};
 
 use super::layout::{BLOCK_HEIGHT, Layout, Point};
@@ -49,7 +49,7 @@ pub fn draw(findings: &Findings, function: &Judged) -> Markup {
         10.0 + CHARACTER_WIDTH * labels.iter().map(|label| label.chars().count()).fold(0, usize::max) as f64;
     let Layout { size, centres, edges } = Layout::new(graph, width);
     let excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
-    let edge = |edge @ (from, to): Way, line: &[Point]| {
+    let edge = |edge @ (from, to): Edge, line: &[Point]| {
         let (segment, exit) = exit_of(function, Family::Ordinary, edge);
         let is_branch = graph.successors(from).len() > 1;
         let taken = function.took(Family::Ordinary, edge);

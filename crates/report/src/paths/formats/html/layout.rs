@@ -2,7 +2,7 @@
 
 use dugong::graphlib::{self, GraphOptions};
 use dugong::{EdgeLabel, GraphLabel, NodeLabel, WorkControl, WorkError};
-use primrose_paths::routes::Way;
+use primrose_paths::routes::Edge;
 use primrose_paths::{Graph, Vertex};
 
 use crate::paths::findings::routes::edges;
@@ -22,7 +22,7 @@ pub struct Layout {
     /// By vertex.
     pub centres: Vec<Point>,
     /// Each edge's line, from the border of one block to the border of the other, with at least one bend.
-    pub edges: Vec<(Way, Vec<Point>)>,
+    pub edges: Vec<(Edge, Vec<Point>)>,
 }
 
 struct Budget(usize);
@@ -63,7 +63,7 @@ impl Layout {
         }
         dugong::layout_controlled(&mut drawing, &mut Budget(LAYERING_BUDGET)).ok()?;
         let centre = |vertex| drawing.node(&name(vertex)).and_then(|node| node.x.zip(node.y));
-        let line = |edge @ (from, to): Way| {
+        let line = |edge @ (from, to): Edge| {
             let points = &drawing.edge(&name(from), &name(to), None)?.points;
             (points.len() > 2)
                 .then(|| (edge, points.iter().map(|point| (point.x, point.y)).collect::<Vec<_>>()))
@@ -81,7 +81,7 @@ impl Layout {
         let level = |vertex: Vertex| {
             MARGIN + BLOCK_HEIGHT / 2.0 + f64::from(vertex.as_u32()) * (BLOCK_HEIGHT + ROW_GAP)
         };
-        let line = |(from, to): Way| {
+        let line = |(from, to): Edge| {
             let (start, end) = (level(from), level(to));
             if to.as_u32() == from.as_u32() + 1 {
                 return [start + BLOCK_HEIGHT / 2.0, start.midpoint(end), end - BLOCK_HEIGHT / 2.0]
