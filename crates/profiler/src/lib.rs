@@ -64,7 +64,7 @@ pub fn profile(workload: &[OsString], rounds: Option<u16>) -> Result<(Profile, u
     Ok((summarise(&symboliser, &runs), runs[DEFAULT].len()))
 }
 
-/// Resymboliser the file in one step, since part of a profile is a valid one in which the other functions are new.
+/// Replaces the file in one step, since part of a profile is a valid one in which the other functions are new.
 pub fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
     let found = path.metadata().ok();
     if found.as_ref().is_some_and(|found| !found.is_file()) {
