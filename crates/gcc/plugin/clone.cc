@@ -43,6 +43,11 @@ Version *version_of(tree decl) {
   return found == versions.end() ? nullptr : &found->second;
 }
 
+Version *clone_of(tree decl) {
+  Version *version = version_of(decl);
+  return version && version->is_clone ? version : nullptr;
+}
+
 // The member's name depends on GCC's version.
 template <typename Context> auto warnings_off(Context *context) -> decltype((context->m_inhibit_warnings)) {
   return context->m_inhibit_warnings;
@@ -165,9 +170,8 @@ unsigned fork_early(function *fn) {
     catch_up(clone, fn);
     keep_rows_rolled();
   } else if (has_nested_loops()) {
-    Request request(OfClone::nest);
+    Request request = show(OfClone::nest);
     write_facts(request, fn);
-    write_function(request);
     early_copies = copies_of(cgraph_node::get(fn->decl), request.ask().number());
   }
   return 0;
@@ -179,9 +183,7 @@ void make_clones(function *fn) {
   if (!facts.ask().flag())
     return;
   const bool is_early = !early_copies.empty();
-  Request body(OfClone::select);
-  write_function(body);
-  Reply reply = body.flag(is_early).ask();
+  Reply reply = show(OfClone::select).flag(is_early).ask();
   if (reply.flag())
     withhold_summaries(fn->decl);
   const bool has_scalar_loops = reply.flag();
@@ -214,13 +216,8 @@ unsigned fork_versions(function *fn) {
   return 0;
 }
 
-Version *clone_of(function *fn) {
-  Version *version = version_of(fn->decl);
-  return version && version->is_clone ? version : nullptr;
-}
-
 unsigned before_loop_vectoriser(function *fn) {
-  if (clone_of(fn) && clone_of(fn)->has_scalar_loops)
+  if (clone_of(fn->decl) && clone_of(fn->decl)->has_scalar_loops)
     keep_loops_scalar();
   return 0;
 }
@@ -239,7 +236,7 @@ unsigned discard_in_loop_optimiser(function *fn) {
 }
 
 unsigned after_loop_vectoriser(function *fn) {
-  if (!clone_of(fn))
+  if (!clone_of(fn->decl))
     return 0;
   Reply reply = show_loops(OfClone::loop_vectorised);
   if (reply.number() == stop)
@@ -260,9 +257,7 @@ unsigned after_vectorisers(function *fn) {
   // A clone would only repeat its original's errors.
   if (version->is_clone && seen_error())
     return discard(fn);
-  Request request(OfClone::slp_vectorised);
-  write_function(request);
-  const uint64_t next = request.ask().number();
+  const uint64_t next = show(OfClone::slp_vectorised).ask().number();
   version->shows_final_form = next == show_final_form;
   return next == stop ? discard(fn) : 0;
 }
@@ -288,7 +283,7 @@ unsigned before_expansion(function *fn) {
 }
 
 unsigned after_expansion(function *fn) {
-  if (Version *clone = clone_of(fn))
+  if (Version *clone = clone_of(fn->decl))
     edit_rtl(clone->clobbers, clone->forgets_alignment);
   return 0;
 }
@@ -327,8 +322,7 @@ unsigned compiling;
 
 void function_starts(void *, void *) {
   compiling = DECL_UID(current_function_decl);
-  Version *version = version_of(current_function_decl);
-  if (version && version->is_clone) {
+  if (clone_of(current_function_decl)) {
     set_quiet(true);
     reuse_memory();
   }

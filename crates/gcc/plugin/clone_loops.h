@@ -8,17 +8,22 @@
 namespace primrose {
 namespace cloning {
 
-// Asks about the current function as a `multiversion::Steerable`.
-inline Reply show_loops(OfClone kind) {
-  Request request(kind), with_pragma;
-  uint64_t count = 0;
-  for (class loop *own : loops_list(cfun, 0))
-    if (own->header && (own->unroll || own->force_vectorize)) {
-      with_pragma.number(own->header->index);
-      count++;
-    }
+// A request that starts with the current function.
+inline Request show(OfClone kind) {
+  Request request(kind);
   write_function(request);
-  return request.number(count).append(with_pragma).ask();
+  return request;
+}
+
+// Asks about a `multiversion::Steerable`.
+inline Reply show_loops(OfClone kind) {
+  List with_pragma;
+  for (class loop *own : loops_list(cfun, 0))
+    if (own->header && (own->unroll || own->force_vectorize))
+      with_pragma.add().number(own->header->index);
+  Request request = show(kind);
+  with_pragma.write_to(request);
+  return request.ask();
 }
 
 // The reply names each loop by its header's index.

@@ -21,11 +21,9 @@ inline bool may_be_missing(tree callee) {
 // Writes `clones::Needs`.
 inline void write_needs(Request &request, function *fn) {
   std::vector<const char *> callees;
-  Request operands;
-  uint64_t count = 0;
+  List operands;
   const auto add = [&](const char *user, unsigned position, tree operand) {
-    operands.text(user).number(position).flag(is_gimple_min_invariant(operand));
-    count++;
+    operands.add().text(user).number(position).flag(is_gimple_min_invariant(operand));
   };
   for_each_statement(fn, [&](gimple *statement) {
     if (gasm *assembly = dyn_cast<gasm *>(statement))
@@ -39,7 +37,7 @@ inline void write_needs(Request &request, function *fn) {
       callees.push_back(symbol_of(callee));
   });
   write_names(request, callees);
-  request.number(count).append(operands);
+  operands.write_to(request);
 }
 
 } // namespace cloning

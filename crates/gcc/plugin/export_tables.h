@@ -12,19 +12,6 @@
 namespace primrose {
 namespace exporting {
 
-// A list whose length is known only once it has been written.
-struct List {
-  Request items;
-  unsigned length = 0;
-
-  Request &add() {
-    length++;
-    return items;
-  }
-  unsigned last() const { return length - 1; }
-  void write_to(Request &out) const { out.number(length).append(items); }
-};
-
 enum Effects { no_effects, reads_memory, writes_memory };
 
 inline Effects effects_of(int call_flags) {

@@ -67,6 +67,19 @@ private:
   std::string bytes_;
 };
 
+// A list whose length is known only once it has been written.
+struct List {
+  Request items;
+  unsigned length = 0;
+
+  Request &add() {
+    length++;
+    return items;
+  }
+  unsigned last() const { return length - 1; }
+  void write_to(Request &out) const { out.number(length).append(items); }
+};
+
 // The name of a function or variable in the assembly.
 const char *symbol_of(tree decl);
 

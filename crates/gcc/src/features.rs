@@ -21,20 +21,20 @@ pub struct Switches<'a> {
 
 impl Switches<'_> {
     pub fn baseline(&self, architecture: Architecture) -> FeatureSet {
-        FeatureSet::from_options(architecture, self.on.iter().copied())
+        FeatureSet::named(architecture, self.on.iter().copied())
     }
 
     /// What no clone may use: all that the user turned off, and all that builds on it.
     pub fn forbidden(&self, architecture: Architecture, unit: &Unit) -> FeatureSet {
         let registers = ["mmx", "sse", "fp"].into_iter().filter(|_| self.general_registers_only);
-        let off = FeatureSet::from_options(architecture, self.off.iter().copied().chain(registers));
+        let off = FeatureSet::named(architecture, self.off.iter().copied().chain(registers));
         // On AArch64 the user says so with a modifier, as in `-march=armv9-a+nosve`.
         let machines =
             unit.options.iter().filter(|word| word.starts_with(b"-march=") || word.starts_with(b"-mcpu="));
         let modifiers = machines
             .flat_map(|word| word.split_str("+"))
             .filter_map(|part| part.strip_prefix(b"no")?.to_str().ok());
-        let off = off | (FeatureSet::from_options(architecture, modifiers) - self.baseline(architecture));
+        let off = off | (FeatureSet::named(architecture, modifiers) - self.baseline(architecture));
         // Only the user can have turned off what every CPU has.
         let missing = FeatureSet::baseline(architecture) - self.baseline(architecture);
         let off = off | missing.iter().filter(|feature| feature.option().is_some()).collect();

@@ -104,13 +104,8 @@ impl VersionSet {
         order.sort_by(|&first, &second| targets[first].cmp_priority(&targets[second]));
         let is_implied = move |version: usize, by: [usize; 2]| {
             let (own, [first, second]) = (&targets[version], by.map(|index| &targets[index]));
-            own.tested()
-                .is_subset(first.tested() | second.tested() | FeatureSet::baseline(own.architecture()))
-                && own.model().is_none_or(|model| {
-                    [first, second]
-                        .iter()
-                        .any(|other| other.model().is_some_and(|other| std::ptr::eq(model, other)))
-                })
+            let given = first.tested() | second.tested() | FeatureSet::baseline(own.architecture());
+            own.tested().is_subset(given) && [None, first.model(), second.model()].contains(&own.model())
         };
         Self { candidates, order, is_implied: Box::new(is_implied) }
     }
@@ -149,7 +144,13 @@ pub fn judge(image: &Image, sets: &[VersionSet]) -> Vec<Vec<Judgement>> {
         }
     };
     let mut comparer = Comparer::new(image, callee_rule);
-    sets.iter().map(|set| Judge::new(image, &mut comparer, set).judgements()).collect()
+    let judge_set = |set: &VersionSet| {
+        comparer.forget_code();
+        let code =
+            set.candidates.iter().map(|found| comparer.body(found.entry.ok_or(DecodeError::NoExtent)?));
+        Judge { code: code.collect(), image, comparer: &mut comparer, set, kept: Vec::new() }.judgements()
+    };
+    sets.iter().map(judge_set).collect()
 }
 
 struct Judge<'a, 'rule, 'data> {
@@ -161,15 +162,7 @@ struct Judge<'a, 'rule, 'data> {
     kept: Vec<usize>,
 }
 
-impl<'a, 'rule, 'data> Judge<'a, 'rule, 'data> {
-    fn new(image: &'a Image<'data>, comparer: &'a mut Comparer<'rule, 'data>, set: &'a VersionSet) -> Self {
-        comparer.forget_code();
-        let code =
-            set.candidates.iter().map(|found| comparer.body(found.entry.ok_or(DecodeError::NoExtent)?));
-        let code = code.collect();
-        Self { image, comparer, set, code, kept: Vec::new() }
-    }
-
+impl Judge<'_, '_, '_> {
     fn judgements(mut self) -> Vec<Judgement> {
         let mut decided = vec![(Verdict::Prune, None); self.code.len()];
         for (rank, &index) in self.set.order.iter().enumerate() {

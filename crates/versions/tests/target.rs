@@ -55,8 +55,7 @@ fn the_most_specialised_target_wins() {
 
 #[test]
 fn a_clone_turns_on_only_what_the_baseline_lacks() {
-    let baseline =
-        FeatureSet::baseline(X86_64) | FeatureSet::from_options(X86_64, ["-msse3", "-mfpmath=sse"]);
+    let baseline = FeatureSet::baseline(X86_64) | FeatureSet::named(X86_64, ["sse3", "fpmath=sse"]);
     let added = |target: Target, baseline| (target.features() - baseline).options().collect::<Vec<_>>();
     assert_eq!(added(x86("sse4.1"), baseline), ["ssse3", "sse4.1"]);
     assert!(x86("cmov,sse3").adds_nothing_to(baseline));
@@ -70,7 +69,7 @@ fn every_feature_reads_back() {
     for architecture in [X86_64, AArch64] {
         for feature in Feature::all(architecture) {
             let leaders = Target::parse(architecture, feature.name()).unwrap().features().leaders();
-            assert_eq!(leaders.to_string(), feature.name());
+            assert_eq!(leaders.iter().collect::<Vec<_>>(), [feature]);
         }
     }
 }

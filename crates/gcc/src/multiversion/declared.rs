@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bstr::{BStr, BString, ByteSlice};
-use primrose_planner::clones::{Accepted, Declarations, Planner, Role};
+use primrose_planner::clones::{Accepted, Declarations, Declared, Role};
 use primrose_planner::diagnostics::{Location, Severity};
 use primrose_versions::declared::{Attribute, Error, Redeclaration};
 use primrose_versions::target::{Architecture, Dialect, Target, TargetError};
@@ -22,11 +22,8 @@ pub enum Request<'a> {
     Supersedes(Redeclaration<'a>),
     IsOtherVersion(Redeclaration<'a>),
     VersionSet(Declarations<'a>),
-    Call {
-        function: usize,
-        caller: &'a BStr,
-        attribute: &'a BStr,
-    },
+    /// A version set's number, its caller's symbol, and the argument of the latter's `target`.
+    Call(usize, &'a BStr, &'a BStr),
     NeedsStub(usize, bool),
     /// A symbol, and the argument of its `target_clones`.
     Clones(BString, &'a [u8]),
@@ -49,13 +46,12 @@ pub enum Misplaced {
 
 /// `faults` are the declarations whose attribute has had its error.
 pub fn handle(
-    planner: &mut Planner,
+    declared: &mut Declared,
     faults: &mut FxHashSet<Location>,
     request: Request,
     reply: &mut Reply,
 ) -> Result<()> {
-    let (architecture, declared, errors) =
-        (planner.architecture, &mut planner.declared, &mut reply.diagnostics);
+    let (architecture, errors) = (declared.architecture, &mut reply.diagnostics);
     match request {
         Request::Baseline(switches) => declared.baseline = switches.baseline(architecture),
         Request::IsProcessor(name) => reply.write(
@@ -85,9 +81,7 @@ pub fn handle(
                 (number, only_direct, roles.collect::<Vec<_>>())
             }))?
         }
-        Request::Call { function, caller, attribute } => {
-            reply.write(&declared.settle(function, caller, attribute))?
-        }
+        Request::Call(set, caller, target) => reply.write(&declared.settle(set, caller, target))?,
         Request::NeedsStub(function, is_needed) => declared.needs_stub(function, is_needed, errors)?,
         Request::Clones(symbol, list) => declared.add_clones(symbol, list)?,
         Request::Caller(symbol, attribute) => declared.add_caller(symbol, attribute),

@@ -11,6 +11,8 @@ mod rewriter;
 mod steering;
 mod trial;
 
+use std::cell::LazyCell;
+
 use anyhow::{Context, Result, bail, ensure};
 use bstr::{BString, ByteSlice};
 use primrose_base::contain;
@@ -23,7 +25,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use self::facts::{BUILTINS, Facts};
-use self::inline_assembly::Precautions;
+use self::inline_assembly::{Precautions, precautions};
 use self::options::Copies;
 use self::rewriter::{Emitted, Listing};
 use crate::export;
@@ -34,7 +36,7 @@ use crate::wire::Reply;
 pub enum Request<'a> {
     Emitted(Emitted, Definition),
     /// How many copies to take of a function before its inner loops are unrolled.
-    Nest(#[serde(borrow)] Facts<'a>, export::Function),
+    Nest(export::Function, #[serde(borrow)] Facts<'a>),
     /// Whether we need the function's body.
     Describe(Facts<'a>),
     /// With whether its clones are to be those early copies.
@@ -76,7 +78,7 @@ impl Service {
 
     pub fn declare(&mut self, request: declared::Request, reply: &mut Reply) -> Result<()> {
         let planner = self.planner.as_mut().context("there are no versions for this machine")?;
-        declared::handle(planner, &mut self.faults, request, reply)
+        declared::handle(&mut planner.declared, &mut self.faults, request, reply)
     }
 
     pub fn handle(&mut self, unit: &Unit, request: Request, reply: &mut Reply) -> Result<()> {
@@ -90,22 +92,18 @@ impl Service {
             (Request::Nest(..), None) => reply.write(&0_usize),
             (Request::Describe(_), None) => reply.write(&false),
             (_, None) => bail!("the plugin asked about a clone out of turn"),
-            (Request::Nest(facts, body), Some(planner)) => {
+            (Request::Nest(body, facts), Some(planner)) => {
                 let count = planner.most_clones(&facts.symbol, &facts.obstacles(unit));
                 let gains =
                     count > 0 && facts.vectorises_freely && !headers(&body, steering::rows).is_empty();
                 reply.write(&if gains { count } else { 0 })
             }
             (Request::Describe(facts), Some(planner)) => {
-                let (architecture, neutral) =
-                    (planner.architecture, facts.neutral(unit, planner.architecture));
+                let architecture = planner.architecture;
+                let neutral = facts.neutral(unit, architecture);
                 let clones = planner.describe(&neutral);
                 for clone in clones.iter_mut().filter(|_| !facts.assembly.is_empty()) {
-                    match inline_assembly::precautions(
-                        architecture,
-                        &facts.assembly,
-                        neutral.growth(&clone.target),
-                    ) {
+                    match precautions(architecture, &facts.assembly, neutral.growth(&clone.target)) {
                         Ok(found) => drop(self.precautions.insert(clone.symbol.clone(), found)),
                         Err(obstacle) => clone.reject(obstacle),
                     }
@@ -149,25 +147,21 @@ impl Service {
 
     /// The unit's assembly with its losing versions gone, its stubs in place and its verdicts recorded.
     pub fn finish(&mut self, unit: &Unit, assembly: BString, reply: &mut Reply) -> Result<BString> {
-        let Self { planner: Some(planner), precautions, emitted, definitions, .. } = std::mem::take(self)
-        else {
-            return Ok(assembly);
-        };
-        let listing = Listing { architecture: planner.architecture, text: &assembly, functions: &emitted };
+        let Some(planner) = self.planner.take() else { return Ok(assembly) };
+        let (emitted, definitions) = (&self.emitted, std::mem::take(&mut self.definitions));
+        let listing = Listing { architecture: planner.architecture, text: &assembly, functions: emitted };
         let Some(mut compiled) = planner.finish(definitions) else { return Ok(assembly) };
         let bounds = emitted.iter().flat_map(|body| [body.span.start, body.span.end]).chain([assembly.len()]);
         ensure!(bounds.is_sorted(), "the plugin's functions do not lie apart in the assembly");
-        let trusts = |clone: &&mut Version| {
-            clone.is_live() && precautions.get(&clone.symbol).is_some_and(|own| own.trusts_mnemonics)
-        };
-        let trusting: Vec<_> = compiled.clones_mut().filter(trusts).collect();
-        if !trusting.is_empty() && (assembly.contains_str(".macro") || assembly.contains_str(".include")) {
-            trusting.into_iter().for_each(|clone| clone.reject(Obstacle::AsmMacro));
-        }
+        let has_macros =
+            LazyCell::new(|| [".macro", ".include"].iter().any(|word| assembly.contains_str(word)));
+        let trusts =
+            |clone: &Version| self.precautions.get(&clone.symbol).is_some_and(|own| own.trusts_mnemonics);
+        compiled.reject_if(Obstacle::AsmMacro.into(), |clone| trusts(clone) && *has_macros);
         match trial::assemble(unit, &listing, &mut compiled) {
             Ok(object) => compiled.judge(&object, &mut reply.diagnostics),
             // The user's own assembly is at fault. The real assembler says so, and we have nothing to add.
-            Err(_) => compiled.clones_mut().for_each(|clone| clone.reject(Reason::DoesNotAssemble)),
+            Err(_) => compiled.reject_if(Reason::DoesNotAssemble, |_| true),
         }
         let mut text = listing.rewrite(&compiled.dispatch_plan())?;
         text.extend(compiled.record(unit.reproducible_name()).assembly());

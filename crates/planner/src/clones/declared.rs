@@ -30,7 +30,7 @@ enum Stub {
 }
 
 pub struct Declared {
-    architecture: Architecture,
+    pub architecture: Architecture,
     /// What the unit's own flags turn on.
     pub baseline: FeatureSet,
     functions: Vec<(Choices, Stub)>,

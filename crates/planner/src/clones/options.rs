@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use primrose_versions::profile::Profile;
-use primrose_versions::target::{Architecture, Target, usual_target};
+use primrose_versions::target::{Architecture, Target};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -18,7 +18,10 @@ pub struct Options {
 
 impl Options {
     pub fn targets_for(&self, architecture: Architecture) -> Result<Vec<Target>> {
-        let list = self.targets.as_deref().unwrap_or(usual_target(architecture));
+        let list = self.targets.as_deref().unwrap_or(match architecture {
+            Architecture::X86_64 => "x86-64-v3",
+            Architecture::AArch64 => "sve",
+        });
         Target::parse_list(architecture, list).context("in --targets")
     }
 }

@@ -177,22 +177,15 @@ impl Planner {
             set.reject(hazard);
         }
         let contracts = function.semantics.contract && FUSING.iter().any(|name| set.baseline.has(name));
-        let must_not_contract = floats.is_some() && !contracts;
-        let must_not_fuse = must_not_contract && !floats.as_ref().is_some_and(FloatUse::fuses);
+        let parallel_regions = self.builtins.parallel_regions(source);
+        let reference = Reference { parallel_regions, floats, contracts, default: None };
         // Some compilers fuse complex products whatever the flags, so the instructions are not even offered.
-        let fusing =
-            FeatureSet::from_options(self.architecture, ONLY_FUSING.into_iter().filter(|_| must_not_fuse));
-        let clones = specify(set, forbidden | fusing);
+        let fusing = ONLY_FUSING.into_iter().filter(|_| reference.must_not_fuse());
+        let clones = specify(set, forbidden | FeatureSet::named(self.architecture, fusing));
         let made = set.versions.iter().enumerate().skip(1).filter(|(_, clone)| clone.is_live());
         self.index.extend(made.map(|(place, clone)| (clone.symbol.clone(), (number, place))));
-        let parallel_regions = self.builtins.parallel_regions(source);
-        set.stage = Stage::Cloned(Box::new(Reference {
-            parallel_regions,
-            floats,
-            contracts,
-            must_not_fuse,
-            default: None,
-        }));
+        let must_not_contract = reference.must_not_contract();
+        set.stage = Stage::Cloned(Box::new(reference));
         let withholds_summaries = had_clones || !clones.is_empty();
         ClonePlan { withholds_summaries, must_not_contract, operations: signature.instructions, clones }
     }
@@ -252,20 +245,14 @@ impl Planner {
     }
 
     /// `definitions` are all the functions that have machine code. `None` if none of them has a version set.
-    pub fn finish(mut self, definitions: FxHashMap<BString, Definition>) -> Option<CompiledUnit> {
-        let (hand_written, callers) = self.declared.finish();
-        self.sets.extend(hand_written);
-        self.sets.retain(|set| definitions.contains_key(set.symbol()));
-        let clones = self.sets.iter_mut().flat_map(VersionSet::clones_mut);
-        clones
-            .filter(|clone| !definitions.contains_key(&clone.symbol))
-            .for_each(|clone| clone.reject(Reason::NoCode));
-        (!self.sets.is_empty()).then_some(CompiledUnit {
-            sets: self.sets,
-            callers,
-            definitions,
-            hint: self.hint,
-        })
+    pub fn finish(self, definitions: FxHashMap<BString, Definition>) -> Option<CompiledUnit> {
+        let Self { mut sets, declared, hint, .. } = self;
+        let (hand_written, callers) = declared.finish();
+        sets.extend(hand_written);
+        sets.retain(|set| definitions.contains_key(set.symbol()));
+        let has_no_code = |clone: &Version| !definitions.contains_key(&clone.symbol);
+        sets.iter_mut().for_each(|set| set.reject_if(&Reason::NoCode, has_no_code));
+        (!sets.is_empty()).then_some(CompiledUnit { sets, callers, definitions, hint })
     }
 }
 

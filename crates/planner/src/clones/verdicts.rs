@@ -25,7 +25,12 @@ pub struct CompiledUnit {
 }
 
 impl CompiledUnit {
-    /// For the host to reject those that it cannot assemble.
+    /// Rejects the live clones that `applies` holds for.
+    pub fn reject_if(&mut self, reason: Reason, applies: impl Fn(&Version) -> bool) {
+        self.sets.iter_mut().for_each(|set| set.reject_if(&reason, &applies));
+    }
+
+    /// Those that the compiler made, live or not.
     pub fn clones_mut(&mut self) -> impl Iterator<Item = &mut Version> {
         self.sets.iter_mut().flat_map(VersionSet::clones_mut)
     }
@@ -44,9 +49,8 @@ impl CompiledUnit {
                 || version.origin == Origin::HandWritten && !version.target.is_default()
         };
         let to_judge = |set: &mut VersionSet| {
-            if matches!(&set.stage, Stage::Cloned(reference) if reference.must_not_fuse) {
-                let fusing = set.clones_mut().filter(|clone| clone.is_live() && fuses(image, clone));
-                fusing.for_each(|clone| clone.reject(Hazard::Fusion));
+            if matches!(&set.stage, Stage::Cloned(reference) if reference.must_not_fuse()) {
+                set.reject_if(&Hazard::Fusion.into(), |clone| fuses(image, clone));
             }
             // Of two with one priority, dispatch picks the first, and the judge takes the last for the better.
             let versions = set.versions.iter_mut().rev().filter(competes);

@@ -43,8 +43,6 @@ pub(super) struct Reference {
     pub floats: Option<FloatUse>,
     /// Whether the default and the clones are all free to fuse.
     pub contracts: bool,
-    /// Whether a fused multiply-add in a clone's machine code would break the promise on float bits.
-    pub must_not_fuse: bool,
     /// The default version in its final form. It has floats if they are checked.
     pub default: Option<(Needs, Option<FloatUse>)>,
 }
@@ -96,8 +94,12 @@ impl VersionSet {
     }
 
     pub fn reject(&mut self, reason: impl Into<Reason>) {
-        let reason = reason.into();
-        self.clones_mut().for_each(|clone| clone.reject(reason.clone()));
+        self.reject_if(&reason.into(), |_| true);
+    }
+
+    pub fn reject_if(&mut self, reason: &Reason, applies: impl Fn(&Version) -> bool) {
+        let losers = self.clones_mut().filter(|clone| clone.is_live() && applies(clone));
+        losers.for_each(|clone| clone.reject(reason.clone()));
     }
 
     pub fn skip(&mut self, reason: Reason) {
@@ -121,6 +123,15 @@ impl VersionSet {
 }
 
 impl Reference {
+    pub fn must_not_contract(&self) -> bool {
+        self.floats.is_some() && !self.contracts
+    }
+
+    /// Whether a fused multiply-add in a clone's machine code would break the promise on float bits.
+    pub fn must_not_fuse(&self) -> bool {
+        self.must_not_contract() && !self.floats.as_ref().is_some_and(FloatUse::fuses)
+    }
+
     /// Why a clone with this final form cannot stand beside the default.
     pub fn objection(&self, needs: &Needs, floats: Option<FloatUse>) -> Option<Reason> {
         let default = self.default.as_ref();

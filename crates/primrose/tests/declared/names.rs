@@ -63,9 +63,10 @@ fn every_processor_that_gcc_dispatches_on_is_known_and_promises_no_more() {
         let on = turned_on(&sandbox, toolchain, Architecture::X86_64, &format!("-m{spelling}")).unwrap();
         for dialect in [Dialect::Features, Dialect::Overload] {
             let target = Target::parse_in(dialect, Architecture::X86_64, &spelling).unwrap();
-            let beyond = (target.features() - on.closure())
-                .iter()
-                .filter(|feature| feature.predefined_macro().is_some());
+            let beyond = (target.features()
+                - on.iter().flat_map(|feature| feature.closure().iter()).collect())
+            .iter()
+            .filter(|feature| feature.predefined_macro().is_some());
             assert_eq!(beyond.collect::<Vec<_>>(), [], "{name}");
         }
     }

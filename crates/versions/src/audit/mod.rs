@@ -10,7 +10,6 @@ mod symbols;
 use primrose_machine::{Function, Image, Stub};
 use rustc_hash::FxHashSet;
 
-use self::survivors::{Survivors, survivors};
 use crate::classes::{Judgement, Reason, VersionSet, judge};
 use crate::record::{self, Verdict};
 
@@ -42,25 +41,23 @@ struct Found {
 /// Every function with versions that is in the file, which has these records.
 pub fn audit(image: &Image, recorded: &[record::Unit]) -> Audit {
     let stubs = image.stubs();
-    let Survivors { present: mut findings, dropped, unrecorded } = survivors(image, &stubs, recorded);
-    findings.extend(unrecorded);
-    findings.extend(judge_others(image, &stubs, recorded));
-    Audit { findings, dropped }
+    let mut audit = survivors::survivors(image, &stubs, recorded);
+    audit.findings.extend(judge_others(image, &stubs, recorded));
+    audit
 }
 
 /// Judges the functions that primrose has not already pruned.
 fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec<Finding> {
-    let architecture = image.architecture();
     let known: FxHashSet<&str> =
         recorded.iter().flat_map(|unit| &unit.functions).map(|found| &*found.symbol).collect();
-    let mut found = symbols::version_sets(image, architecture);
+    let mut found = symbols::version_sets(image);
     let dispatched: FxHashSet<_> = stubs.iter().map(|stub| Some(stub.entry)).collect();
     let has_stub =
         |found: &Found| found.set.candidates.iter().any(|version| dispatched.contains(&version.entry));
     found.retain(|found| found.resolver.is_some() || !(known.contains(&*found.symbol) || has_stub(found)));
     let named: FxHashSet<u64> = found.iter().filter_map(|found| found.resolver).collect();
     let unnamed = image.resolvers().into_iter().filter(|resolver| !named.contains(resolver));
-    found.extend(unnamed.filter_map(|resolver| resolvers::version_set(image, architecture, resolver)));
+    found.extend(unnamed.filter_map(|resolver| resolvers::version_set(image, resolver)));
 
     let (heads, sets): (Vec<_>, Vec<_>) =
         found.into_iter().map(|found| ((found.symbol, found.shared, found.resolver), found.set)).unzip();

@@ -30,14 +30,14 @@ const AARCH64_FEATURES: &str = "rng flagm flagm2 fp16fml dotprod sm4 rdma lse fp
     dpb dpb2 jscvt fcma rcpc rcpc2 frintts - i8mm bf16 - - sve - - - f32mm f64mm sve2 sve2-aes sve2-aes sve2-bitperm \
     sve2-sha3 sve2-sm4 sme memtag memtag - sb predres ssbs ssbs bti - - - wfxt sme-f64f64 sme-i16i64 sme2 rcpc3 mops";
 
-pub(super) fn version_set(image: &Image, architecture: Architecture, address: u64) -> Option<Found> {
+pub(super) fn version_set(image: &Image, address: u64) -> Option<Found> {
     let choices = Some(choices(image, address)).filter(|choices| choices.len() > 1)?;
     let own = image.symbols_at(address).filter(|symbol| symbol.kind == SymbolKind::Indirect);
     let own = own.min_by_key(|symbol| (symbol.name.starts_with(b"__"), symbol.binding, symbol.name.len()));
     let symbol =
         own.map_or_else(|| format!("{address:#x}"), |own| String::from_utf8_lossy(own.name).into_owned());
     let targets: Option<Vec<_>> =
-        choices.iter().map(|choice| target(architecture, choice.tests.as_ref()?)).collect();
+        choices.iter().map(|choice| target(image.architecture(), choice.tests.as_ref()?)).collect();
     let set = match targets {
         Some(targets) => {
             let names =

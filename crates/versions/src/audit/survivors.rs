@@ -8,15 +8,8 @@ use std::collections::BTreeSet;
 use primrose_machine::{Binding, Function, Image, Stub};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Finding;
+use super::{Audit, Finding};
 use crate::record::{self, Verdict};
-
-/// The recorded functions that are there, the number that are not, and the stubs that have no record.
-pub(super) struct Survivors {
-    pub present: Vec<Finding>,
-    pub dropped: usize,
-    pub unrecorded: Vec<Finding>,
-}
 
 fn kept(function: &record::Function) -> impl Iterator<Item = &record::Version> {
     function.versions.iter().filter(|version| version.verdict == Verdict::Keep)
@@ -36,7 +29,8 @@ fn name_at(image: &Image, entry: u64) -> String {
     symbol.map_or_else(|| format!("{entry:#x}"), |symbol| String::from_utf8_lossy(symbol.name).into_owned())
 }
 
-pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -> Survivors {
+/// The recorded functions that are there, and then the stubs that have no record.
+pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -> Audit {
     let (sources, functions): (Vec<_>, Vec<_>) =
         units.iter().flat_map(|unit| unit.functions.iter().map(|function| (&unit.source, function))).unzip();
     let mut pairing = Pairing { image, functions: &functions, stubs: vec![None; functions.len()] };
@@ -53,12 +47,8 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
         let is_alone = kept_bytes(function) == 0 && is_named();
         if stub.is_some() || is_alone && (!function.shared || listed.insert(&function.symbol)) {
             let entries = function.versions.iter().map(|version| entry_of(image, version, stub)).collect();
-            present.push(Finding {
-                function: function.clone(),
-                source: Some(source.clone()),
-                entries,
-                wasted_bytes: 0,
-            });
+            let (function, source) = (function.clone(), Some(source.clone()));
+            present.push(Finding { function, source, entries, wasted_bytes: 0 });
         } else {
             missing.push(function);
         }
@@ -66,8 +56,8 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     // The linker keeps one copy of a shared function, so the others are not missed.
     missing.retain(|function| !function.shared || listed.insert(&function.symbol));
     mark_folded(&mut present);
-    let unrecorded = unrecorded.into_iter().map(|stub| without_record(image, stub)).collect();
-    Survivors { present, dropped: missing.len(), unrecorded }
+    present.extend(unrecorded.into_iter().map(|stub| without_record(image, stub)));
+    Audit { findings: present, dropped: missing.len() }
 }
 
 struct Pairing<'a, 'data> {

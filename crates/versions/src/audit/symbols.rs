@@ -17,17 +17,13 @@ const SPECIFIC_CPUS: &str = "A=generic B=pentium C=pentium_pro D=pentium_mmx E=p
 const LONGEST_NAME: usize = 4;
 
 /// What a suffix stands for, in the words of the attribute.
-#[derive(Clone)]
-enum Suffix {
-    Listed(String),
-    Specific(&'static str),
-}
+type Suffix = (Dialect, String);
 
 /// A large file has few targets, and many versions of each.
-type Targets = FxHashMap<(Dialect, String), Option<Target>>;
+type Targets = FxHashMap<Suffix, Option<Target>>;
 
-pub(super) fn version_sets(image: &Image, architecture: Architecture) -> Vec<Found> {
-    let mut suffixes = FxHashMap::default();
+pub(super) fn version_sets(image: &Image) -> Vec<Found> {
+    let (architecture, mut suffixes) = (image.architecture(), FxHashMap::default());
     let mut groups = FxHashMap::<(u32, &str), Vec<(&Symbol, Suffix)>>::default();
     let functions = || {
         image
@@ -62,7 +58,7 @@ pub(super) fn version_sets(image: &Image, architecture: Architecture) -> Vec<Fou
                 str::from_utf8(symbol.name).ok().and_then(|name| groups.get_mut(&(symbol.unit, name)))
                 && group.iter().all(|(known, _)| known.name != symbol.name && !is_named_default(known))
             {
-                group.push((symbol, Suffix::Listed("default".into())));
+                group.push((symbol, (Dialect::Features, "default".into())));
             }
         }
     }
@@ -102,12 +98,10 @@ fn version_set(
         _ => Origin::HandWritten,
     };
     let mut versions = Vec::new();
-    for (symbol, suffix) in group {
-        let key = match (suffix, origin, architecture) {
-            (Suffix::Specific(cpu), ..) => (Dialect::CpuSpecific, cpu.to_owned()),
-            (Suffix::Listed(list), Origin::HandWritten, Architecture::X86_64) => (Dialect::Overload, list),
-            (Suffix::Listed(list), ..) => (Dialect::Features, list),
-        };
+    let is_overloaded = origin == Origin::HandWritten && architecture == Architecture::X86_64;
+    for (symbol, (dialect, text)) in group {
+        let key =
+            (if is_overloaded && dialect == Dialect::Features { Dialect::Overload } else { dialect }, text);
         let target = targets
             .entry(key)
             .or_insert_with_key(|(dialect, text)| Target::parse_in(*dialect, architecture, text).ok());
@@ -141,8 +135,8 @@ fn read_suffix(architecture: Architecture, suffix: &str) -> Option<Suffix> {
     };
     let mut letters = SPECIFIC_CPUS.split_whitespace().filter_map(|entry| entry.split_once('='));
     let specific = letters.find(|&(letter, _)| letter == suffix && architecture == Architecture::X86_64);
-    (specific.map(|(_, cpu)| Suffix::Specific(cpu)))
-        .or_else(|| listed(suffix).or_else(|| listed(unnumbered?.0)).map(Suffix::Listed))
+    (specific.map(|(_, cpu)| (Dialect::CpuSpecific, cpu.to_owned())))
+        .or_else(|| listed(suffix).or_else(|| listed(unnumbered?.0)).map(|list| (Dialect::Features, list)))
 }
 
 /// Undoes the mangling, which turns every comma, dot, dash and equals sign into an underscore.

@@ -3,7 +3,7 @@
 
 use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
 use super::{Frame, Key, ceiling};
-use crate::target::{Architecture, Feature, FeatureSet, Probe, Target};
+use crate::target::{FeatureSet, Probe, Target};
 
 /// One test of a stub: the text before and after the version's symbol.
 ///
@@ -98,9 +98,7 @@ enum Vectors {
 
 impl Vectors {
     fn of(baseline: FeatureSet) -> Vectors {
-        let has =
-            |name| Feature::named(Architecture::AArch64, name).is_some_and(|found| baseline.contains(found));
-        match (has("sve"), has("fp")) {
+        match (baseline.has("sve"), baseline.has("fp")) {
             (true, _) => Vectors::Scalable,
             (false, true) => Vectors::Fixed,
             (false, false) => Vectors::None,

@@ -62,9 +62,7 @@ pub struct Dispatcher {
     syntax: Syntax,
     /// The routine that all detectors call.
     common: Shared,
-    detectors: Vec<(Target, String)>,
-    /// The text of each detector, by its symbol.
-    texts: BTreeMap<String, String>,
+    detectors: Vec<(Target, Shared)>,
     tests_written: usize,
 }
 
@@ -79,7 +77,6 @@ impl Dispatcher {
                 Architecture::AArch64 => aarch64::common(baseline),
             },
             detectors: Vec::new(),
-            texts: BTreeMap::new(),
             tests_written: 0,
         }
     }
@@ -129,10 +126,13 @@ impl Dispatcher {
 
     /// The lines to put at the end of the unit. There are none if it has no stub.
     pub fn finish(self) -> String {
-        if self.texts.is_empty() {
+        if self.detectors.is_empty() {
             return String::new();
         }
-        let text: String = [self.common.text].into_iter().chain(self.texts.into_values()).collect();
+        // Two targets may have one detector.
+        let texts: BTreeMap<_, _> =
+            self.detectors.into_iter().map(|(_, own)| (own.symbol, own.text)).collect();
+        let text: String = [self.common.text].into_iter().chain(texts.into_values()).collect();
         match self.syntax {
             Syntax::Att => text,
             Syntax::Intel => format!("\t.att_syntax prefix\n{text}\t.intel_syntax noprefix\n"),
@@ -141,15 +141,13 @@ impl Dispatcher {
 
     fn detector(&mut self, target: &Target) -> String {
         let same = |known: &Target| known == target && known.model() == target.model();
-        if let Some((_, symbol)) = self.detectors.iter().find(|(known, _)| same(known)) {
-            return symbol.clone();
+        if let Some((_, detector)) = self.detectors.iter().find(|(known, _)| same(known)) {
+            return detector.symbol.clone();
         }
-        let Shared { symbol, text } = match self.architecture {
+        let detector = match self.architecture {
             Architecture::X86_64 => x86::detector(target, &self.common.symbol),
             Architecture::AArch64 => aarch64::detector(target, &self.common.symbol),
         };
-        self.detectors.push((target.clone(), symbol.clone()));
-        self.texts.insert(symbol.clone(), text);
-        symbol
+        self.detectors.push_mut((target.clone(), detector)).1.symbol.clone()
     }
 }

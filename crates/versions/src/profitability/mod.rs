@@ -49,11 +49,9 @@ impl<'a> Regions<'a> {
             bodies[own].exits +=
                 function.successors(block).filter(|&next| !loops.contains(own, next)).count();
         }
-        loops
-            .loops
-            .values()
-            .filter_map(|inner| inner.parent)
-            .for_each(|outer| bodies[outer].has_inner = true);
+        for outer in loops.loops.values().filter_map(|inner| inner.parent) {
+            bodies[outer].has_inner = true;
+        }
         Self { module, func, function, loops, bodies, outside }
     }
 

@@ -137,14 +137,9 @@ pub struct FeatureSet {
 impl FeatureSet {
     pub const EMPTY: FeatureSet = FeatureSet { high: 0, low: 0 };
 
-    /// What a compiler may use, given all its switches that are on, as `avx2`, `-mavx2` or `+sve`. Those that
-    /// name no feature are passed over.
-    pub fn from_options<'a>(
-        architecture: Architecture,
-        options: impl IntoIterator<Item = &'a str>,
-    ) -> FeatureSet {
-        let bare = |option: &'a str| option.strip_prefix("-m").or(option.strip_prefix('+')).unwrap_or(option);
-        options.into_iter().filter_map(|option| Feature::named(architecture, bare(option))).collect()
+    /// The features with these names. Any other name is passed over.
+    pub fn named<'a>(architecture: Architecture, names: impl IntoIterator<Item = &'a str>) -> FeatureSet {
+        names.into_iter().filter_map(|name| Feature::named(architecture, name)).collect()
     }
 
     pub fn contains(self, feature: Feature) -> bool {
@@ -171,11 +166,6 @@ impl FeatureSet {
     /// The names that turn on those members that can be turned on.
     pub fn options(self) -> impl Iterator<Item = &'static str> {
         self.iter().filter_map(Feature::option)
-    }
-
-    /// The members and all that they imply.
-    pub fn closure(self) -> FeatureSet {
-        self.iter().fold(self, |set, feature| set | feature.closure())
     }
 
     /// The members that no other member implies: the shortest way to name the set.
@@ -218,11 +208,5 @@ impl Sub for FeatureSet {
 impl fmt::Debug for FeatureSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.iter()).finish()
-    }
-}
-
-impl fmt::Display for FeatureSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.iter().map(Feature::name).collect::<Vec<_>>().join(","))
     }
 }

@@ -26,14 +26,6 @@ impl FeatureSet {
     }
 }
 
-/// What to clone for when the user names nothing.
-pub fn usual_target(architecture: Architecture) -> &'static str {
-    match architecture {
-        Architecture::X86_64 => "x86-64-v3",
-        Architecture::AArch64 => "sve",
-    }
-}
-
 /// The target of one version. Two targets are equal when they list the same names, in any order or spelling.
 #[derive(Clone, Debug)]
 pub struct Target {
