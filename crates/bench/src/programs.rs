@@ -38,6 +38,17 @@ fn sqlite() -> Result<PathBuf> {
     })
 }
 
+/// Writes Csmith's program for a seed, and gives the flags that it needs.
+pub fn write_csmith(seed: usize, folder: &Path) -> &'static str {
+    let mut csmith = Command::new("csmith");
+    csmith
+        .current_dir(folder)
+        .words("--max-funcs 6 --output random.c --seed")
+        .arg(seed.to_string())
+        .succeeds();
+    "-w -isystem /usr/include/csmith"
+}
+
 /// Runs `fetch` in a scratch folder unless an earlier run did, and keeps the folder that it names.
 pub fn fetched(name: &str, fetch: impl FnOnce(&Path) -> Result<PathBuf>) -> Result<PathBuf> {
     let sources = external().join("sources");

@@ -156,8 +156,8 @@ void update_vector_modes(function *fn) {
   unsigned i;
   tree variable;
   FOR_EACH_LOCAL_DECL(fn, i, variable)
-  if (VAR_P(variable) && !is_global_var(variable) && VECTOR_TYPE_P(TREE_TYPE(variable)))
-    SET_DECL_MODE(variable, TYPE_MODE(TREE_TYPE(variable)));
+    if (VAR_P(variable) && !is_global_var(variable) && VECTOR_TYPE_P(TREE_TYPE(variable)))
+      SET_DECL_MODE(variable, TYPE_MODE(TREE_TYPE(variable)));
 }
 
 void catch_up(Version *clone, function *fn) {

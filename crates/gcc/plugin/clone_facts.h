@@ -12,8 +12,8 @@ namespace cloning {
 template <typename Visit> void for_each_statement(function *fn, Visit visit) {
   basic_block block;
   FOR_EACH_BB_FN(block, fn)
-  for (gimple_stmt_iterator i = gsi_start_bb(block); !gsi_end_p(i); gsi_next(&i))
-    visit(gsi_stmt(i));
+    for (gimple_stmt_iterator i = gsi_start_bb(block); !gsi_end_p(i); gsi_next(&i))
+      visit(gsi_stmt(i));
 }
 
 // The size of the widest vector in a value of this type.
@@ -100,8 +100,8 @@ inline std::vector<const char *> reserved_registers() {
 inline bool is_resolver(cgraph_node *node) {
   ipa_ref *alias;
   FOR_EACH_ALIAS(node, alias)
-  if (alias->referring->ifunc_resolver)
-    return true;
+    if (alias->referring->ifunc_resolver)
+      return true;
   return false;
 }
 

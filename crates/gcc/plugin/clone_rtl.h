@@ -61,8 +61,8 @@ inline void forget_vector_alignment(rtx_insn *insn) {
   std::vector<rtx *> operands;
   subrtx_ptr_iterator::array_type array;
   FOR_EACH_SUBRTX_PTR(part, array, &PATTERN(insn), NONCONST)
-  if (MEM_P(**part) && known_ge(GET_MODE_SIZE(GET_MODE(**part)), 16) && !is_own_static_data(**part))
-    operands.push_back(*part);
+    if (MEM_P(**part) && known_ge(GET_MODE_SIZE(GET_MODE(**part)), 16) && !is_own_static_data(**part))
+      operands.push_back(*part);
   for (rtx *operand : operands) {
     rtx aligned = *operand, unaligned = *operand = shallow_copy_rtx(aligned);
     set_mem_align(unaligned, BITS_PER_UNIT);

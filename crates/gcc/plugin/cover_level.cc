@@ -89,8 +89,8 @@ void parse_file() {
   gcc_parse_file();
   cgraph_node *node;
   FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node)
-  if (opt_for_fn(node->decl, optimize) && is_in_scope(node->decl))
-    note_calls_in(node->decl);
+    if (opt_for_fn(node->decl, optimize) && is_in_scope(node->decl))
+      note_calls_in(node->decl);
 }
 
 // Fortran derives its own switches from the level, once.

@@ -48,7 +48,7 @@ public:
   Loan() : had_offload_(g->have_offload), offloaded_(vec_safe_length(offload_funcs)) {
     symtab_node *node;
     FOR_EACH_SYMBOL(node)
-    needed_.insert(node);
+      needed_.insert(node);
     for (tree entry = dropped; entry; entry = TREE_CHAIN(entry)) {
       holders_[TREE_PURPOSE(entry)] = TREE_VALUE(entry);
       nested_.emplace(DECL_CONTEXT(TREE_PURPOSE(entry)), TREE_PURPOSE(entry));
@@ -84,8 +84,8 @@ private:
     std::vector<symtab_node *> nodes;
     symtab_node *node;
     FOR_EACH_SYMBOL(node)
-    if (!needed_.count(node))
-      nodes.push_back(node);
+      if (!needed_.count(node))
+        nodes.push_back(node);
     return nodes;
   }
 

@@ -184,7 +184,7 @@ void gather_version_sets(Request &baseline) {
   std::vector<cgraph_node *> nodes;
   cgraph_node *node;
   FOR_EACH_FUNCTION(node)
-  nodes.push_back(node);
+    nodes.push_back(node);
   for (auto oldest = nodes.rbegin(); oldest != nodes.rend(); ++oldest) {
     tree decl = (*oldest)->decl;
     Member member = (*oldest)->thunk || (*oldest)->alias ? Member() : Member::of(decl);

@@ -39,8 +39,7 @@ EdgeTag tag_of(edge way) {
 class Exporter {
 public:
   explicit Exporter(function *fn) : fn_(fn), position_of_(last_basic_block_for_fn(fn)) {
-    for (basic_block block = ENTRY_BLOCK_PTR_FOR_FN(fn); block != EXIT_BLOCK_PTR_FOR_FN(fn);
-         block = block->next_bb) {
+    for (basic_block block = ENTRY_BLOCK_PTR_FOR_FN(fn); block != EXIT_BLOCK_PTR_FOR_FN(fn); block = block->next_bb) {
       position_of_[block->index] = blocks_.size();
       blocks_.push_back(block);
     }
@@ -55,9 +54,7 @@ public:
     out.number(list_length(DECL_ARGUMENTS(decl)));
     for (tree parameter = DECL_ARGUMENTS(decl); parameter; parameter = DECL_CHAIN(parameter))
       out.number(tables_.node(parameter));
-    out.flag(stdarg_p(TREE_TYPE(decl)))
-        .number(tables_.type(TREE_TYPE(DECL_RESULT(decl))))
-        .number(blocks_.size());
+    out.flag(stdarg_p(TREE_TYPE(decl))).number(tables_.type(TREE_TYPE(DECL_RESULT(decl)))).number(blocks_.size());
     for (basic_block block : blocks_)
       write_block(out, block);
     tables_.write_to(out);
@@ -67,14 +64,11 @@ private:
   // In the order of the fields of `primrose_ir::Semantics`.
   static void write_semantics(Request &out) {
     const flt_eval_method precision = targetm.c.excess_precision(EXCESS_PRECISION_TYPE_IMPLICIT);
-    out.flag(!flag_delete_null_pointer_checks)
-        .flag(flag_wrapv_pointer)
-        .flag(cfun->can_throw_non_call_exceptions);
+    out.flag(!flag_delete_null_pointer_checks).flag(flag_wrapv_pointer).flag(cfun->can_throw_non_call_exceptions);
     out.flag(flag_finite_math_only).flag(!flag_signed_zeros).flag(flag_rounding_math);
     out.flag(flag_associative_math || flag_reciprocal_math || flag_unsafe_math_optimizations);
     out.flag(flag_fp_contract_mode == FP_CONTRACT_FAST);
-    out.flag(precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT &&
-             precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT16);
+    out.flag(precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT && precision != FLT_EVAL_METHOD_PROMOTE_TO_FLOAT16);
   }
 
   void write_block(Request &out, basic_block block) {
@@ -124,9 +118,9 @@ private:
       return write_switch(out, as_a<gswitch *>(statement));
     case GIMPLE_COND:
       out.number(branch_tag)
-          .number(tables_.expression(
-              gimple_cond_code(statement), boolean_type_node,
-              {tables_.node(gimple_cond_lhs(statement)), tables_.node(gimple_cond_rhs(statement))}));
+          .number(
+              tables_.expression(gimple_cond_code(statement), boolean_type_node,
+                                 {tables_.node(gimple_cond_lhs(statement)), tables_.node(gimple_cond_rhs(statement))}));
       return;
     case GIMPLE_RETURN:
       return write_optional(out.number(return_tag), gimple_return_retval(as_a<greturn *>(statement)));
@@ -190,9 +184,7 @@ private:
   }
 
   void write_asm(Request &out, gasm *statement) {
-    out.number(asm_tag)
-        .number(tables_.text(gimple_asm_string(statement)))
-        .number(gimple_asm_noutputs(statement));
+    out.number(asm_tag).number(tables_.text(gimple_asm_string(statement))).number(gimple_asm_noutputs(statement));
     for (unsigned i = 0; i < gimple_asm_noutputs(statement); i++)
       out.number(tables_.node(TREE_VALUE(gimple_asm_output_op(statement, i))));
     out.number(gimple_asm_ninputs(statement));

@@ -80,8 +80,8 @@ const std::string &private_name(tree decl) {
 
 void write_table(Request &out, tree decl, bool wanted) {
   const HOST_WIDE_INT size = int_size_in_bytes(TREE_TYPE(decl));
-  wanted = wanted && VAR_P(decl) && TREE_READONLY(decl) && !TREE_THIS_VOLATILE(decl) &&
-           !is_interposable(decl) && !BYTES_BIG_ENDIAN && size > 0 && size <= largest_table;
+  wanted = wanted && VAR_P(decl) && TREE_READONLY(decl) && !TREE_THIS_VOLATILE(decl) && !is_interposable(decl) &&
+           !BYTES_BIG_ENDIAN && size > 0 && size <= largest_table;
   tree value = wanted ? ctor_for_folding(decl) : error_mark_node;
   out.flag(value != error_mark_node);
   if (value == error_mark_node)
@@ -134,10 +134,7 @@ void write_callable(Request &out, tree decl) {
   const int flags = flags_from_decl_or_type(decl);
   const bool chosen_later = DECL_FUNCTION_VERSIONED(decl) || has_attribute(decl, "noipa") ||
                             has_attribute(decl, "ifunc") || has_attribute(decl, "naked");
-  out.text(symbol_of(decl))
-      .flag(chosen_later || is_interposable(decl))
-      .flag(DECL_WEAK(decl))
-      .number(function_tag);
+  out.text(symbol_of(decl)).flag(chosen_later || is_interposable(decl)).flag(DECL_WEAK(decl)).number(function_tag);
   out.number(effects_of(flags)).flag(flags & ECF_NORETURN).flag(flags & ECF_RETURNS_TWICE);
   out.flag(lookup_attribute("returns_nonnull", TYPE_ATTRIBUTES(TREE_TYPE(decl))));
   write_nonnull_arguments(out, TREE_TYPE(decl));
@@ -145,12 +142,10 @@ void write_callable(Request &out, tree decl) {
 
 // A string is known by a hash of its contents. The linker may overlap it with any other.
 void write_literal(Request &out, tree string) {
-  const size_t hash =
-      std::hash<std::string>()({TREE_STRING_POINTER(string), size_t(TREE_STRING_LENGTH(string))});
+  const size_t hash = std::hash<std::string>()({TREE_STRING_POINTER(string), size_t(TREE_STRING_LENGTH(string))});
   char name[32];
   snprintf(name, sizeof name, ".s%zx", hash);
-  const bool interposable = false, weak = false, sized = false, escaped = true, aliased = true,
-             tabled = false;
+  const bool interposable = false, weak = false, sized = false, escaped = true, aliased = true, tabled = false;
   out.text(name).flag(interposable).flag(weak).number(variable_tag);
   out.flag(sized).flag(escaped).flag(aliased).flag(tabled);
 }

@@ -79,8 +79,7 @@ unsigned Tables::source_name(tree decl) {
 }
 
 unsigned Tables::type(tree type) {
-  type =
-      POINTER_TYPE_P(type) && TYPE_PRECISION(type) == POINTER_SIZE ? ptr_type_node : TYPE_MAIN_VARIANT(type);
+  type = POINTER_TYPE_P(type) && TYPE_PRECISION(type) == POINTER_SIZE ? ptr_type_node : TYPE_MAIN_VARIANT(type);
   if (unsigned *known = type_index_.get(type))
     return *known;
   if (VOID_TYPE_P(type)) {
@@ -98,11 +97,7 @@ unsigned Tables::type(tree type) {
   } else if (VECTOR_TYPE_P(type)) {
     const unsigned lane = this->type(VECTOR_BOOLEAN_TYPE_P(type) ? boolean_type_node : TREE_TYPE(type));
     const poly_uint64 lanes = TYPE_VECTOR_SUBPARTS(type);
-    types_.add()
-        .number(vector_tag)
-        .number(lane)
-        .number(constant_lower_bound(lanes))
-        .flag(!lanes.is_constant());
+    types_.add().number(vector_tag).number(lane).number(constant_lower_bound(lanes)).flag(!lanes.is_constant());
   } else {
     types_.add().number(other_tag);
   }
@@ -172,8 +167,7 @@ void Tables::add_node(tree operand) {
     long words[2];
     real_to_target(words, &narrowed, &ieee_double_format);
     nodes_.add().number(real_tag).number(this->type(type));
-    nodes_.items.number(uint32_t(words[FLOAT_WORDS_BIG_ENDIAN]))
-        .number(uint32_t(words[!FLOAT_WORDS_BIG_ENDIAN]));
+    nodes_.items.number(uint32_t(words[FLOAT_WORDS_BIG_ENDIAN])).number(uint32_t(words[!FLOAT_WORDS_BIG_ENDIAN]));
     return;
   }
   case ADDR_EXPR:
@@ -203,9 +197,7 @@ void Tables::add_operation(tree operation) {
   expression(TREE_CODE(operation), TREE_TYPE(operation), operands);
 }
 
-void write_size(Request &out, tree bits) {
-  out.number(bits && tree_fits_uhwi_p(bits) ? tree_to_uhwi(bits) : 0);
-}
+void write_size(Request &out, tree bits) { out.number(bits && tree_fits_uhwi_p(bits) ? tree_to_uhwi(bits) : 0); }
 
 void Tables::add_variable(tree decl) {
   const bool named = DECL_P(decl);
@@ -248,8 +240,7 @@ void Tables::walk_reference(tree part, Reference &parts) {
       index(position, stride, TREE_CODE(position) == INTEGER_CST ? 0 : array_length(part));
       if (parts.exact)
         parts.add(array_ref_low_bound(part), wi::to_offset(stride) * -BITS_PER_UNIT);
-      parts.spelling.insert(
-          0, "[" + (tree_fits_shwi_p(position) ? std::to_string(tree_to_shwi(position)) : "") + "]");
+      parts.spelling.insert(0, "[" + (tree_fits_shwi_p(position) ? std::to_string(tree_to_shwi(position)) : "") + "]");
       break;
     }
     case BIT_FIELD_REF:
@@ -300,9 +291,7 @@ void Tables::add_reference(tree reference, tree address_type) {
       elsewhere && parts.through_pointer ? expression(ADDR_EXPR, ptr_type_node, {}) : node(parts.base);
 
   Request &out = nodes_.add().number(address_type ? address_tag : memory_tag);
-  out.number(type(address_type ? address_type : TREE_TYPE(reference)))
-      .number(base)
-      .flag(parts.through_pointer);
+  out.number(type(address_type ? address_type : TREE_TYPE(reference))).number(base).flag(parts.through_pointer);
   out.integer(parts.exact ? parts.bits.to_shwi() : 0);
   parts.indices.write_to(out);
   if (address_type)

@@ -33,8 +33,8 @@ inline void write_features(Request &request) {
   }
   general_registers_only = TARGET_GENERAL_REGS_ONLY;
 #elif defined(TARGET_SVE)
-#define AARCH64_OPT_EXTENSION(NAME, IDENT, ...)                                                            \
-  if (aarch64_isa_flags & AARCH64_FL_##IDENT)                                                              \
+#define AARCH64_OPT_EXTENSION(NAME, IDENT, ...)                                                                        \
+  if (aarch64_isa_flags & AARCH64_FL_##IDENT)                                                                          \
     on.push_back(NAME);
 #include <config/aarch64/aarch64-option-extensions.def>
   general_registers_only = TARGET_GENERAL_REGS_ONLY;

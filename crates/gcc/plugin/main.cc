@@ -48,8 +48,7 @@ void forget_own_options() {
 int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   using namespace primrose;
   // GCC's own check also compares the configure line, which relocated compilers rewrite.
-  if (strcmp(running->basever, gcc_version.basever) != 0 ||
-      strcmp(running->datestamp, gcc_version.datestamp) != 0)
+  if (strcmp(running->basever, gcc_version.basever) != 0 || strcmp(running->datestamp, gcc_version.datestamp) != 0)
     fatal_error(UNKNOWN_LOCATION,
                 "primrose: the plugin headers are those of GCC %s (%s), but this is GCC %s (%s); "
                 "install the headers of this compiler",

@@ -179,8 +179,6 @@ Reply Request::ask() {
   return reply;
 }
 
-const char *symbol_of(tree decl) {
-  return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
-}
+const char *symbol_of(tree decl) { return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl))); }
 
 } // namespace primrose

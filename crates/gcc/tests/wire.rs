@@ -9,7 +9,7 @@ type Kind = (u8, u8);
 const BEGIN: Kind = (0, 0);
 const END: Kind = (0, 1);
 const SURVEYED: Kind = (0, 3);
-const FAMILY: Kind = (2, 5);
+const VERSION_SET: Kind = (2, 6);
 const FUNCTION: Kind = (3, 1);
 
 fn encoded(value: impl Serialize) -> Vec<u8> {
@@ -66,8 +66,8 @@ fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
 fn a_list_of_clones_is_no_hand_written_version() {
     const CLONES: u32 = 5;
     let members = vec![(CLONES, "default", 0, true, false, true, false)];
-    let family = request(FAMILY, true, ("f", "f", false, true, false, members));
-    assert!(heard(&[begin(), family]).contains("took a list of clones"));
+    let versions = request(VERSION_SET, true, ("f", "f", false, true, false, members));
+    assert!(heard(&[begin(), versions]).contains("mixes"));
 }
 
 /// Whether a function decodes that returns the last of these expressions, given by their operands.

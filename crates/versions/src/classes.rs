@@ -10,7 +10,7 @@ use std::rc::Rc;
 use primrose_machine::{Binding, Comparer, DecodeError, Function, Image, Likeness, Place, Premise};
 use rustc_hash::FxHashMap;
 
-use crate::benefit::{Worth, weigh};
+use crate::benefit::{Benefit, weigh};
 use crate::record::{Sameness, Verdict};
 use crate::target::{FeatureSet, Target};
 
@@ -62,8 +62,8 @@ pub enum Reason {
     MayBeHandWritten,
     #[error("different code with no new instructions, so it may be hand-written")]
     NoNewInstructions,
-    #[error("{0}")]
-    Weighed(String),
+    #[error(transparent)]
+    Weighed(Benefit),
 }
 
 /// The target of a version with the same code.
@@ -216,8 +216,11 @@ impl Judge<'_, '_, '_> {
                 Reason::NoNewInstructions
             }
             (Ok(fallback), Origin::Compiler) => {
-                let Worth { pays, reason } = weigh(&code, fallback, &name(best));
-                return (if pays { Verdict::Keep } else { Verdict::Prune }, Reason::Weighed(reason));
+                let benefit = weigh(&code, fallback, name(best));
+                return (
+                    if benefit.pays() { Verdict::Keep } else { Verdict::Prune },
+                    Reason::Weighed(benefit),
+                );
             }
         };
         (Verdict::Keep, reason)

@@ -9,13 +9,13 @@ mod trial;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
-use primrose_testkit::{Run, Toolchain, linux_system_calls};
+use primrose_testkit::{Toolchain, linux_system_calls};
 use rayon::prelude::*;
 
 use self::trial::{Outcome, Trial};
+use crate::programs::write_csmith;
 use crate::table::Table;
 
 /// Writes the program for a seed into a folder.
@@ -102,17 +102,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
     table.print("Programs built plain, multiversioned with every differing clone kept, and covered");
     ensure!(all_faults == 0, "{all_faults} programs showed a fault");
     Ok(())
-}
-
-/// Writes Csmith's program for a seed, and gives the flags that it needs.
-pub fn write_csmith(seed: usize, folder: &Path) -> &'static str {
-    let mut csmith = Command::new("csmith");
-    csmith
-        .current_dir(folder)
-        .words("--max-funcs 6 --output random.c --seed")
-        .arg(seed.to_string())
-        .succeeds();
-    "-w -isystem /usr/include/csmith"
 }
 
 /// Seeds go round every pair of a compiler and a level.

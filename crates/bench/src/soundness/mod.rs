@@ -1,7 +1,6 @@
 //! Campaigns that look for a false proof: by running programs, and by asking Z3.
 
 mod encode;
-mod memory;
 pub mod runs;
 mod script;
 pub mod z3;

@@ -85,7 +85,7 @@ fn real(name: &str) -> Result<Figures> {
 fn random(seed: u32) -> Result<Figures> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
-    let flags = crate::campaign::write_csmith(seed as usize, folder);
+    let flags = crate::programs::write_csmith(seed as usize, folder);
     let mut compiler = covering(Toolchain::NATIVE[seed as usize % 3], "-O0", folder);
     compiler.current_dir(folder).words(flags).words("random.c -lm").succeeds();
     let ran = Command::new("timeout")

@@ -38,7 +38,7 @@ struct Match {
 }
 
 /// The untested paths that a step would go on with.
-pub struct Prospect {
+pub struct Continuations {
     /// The earliest position at which one of them starts.
     pub oldest: usize,
     /// How many positions have one.
@@ -195,14 +195,14 @@ impl<'a> Ledger<'a> {
         self.roots[vertex].is_some_and(|root| self.prefixes[root].left[ending as usize] > 0)
     }
 
-    pub fn prospect(&mut self, next: Vertex, ending: Ending) -> Option<Prospect> {
-        let mut prospect = None;
+    pub fn continuations(&mut self, next: Vertex, ending: Ending) -> Option<Continuations> {
+        let mut continuations = None;
         for index in self.current_matches() {
             let Match { prefix, start } = self.matches[index];
             if self.step(prefix, next).is_some_and(|longer| self.prefixes[longer].left[ending as usize] > 0) {
-                prospect.get_or_insert(Prospect { oldest: start, starts: 0 }).starts += 1;
+                continuations.get_or_insert(Continuations { oldest: start, starts: 0 }).starts += 1;
             }
         }
-        prospect
+        continuations
     }
 }

@@ -246,16 +246,16 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
         let last = self.last();
         let mut steps = Vec::new();
         for &next in self.task.graph.successors(last) {
-            let prospect = match leg.goal {
-                Goal::Path(ending) => self.ledger.prospect(next, ending),
+            let continuations = match leg.goal {
+                Goal::Path(ending) => self.ledger.continuations(next, ending),
                 Goal::Exit => None,
             };
             let revisits = (leg.visits[next].len() + 1).saturating_sub(PATIENCE);
             let to_new_edge =
                 if self.taken.contains(&(last, next)) { self.to_untaken[next].saturating_add(1) } else { 0 };
             // Finish the path that is furthest on, with as many others as go the same way.
-            let aim = match prospect {
-                Some(prospect) => (prospect.oldest, Reverse(prospect.starts), 0),
+            let aim = match continuations {
+                Some(continuations) => (continuations.oldest, Reverse(continuations.starts), 0),
                 None if leg.distances[next] == FAR => continue,
                 None => (usize::MAX, Reverse(0), leg.distances[next]),
             };

@@ -55,13 +55,35 @@ impl Bar {
     }
 }
 
-pub struct Worth {
-    pub pays: bool,
-    pub reason: String,
+/// How a clone compares with the version that would run in its place. `means` is empty, or says what only the clone uses.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Benefit {
+    #[error("an estimated {speed_up:.2}x as fast as {other}{means}")]
+    Faster { speed_up: f64, other: String, means: String },
+    #[error("does an estimated {:.0}% of its work better than {other}{means}", 100.0 * share)]
+    BetterWork { share: f64, other: String, means: String },
+    #[error("has a loop an estimated {speed_up:.2}x as fast as in {other}{means}")]
+    FasterLoop { speed_up: f64, other: String, means: String },
+    #[error("has {} in wider vectors than {other}{means}", loops(*count))]
+    WiderLoops { count: u64, other: String, means: String },
+    #[error("an estimated {:.0}% faster than {other}, too little for its size", 100.0 * gain)]
+    TooSmall { gain: f64, other: String },
+    #[error("different code, but with its stub no faster than {other}")]
+    None { other: String },
 }
 
-/// Weighs a clone against the version named `fallback_name`, which would run in its place.
-pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Worth {
+impl Benefit {
+    pub fn pays(&self) -> bool {
+        !matches!(self, Self::TooSmall { .. } | Self::None { .. })
+    }
+}
+
+fn loops(count: u64) -> String {
+    if count == 1 { "a loop".to_owned() } else { format!("{count} loops") }
+}
+
+/// Weighs a clone against the version named `other`, which would run in its place.
+pub fn weigh(clone: &Function, fallback: &Function, other: String) -> Benefit {
     let (own_facts, other_facts, bytes) = (clone.facts(), fallback.facts(), clone.bytes());
     let (own_blocks, other_blocks) =
         (Frequencies::new(Graph::new(clone)), Frequencies::new(Graph::new(fallback)));
@@ -88,36 +110,19 @@ pub fn weigh(clone: &Function, fallback: &Function, fallback_name: &str) -> Wort
         loop_saving = own.loops.iter().map(|body| body.share(body.saves)).fold(loop_saving, f64::max);
     }
     let means = means(&own_facts, &other_facts);
-    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
     let is_bloated = bytes > MOST_FREE_GROWTH * fallback.bytes().max(TINY_BYTES);
-    let sign = if is_bloated && gain < TIME_SAVED_IF_BLOATED {
-        None
-    } else if gain >= TIME_SAVED.for_size(bytes) {
-        Some(format!("an estimated {:.2}x as fast as {fallback_name}{means}", 1.0 / (1.0 - gain)))
-    } else if new_work >= NEW_WORK.for_size(bytes) {
-        Some(format!(
-            "does an estimated {} of its work better than {fallback_name}{means}",
-            percent(new_work)
-        ))
-    } else if loop_saving >= SAVED_IN_A_LOOP.for_size(bytes) {
-        Some(format!(
-            "has a loop an estimated {:.2}x as fast as in {fallback_name}{means}",
-            1.0 + loop_saving
-        ))
-    } else if wider_loops > 0 && wider_loops * BYTES_FOR_A_WIDER_LOOP >= bytes {
-        let loops = if wider_loops == 1 { "a loop".to_owned() } else { format!("{wider_loops} loops") };
-        Some(format!("has {loops} in wider vectors than {fallback_name}{means}"))
-    } else {
-        None
-    };
-    let pays = sign.is_some();
-    let reason = sign.unwrap_or_else(|| match gain >= 0.01 {
-        true => {
-            format!("an estimated {} faster than {fallback_name}, too little for its size", percent(gain))
+    if !is_bloated || gain >= TIME_SAVED_IF_BLOATED {
+        if gain >= TIME_SAVED.for_size(bytes) {
+            return Benefit::Faster { speed_up: 1.0 / (1.0 - gain), other, means };
+        } else if new_work >= NEW_WORK.for_size(bytes) {
+            return Benefit::BetterWork { share: new_work, other, means };
+        } else if loop_saving >= SAVED_IN_A_LOOP.for_size(bytes) {
+            return Benefit::FasterLoop { speed_up: 1.0 + loop_saving, other, means };
+        } else if wider_loops > 0 && wider_loops * BYTES_FOR_A_WIDER_LOOP >= bytes {
+            return Benefit::WiderLoops { count: wider_loops, other, means };
         }
-        false => format!("different code, but with its stub no faster than {fallback_name}"),
-    });
-    Worth { pays, reason }
+    }
+    if gain >= 0.01 { Benefit::TooSmall { gain, other } } else { Benefit::None { other } }
 }
 
 /// Where the time of one call goes.

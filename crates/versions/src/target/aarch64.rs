@@ -1,7 +1,7 @@
 //! The features of AArch64, by their names and in their order of priority in the Arm C Language Extensions,
 //! with the hardware capability bits that Linux gives them.
 
-use super::feature::{Probe, Row};
+use super::row::{Probe, Row};
 
 /// `bits` counts through `AT_HWCAP` and on, from 64, through `AT_HWCAP2`.
 const fn row(names: &'static str, predefined: &'static str, bits: &[u8], implies: &'static str) -> Row {

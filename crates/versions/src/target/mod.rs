@@ -4,17 +4,18 @@ mod aarch64;
 mod cpu;
 mod feature;
 mod parse;
+mod row;
 mod x86;
 
 use std::cmp::{Ordering, Reverse};
 use std::fmt;
 
 pub use cpu::Model;
-pub(crate) use feature::{CpuidWord, Probe};
 pub use feature::{Feature, FeatureSet};
 pub(crate) use parse::vocabulary;
 pub use parse::{Dialect, TargetError};
 pub use primrose_base::Architecture;
+pub(crate) use row::{CpuidWord, Probe};
 
 impl FeatureSet {
     /// What every CPU of the architecture has.

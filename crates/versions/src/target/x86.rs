@@ -2,7 +2,7 @@
 //!
 //! From `mmx` to `avx512f`, those that GCC ranks stand in GCC's order.
 
-use super::feature::{CpuidWord, Probe, Row};
+use super::row::{CpuidWord, Probe, Row};
 
 const fn word(leaf: u32, subleaf: u32, register: &'static str) -> CpuidWord {
     CpuidWord { leaf, subleaf, register }

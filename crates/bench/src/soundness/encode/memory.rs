@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use primrose_ir::{Access, Base, EntityRef, Place, Symbol};
 use primrose_ranges::Assumptions;
 
-use super::encode::Encoder;
-use super::script::Term;
+use super::Encoder;
+use crate::soundness::script::Term;
 
 pub const BYTES: &str = "(Array (_ BitVec 64) (_ BitVec 8))";
 

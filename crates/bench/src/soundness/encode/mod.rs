@@ -3,13 +3,15 @@
 //! Every way from the entry to the run's start is encoded, with each loop cut at its header, where its phis and
 //! the memory that it writes become unknown. The run's own blocks follow, once for each time that it passes them.
 
+mod memory;
+
 use std::collections::{BTreeSet, HashMap};
 
 use primrose_ir::graph::{Dominators, Loops};
 use primrose_ir::*;
 use primrose_ranges::{Assumptions, Query};
 
-use super::memory::{BYTES, Memory, Region};
+use self::memory::{BYTES, Memory, Region};
 use super::script::{Script, Term};
 
 pub struct Encoder<'a> {
