@@ -27,6 +27,8 @@ struct Version {
   // Set while a clone skips the passes that its original had been through.
   bool catching_up;
   bool is_early;
+  // It goes through the early unroller and the passes that tidy up after that once more.
+  bool replays, is_replaying;
   bool has_scalar_loops;
   bool shows_final_form;
   bool forgets_alignment;
@@ -70,18 +72,26 @@ void set_quiet(bool quiet) {
   warn_psabi = !quiet && noted_abi;
 }
 
-// The current function's optimisation options, with those in the reply turned off.
+// Reads `options::Optimisation`, and gives the current function's optimisation options with those changes.
 tree read_optimization(Reply &reply) {
   cl_optimization saved;
   cl_optimization_save(&saved, &global_options, &global_options_set);
+  if (reply.flag())
+    optimize = reply.number();
   for (uint64_t left = reply.number(); left > 0; left--) {
-    size_t option = find_opt(reply.text().c_str(), CL_COMMON);
+    const size_t option = find_opt(reply.text().c_str(), CL_COMMON);
+    const std::string text = reply.text();
     gcc_assert(option < cl_options_count);
-    void *variable = option_flag_var(option, &global_options);
-    if (cl_options[option].var_type == CLVC_STRING)
+    void *variable = option_flag_var(option, &global_options), *is_set = option_flag_var(option, &global_options_set);
+    const bool is_text = cl_options[option].var_type == CLVC_STRING, yields_to_user = reply.flag();
+    if (yields_to_user && (is_text ? !!*static_cast<const char **>(is_set) : !!*static_cast<int *>(is_set)))
+      continue;
+    if (is_text)
       *static_cast<const char **>(variable) = nullptr;
+    else if (cl_options[option].var_type == CLVC_ENUM)
+      opt_enum_arg_to_value(option, text.c_str(), static_cast<int *>(variable), CL_COMMON);
     else
-      *static_cast<int *>(variable) = 0;
+      *static_cast<int *>(variable) = atoi(text.c_str());
   }
   tree changed = build_optimization_node(&global_options, &global_options_set);
   cl_optimization_restore(&global_options, &global_options_set, &saved);
@@ -167,7 +177,9 @@ void catch_up(Version *clone, function *fn) {
 
 unsigned fork_early(function *fn) {
   if (Version *clone = version_of(fn->decl)) {
-    catch_up(clone, fn);
+    clone->is_replaying = !clone->is_early;
+    if (clone->is_early)
+      catch_up(clone, fn);
     keep_rows_rolled();
   } else if (has_nested_loops()) {
     Request request = show(OfClone::nest);
@@ -186,7 +198,7 @@ void make_clones(function *fn) {
   Reply reply = show(OfClone::select).flag(is_early).ask();
   if (reply.flag())
     withhold_summaries(fn->decl);
-  const bool has_scalar_loops = reply.flag();
+  const bool has_scalar_loops = reply.flag(), replays = reply.flag();
   const uint64_t count = reply.number();
   if (count == 0)
     return;
@@ -197,6 +209,7 @@ void make_clones(function *fn) {
   for (cgraph_node *copy : copies) {
     Version &version = versions[DECL_UID(copy->decl)];
     version.is_early = is_early;
+    version.replays = replays;
     version.has_scalar_loops = has_scalar_loops;
     make_clone(copy, node, version, reply);
     withhold_summaries(copy->decl);
@@ -300,8 +313,12 @@ void override_gate(void *gate, void *) {
   Version *version = version_of(current_function_decl);
   if (!version || !version->catching_up)
     return;
-  if (version->is_early && strcmp(current_pass->name, "primrose_fork_early") == 0)
+  if ((version->is_early || version->replays) && strcmp(current_pass->name, "primrose_fork_early") == 0)
     return;
+  for (const char *repeatable :
+       {"cunrolli", "forwprop", "fre", "dse", "dce", "cselim", "copyprop", "phiopt", "sra", "ccp", "lim"})
+    if (version->is_replaying && strcmp(current_pass->name, repeatable) == 0)
+      return;
   // A copy has no points-to sets, and has call graph edges again.
   for (const char *needed :
        {"*all_optimizations", "*remove_cgraph_callee_edges", "alias", "primrose_fork", "primrose_fork_unoptimised"})

@@ -124,7 +124,8 @@ inline void write_facts(Request &request, function *fn) {
     write_assembly(request, statement);
   request.number(optimize_debug ? 0 : optimize).flag(optimize_size);
   request.flag(optimize_function_for_size_p(fn));
-  request.flag(flag_tree_loop_vectorize && flag_vect_cost_model != VECT_COST_MODEL_VERY_CHEAP);
+  request.flag(flag_tree_loop_vectorize).flag(flag_vect_cost_model == VECT_COST_MODEL_VERY_CHEAP);
+  request.flag(global_options_set.x_flag_vect_cost_model);
 }
 
 } // namespace cloning

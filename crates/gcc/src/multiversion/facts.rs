@@ -36,7 +36,10 @@ pub struct Facts<'a> {
     level: u32,
     for_size: bool,
     is_cold: bool,
-    pub vectorises_freely: bool,
+    vectorises_loops: bool,
+    /// It vectorises no loop that needs a remainder or a check.
+    has_cheapest_cost_model: bool,
+    has_own_cost_model: bool,
 }
 
 /// GCC's names for the registers with which it aligns the stack on x86-64, whether or not they are reserved.
@@ -49,7 +52,7 @@ pub const BUILTINS: Builtins = Builtins {
 };
 
 impl Facts<'_> {
-    pub fn neutral(&self, unit: &Unit, architecture: Architecture) -> clones::Facts {
+    pub fn neutral(&self, unit: &Unit, architecture: Architecture, keeps_level: bool) -> clones::Facts {
         let vector_length = unit.options.iter().rfind(|word| word.starts_with(b"-msve-vector-bits="));
         clones::Facts {
             symbol: self.symbol.clone(),
@@ -57,7 +60,8 @@ impl Facts<'_> {
             baseline: self.switches.baseline(architecture),
             forbidden: self.switches.forbidden(architecture, unit),
             obstacles: self.obstacles(unit),
-            hint: self.hint(unit.compiler_version),
+            omits_loop_passes: self.level == 2 && !self.for_size,
+            hint: self.hint(keeps_level),
             widest_vector_passed: self.widest_vector_passed,
             reserves_realigning_register: REALIGNING_REGISTERS
                 .iter()
@@ -95,13 +99,19 @@ impl Facts<'_> {
         all.filter_map(|(holds, obstacle)| holds.then_some(obstacle)).collect()
     }
 
-    fn hint(&self, version: u32) -> Option<Hint> {
+    pub fn vectorises_freely(&self) -> bool {
+        self.vectorises_loops && !self.has_cheapest_cost_model
+    }
+
+    fn hint(&self, keeps_level: bool) -> Option<Hint> {
         Some(match self {
             Self { level: 0, .. } => Hint::NoVectoriser { levels: "-O0 or -Og" },
             Self { for_size: true, .. } => Hint::NoVectoriser { levels: "-Os or -Oz" },
-            Self { vectorises_freely: true, .. } => return None,
+            _ if self.vectorises_freely() => return None,
             Self { level: 1, .. } => Hint::NoVectoriser { levels: "-O1" },
-            Self { level: 2, .. } => Hint::CheapVectoriser { compiler: "GCC", version },
+            Self { level: 2, vectorises_loops: true, has_own_cost_model: false, .. } => {
+                return keeps_level.then_some(Hint::LevelKept);
+            }
             Self { .. } => Hint::TurnedOff { flags: "-ftree-vectorize -fvect-cost-model=dynamic" },
         })
     }

@@ -95,12 +95,12 @@ impl Service {
             (Request::Nest(body, facts), Some(planner)) => {
                 let count = planner.most_clones(&facts.symbol, &facts.obstacles(unit));
                 let gains =
-                    count > 0 && facts.vectorises_freely && !headers(&body, steering::rows).is_empty();
+                    count > 0 && facts.vectorises_freely() && !headers(&body, steering::rows).is_empty();
                 reply.write(&if gains { count } else { 0 })
             }
             (Request::Describe(facts), Some(planner)) => {
                 let architecture = planner.architecture;
-                let neutral = facts.neutral(unit, architecture);
+                let neutral = facts.neutral(unit, architecture, planner.keeps_level);
                 let clones = planner.describe(&neutral);
                 for clone in clones.iter_mut().filter(|_| !facts.assembly.is_empty()) {
                     match precautions(architecture, &facts.assembly, neutral.growth(&clone.target)) {
@@ -114,7 +114,7 @@ impl Service {
                 let copies = analyse(planner, &body, notes, |planner, notes, module, func| {
                     let source = Regions::new(module, func);
                     let plan = planner.select(body.symbol(), &source, !is_early, notes);
-                    Copies::new(unit, planner.architecture, plan, &source, &self.precautions)
+                    Copies::new(planner.architecture, plan, &source, &self.precautions)
                 });
                 reply.write(&copies.unwrap_or_default())
             }

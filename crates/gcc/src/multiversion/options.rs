@@ -8,10 +8,24 @@ use serde::Serialize;
 
 use super::inline_assembly::Precautions;
 use crate::features;
-use crate::unit::Unit;
 
 /// A function with fewer operations keeps its vectorised remainder loops, which short arrays need.
 const SMALL_KERNEL: u32 = 120;
+
+/// What `-O3` adds to `-O2` from the loop optimiser on, but for path splitting, which only costs bytes.
+const LOOP_PASSES: [(&str, &str); 11] = [
+    ("fvect-cost-model=", "dynamic"),
+    ("fgcse-after-reload", "1"),
+    ("floop-interchange", "1"),
+    ("floop-unroll-and-jam", "1"),
+    ("fpeel-loops", "1"),
+    ("fpredictive-commoning", "1"),
+    ("fsplit-loops", "1"),
+    ("ftree-loop-distribution", "1"),
+    ("funroll-completely-grow-size", "1"),
+    ("funswitch-loops", "1"),
+    ("fversion-loops-for-strides", "1"),
+];
 
 /// A [`ClonePlan`], as `plugin/clone.cc` reads it.
 #[derive(Default, Serialize)]
@@ -19,6 +33,8 @@ pub struct Copies {
     withholds_summaries: bool,
     /// Whether we must see the clones before the loop vectoriser.
     has_scalar_loops: bool,
+    /// Whether the clones go through the early unroller again, at their own level.
+    replays: bool,
     clones: Vec<Settings>,
 }
 
@@ -27,15 +43,28 @@ struct Settings {
     symbol: BString,
     /// The argument of a `target` attribute.
     attribute: String,
-    /// Without their first dash.
-    options_off: Vec<&'static str>,
+    optimisation: Optimisation,
     forgets_alignment: bool,
     precautions: Precautions,
 }
 
+#[derive(Serialize)]
+struct Optimisation {
+    level: Option<u32>,
+    changes: Vec<Change>,
+}
+
+#[derive(Serialize)]
+struct Change {
+    /// Without its first dash.
+    option: &'static str,
+    value: &'static str,
+    /// It is not made if the user gave the option.
+    yields_to_user: bool,
+}
+
 impl Copies {
     pub fn new(
-        unit: &Unit,
         architecture: Architecture,
         plan: ClonePlan,
         source: &Regions,
@@ -44,19 +73,20 @@ impl Copies {
         let settings = |clone: &CloneSpec| Settings {
             symbol: clone.symbol.clone(),
             attribute: features::attribute(architecture, &clone.features.options().collect::<Vec<_>>()),
-            options_off: options_off(unit, architecture, &plan),
+            optimisation: optimisation(architecture, &plan),
             forgets_alignment: clone.forgets_alignment,
             precautions: precautions.get(&clone.symbol).cloned().unwrap_or_default(),
         };
         Self {
             withholds_summaries: plan.withholds_summaries,
             has_scalar_loops: !plan.clones.is_empty() && !source.scalar_loops().is_empty(),
+            replays: plan.raises_level && !plan.clones.is_empty() && source.has_short_inner_loop(),
             clones: plan.clones.iter().map(settings).collect(),
         }
     }
 }
 
-fn options_off(unit: &Unit, architecture: Architecture, plan: &ClonePlan) -> Vec<&'static str> {
+fn optimisation(architecture: Architecture, plan: &ClonePlan) -> Optimisation {
     let economies = [
         ("-param=vect-epilogues-nomask=", plan.operations >= SMALL_KERNEL),
         // Loops are still aligned.
@@ -65,12 +95,12 @@ fn options_off(unit: &Unit, architecture: Architecture, plan: &ClonePlan) -> Vec
         // Every x86 CPU with a newer feature runs out of order, so scheduling would only cost compile time.
         ("fschedule-insns2", architecture == Architecture::X86_64),
     ];
-    let users = || unit.options.iter().filter_map(|word| word.strip_prefix(b"-"));
-    let is_users = |name: &str| users().any(|word| word.starts_with(name.as_bytes()));
-    let economies = economies.into_iter().filter(|&(name, applies)| applies && !is_users(name));
+    let economies = economies.into_iter().filter_map(|(option, applies)| applies.then_some((option, "0")));
+    let wished = economies.chain(LOOP_PASSES.into_iter().filter(|_| plan.raises_level));
     // What a clone outlined would be nobody's version, and would stay if the clone went.
-    let off = ["fipa-ra", "ftree-parallelize-loops="].into_iter();
-    off.chain(plan.must_not_contract.then_some("ffp-contract="))
-        .chain(economies.map(|(name, _)| name))
-        .collect()
+    let needed = [("fipa-ra", "0"), ("ftree-parallelize-loops=", "0")].into_iter();
+    let needed = needed.chain(plan.must_not_contract.then_some(("ffp-contract=", "off")));
+    let change = |yields_to_user| move |(option, value)| Change { option, value, yields_to_user };
+    let changes = needed.map(change(false)).chain(wished.map(change(true))).collect();
+    Optimisation { level: plan.raises_level.then_some(3), changes }
 }

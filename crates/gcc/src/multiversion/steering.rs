@@ -5,13 +5,11 @@
 use primrose_ir::graph::Loop;
 use primrose_ir::{Access, Base, BinaryOp, Block, Op, Place, UnaryOp, Value};
 use primrose_ranges::{Options, Unit};
-use primrose_versions::profitability::Regions;
+use primrose_versions::profitability::{MOST_UNROLLED, Regions};
 use rustc_hash::FxHashSet;
 
 /// A row fills at least one wide vector.
 const SHORTEST_ROW_BITS: u128 = 256;
-/// No compiler unrolls a loop with more iterations completely.
-const LONGEST_ROW: u128 = 17;
 const MOST_VECTORS_UNROLLED: u128 = 4;
 /// How deep an address's arithmetic is followed.
 const MAX_DEPTH: u32 = 12;
@@ -27,7 +25,7 @@ pub fn rows(regions: &Regions) -> Vec<Block> {
         row_lane_bits(regions, own, body).is_some_and(|lane_bits| {
             let fills_a_vector = |repeats| (repeats + 1) * u128::from(lane_bits) >= SHORTEST_ROW_BITS;
             let repeats = query.trip_bound(regions.loops[own].header);
-            repeats.is_some_and(|repeats| repeats <= LONGEST_ROW && fills_a_vector(repeats))
+            repeats.is_some_and(|repeats| repeats <= MOST_UNROLLED && fills_a_vector(repeats))
         })
     })
 }
@@ -46,7 +44,7 @@ pub fn finished_loops(regions: &Regions) -> Vec<Block> {
     regions.headers(|own, body| match body.iter().any(is_vector) {
         true => query
             .trip_bound(regions.loops[own].header)
-            .is_some_and(|repeats| (MOST_VECTORS_UNROLLED..=LONGEST_ROW).contains(&repeats)),
+            .is_some_and(|repeats| (MOST_VECTORS_UNROLLED..=MOST_UNROLLED).contains(&repeats)),
         false => !regions.positions(body).is_disjoint(&vectorised),
     })
 }

@@ -22,6 +22,8 @@ pub struct Facts {
     pub forbidden: FeatureSet,
     /// All that hold whatever the target. The first that counts is the one recorded.
     pub obstacles: Vec<Obstacle>,
+    /// Its flags optimise for speed, but leave out the loop passes that cost bytes, as `-O2` does.
+    pub omits_loop_passes: bool,
     pub hint: Option<Hint>,
     /// In bytes, over its own arguments and result and those of its calls.
     pub widest_vector_passed: u64,

@@ -13,6 +13,8 @@ pub struct Options {
     /// As the user wrote the list. `None` is the architecture's usual target.
     pub targets: Option<String>,
     pub relaxed_float: bool,
+    /// Clones get no optimisation that the default version lacks.
+    pub keep_level: bool,
     pub selection: Selection,
 }
 

@@ -33,6 +33,8 @@ pub struct ClonePlan {
     pub withholds_summaries: bool,
     /// Whether the clones must be compiled with no contraction of multiply and add.
     pub must_not_contract: bool,
+    /// Whether they get the loop passes that the function's own level leaves out.
+    pub raises_level: bool,
     /// The function's size.
     pub operations: u32,
     pub clones: Vec<CloneSpec>,
@@ -72,6 +74,7 @@ pub struct Planner {
     builtins: Builtins,
     targets: Vec<Target>,
     relaxed_float: bool,
+    pub keeps_level: bool,
     selector: Selector,
     sets: Vec<VersionSet>,
     /// The set of each version that is being compiled, and its place there.
@@ -88,6 +91,7 @@ impl Planner {
             builtins,
             targets: options.map_or(Ok(Vec::new()), |options| options.targets_for(architecture))?,
             relaxed_float: options.is_some_and(|options| options.relaxed_float),
+            keeps_level: options.is_none_or(|options| options.keep_level),
             selector: Selector::load(options.map_or(&Selection::Estimated, |options| &options.selection))?,
             sets: Vec::new(),
             index: FxHashMap::default(),
@@ -112,7 +116,9 @@ impl Planner {
         }
         let default =
             Version::new(Target::default_for(self.architecture), facts.symbol.clone(), Origin::Compiler);
-        let stage = Stage::Described { forbidden: facts.forbidden, is_declared, hint: facts.hint };
+        let raises_level = facts.omits_loop_passes && !self.keeps_level;
+        let stage =
+            Stage::Described { forbidden: facts.forbidden, is_declared, raises_level, hint: facts.hint };
         let mut set = VersionSet::new(default, facts.location, facts.baseline, stage);
         let stopped = facts.obstacles.iter().copied().find(|obstacle| obstacle.stops(is_declared));
         for target in targets {
@@ -146,7 +152,7 @@ impl Planner {
     ) -> ClonePlan {
         let Some(&(number, _)) = self.index.get(symbol) else { return ClonePlan::default() };
         let (set, Regions { module, function, .. }) = (&mut self.sets[number], source);
-        let Stage::Described { forbidden, is_declared, hint } = set.stage else {
+        let Stage::Described { forbidden, is_declared, raises_level, hint } = set.stage else {
             return ClonePlan::default();
         };
         self.hint = self.hint.or(hint.filter(|_| source.has_loop()));
@@ -155,7 +161,7 @@ impl Planner {
         if self.selector.apply(set, fingerprint) {
             set.note("has changed since it was profiled, so estimates pick its clones", notes);
         }
-        if is_estimable && !is_declared {
+        if is_estimable && !is_declared && !(raises_level && source.has_short_inner_loop()) {
             start_estimates(set, source);
         }
         let licence = match (self.relaxed_float, is_declared) {
@@ -187,7 +193,13 @@ impl Planner {
         let must_not_contract = reference.must_not_contract();
         set.stage = Stage::Cloned(Box::new(reference));
         let withholds_summaries = had_clones || !clones.is_empty();
-        ClonePlan { withholds_summaries, must_not_contract, operations: signature.instructions, clones }
+        ClonePlan {
+            withholds_summaries,
+            must_not_contract,
+            raises_level,
+            operations: signature.instructions,
+            clones,
+        }
     }
 
     /// Takes in what the optimiser has made of a version. [`Planner::next`] then says whether to go on with it.

@@ -113,10 +113,10 @@ impl Obstacle {
 /// What to tell a user whose flags keep loops from gaining.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Hint {
-    #[error("nothing is vectorised at {levels}; build with -O3")]
+    #[error("nothing is vectorised at {levels}; build with -O2 or -O3")]
     NoVectoriser { levels: &'static str },
-    #[error("{compiler} {version} hardly vectorises at -O2; build with -O3")]
-    CheapVectoriser { compiler: &'static str, version: u32 },
+    #[error("-O2 hardly vectorises, and --keep-level holds the clones to it")]
+    LevelKept,
     #[error("the flags turn vectorising off; add {flags}")]
     TurnedOff { flags: &'static str },
 }

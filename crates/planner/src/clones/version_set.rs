@@ -28,6 +28,7 @@ pub(super) enum Stage {
     Described {
         forbidden: FeatureSet,
         is_declared: bool,
+        raises_level: bool,
         hint: Option<Hint>,
     },
     Cloned(Box<Reference>),

@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Let clones fuse and reassociate floats as far as your flags allow, so that results may differ by CPU
     #[arg(long)]
     relaxed_float: bool,
+    /// Compile clones at your own level: at -O2 they otherwise get the loop optimisations of -O3
+    #[arg(long)]
+    keep_level: bool,
     /// Clone only what this profile shows to matter, and keep the versions that it measured to be faster
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
@@ -32,13 +35,15 @@ pub struct Arguments {
     call: CompilerCall,
 }
 
-pub fn run(Arguments { targets, relaxed_float, profile, keep_all, call }: Arguments) -> Result<ExitCode> {
+pub fn run(
+    Arguments { targets, relaxed_float, keep_level, profile, keep_all, call }: Arguments,
+) -> Result<ExitCode> {
     call.launch(|| {
         let selection = match &profile {
             Some(path) => Selection::profiled(path)?,
             None if keep_all => Selection::All,
             None => Selection::Estimated,
         };
-        Ok(Job::Multiversion(Options { targets, relaxed_float, selection }))
+        Ok(Job::Multiversion(Options { targets, relaxed_float, keep_level, selection }))
     })
 }

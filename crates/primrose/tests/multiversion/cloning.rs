@@ -169,10 +169,14 @@ fn callers_assume_nothing_of_what_one_version_reads() {
 
 #[test]
 fn a_low_optimisation_level_is_named() {
-    for (flags, hint) in
-        [("-O2", "GCC 12 hardly vectorises at -O2; build with -O3"), ("-O0", "-O0"), ("-Os", "-Os")]
-    {
-        let (sandbox, report) = compiled(KERNELS, "", Toolchain::Gcc12, flags);
+    for (options, flags, hint) in [
+        ("--keep-level", "-O2", "--keep-level holds the clones"),
+        ("", "-O2 -fno-tree-vectorize", "turn vectorising off"),
+        ("", "-O2 -fvect-cost-model=very-cheap", "turn vectorising off"),
+        ("", "-O0", "-O0"),
+        ("", "-Os", "-Os"),
+    ] {
+        let (sandbox, report) = compiled(KERNELS, options, Toolchain::Gcc12, flags);
         report.assert_prunes("scale", "");
         assert!(sandbox.primrose("clones unit.o").succeeds().contains(hint), "{flags}");
     }

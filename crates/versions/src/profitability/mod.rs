@@ -7,9 +7,13 @@ mod scalar_loops;
 use cranelift_entity::SecondaryMap;
 use primrose_ir::graph::{Dominators, Loop, Loops};
 use primrose_ir::{Block, Func, Function, Module, Op, Signature, Value};
+use primrose_ranges::{Options, Unit};
 use rustc_hash::FxHashSet;
 
 pub use self::estimate::{Estimate, Shortfall};
+
+/// No compiler unrolls a loop with more iterations completely.
+pub const MOST_UNROLLED: u128 = 17;
 
 /// A line and a column. The file is left out, since each body numbers its files in its own way.
 pub type Position = (u32, u32);
@@ -57,6 +61,14 @@ impl<'a> Regions<'a> {
 
     pub fn has_loop(&self) -> bool {
         !self.loops.loops.is_empty()
+    }
+
+    /// Whether an inner loop runs so few times that it could be unrolled completely.
+    pub fn has_short_inner_loop(&self) -> bool {
+        let ranges = Unit::new(self.module, Options::default());
+        let mut query = ranges.query(self.func);
+        let inner = self.loops.loops.values().filter(|own| own.is_innermost && own.parent.is_some());
+        inner.filter_map(|own| query.trip_bound(own.header)).any(|repeats| repeats <= MOST_UNROLLED)
     }
 
     pub fn signature(&self) -> Signature {
