@@ -15,7 +15,13 @@ pub fn primrose() -> PathBuf {
 
 /// The source of `sqlite`, or of a Debian package such as `zlib`, `lua5.4` or `tree`. Treat it as read-only.
 pub fn source(package: &str) -> Result<PathBuf> {
-    if package == "sqlite" { sqlite() } else { debian_source(package) }
+    match package {
+        "sqlite" => sqlite(),
+        "gsl-headers" => gsl_headers(),
+        "libvpx-vp8" => libvpx_vp8(),
+        "dav1d-setup" => dav1d_setup(),
+        _ => debian_source(package),
+    }
 }
 
 fn debian_source(package: &str) -> Result<PathBuf> {
@@ -35,6 +41,53 @@ fn sqlite() -> Result<PathBuf> {
         fs::write(scratch.join("Cargo.toml"), manifest)?;
         Command::new("cargo").current_dir(scratch).arg("vendor").succeeds();
         Ok(scratch.join("vendor/libsqlite3-sys/sqlite3"))
+    })
+}
+
+/// GSL's public headers in one folder `gsl`, as its own build gathers them.
+fn gsl_headers() -> Result<PathBuf> {
+    let source = debian_source("gsl")?;
+    fetched("gsl-headers", |scratch| {
+        let gather = "mkdir -p include/gsl && cp \"$0\"/gsl_*.h \"$0\"/*/gsl_*.h include/gsl";
+        Command::new("sh").current_dir(scratch).args(["-c", gather]).arg(source).succeeds();
+        Ok(scratch.join("include"))
+    })
+}
+
+/// libvpx, configured for VP8 in portable C, with only the C files that its own build would then compile.
+fn libvpx_vp8() -> Result<PathBuf> {
+    let source = debian_source("libvpx")?;
+    fetched("libvpx-vp8", |scratch| {
+        let configure = r#"cp -a "$0" tree; cd tree
+            ./configure --target=generic-gnu --disable-vp9 --disable-multithread --disable-postproc \
+                --disable-examples --disable-tools --disable-docs --disable-unit-tests --disable-webm-io \
+                --disable-libyuv --disable-dependency-tracking
+            make target=libs libvpx_srcs.txt vpx_version.h vp8_rtcd.h vpx_dsp_rtcd.h vpx_scale_rtcd.h
+            find * -name '*.c' -o -name '*.cc' | grep -vxFf libvpx_srcs.txt | xargs rm"#;
+        Command::new("sh").current_dir(scratch).args(["-ec", configure]).arg(source).succeeds();
+        Ok(scratch.join("tree"))
+    })
+}
+
+/// dav1d's generated headers and its templates' instances, for 8-bit video in portable C, and two clips to decode.
+fn dav1d_setup() -> Result<PathBuf> {
+    let source = debian_source("dav1d")?;
+    fetched("dav1d-setup", |scratch| {
+        let set_up = r#"meson setup build "$0" -Dbitdepths=8 -Denable_asm=false -Denable_tools=false -Denable_tests=false
+            ninja -C build include/vcs_version.h
+            for template in "$0"/src/*_tmpl.c; do
+                name=$(basename "$template" _tmpl.c)
+                printf '#define BITDEPTH 8\n#include "src/%s_tmpl.c"\n' $name > build/${name}_8bit.c
+            done
+            gcc -O2 "$1" -o clip
+            for seed in 0 1; do
+                ./clip raw 100 $seed > raw
+                aomenc --quiet --ivf --i420 -w 352 -h 288 --passes=1 --cpu-used=5 --end-usage=q --cq-level=28 \
+                    -o build/clip$seed.ivf raw
+            done"#;
+        let clip = root().join("crates/bench/workloads/clip.c");
+        Command::new("sh").current_dir(scratch).args(["-ec", set_up]).args([source, clip]).succeeds();
+        Ok(scratch.join("build"))
     })
 }
 

@@ -79,6 +79,34 @@ static inline unsigned char *make_text(size_t size) {
   return text;
 }
 
+/* Interleaved channels of smooth shapes, with edges between tiles and a little grain. */
+static inline unsigned char *make_picture(int width, int height, int channels) {
+  unsigned char *picture = malloc((size_t)width * height * channels), *sample = picture;
+  int phase = next_random() % 512;
+  for (int y = 0; y < height; y++)
+    for (int x = 0; x < width; x++)
+      for (int channel = 0; channel < channels; channel++) {
+        int tile = (x + y / 3) / 56 * 7 + (y + x / 5) / 40 * 13;
+        int wave = (phase + (x * x + y * y) / 700 + (x + 2 * y) * (channel + 1) / 8) % 256;
+        *sample++ = abs(wave - 128) + tile * (37 + 11 * channel) % 120 + next_random() % 6;
+      }
+  return picture;
+}
+
+/* Frame NUMBER, in 4:2:0 planes, of a camera that pans by fractions of a pixel over SCENE, which is a
+   picture of three channels and twice the width and height. */
+static inline void film(const unsigned char *scene, int width, int height, long number,
+                        unsigned char *const planes[3], const int strides[3]) {
+  int pan = labs(number % 100 - 50), left = 7 * pan / 4, part = 7 * pan % 4;
+  for (int plane = 0; plane < 3; plane++)
+    for (int y = 0, step = plane ? 2 : 1; y < height / step; y++) {
+      const unsigned char *from = scene + ((y * step + pan) * 2 * width + left) * 3 + plane;
+      unsigned char *row = planes[plane] + y * strides[plane];
+      for (int x = 0; x < width / step; x++, from += 3 * step)
+        row[x] = (from[0] * (4 - part) + from[3] * part) / 4;
+    }
+}
+
 static unsigned char encoded[1 << 23];
 static size_t encoded_size;
 

@@ -1,0 +1,1 @@
+/* CBLAS needs none of the settings. */
