@@ -265,10 +265,11 @@ impl Seeds {
         let object = self.sandbox.read("output");
         for unit in record::read(&Image::parse(&object)?)? {
             let payload = postcard::to_stdvec(&unit)?;
-            let length = (payload.len() as u32).to_le_bytes();
-            let whole = [&[records::VERBATIM], records::HEADER, &length, &payload].concat();
             self.add(Target::Records, [&object, &payload]);
-            self.add(Target::Records, [&object, &payload, &whole]);
+            for assembly in [unit.assembly(), fs::read(case("clones/cases/format1.s"))?] {
+                let verbatim = [vec![records::VERBATIM], records::assembled(&assembly)].concat();
+                self.add(Target::Records, [&object, &payload, &verbatim]);
+            }
         }
         Ok(())
     }

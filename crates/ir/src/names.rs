@@ -1,6 +1,9 @@
 //! A function's names, from the linker's down to the bare one that a call has.
 
 mod itanium;
+mod patterns;
+
+pub use patterns::Patterns;
 
 /// With its parameters, if it has them, as `c++filt` prints it. A symbol stays as it is if it is not mangled, or its
 /// name is too long.

@@ -38,12 +38,14 @@ pub fn profile(workload: &[OsString], rounds: Option<u16>) -> Result<(Profile, u
     for round in 1.. {
         let first = measure(workload, DEFAULT, &mut symboliser)?;
         if let Some(path) = symboliser.stripped.as_deref().map(Path::display) {
-            bail!("{path} is stripped, so its functions cannot be found; profile it before stripping");
+            bail!(
+                "{path} is stripped of its symbols or debugging sections, so its functions cannot be found; profile it before stripping"
+            );
         }
         ensure!(
             !symboliser.functions.is_empty(),
             "the workload spent no time in a program optimised through `primrose multiversion`; \
-             build it that way, and give it at least a few milliseconds of work"
+             build it that way, with records, do not strip it, and give it at least a few milliseconds of work"
         );
         let enough = (ENOUGH_MILLISECONDS / first.total).ceil() as usize;
         let rounds = rounds.map_or(enough.clamp(*ROUNDS.start(), *ROUNDS.end()), usize::from);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use nix::unistd::Pid;
-use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 use primrose_machine::Image;
 use primrose_versions::profile::Clones;
 use primrose_versions::record::{self, Verdict};
@@ -93,7 +93,7 @@ fn read_code(
 ) -> Option<Code> {
     let bytes = fs::read(path).ok()?;
     let file = object::File::parse(&*bytes).ok()?;
-    file.section_by_name(record::SECTION)?;
+    file.sections().find(|section| section.name().is_ok_and(record::is_section))?;
     let units = record::read(&Image::parse(&bytes).ok()?).ok()?;
     let mut owners = FxHashMap::default();
     for recorded in units.iter().flat_map(|unit| &unit.functions) {
@@ -113,7 +113,7 @@ fn read_code(
             }
         }
     }
-    if file.symbol_table().is_none() {
+    if file.symbol_table().is_none() || units.iter().all(|unit| unit.is_abridged) {
         stripped.get_or_insert_with(|| path.to_owned());
     }
     let locate = |symbol: object::Symbol| {

@@ -3,7 +3,6 @@
 
 pub mod clones;
 pub mod paths;
-mod patterns;
 pub mod ranges;
 mod source_text;
 pub mod terminal;

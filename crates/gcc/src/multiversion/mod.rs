@@ -60,6 +60,7 @@ pub struct Steerable {
 pub struct Service {
     /// Present if there are targets for this machine and ABI.
     planner: Option<Planner>,
+    omits_records: bool,
     faults: FxHashSet<Location>,
     /// For each clone with inline assembly.
     precautions: FxHashMap<BString, Precautions>,
@@ -73,7 +74,8 @@ impl Service {
     pub fn new(unit: &Unit, options: Option<&Options>) -> Result<Self> {
         let planner =
             unit.target_architecture().map(|architecture| Planner::new(architecture, options, BUILTINS));
-        Ok(Self { planner: planner.transpose()?, ..Self::default() })
+        let omits_records = options.is_some_and(|options| options.omits_records);
+        Ok(Self { planner: planner.transpose()?, omits_records, ..Self::default() })
     }
 
     pub fn declare(&mut self, request: declared::Request, reply: &mut Reply) -> Result<()> {
@@ -164,7 +166,9 @@ impl Service {
             Err(_) => compiled.reject_if(Reason::DoesNotAssemble, |_| true),
         }
         let mut text = listing.rewrite(&compiled.dispatch_plan())?;
-        text.extend(compiled.record(unit.reproducible_name()).assembly());
+        if !self.omits_records {
+            text.extend(compiled.record(unit.reproducible_name()).assembly());
+        }
         Ok(text.into())
     }
 }

@@ -16,6 +16,11 @@ pub struct Options {
     /// Clones get no optimisation that the default version lacks.
     pub keep_level: bool,
     pub selection: Selection,
+    /// Patterns of the functions whose clones need not pay for themselves.
+    pub forced: Vec<String>,
+    /// Patterns of the functions that get no clone, whatever else asks for one.
+    pub forbidden: Vec<String>,
+    pub omits_records: bool,
 }
 
 impl Options {

@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::declared::Declared;
 use super::facts::{Builtins, Definition, Facts};
 use super::needs::Needs;
-use super::options::{Options, Selection};
+use super::options::Options;
 use super::reason::{Hint, Obstacle, Reason};
 use super::selection::Selector;
 use super::verdicts::CompiledUnit;
@@ -92,7 +92,7 @@ impl Planner {
             targets: options.map_or(Ok(Vec::new()), |options| options.targets_for(architecture))?,
             relaxed_float: options.is_some_and(|options| options.relaxed_float),
             keeps_level: options.is_none_or(|options| options.keep_level),
-            selector: Selector::load(options.map_or(&Selection::Estimated, |options| &options.selection))?,
+            selector: Selector::load(options.unwrap_or(&Options::default()))?,
             sets: Vec::new(),
             index: FxHashMap::default(),
             hint: None,
@@ -103,6 +103,7 @@ impl Planner {
     pub fn most_clones(&self, symbol: &BString, obstacles: &[Obstacle]) -> usize {
         let declared = self.declared.targets_of(symbol);
         let stops = |obstacle: &Obstacle| obstacle.rules_out_gain() || obstacle.stops(declared.is_some());
+        let obstacles = self.selector.obstacles(symbol, obstacles);
         if obstacles.iter().any(stops) { 0 } else { declared.unwrap_or(&self.targets).len() }
     }
 
@@ -120,7 +121,8 @@ impl Planner {
         let stage =
             Stage::Described { forbidden: facts.forbidden, is_declared, raises_level, hint: facts.hint };
         let mut set = VersionSet::new(default, facts.location, facts.baseline, stage);
-        let stopped = facts.obstacles.iter().copied().find(|obstacle| obstacle.stops(is_declared));
+        let obstacles = self.selector.obstacles(&facts.symbol, &facts.obstacles);
+        let stopped = obstacles.iter().copied().find(|obstacle| obstacle.stops(is_declared));
         for target in targets {
             let symbol = [&facts.symbol, target.suffix().as_bytes()].concat();
             let mut clone = Version::new(target.clone(), symbol.into(), Origin::Compiler);
@@ -134,7 +136,7 @@ impl Planner {
         if let Some(obstacle) = stopped {
             set.skip(obstacle.into());
         }
-        if !is_declared && facts.obstacles.iter().any(|obstacle| obstacle.rules_out_gain()) {
+        if !is_declared && obstacles.iter().any(|obstacle| obstacle.rules_out_gain()) {
             self.hint = self.hint.or(facts.hint);
         }
         self.index.insert(facts.symbol.clone(), (self.sets.len(), 0));

@@ -4,6 +4,7 @@ use primrose_versions::classes;
 use primrose_versions::float::Hazard;
 use primrose_versions::profile::Evidence;
 use primrose_versions::profitability::Shortfall;
+use primrose_versions::record::Basis;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Reason {
@@ -15,6 +16,8 @@ pub enum Reason {
     AllForbidden(String),
     #[error("--keep-all keeps each clone whose code differs")]
     KeepAll,
+    #[error("--clone asks for it")]
+    Forced,
     #[error(transparent)]
     Profile(Evidence),
     #[error(transparent)]
@@ -43,9 +46,21 @@ pub enum Reason {
     Code(classes::Reason),
 }
 
+impl Reason {
+    pub(super) fn basis(&self) -> Basis {
+        match self {
+            Self::Unprofitable(_) | Self::Code(classes::Reason::Weighed(_)) => Basis::Estimate,
+            Self::Float(_) | Self::FloatsUnseen => Basis::FloatBits,
+            _ => Basis::Fact,
+        }
+    }
+}
+
 /// Something in a function or its flags that would make a clone wrong, unwelcome or futile.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Obstacle {
+    #[error("--no-clone names it")]
+    Forbidden,
     #[error("it is an interrupt handler, or saves every register as one does")]
     Interrupt,
     #[error("it is naked")]

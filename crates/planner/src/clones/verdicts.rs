@@ -77,13 +77,14 @@ impl CompiledUnit {
         let function = |set: &VersionSet| record::Function {
             symbol: set.symbol().to_string(),
             shared: !self.definitions[set.symbol()].group.is_empty(),
+            loop_line: None,
             skipped: if let Stage::Skipped(reason) = &set.stage { Some(reason.to_string()) } else { None },
             fingerprint: set.fingerprint,
             versions: set.versions.iter().map(|version| self.record_version(version)).collect(),
         };
         let hint = self.hint.filter(|_| !self.sets.iter().any(VersionSet::has_live));
         let functions = self.sets.iter().map(function).collect();
-        record::Unit { source, hint: hint.map(|hint| hint.to_string()), functions }
+        record::Unit { source, hint: hint.map(|hint| hint.to_string()), functions, is_abridged: false }
     }
 
     fn record_version(&self, version: &Version) -> record::Version {
@@ -100,6 +101,7 @@ impl CompiledUnit {
             target: version.target.spelling().to_owned(),
             symbol: version.symbol.to_string(),
             verdict,
+            basis: reason.map(Reason::basis).unwrap_or_default(),
             same_as: version.same_as(),
             reason: reason.map(Reason::to_string).unwrap_or_default(),
             bytes: version.bytes,

@@ -31,19 +31,45 @@ pub struct Arguments {
     /// Keep every clone whose code differs, so that `primrose profile` can measure them all
     #[arg(long, conflicts_with = "profile")]
     keep_all: bool,
+    /// Keep the clones of the functions that match, whatever they cost; they must still be safe, and compute the same bits
+    #[arg(long, value_name = "PATTERN")]
+    clone: Vec<String>,
+    /// Make no clone of the functions that match, whatever else asks for one
+    #[arg(long, value_name = "PATTERN")]
+    no_clone: Vec<String>,
+    /// Store no verdicts in the objects; `primrose clones` then gives no reasons, and `primrose profile` cannot work
+    #[arg(long)]
+    no_records: bool,
     #[command(flatten)]
     call: CompilerCall,
 }
 
-pub fn run(
-    Arguments { targets, relaxed_float, keep_level, profile, keep_all, call }: Arguments,
-) -> Result<ExitCode> {
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments {
+        targets,
+        relaxed_float,
+        keep_level,
+        profile,
+        keep_all,
+        clone,
+        no_clone,
+        no_records,
+        call,
+    } = arguments;
     call.launch(|| {
         let selection = match &profile {
             Some(path) => Selection::profiled(path)?,
             None if keep_all => Selection::All,
             None => Selection::Estimated,
         };
-        Ok(Job::Multiversion(Options { targets, relaxed_float, keep_level, selection }))
+        Ok(Job::Multiversion(Options {
+            targets,
+            relaxed_float,
+            keep_level,
+            selection,
+            forced: clone,
+            forbidden: no_clone,
+            omits_records: no_records,
+        }))
     })
 }

@@ -93,10 +93,15 @@ fn the_verdict_is_that_of_the_copy_that_the_linker_took() {
 fn records_survive_eu_strip_and_clones_show_without_them() {
     let sandbox = compiled(Toolchain::Gcc12);
     let script = "gcc -shared kernels.o -o whole.so; eu-strip -f rpm.debug -o rpm.so whole.so
-        objcopy -R .primrose.clones whole.so bare.so; strip bare.so -o least.so; readelf -n whole.so";
+        objcopy -R .primrose.clones -R .debug.primrose whole.so bare.so; strip bare.so -o least.so; readelf -n whole.so";
     sandbox.shell(script).succeeds_silently();
     let text = |file| sandbox.primrose("clones").arg(file).succeeds_silently();
-    assert_eq!(text("rpm.so"), text("whole.so"));
+    let kept_clones = |file| {
+        let text = sandbox.primrose("clones --kept").arg(file).succeeds_silently();
+        text.split_once("\n\n").unwrap().0.to_owned()
+    };
+    assert_eq!(kept_clones("rpm.so"), kept_clones("whole.so"));
+    assert!(text("rpm.so").contains("note: stripping") && !text("whole.so").contains("note: stripping"));
     for file in ["bare.so", "least.so"] {
         assert_eq!(kept(&sandbox, file), "replaced twin unused used");
         assert_eq!(text(file).matches("its record has been stripped").count(), 4);
@@ -104,29 +109,4 @@ fn records_survive_eu_strip_and_clones_show_without_them() {
     let sizes = |file| report(&sandbox, file)["functions"][0]["versions"][0]["bytes"].take();
     assert_eq!(sizes("least.so"), sizes("bare.so"), "a clone is no part of its default");
     assert!(text("rpm.debug").contains("only the debugging information"));
-}
-
-#[test]
-fn records_that_are_no_notes_are_read_beside_those_that_are() {
-    let sandbox = compiled(Toolchain::Gcc12);
-    sandbox.write(
-        "old.c",
-        KERNELS.replace("KERNEL(", "KERNEL(old_").replace("old_name", "name").replace("idle", "old"),
-    );
-    let assembly = sandbox.primrose("multiversion --keep-all gcc -O3 -S old.c -o -").succeeds();
-    let (code, note) = assembly.split_once("%note\n").unwrap();
-    sandbox.write("old.s", format!("{code}%progbits\n.ascii \"{}", &note[note.find("PRIMCLN").unwrap()..]));
-    for linker in ["bfd", "gold", "lld", "mold"] {
-        sandbox
-            .command("gcc")
-            .words(&format!("-shared -fuse-ld={linker} old.s kernels.o"))
-            .succeeds_silently();
-        let functions = report(&sandbox, "a.out")["functions"].take();
-        let recorded = functions.as_array().unwrap().iter().filter(|function| function["audited"] == false);
-        assert_eq!(
-            recorded.filter(|function| function["versions"][1]["verdict"] == "keep").count(),
-            8,
-            "{linker}"
-        );
-    }
 }

@@ -1,6 +1,7 @@
 //! `primrose clones`, on the output of plain compilers and of primrose itself.
 
 mod audit;
+mod controls;
 mod files;
 mod linking;
 mod records;

@@ -4,6 +4,7 @@ mod assumptions;
 mod cloning;
 mod compiles;
 mod floats;
+mod forcing;
 mod launcher;
 mod linking;
 mod profiles;

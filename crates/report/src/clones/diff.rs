@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
+use primrose_ir::names::Patterns;
 use primrose_machine::{Function, Image, Line, listing};
 use primrose_versions::record::Verdict;
 use similar::Algorithm;
 
 use super::{Entry, Report, print};
-use crate::patterns::Patterns;
 use crate::wording::column_width;
 
 const WIDEST_COLUMN: usize = 64;
@@ -24,7 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub fn write(out: &mut impl Write, files: &[PathBuf], name: &str, between: Option<&[String]>) -> Result<()> {
     let (patterns, mut is_shown) = (Patterns::from_iter([name]), false);
     Report::read(files, |image, entry| {
-        let is_named = patterns.match_function(&entry.name, &entry.finding.function.symbol);
+        let is_named = entry.matches(&patterns);
         is_shown |= is_named;
         if is_named { write_one(out, image, entry, between) } else { Ok(()) }
     })?;

@@ -3,15 +3,16 @@
 pub mod diff;
 mod files;
 pub mod print;
+pub mod require;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use primrose_ir::demangle;
+use primrose_ir::names::Patterns;
 use primrose_machine::{FileError, Image};
 use primrose_versions::audit::{Audit, Finding, audit};
-use primrose_versions::record::{self, Verdict};
+use primrose_versions::record::{self, Basis, Verdict};
 use serde::Serialize;
 
 #[derive(Default)]
@@ -19,6 +20,10 @@ pub struct Report {
     pub entries: Vec<Entry>,
     pub hints: BTreeSet<String>,
     pub totals: Totals,
+    /// The recorded functions that the linker left out.
+    pub dropped: Vec<record::Function>,
+    /// Whether `strip` has taken the verdicts on functions that keep no clone.
+    pub is_abridged: bool,
     /// The files that have no code to judge.
     pub unread: Vec<(String, FileError)>,
 }
@@ -33,7 +38,11 @@ pub struct Entry {
 
 impl Entry {
     fn keeps_a_clone(&self) -> bool {
-        self.finding.function.versions.iter().any(|version| version.verdict == Verdict::Keep)
+        self.finding.function.keeps_a_clone()
+    }
+
+    fn matches(&self, patterns: &Patterns) -> bool {
+        patterns.matches(&self.name) || patterns.match_symbol(&self.finding.function.symbol)
     }
 }
 
@@ -47,6 +56,8 @@ pub struct Totals {
     /// The clones that a build removed, or that an audit found redundant.
     pub pruned: usize,
     pub pruned_bytes: u64,
+    /// Those of them that were pruned to keep the bits of floats.
+    pub pruned_for_floats: usize,
     /// Those of them that are still in the files, and their bytes with those of resolvers that would go too.
     pub redundant: usize,
     pub redundant_bytes: u64,
@@ -71,11 +82,13 @@ impl Report {
                 let units = record::read(image).with_context(|| format!("cannot read {file}"))?;
                 report.hints.extend(units.iter().filter_map(|unit| unit.hint.clone()));
                 let Audit { mut findings, dropped } = audit(image, &units);
-                report.totals.dropped += dropped;
+                report.totals.dropped += dropped.len();
+                report.dropped.extend(dropped);
+                report.is_abridged |= findings.iter().any(|one| one.source.as_deref() == Some(""))
+                    && units.iter().any(|unit| unit.is_abridged);
                 findings.retain(|one| !one.function.shared || shared.insert(one.function.symbol.clone()));
                 for finding in findings {
-                    let entry =
-                        Entry { file: file.to_owned(), name: demangle(&finding.function.symbol), finding };
+                    let entry = Entry { file: file.to_owned(), name: finding.function.name(), finding };
                     visit(image, &entry)?;
                     report.add(entry);
                 }
@@ -83,6 +96,27 @@ impl Report {
             })?;
         }
         Ok(report)
+    }
+
+    /// Leaves only the functions that match any of `patterns`, in the totals too. No pattern leaves them all.
+    pub fn select(&mut self, patterns: &[String]) {
+        if patterns.is_empty() {
+            return;
+        }
+        let patterns = Patterns::from_iter(patterns);
+        self.dropped.retain(|function| patterns.match_symbol(&function.symbol));
+        self.totals = Totals { dropped: self.dropped.len(), ..Totals::default() };
+        let entries = std::mem::take(&mut self.entries);
+        entries.into_iter().filter(|entry| entry.matches(&patterns)).for_each(|entry| self.add(entry));
+    }
+
+    /// Leaves only the kept clones and their defaults. The totals stay.
+    pub fn hide_pruned(&mut self) {
+        self.entries.retain(Entry::keeps_a_clone);
+        for Entry { finding: Finding { function, entries, .. }, .. } in &mut self.entries {
+            let versions = function.versions.drain(..).zip(entries.drain(..));
+            (function.versions, *entries) = versions.filter(|(own, _)| own.verdict != Verdict::Prune).unzip();
+        }
     }
 
     fn add(&mut self, entry: Entry) {
@@ -97,6 +131,7 @@ impl Report {
                 Verdict::Prune => (&mut totals.pruned, &mut totals.pruned_bytes),
             };
             (*count, *bytes) = (*count + 1, bytes.saturating_add(version.bytes));
+            totals.pruned_for_floats += usize::from(version.basis == Basis::FloatBits);
             totals.redundant += usize::from(version.verdict == Verdict::Prune && finding.source.is_none());
         }
         self.entries.push(entry);

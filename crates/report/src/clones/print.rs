@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anstyle::Style;
-use primrose_versions::record::{self, Sameness, Verdict};
+use primrose_versions::record::{self, Basis, Sameness, Verdict};
 use serde::Serialize;
 use serde_json::json;
 
@@ -21,6 +21,7 @@ struct JsonReport<'a> {
     format: u32,
     functions: Vec<JsonFunction<'a>>,
     totals: &'a Totals,
+    stripped: bool,
     hints: &'a BTreeSet<String>,
     unread: Vec<serde_json::Value>,
 }
@@ -29,6 +30,8 @@ struct JsonReport<'a> {
 struct JsonFunction<'a> {
     name: &'a str,
     symbol: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loop_line: Option<u32>,
     file: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<&'a str>,
@@ -48,6 +51,8 @@ struct JsonVersion<'a> {
     sameness: Option<Sameness>,
     #[serde(skip_serializing_if = "str::is_empty")]
     reason: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    profile_might_overturn: bool,
     bytes: u64,
     symbol: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,7 +60,7 @@ struct JsonVersion<'a> {
 }
 
 pub fn text(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let Report { entries, hints, totals, unread } = report;
+    let Report { entries, hints, totals, unread, is_abridged, .. } = report;
     let has_several_files = entries.iter().any(|entry| entry.file != entries[0].file);
     for entries in entries.chunk_by(|one, next| one.file == next.file) {
         if has_several_files {
@@ -76,6 +81,9 @@ pub fn text(out: &mut impl Write, report: &Report) -> io::Result<()> {
             "note: the linker left out {functions} that primrose compiled, or took another definition"
         )?;
     }
+    if *is_abridged {
+        writeln!(out, "note: stripping has removed the verdicts on functions that keep no clone")?;
+    }
     for (file, reason) in unread {
         writeln!(out, "note: {file} is not judged: {reason}")?;
     }
@@ -89,6 +97,10 @@ fn write_totals(out: &mut impl Write, totals: &Totals) -> io::Result<()> {
     if totals.pruned > totals.redundant || totals.redundant == 0 {
         writeln!(out, "pruned: {}, {} bytes", counted(&totals.pruned, "clone"), totals.pruned_bytes)?;
     }
+    if totals.pruned_for_floats > 0 {
+        let clones = counted(&totals.pruned_for_floats, "clone");
+        writeln!(out, "--relaxed-float would add up to {clones}, whose results may differ by CPU")?;
+    }
     if totals.redundant > 0 {
         let clones = counted(&totals.redundant, "redundant clone");
         writeln!(out, "still in the code: {clones}; pruning would save {} bytes", totals.redundant_bytes)?;
@@ -96,18 +108,21 @@ fn write_totals(out: &mut impl Write, totals: &Totals) -> io::Result<()> {
     Ok(())
 }
 
-pub fn json(out: &mut impl Write, Report { entries, hints, totals, unread }: &Report) -> io::Result<()> {
+pub fn json(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let &Report { ref entries, ref hints, ref totals, ref unread, is_abridged: stripped, .. } = report;
     let functions = entries.iter().map(|Entry { file, name, finding }| JsonFunction {
         name,
         symbol: &finding.function.symbol,
+        loop_line: finding.function.loop_line,
         file,
-        source: finding.source.as_deref(),
+        source: finding.source.as_deref().filter(|source| !source.is_empty()),
         audited: finding.source.is_none(),
         not_cloned: finding.function.skipped.as_deref(),
         versions: finding.function.versions.iter().map(json_version).collect(),
     });
     let unread = unread.iter().map(|(file, why)| json!({"file": file, "reason": why.to_string()})).collect();
-    let report = JsonReport { format: FORMAT, functions: functions.collect(), totals, hints, unread };
+    let report =
+        JsonReport { format: FORMAT, functions: functions.collect(), totals, stripped, hints, unread };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
 }
@@ -119,10 +134,15 @@ fn json_version(version: &record::Version) -> JsonVersion<'_> {
         same_as: version.same_as.as_ref().map(|(target, _)| target.as_str()),
         sameness: version.same_as.as_ref().map(|&(_, sameness)| sameness),
         reason: &version.reason,
+        profile_might_overturn: version.basis == Basis::Estimate,
         bytes: version.bytes,
         symbol: &version.symbol,
         signature: version.signature.as_deref(),
     }
+}
+
+pub(super) fn explanation(record::Version { reason, basis, .. }: &record::Version) -> String {
+    format!("{reason}{}", if *basis == Basis::Estimate { " (a profile might overturn this)" } else { "" })
 }
 
 pub(super) fn write_function(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
@@ -136,7 +156,8 @@ pub(super) fn write_function(out: &mut impl Write, entry: &Entry) -> io::Result<
         writeln!(out, "    not cloned: {reason}")?;
     }
     let width = column_width(function.versions.iter().map(|version| &version.target), WIDEST_TARGET);
-    for record::Version { target, verdict, reason, bytes, .. } in &function.versions {
+    for version @ record::Version { target, verdict, bytes, .. } in &function.versions {
+        let reason = explanation(version);
         let verdict = match verdict {
             Verdict::Default => "",
             Verdict::Keep => "keep",

@@ -3,12 +3,12 @@
 mod findings;
 pub mod print;
 
+use primrose_ir::names::Patterns;
 use primrose_ir::{Func, Module, demangle};
 use primrose_ranges::{Options, Unit};
 use rayon::prelude::*;
 
 pub use self::findings::Findings;
-use crate::patterns::Patterns;
 
 /// Those of `funcs` that one of the `patterns` names, or all if there is none, in the source's order.
 pub fn examine(

@@ -16,13 +16,13 @@ use crate::record::{self, Verdict};
 pub struct Audit {
     /// The recorded functions first.
     pub findings: Vec<Finding>,
-    /// How many recorded functions the linker left out, or replaced with another definition.
-    pub dropped: usize,
+    /// The recorded functions that the linker left out, or replaced with another definition.
+    pub dropped: Vec<record::Function>,
 }
 
 pub struct Finding {
     pub function: record::Function,
-    /// Its source file, if a build recorded that.
+    /// Its source file, if a build recorded the function. It is empty in a stripped file.
     pub source: Option<String>,
     /// Where each version's code is.
     pub entries: Vec<Option<u64>>,
@@ -71,7 +71,7 @@ fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec
             same_as: reason.as_ref().and_then(Reason::same_as),
             reason: reason.map(|reason| reason.to_string()).unwrap_or_default(),
             bytes,
-            signature: None,
+            ..record::Version::default()
         });
         let versions: Vec<_> = versions.collect();
         let pruned = versions.iter().filter(|version| version.verdict == Verdict::Prune);
@@ -82,7 +82,7 @@ fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec
                 + resolver.map_or(0, |code| code.bytes()),
             source: None,
             entries: set.candidates.iter().map(|candidate| candidate.entry).collect(),
-            function: record::Function { symbol, shared, skipped: None, fingerprint: None, versions },
+            function: record::Function { symbol, shared, versions, ..record::Function::default() },
         }
     });
     findings.collect()

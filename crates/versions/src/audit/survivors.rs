@@ -11,13 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Audit, Finding};
 use crate::record::{self, Verdict};
 
-fn kept(function: &record::Function) -> impl Iterator<Item = &record::Version> {
-    function.versions.iter().filter(|version| version.verdict == Verdict::Keep)
-}
-
-/// Its clones that were compiled with it. A hand-written version may be in another unit.
-fn kept_bytes(function: &record::Function) -> u64 {
-    kept(function).fold(0, |sum, version| sum.saturating_add(version.bytes))
+/// How far the size of a clone can move after it is judged, as its jumps and padding do.
+fn drift(function: &record::Function) -> u64 {
+    let is_partly_elsewhere = function.kept().any(|version| version.bytes == 0);
+    if is_partly_elsewhere { u64::MAX } else { 16 + function.kept_bytes() / 16 }
 }
 
 fn bytes_at(image: &Image, entry: u64) -> u64 {
@@ -43,8 +40,11 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     let mut listed: FxHashSet<_> = shared.map(|(function, _)| &function.symbol).collect();
     let (mut present, mut missing) = (Vec::new(), Vec::new());
     for ((&function, source), &stub) in functions.iter().zip(sources).zip(&pairing.stubs) {
-        let is_named = || !has_local_symbols || image.symbol_named(function.symbol.as_bytes()).is_some();
-        let is_alone = kept_bytes(function) == 0 && is_named();
+        let is_named = || !has_local_symbols || image.symbol_named(function.parent().as_bytes()).is_some();
+        let is_alone = function.kept_bytes() == 0 && is_named();
+        // A loop's test lies within its parent, so it is there if its clone is.
+        let has_symbol = |clone: &record::Version| image.symbol_named(clone.symbol.as_bytes()).is_some();
+        let is_alone = is_alone || function.loop_line.is_some() && function.kept().any(has_symbol);
         if stub.is_some() || is_alone && (!function.shared || listed.insert(&function.symbol)) {
             let entries = function.versions.iter().map(|version| entry_of(image, version, stub)).collect();
             let (function, source) = (function.clone(), Some(source.clone()));
@@ -57,7 +57,7 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     missing.retain(|function| !function.shared || listed.insert(&function.symbol));
     mark_folded(&mut present);
     present.extend(unrecorded.into_iter().map(|stub| without_record(image, stub)));
-    Audit { findings: present, dropped: missing.len() }
+    Audit { findings: present, dropped: missing.into_iter().cloned().collect() }
 }
 
 struct Pairing<'a, 'data> {
@@ -74,7 +74,7 @@ impl<'a> Pairing<'a, '_> {
 
     fn dispatching(&self) -> impl Iterator<Item = usize> + use<'a> {
         let functions = self.functions;
-        (0..functions.len()).filter(move |&index| kept(functions[index]).next().is_some())
+        (0..functions.len()).filter(move |&index| functions[index].keeps_a_clone())
     }
 
     /// Gives the stubs that are left. One that the linker folded has several names.
@@ -93,7 +93,7 @@ impl<'a> Pairing<'a, '_> {
                     continue;
                 };
                 let bytes = if records.len() > 1 { self.stub_bytes(stub) } else { 0 };
-                let distance = |&at: &usize| kept_bytes(self.functions[records[at]]).abs_diff(bytes);
+                let distance = |&at: &usize| self.functions[records[at]].kept_bytes().abs_diff(bytes);
                 let nearest = (0..records.len()).min_by_key(distance).unwrap_or_default();
                 (self.stubs[records.remove(nearest)], is_left) = (Some(*stub), false);
             }
@@ -102,7 +102,7 @@ impl<'a> Pairing<'a, '_> {
         stubs.iter().filter(is_left).collect()
     }
 
-    /// Exact sizes go first: a clone's can move a little after it is judged, as its jumps and padding do.
+    /// Exact sizes go first. A stub may have no record, so a size that is far off is no match.
     fn by_size(&mut self, mut stubs: Vec<&'a Stub>) -> Vec<&'a Stub> {
         let (image, functions) = (self.image, self.functions);
         // Had the name meant this record's code, it would have been paired by now, unless that is a static function
@@ -112,23 +112,25 @@ impl<'a> Pairing<'a, '_> {
             named(&function.symbol).is_some_and(|symbol| {
                 symbol.binding != Binding::Local
                     || function.shared
-                    || kept(function).any(|clone| named(&clone.symbol).is_some())
+                    || function.kept().any(|clone| named(&clone.symbol).is_some())
             })
         };
         let candidates = self.dispatching().filter(|&index| self.stubs[index].is_none());
         let mut pool: BTreeSet<_> = candidates
             .filter(|&index| !(functions[index].shared && is_replaced(index)))
-            .map(|index| (kept_bytes(functions[index]), index))
+            .map(|index| (functions[index].kept_bytes(), index))
             .collect();
         let mut taken = FxHashSet::default();
-        for tolerance in [0, u64::MAX] {
+        for is_exact in [true, false] {
             stubs.retain(|&stub| {
                 let bytes = self.stub_bytes(stub);
                 loop {
                     let neighbours = [pool.range((bytes, 0)..).next(), pool.range(..(bytes, 0)).next_back()];
-                    let nearest = neighbours.into_iter().flatten().min_by_key(|(own, _)| own.abs_diff(bytes));
-                    let Some(&(own, index)) = nearest.filter(|(own, _)| own.abs_diff(bytes) <= tolerance)
-                    else {
+                    let fits = |&&(own, index): &&(u64, usize)| {
+                        own.abs_diff(bytes) <= if is_exact { 0 } else { drift(functions[index]) }
+                    };
+                    let fitting = neighbours.into_iter().flatten().filter(fits);
+                    let Some(&(own, index)) = fitting.min_by_key(|(own, _)| own.abs_diff(bytes)) else {
                         return true;
                     };
                     pool.remove(&(own, index));
@@ -182,12 +184,14 @@ fn without_record(image: &Image, stub: &Stub) -> Finding {
         let own = name_at(image, entry);
         let (verdict, target, reason) = match own.strip_prefix(&format!("{symbol}.")) {
             _ if entry == stub.entry => (Verdict::Default, "default", ""),
-            suffix => {
-                (Verdict::Keep, suffix.unwrap_or(&own), "primrose kept it, but its record has been stripped")
-            }
+            suffix => (
+                Verdict::Keep,
+                suffix.unwrap_or(&own),
+                "primrose kept it, but its record has been stripped or left out",
+            ),
         };
         let (target, reason, bytes) = (target.into(), reason.into(), bytes_at(image, entry));
-        record::Version { target, symbol: own, verdict, same_as: None, reason, bytes, signature: None }
+        record::Version { target, symbol: own, verdict, reason, bytes, ..record::Version::default() }
     };
     let entries = || [stub.entry].into_iter().chain(stub.targets.iter().copied());
     let versions = entries().map(version).collect();

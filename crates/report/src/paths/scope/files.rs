@@ -1,8 +1,8 @@
 //! Which files the patterns of `--file` and `--exclude` pick. One that matches a folder picks all that is in it.
 
+use primrose_ir::names::Patterns;
 use std::path::{Component, Path, PathBuf};
 
-use crate::patterns::Patterns;
 use crate::wording::relative;
 
 pub struct FileFilter<'a> {

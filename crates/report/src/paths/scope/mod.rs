@@ -16,6 +16,7 @@ use bstr::ByteSlice;
 use primrose_coverage::record::Line;
 use primrose_coverage::report::Instance;
 use primrose_coverage::{Data, Report};
+use primrose_ir::names::Patterns;
 
 use self::changes::Changes;
 use self::files::FileFilter;
@@ -23,7 +24,6 @@ pub use self::markers::{Claim, Mark};
 pub use self::sources::Sources;
 use self::sources::extents;
 use super::progress;
-use crate::patterns::Patterns;
 use crate::terminal;
 
 #[derive(clap::Args)]

@@ -1,7 +1,8 @@
 //! Shell patterns, and the names by which one can pick a function.
 
 use glob::Pattern;
-use primrose_ir::names::{parts, short, without_parameters};
+
+use super::{demangle, parts, short, without_parameters};
 
 /// In scopes. All the tails of a name would take time in the square of its length.
 const LONGEST_TAIL: usize = 32;
@@ -23,6 +24,13 @@ impl Patterns {
 
     pub fn matches(&self, name: &str) -> bool {
         self.0.iter().any(|(text, glob)| text == name || glob.as_ref().is_some_and(|glob| glob.matches(name)))
+    }
+
+    /// A copy or a part that was split off, such as `f.constprop.0` or `f.loop.1`, also goes by the names of `f`.
+    pub fn match_symbol(&self, symbol: &str) -> bool {
+        let origins = symbol.match_indices('.').take(LONGEST_TAIL).map(|(dot, _)| &symbol[..dot]);
+        let mut symbols = origins.filter(|origin| !origin.is_empty()).chain([symbol]);
+        !self.is_empty() && symbols.any(|symbol| self.match_function(&demangle(symbol), symbol))
     }
 
     /// `name` is demangled. It may be given whole or as reports shorten it, without its parameters, or bare with any of its inner scopes.
@@ -67,6 +75,16 @@ mod tests {
             let picks = |pattern| Patterns::from_iter([pattern]).match_function(name, "_Z");
             assert!(picks(name) && picks(right) && !picks(wrong), "{name}");
         }
+    }
+
+    #[test]
+    fn a_copy_goes_by_the_names_of_its_original() {
+        let picks = |pattern, symbol| Patterns::from_iter([pattern]).match_symbol(symbol);
+        assert!(picks("mix", "mix.isra.0") && picks("mix.part.0", "mix.part.0.loop.1"));
+        assert!(
+            ["geo::mix(int)", "mix", "_ZN3geo3mixEi"].iter().all(|name| picks(name, "_ZN3geo3mixEi.isra.0"))
+        );
+        assert!(!picks("mix.isra.0", "mix") && !picks("isra", "mix.isra.0") && !picks("mi", "mix.isra.0"));
     }
 
     #[test]
