@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use primrose_testkit::{Run, Sandbox, Toolchain};
+use primrose_testkit::{Run, Sandbox, Toolchain, text};
 use primrose_versions::dispatch::{Caller, Choice, Dispatcher, Frame, Key, Syntax, settled};
 use primrose_versions::target::Architecture::{AArch64, X86_64};
 use primrose_versions::target::{Architecture, Dialect, Feature, FeatureSet, Target};
@@ -189,6 +189,91 @@ fn a_program_with_no_library_dispatches() {
                 .code()
         };
         assert_eq!([run(""), run(ceiling)], [Some(2), Some(1)]);
+    }
+}
+
+/// What the program says on standard error, with these settings of the ceiling and of `PRIMROSE_SHOW_TARGET`.
+fn said(mut command: Command, ceiling: &str, show: &str) -> Vec<String> {
+    command.env("PRIMROSE_SHOW_TARGET", show).env("PRIMROSE_MAX_TARGET", ceiling);
+    let output = command.env("A", "PRIMROSE_SHOW_TARGET=1").env("PRIMROSE_SHOW_TARGETS", "1").outcome();
+    assert_eq!(output.status.code(), Some(0));
+    let mut lines: Vec<_> = text(&output.stderr)
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix("primrose: ")?.to_owned()))
+        .collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn a_program_shows_its_choice_and_an_unknown_name_once() {
+    // It dispatches before its constructors, and then runs them.
+    let start = r#"int which(void); void sum(void) {}
+        extern void (*__init_array_start[])(void), (*__init_array_end[])(void);
+        void _start(void) {
+          which();
+          for (void (**each)(void) = __init_array_start; each < __init_array_end; each++) (*each)();
+        #ifdef __x86_64__
+          __asm__ volatile("syscall" :: "a"(60), "D"(0));
+        #else
+          __asm__ volatile("mov w0, 0; mov x8, 93; svc 0");
+        #endif
+        }"#;
+    for (toolchain, architecture, cpu, low, high, other) in [
+        (Toolchain::Gcc12, X86_64, "Nehalem", "x86-64-v2", "avx2", "arch=znver1"),
+        (Toolchain::Aarch64, AArch64, "cortex-a53", "crc", "sve", "sve2+bf16;priority=3"),
+    ] {
+        let sandbox = sandbox(unit(architecture, &format!("{low} {high}"), ""));
+        sandbox.write("start.c", start);
+        let lower = "running default or lower versions, since";
+        let (runs, lacks) =
+            (format!("running the versions for {low}"), format!("{lower} this CPU lacks {high}"));
+        let excluded = format!("{lower} PRIMROSE_MAX_TARGET excludes {low}");
+        let unknown = |name: &str| format!("PRIMROSE_MAX_TARGET has an unknown name: {name}");
+        for sources in ["main.c", "-nostdlib -static start.c"] {
+            sandbox.command(toolchain.cc()).words(sources).arg("unit.s").succeeds_silently();
+            let said =
+                |ceiling: &str, show| said(toolchain.emulated(cpu, sandbox.path("a.out")), ceiling, show);
+            for (ceiling, show) in
+                [("", ""), ("", "0"), ("default", ""), (other, ""), (&format!("{low}, {high}"), "")]
+            {
+                assert!(said(ceiling, show).is_empty(), "{sources}: {ceiling} {show}");
+            }
+            assert_eq!(said("", "1"), [&*lacks, &runs]);
+            assert_eq!(said("default", "1"), [&*excluded, &lacks]);
+            assert_eq!(said("avx3", ""), [unknown("avx3")]);
+            assert_eq!(said(&format!("{high},wrong,{low},worse"), "1"), [&unknown("wrong"), &*lacks, &runs]);
+            assert_eq!(said(&"x".repeat(1000), ""), [unknown(&"x".repeat(63))]);
+        }
+    }
+}
+
+#[test]
+fn a_program_makes_no_system_call_unless_asked_and_obeys_no_one_once_privileged() {
+    for (toolchain, architecture, list, cpu) in [
+        (Toolchain::Gcc12, X86_64, "sse3 avx2", "Nehalem"),
+        (Toolchain::Aarch64, AArch64, "crc sve", "cortex-a53"),
+    ] {
+        let sandbox = sandbox(unit(architecture, list, ""));
+        let calls = |show| {
+            let mut program = toolchain.emulated(cpu, sandbox.path("a.out"));
+            let trace =
+                text(&program.env("QEMU_STRACE", "1").env("PRIMROSE_SHOW_TARGET", show).outcome().stderr);
+            ["getuid(", "prctl(PR_GET_DUMPABLE", "writev(", "/proc/self/environ"]
+                .iter()
+                .any(|call| trace.contains(call))
+        };
+        sandbox.command(toolchain.cc()).words("-static main.c unit.s").succeeds_silently();
+        assert_eq!([calls(""), calls("1")], [false, true]);
+        // As the kernel does for a setuid program, but only just before the detectors run.
+        let undumpable = r#"#include <sys/prctl.h>
+            static void early(void) { prctl(PR_SET_DUMPABLE, 0); }
+            __attribute__((used, section(".preinit_array"))) static void (*const entry)(void) = early;"#;
+        sandbox.write("private.c", undumpable);
+        sandbox.command(toolchain.cc()).words("-static main.c private.c unit.s").succeeds_silently();
+        let program = || toolchain.emulated(cpu, sandbox.path("a.out"));
+        assert!(said(program(), "wrong", "1").is_empty());
+        assert_eq!(capped(program(), "default"), "1");
     }
 }
 

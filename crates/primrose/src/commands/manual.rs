@@ -31,6 +31,10 @@ const GLOSSARIES: [Glossary; 2] = [
                 "PRIMROSE_MAX_TARGET",
                 "The highest version that a multiversioned program may run, or `default`",
             ),
+            (
+                "PRIMROSE_SHOW_TARGET",
+                "If 1, a multiversioned program says on standard error which versions it runs",
+            ),
             ("PRIMROSE_MEMORY", "The memory that a covered program may use to track paths, such as 512M"),
             ("NO_COLOR", "If not empty, print no colour"),
         ],

@@ -1,9 +1,9 @@
 //! Stubs and detectors for AArch64. A detector hands the hardware capability bits that its target needs to one
 //! common routine.
 
-use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
-use super::{Frame, Key, ceiling};
-use crate::target::{FeatureSet, Probe, Target};
+use super::text::Shared;
+use super::{Frame, Key, environment};
+use crate::target::{Architecture, FeatureSet, Probe, Target};
 
 /// One test of a stub: the text before and after the version's symbol.
 ///
@@ -38,16 +38,14 @@ fn signing(key: Key, in_cfi: bool) -> (String, String) {
 
 /// Sets a target's byte. It changes only x0, x1, x16, x17 and the flags.
 pub fn common(baseline: FeatureSet) -> Shared {
-    let body = code_of(include_str!("aarch64.s"))
-        .replace("YES", &RUNS.to_string())
-        .replace("NO", &DOES_NOT_RUN.to_string());
+    let body = environment::code(Architecture::AArch64, include_str!("aarch64.s"));
     let vectors = Vectors::of(baseline);
     let (save, load) = (vectors.transfer("str"), vectors.transfer("ldr"));
     let (arch, reserve) = vectors.setup();
-    let body = format!("{reserve}{save}\tsub sp, sp, 256\n{body}\tadd sp, sp, 256\n{load}");
+    let body = format!("{reserve}{save}\tsub sp, sp, 320\n{body}\tadd sp, sp, 320\n{load}");
     let saved: Vec<u8> = (2..=15).chain(18..=23).collect();
-    let constants = format!("{}.LSELF_auxv:\n\t.asciz \"/proc/self/auxv\"\n", ceiling::STRINGS);
-    Shared::routine("detect", &format!("\t.arch {arch}\n{}", framed(&saved, &body)), &constants, "")
+    let path = ".LSELF_auxv:\n\t.asciz \"/proc/self/auxv\"\n";
+    environment::routine(Architecture::AArch64, &format!("\t.arch {arch}\n{}", framed(&saved, &body)), path)
 }
 
 pub fn detector(target: &Target, common: &str) -> Shared {
@@ -61,7 +59,7 @@ pub fn detector(target: &Target, common: &str) -> Shared {
         "\tadrp x0, .LSELF_data\n\tadd x0, x0, :lo12:.LSELF_data\n\
          \tadrp x1, SELF_runs\n\tadd x1, x1, :lo12:SELF_runs\n\tbl {common}\n"
     );
-    let constants = format!("\t.8byte {:#x}, {:#x}\n{}", words[0], words[1], ceiling::table(target));
+    let constants = format!("\t.8byte {:#x}, {:#x}\n{}", words[0], words[1], environment::table(target));
     Shared::detector(target, &framed(&[0, 1], &body), &constants)
 }
 

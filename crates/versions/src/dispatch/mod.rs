@@ -3,12 +3,12 @@
 //! Each target has one hidden byte in each module, which says whether its versions may run. A stub at the entry
 //! of the default body tests those bytes, best target first, and jumps straight to a version or goes on into
 //! the body. A constructor fills in each byte, and a stub that runs earlier calls the same detector itself.
-//! Detection has one answer and ends in one store, so threads and signal handlers need no lock.
+//! Detection has one answer and gives it in one store, so threads and signal handlers need no lock.
 //!
 //! Every shared symbol has a hash of its own text in its name, so objects from any mix of releases link.
 
 mod aarch64;
-mod ceiling;
+mod environment;
 mod settle;
 mod text;
 mod x86;

@@ -28,15 +28,16 @@ impl Shared {
         Shared { text: text.replace("SELF", &symbol), symbol }
     }
 
-    /// A routine that sets the byte `SELF_runs`, and that also runs as one of the module's first constructors.
+    /// A routine that sets the byte `SELF_runs`, and that also runs as one of the module's first constructors. The byte
+    /// after that one is set once the choice has been shown.
     ///
     /// The constructor reads the environment before the program can change it, or forbid system calls. The
     /// byte is not in `.bss`, which may be out of reach in the large code model.
     pub fn detector(target: &Target, code: &str, constants: &str) -> Shared {
         let stem = format!("detect{}", target.suffix().replace('.', "_"));
         let more = "\t.pushsection .data.SELF,\"awG\",%progbits,SELF,comdat\n\
-             \t.weak SELF_runs\n\t.hidden SELF_runs\n\t.type SELF_runs, %object\n\t.size SELF_runs, 1\n\
-             SELF_runs:\n\t.byte 0\n\t.popsection\n\
+             \t.weak SELF_runs\n\t.hidden SELF_runs\n\t.type SELF_runs, %object\n\t.size SELF_runs, 2\n\
+             SELF_runs:\n\t.byte 0, 0\n\t.popsection\n\
              \t.pushsection .init_array.00000,\"awG\",%init_array,SELF,comdat\n\
              \t.p2align 3\n\t.8byte SELF\n\t.popsection\n";
         Shared::routine(&stem, code, constants, more)

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::ceiling;
-use super::text::{DOES_NOT_RUN, RUNS, Shared, code_of};
+use super::environment;
+use super::text::Shared;
 use crate::target::{Architecture, CpuidWord, FeatureSet, Model, Probe, Target};
 
 // As bytes, since an assembler that is held to an old CPU with `-march` refuses them by name.
@@ -35,10 +35,11 @@ pub fn test(label: &str, detector: &str, intel_syntax: bool, ends: Option<String
     )
 }
 
-/// Reads `PRIMROSE_MAX_TARGET`. It changes only the registers that a detector saves.
+/// Reads the environment, and sets a target's byte. It changes only the registers that a detector saves.
 pub fn common() -> Shared {
-    let saved = ["rbp", "r8", "r9", "r10", "r11", "r12", "r13", "r14"];
-    Shared::routine("ceiling", &saving(&saved, &code_of(include_str!("x86.s"))), ceiling::STRINGS, "")
+    let saved = ["rbp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"];
+    let body = environment::code(Architecture::X86_64, include_str!("x86.s"));
+    environment::routine(Architecture::X86_64, &saving(&saved, &body), "")
 }
 
 pub fn detector(target: &Target, common: &str) -> Shared {
@@ -47,13 +48,13 @@ pub fn detector(target: &Target, common: &str) -> Shared {
     let features = (target.tested() - FeatureSet::baseline(Architecture::X86_64)).iter();
     features.chain(model.and_then(Model::with)).for_each(|feature| needs.add(feature.probe()));
     let body = format!(
-        "{}{}\tleaq .LSELF_data(%rip), %rdi\n\tcall {common}\n\tincq %rax\n\tmovb ${RUNS}, %al\n\tjz .LSELF_store\n\
-         .LSELF_no:\n\tmovb ${DOES_NOT_RUN}, %al\n.LSELF_store:\n\tmovb %al, SELF_runs(%rip)\n",
+        "{}{}\txorl %eax, %eax\n\tjmp .LSELF_choose\n.LSELF_no:\n\tmovl $1, %eax\n.LSELF_choose:\n\
+         \tleaq .LSELF_data(%rip), %rdi\n\tleaq SELF_runs(%rip), %rsi\n\tcall {common}\n",
         model.map(model_check).unwrap_or_default(),
         needs.check(),
     );
     let code = format!("{ENDBR64}{}", saving(&["rax", "rbx", "rcx", "rdx", "rsi", "rdi"], &body));
-    Shared::detector(target, &code, &ceiling::table(target))
+    Shared::detector(target, &code, &environment::table(target))
 }
 
 fn saving(registers: &[&str], body: &str) -> String {
