@@ -176,7 +176,6 @@ pub const PROGRAMS: &[Program] = &[
         defines: "NDEBUG",
         options: "-U__SSE__ -U__SSE2__ -U__SSSE3__ -U__SSE4_1__ -U__AVX2__",
         workloads: &["encode", "decode"],
-        ..USUAL
     },
     Program {
         name: "pixman",
@@ -187,7 +186,6 @@ pub const PROGRAMS: &[Program] = &[
         defines: "PACKAGE=pixman TLS=__thread HAVE_BUILTIN_CLZ TOOLCHAIN_SUPPORTS_ATTRIBUTE_CONSTRUCTOR SIZEOF_LONG=8",
         options: "-fno-strict-aliasing",
         workloads: &["composite", "scale"],
-        ..USUAL
     },
     Program {
         name: "lcms",
@@ -304,7 +302,6 @@ pub const PROGRAMS: &[Program] = &[
         defines: "NDEBUG _GNU_SOURCE",
         options: "-ffast-math -std=gnu17",
         workloads: &["decode"],
-        ..USUAL
     },
     Program {
         name: "bzip2",
