@@ -489,6 +489,11 @@ impl<'data> Image<'data> {
         self.frames.get_or_init(|| unwind::frames(self)).as_deref()
     }
 
+    /// The functions and cold parts that have unwind entries.
+    pub fn unwound_ranges(&self) -> impl Iterator<Item = Range<u64>> {
+        self.frames().unwrap_or_default().iter().map(|frame| frame.range.clone())
+    }
+
     pub(crate) fn frame_around(&self, address: u64) -> Option<&Frame> {
         let frames = self.frames()?;
         let before = &frames[..frames.partition_point(|frame| frame.range.start <= address)];

@@ -1,6 +1,7 @@
 //! What a linker or `strip` leaves of the functions that a build recorded.
 
 use primrose_testkit::{Run, Sandbox, Toolchain};
+use primrose_versions::record::{self, Verdict};
 
 use crate::{headlines, report, sandbox};
 
@@ -109,4 +110,59 @@ fn records_survive_eu_strip_and_clones_show_without_them() {
     let sizes = |file| report(&sandbox, file)["functions"][0]["versions"][0]["bytes"].take();
     assert_eq!(sizes("least.so"), sizes("bare.so"), "a clone is no part of its default");
     assert!(text("rpm.debug").contains("only the debugging information"));
+}
+
+#[test]
+fn the_clone_of_a_loop_goes_with_its_function() {
+    let sandbox = sandbox();
+    let clone = "_Z3bigPi.loop.1.arch_x86_64_v3";
+    let source = format!(
+        "__attribute__((noipa, target(\"avx2\"))) static void nest(int *a) __asm__(\"{clone}\");
+        static void nest(int *a) {{ for (int i = 0; i < 999; i++) a[i] *= 1001; }}
+        void big(int *a) {{ if (*a) nest(a); }}"
+    );
+    sandbox.write("big.cc", source).write("main.c", "int main(void) {}");
+    let script = "g++ -O3 -ffunction-sections -c big.cc; nm -St d big.o | awk '/loop/ { print $2 }'";
+    let bytes = sandbox.shell(script).succeeds().trim().parse().unwrap();
+    let version = |target: &str, symbol: &str, verdict, bytes| record::Version {
+        target: target.into(),
+        symbol: symbol.into(),
+        verdict,
+        bytes,
+        ..Default::default()
+    };
+    let symbol = "_Z3bigPi.loop.1";
+    let versions = vec![
+        version("default", symbol, Verdict::Default, 0),
+        version("x86-64-v3", clone, Verdict::Keep, bytes),
+    ];
+    let function =
+        record::Function { symbol: symbol.into(), loop_line: Some(12), versions, ..Default::default() };
+    sandbox.write("record.s", record::Unit { functions: vec![function], ..Default::default() }.assembly());
+    for strip in ["", "-s"] {
+        for (collect, expected) in [("", "big(int*) (loop at line 12)"), ("-Wl,--gc-sections", "")] {
+            sandbox.command("gcc").words(&format!("{strip} {collect} main.c big.o record.s")).succeeds();
+            assert_eq!(kept(&sandbox, "a.out"), expected, "{strip}");
+            let gate = sandbox.primrose("clones --require big a.out").outcome().status;
+            assert_eq!(gate.success(), collect.is_empty(), "{strip} {collect}");
+        }
+    }
+}
+
+#[test]
+fn local_namesakes_in_different_comdat_groups_are_all_counted() {
+    let sandbox = sandbox();
+    // GCC puts a local copy in the group of its only caller.
+    let source = "template <class T> __attribute__((noinline)) void scale(T *a, int by, int n) {
+          for (int i = 0; i < n; i++) a[i] *= by; }
+        template <int N> __attribute__((noinline)) int user(int *a, int n) {
+          scale(a, 1001, n); scale(a + n, 1001, n); return N; }
+        template int user<UNIT>(int *, int);";
+    sandbox.write("a.cc", source);
+    let script = "for unit in 1 2; do
+          primrose multiversion g++ -O3 --param=ipa-cp-eval-threshold=1 -DUNIT=$unit -c a.cc -o $unit.o
+        done
+        g++ -shared 1.o 2.o; nm a.out | grep -c 'constprop.0.arch_x86_64_v3$'";
+    assert_eq!(sandbox.shell(script).succeeds(), "2\n");
+    assert_eq!(report(&sandbox, "a.out")["totals"]["kept"], 2);
 }

@@ -86,7 +86,12 @@ impl Report {
                 report.dropped.extend(dropped);
                 report.is_abridged |= findings.iter().any(|one| one.source.as_deref() == Some(""))
                     && units.iter().any(|unit| unit.is_abridged);
-                findings.retain(|one| !one.function.shared || shared.insert(one.function.symbol.clone()));
+                // The members of an archive repeat a shared function. Within one file, namesakes are different code.
+                findings.retain(|one| !one.function.shared || !shared.contains(&one.function.symbol));
+                let functions = findings.iter().map(|one| &one.function);
+                shared.extend(
+                    functions.filter(|function| function.shared).map(|function| function.symbol.clone()),
+                );
                 for finding in findings {
                     let entry = Entry { file: file.to_owned(), name: finding.function.name(), finding };
                     visit(image, &entry)?;

@@ -41,7 +41,7 @@ fn holds_a_clone(Entry { finding, .. }: &Entry) -> bool {
 fn causes(Entry { name, finding, .. }: &Entry) -> impl Iterator<Item = String> {
     let clones = finding.function.versions.iter().filter(|version| version.verdict != Verdict::Default);
     clones.map(move |clone| match clone.verdict {
-        Verdict::Keep => format!("{name}, {}: its code is not in the file", clone.target),
+        Verdict::Keep => format!("{name}, {}: its code cannot be found in the file", clone.target),
         _ => format!("{name}, {}: {}", clone.target, super::print::explanation(clone)),
     })
 }

@@ -3,6 +3,7 @@
 //! Compilers name a version after its function and its target, so the symbols show most version sets. The resolvers show
 //! the rest, which is all of them in a stripped file.
 
+mod loops;
 mod resolvers;
 mod survivors;
 mod symbols;

@@ -8,13 +8,13 @@ use std::collections::BTreeSet;
 use primrose_machine::{Binding, Function, Image, Stub};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::loops::LoopClones;
 use super::{Audit, Finding};
 use crate::record::{self, Verdict};
 
 /// How far the size of a clone can move after it is judged, as its jumps and padding do.
-fn drift(function: &record::Function) -> u64 {
-    let is_partly_elsewhere = function.kept().any(|version| version.bytes == 0);
-    if is_partly_elsewhere { u64::MAX } else { 16 + function.kept_bytes() / 16 }
+pub(super) fn drift(bytes: u64) -> u64 {
+    16 + bytes / 16
 }
 
 fn bytes_at(image: &Image, entry: u64) -> u64 {
@@ -34,6 +34,7 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     let unnamed = pairing.by_name(stubs);
     let unrecorded = pairing.by_size(unnamed);
 
+    let mut loops = LoopClones::new(image, stubs, &functions);
     let has_local_symbols = image.has_local_symbols();
     let shared =
         functions.iter().zip(&pairing.stubs).filter(|(function, stub)| function.shared && stub.is_some());
@@ -42,11 +43,16 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     for ((&function, source), &stub) in functions.iter().zip(sources).zip(&pairing.stubs) {
         let is_named = || !has_local_symbols || image.symbol_named(function.parent().as_bytes()).is_some();
         let is_alone = function.kept_bytes() == 0 && is_named();
-        // A loop's test lies within its parent, so it is there if its clone is.
-        let has_symbol = |clone: &record::Version| image.symbol_named(clone.symbol.as_bytes()).is_some();
-        let is_alone = is_alone || function.loop_line.is_some() && function.kept().any(has_symbol);
-        if stub.is_some() || is_alone && (!function.shared || listed.insert(&function.symbol)) {
-            let entries = function.versions.iter().map(|version| entry_of(image, version, stub)).collect();
+        let entries = if function.loop_line.is_some() && function.keeps_a_clone() {
+            let is_new = !function.shared || !listed.contains(&function.symbol);
+            let entries = is_new.then(|| loops.take(function)).flatten();
+            listed.extend((function.shared && entries.is_some()).then_some(&function.symbol));
+            entries
+        } else {
+            (stub.is_some() || is_alone && (!function.shared || listed.insert(&function.symbol)))
+                .then(|| function.versions.iter().map(|version| entry_of(image, version, stub)).collect())
+        };
+        if let Some(entries) = entries {
             let (function, source) = (function.clone(), Some(source.clone()));
             present.push(Finding { function, source, entries, wasted_bytes: 0 });
         } else {
@@ -74,7 +80,8 @@ impl<'a> Pairing<'a, '_> {
 
     fn dispatching(&self) -> impl Iterator<Item = usize> + use<'a> {
         let functions = self.functions;
-        (0..functions.len()).filter(move |&index| functions[index].keeps_a_clone())
+        (0..functions.len())
+            .filter(move |&index| functions[index].keeps_a_clone() && functions[index].loop_line.is_none())
     }
 
     /// Gives the stubs that are left. One that the linker folded has several names.
@@ -127,7 +134,9 @@ impl<'a> Pairing<'a, '_> {
                 loop {
                     let neighbours = [pool.range((bytes, 0)..).next(), pool.range(..(bytes, 0)).next_back()];
                     let fits = |&&(own, index): &&(u64, usize)| {
-                        own.abs_diff(bytes) <= if is_exact { 0 } else { drift(functions[index]) }
+                        let is_partly_elsewhere = functions[index].kept().any(|version| version.bytes == 0);
+                        own == bytes
+                            || !is_exact && (is_partly_elsewhere || own.abs_diff(bytes) <= drift(own))
                     };
                     let fitting = neighbours.into_iter().flatten().filter(fits);
                     let Some(&(own, index)) = fitting.min_by_key(|(own, _)| own.abs_diff(bytes)) else {

@@ -16,14 +16,15 @@ pub fn own_functions(unit: &Unit) -> Option<Vec<u8>> {
     note(&dispatched(unit, false))
 }
 
-/// The note on as many of the inline functions and templates as there is room for, those with the largest clones first.
+/// The note on as many of the inline functions and templates as there is room for. Loops go first, since
+/// they have no stub, and then the largest clones.
 pub fn shared_functions(unit: &Unit) -> Option<Vec<u8>> {
     let versions = unit.functions.iter().flat_map(|function| &function.versions);
     let versions = versions.filter(|version| version.verdict != Verdict::Prune);
     let code = versions.fold(0, |sum, version| version.bytes.saturating_add(sum));
     let room = (code / CODE_FOR_A_BYTE).max(LEAST_ROOM);
     let mut functions = dispatched(unit, true);
-    functions.sort_by_key(|function| Reverse(function.kept_bytes()));
+    functions.sort_by_key(|function| (function.loop_line.is_none(), Reverse(function.kept_bytes())));
     let fits = |&count: &usize| note(&functions[..count]).is_some_and(|note| note.len() as u64 <= room);
     let counts: Vec<_> = (1..=functions.len()).collect();
     note(&functions[..counts.partition_point(fits)])
