@@ -68,7 +68,8 @@ impl Host for Gcc {
             argument("server", server.as_ref()),
             argument("build", build.as_ref()),
             argument("mode", mode(job).as_ref()),
-            argument("job", serde_json::to_string(job)?.as_ref()),
+            // GCC cuts a value short if it has an equals sign.
+            argument("job", serde_json::to_string(job)?.replace('=', "\\u003d").as_ref()),
         ];
         let last = ["-fsyntax-only", "-fno-lto"].iter().filter(|_| matches!(job, Job::Survey { .. }));
         Ok(own.into_iter().chain(arguments.iter().cloned()).chain(last.map(Into::into)).collect())

@@ -78,3 +78,17 @@ fn a_pattern_reaches_demangled_names_and_the_compilers_copies() {
         );
     }
 }
+
+#[test]
+fn any_text_in_an_option_reaches_the_planner() {
+    let sandbox = sandbox!();
+    let source = "struct Row { int *a, n; void operator*=(int); };
+        void Row::operator*=(int by) { for (int i = 0, end = n, *to = a; i < end; i++) to[i] *= by; }";
+    sandbox.write("unit.cc", source);
+    let mut command = sandbox.primrose("multiversion --targets arch=haswell --no-clone Row::operator*=(int)");
+    command
+        .args(["--clone", "a, 'b\" \\$c"])
+        .words("g++ -O3 -flto -fPIC -shared unit.cc")
+        .succeeds_silently();
+    Report::of(&sandbox, "a.out").assert_prunes("Row::operator*=", "--no-clone");
+}
