@@ -46,3 +46,12 @@ asyncio.run(rattler.install(asyncio.run(solving), sys.argv[1], show_progress=Fal
   fi
   touch "$prefix/.complete"
 }
+
+# python_tools PACKAGE...: puts the packages in a virtual environment of the system's Python, .external/python.
+python_tools() {
+  local prefix=$PWD/.external/python
+  [[ ! -e $prefix/.complete ]] || return 0
+  /usr/bin/python3 -m venv --clear "$prefix"
+  "$prefix/bin/python" -m pip install --quiet --upgrade "$@"
+  touch "$prefix/.complete"
+}

@@ -11,6 +11,7 @@
 #include "emitted.cc"
 #include "cover.cc"
 #include "export.cc"
+#include "lto.cc"
 #include "survey.cc"
 #include "wire.cc"
 
@@ -53,15 +54,19 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
                 "primrose: the plugin headers are those of GCC %s (%s), but this is GCC %s (%s); "
                 "install the headers of this compiler",
                 gcc_version.basever, gcc_version.datestamp, running->basever, running->datestamp);
-  forget_own_options();
+  // Partitions are temporary, and `-flto-incremental` must not take them for those of a plain link.
+  if (!flag_wpa)
+    forget_own_options();
   configure_server(argument(plugin, "server"), argument(plugin, "job"));
   assembly::install();
   const std::string mode = argument(plugin, "mode");
   // Whatever else follows parsing must find the versions already made into ordinary functions.
   declared::install();
   emitted::install();
-  if (mode == "multiversion")
+  if (mode == "multiversion") {
     cloning::install();
+    lto::install();
+  }
   cover::install(mode, {argument(plugin, "server"), optional_argument(plugin, "run"),
                         optional_argument(plugin, "messages"), optional_argument(plugin, "exemptions")});
   survey::install(mode);

@@ -19,5 +19,6 @@ enum class OfDeclared {
   caller
 };
 enum class OfCover { files, function, templates, is_conditional, conditional, flag, computed, arithmetic };
+enum class OfLto { compile, generate, origin, function };
 
 } // namespace primrose

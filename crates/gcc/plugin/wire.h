@@ -41,6 +41,7 @@ public:
   explicit Request(OfClone kind) : Request(1, unsigned(kind)) {}
   explicit Request(OfDeclared kind) : Request(2, unsigned(kind)) {}
   explicit Request(OfCover kind) : Request(3, unsigned(kind)) {}
+  explicit Request(OfLto kind) : Request(4, unsigned(kind)) {}
   // A part of a request, to `append` to one.
   Request() = default;
 

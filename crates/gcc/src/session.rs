@@ -11,6 +11,7 @@ use primrose_host::bodies::Bodies;
 use primrose_planner::diagnostics::{Location, Severity};
 use serde::Deserialize;
 
+use crate::multiversion::lto::{self, Lto};
 use crate::unit::Unit;
 use crate::wire::{Reply, decode, receive};
 use crate::{cover, multiversion};
@@ -22,6 +23,7 @@ enum Request<'a> {
     Clone(multiversion::Request<'a>),
     Declared(multiversion::declared::Request<'a>),
     Cover(cover::Request<'a>),
+    Lto(lto::Request<'a>),
 }
 
 #[derive(Deserialize)]
@@ -66,6 +68,7 @@ struct Session {
     unit: Unit,
     bodies: Bodies,
     versions: multiversion::Service,
+    lto: Option<Lto>,
     cover: Option<cover::Service>,
     /// Where a survey wants the bodies.
     survey: Option<PathBuf>,
@@ -81,7 +84,7 @@ impl Session {
             Job::Survey { file, .. } => survey = Some(file),
         }
         let versions = multiversion::Service::new(&unit, cloning.as_ref())?;
-        Ok(Self { unit, bodies, versions, cover, survey, has_ended: false })
+        Ok(Self { unit, bodies, versions, lto: cloning.map(Lto::new), cover, survey, has_ended: false })
     }
 
     fn handle(&mut self, request: Request, reply: &mut Reply) -> Result<()> {
@@ -103,7 +106,12 @@ impl Session {
             Request::Unit(UnitRequest::Surveyed) if let Some(file) = &self.survey => {
                 self.bodies.append_to(file)
             }
-            Request::Clone(request) => self.versions.handle(unit, request, reply),
+            Request::Clone(request) => {
+                self.versions.handle(self.lto.as_ref().map_or(unit, |lto| lto.unit(unit)), request, reply)
+            }
+            Request::Lto(request) if let Some(lto) = &mut self.lto => {
+                lto.handle(unit, request, &mut self.versions, reply)
+            }
             Request::Declared(request) => self.versions.declare(request, reply),
             Request::Cover(request) if let Some(cover) = &mut self.cover => {
                 cover.handle(unit, request, reply)

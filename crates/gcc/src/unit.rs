@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use primrose_base::MemoryFile;
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Unit {
     /// The main source file, as the command line names it.
     pub source: BString,

@@ -6,6 +6,7 @@ mod editor;
 mod facts;
 mod inline_assembly;
 mod line;
+pub mod lto;
 mod options;
 mod rewriter;
 mod steering;
@@ -61,6 +62,9 @@ pub struct Service {
     /// Present if there are targets for this machine and ABI.
     planner: Option<Planner>,
     omits_records: bool,
+    /// Whether the current function's own compile asked for no records, and the functions for which that held.
+    omits_own_record: bool,
+    unrecorded: FxHashSet<String>,
     faults: FxHashSet<Location>,
     /// For each clone with inline assembly.
     precautions: FxHashMap<BString, Precautions>,
@@ -76,6 +80,12 @@ impl Service {
             unit.target_architecture().map(|architecture| Planner::new(architecture, options, BUILTINS));
         let omits_records = options.is_some_and(|options| options.omits_records);
         Ok(Self { planner: planner.transpose()?, omits_records, ..Self::default() })
+    }
+
+    /// At link time, takes up the options of the function that comes next.
+    fn follow(&mut self, options: &Options) -> Result<()> {
+        self.omits_own_record = options.omits_records;
+        self.planner.as_mut().map_or(Ok(()), |planner| planner.follow(options))
     }
 
     pub fn declare(&mut self, request: declared::Request, reply: &mut Reply) -> Result<()> {
@@ -101,6 +111,7 @@ impl Service {
                 reply.write(&if gains { count } else { 0 })
             }
             (Request::Describe(facts), Some(planner)) => {
+                self.unrecorded.extend(self.omits_own_record.then(|| facts.symbol.to_string()));
                 let architecture = planner.architecture;
                 let neutral = facts.neutral(unit, architecture, planner.keeps_level);
                 let clones = planner.describe(&neutral);
@@ -166,8 +177,10 @@ impl Service {
             Err(_) => compiled.reject_if(Reason::DoesNotAssemble, |_| true),
         }
         let mut text = listing.rewrite(&compiled.dispatch_plan())?;
-        if !self.omits_records {
-            text.extend(compiled.record(unit.reproducible_name()).assembly());
+        let mut record = compiled.record(unit.reproducible_name());
+        record.functions.retain(|function| !self.unrecorded.contains(&function.symbol));
+        if !self.omits_records && !record.functions.is_empty() {
+            text.extend(record.assembly());
         }
         Ok(text.into())
     }

@@ -8,7 +8,9 @@ use primrose_versions::target::{Architecture, Target};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+/// Objects for link-time optimisation store these, so a field keeps its name, and a new one is off by default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Options {
     /// As the user wrote the list. `None` is the architecture's usual target.
     pub targets: Option<String>,
@@ -24,6 +26,28 @@ pub struct Options {
 }
 
 impl Options {
+    /// The same options with no path in them, to store in an object.
+    pub fn portable(&self) -> Result<Self> {
+        let Selection::Profiled { path, .. } = &self.selection else { return Ok(self.clone()) };
+        Ok(Self { selection: Selection::Stored(read_profile(path)?.to_string()), ..self.clone() })
+    }
+
+    /// A compile's options, with the link's for what it left unsaid. Only a compile can relax its floats.
+    pub fn or(self, link: &Self) -> Self {
+        Self {
+            targets: self.targets.or_else(|| link.targets.clone()),
+            relaxed_float: self.relaxed_float,
+            keep_level: self.keep_level || link.keep_level,
+            selection: match self.selection {
+                Selection::Estimated => link.selection.clone(),
+                own => own,
+            },
+            forced: [&self.forced[..], &link.forced].concat(),
+            forbidden: [&self.forbidden[..], &link.forbidden].concat(),
+            omits_records: self.omits_records || link.omits_records,
+        }
+    }
+
     pub fn targets_for(&self, architecture: Architecture) -> Result<Vec<Target>> {
         let list = self.targets.as_deref().unwrap_or(match architecture {
             Architecture::X86_64 => "x86-64-v3",
@@ -44,6 +68,8 @@ pub enum Selection {
         /// Of the profile's content, so that a compiler cache misses when that changes.
         digest: u64,
     },
+    /// A profile's text.
+    Stored(String),
 }
 
 impl Selection {

@@ -99,6 +99,18 @@ impl Planner {
         })
     }
 
+    /// Changes the options for the functions that are yet to be described, as when they come from several compiles.
+    pub fn follow(&mut self, options: &Options) -> Result<()> {
+        Self {
+            targets: self.targets,
+            relaxed_float: self.relaxed_float,
+            keeps_level: self.keeps_level,
+            selector: self.selector,
+            ..
+        } = Self::new(self.architecture, Some(options), self.builtins)?;
+        Ok(())
+    }
+
     /// How many clones could gain, for a host that copies a function before it can describe it.
     pub fn most_clones(&self, symbol: &BString, obstacles: &[Obstacle]) -> usize {
         let declared = self.declared.targets_of(symbol);

@@ -28,6 +28,7 @@ impl Selector {
             Selection::Estimated => Rule::Estimated,
             Selection::All => Rule::All,
             Selection::Profiled { path, .. } => Rule::Profiled(read_profile(path)?),
+            Selection::Stored(text) => Rule::Profiled(Profile::parse(text)?),
         };
         Ok(Self {
             forced: options.forced.iter().collect(),

@@ -1,6 +1,8 @@
 //! Both launchers under real build systems and ccache, on one small project that has a build file for each.
 
 mod caches;
+mod lto;
+mod recipes;
 mod systems;
 
 use std::path::Path;

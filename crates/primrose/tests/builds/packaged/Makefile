@@ -1,0 +1,4 @@
+main: main.o scale.o
+
+install: main
+	install -D main $(DESTDIR)/usr/bin/main
