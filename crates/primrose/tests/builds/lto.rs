@@ -149,6 +149,29 @@ fn each_function_follows_its_own_compile_and_then_the_link() {
 }
 
 #[test]
+fn a_feature_that_a_compile_turns_off_stays_off_on_aarch64() {
+    let (sandbox, gcc) = (sources(), Toolchain::Aarch64.cc().display().to_string());
+    link(
+        &sandbox,
+        &format!("--keep-all {gcc} -O3 -march=armv9-a+nosve"),
+        &format!("--keep-all {gcc} -O3"),
+        &gcc,
+    );
+    assert_eq!([kept(&sandbox, "clip_a").join(","), kept(&sandbox, "clip_b").join(",")], ["", "sve"]);
+}
+
+#[test]
+fn a_plain_link_gives_the_plain_program() {
+    let sandbox = sources();
+    let script = "$0 $1 gcc -O2 -flto -c a.c b.c main.c; gcc -flto -fwhole-program -s a.o b.o main.o";
+    let program = |front: [&str; 2]| {
+        sandbox.shell(script).args(front).succeeds();
+        sandbox.read("a.out")
+    };
+    assert!(program(["env", "--"]) == program(["primrose", "multiversion"]));
+}
+
+#[test]
 fn a_profile_reaches_the_link_without_its_path() {
     let sandbox = sources();
     link(&sandbox, "--keep-all gcc -O3", "gcc -O3", "gcc");

@@ -103,7 +103,7 @@ fn debian_package(place: usize, others: &str, options: &str) -> String {
     let sandbox = project();
     sandbox.write("source/debian/rules", recipe("Debian packages", place));
     let script = format!(
-        "rm setup.py meson.build {others}; chmod +x debian/rules; dpkg-buildpackage -b --no-sign
+        "rm setup.py {others}; chmod +x debian/rules; dpkg-buildpackage -b --no-sign
          dpkg-deb -x ../scaling_1_*.deb unpacked; unpacked/usr/bin/main"
     );
     let log = in_source(&sandbox, &script).env("DEB_BUILD_MAINT_OPTIONS", options).succeeds();
@@ -114,11 +114,16 @@ fn debian_package(place: usize, others: &str, options: &str) -> String {
 
 #[test]
 fn a_debian_package_by_make() {
-    assert!(!debian_package(0, "CMakeLists.txt", "").contains("-flto"));
-    assert!(debian_package(0, "CMakeLists.txt", "optimize=+lto").contains("-flto"));
+    assert!(!debian_package(0, "CMakeLists.txt meson.build", "").contains("-flto"));
+    assert!(debian_package(0, "CMakeLists.txt meson.build", "optimize=+lto").contains("-flto"));
+}
+
+#[test]
+fn a_debian_package_by_meson() {
+    assert!(debian_package(0, "CMakeLists.txt Makefile", "").contains("meson setup"));
 }
 
 #[test]
 fn a_debian_package_by_cmake() {
-    assert!(debian_package(1, "Makefile", "optimize=+lto").contains("-ffat-lto-objects"));
+    assert!(debian_package(1, "Makefile meson.build", "optimize=+lto").contains("-ffat-lto-objects"));
 }

@@ -72,7 +72,10 @@ pub fn text(out: &mut impl Write, report: &Report) -> io::Result<()> {
     if totals.functions > 0 {
         write_totals(out, totals)?;
     } else if totals.dropped == 0 && unread.is_empty() {
-        writeln!(out, "No function has versions. To make some, build with `primrose multiversion gcc`.")?;
+        writeln!(
+            out,
+            "No function has versions. To make some, compile and link with `primrose multiversion gcc`."
+        )?;
     }
     if totals.dropped > 0 {
         let functions = counted(&totals.dropped, "function");
