@@ -4,17 +4,19 @@
 // the CPU, which so run once. The copies wait until every default version is compiled, then skip to where
 // they were made. Primrose sees each version after the vectorisers, and may stop a clone there. It may also
 // have the copies taken earlier, before short inner loops are unrolled.
+//
+// Or it has the copies tried out at once, and may then have some of the function's loop nests cloned instead.
+// Each of those is outlined, and the new function is cloned like any other.
 #include "clone_facts.h"
+#include "clone_guard.h"
 #include "clone_handlers.h"
 #include "clone_loops.h"
 #include "clone_needs.h"
+#include "clone_options.h"
 #include "clone_rtl.h"
 #include "clone_summaries.h"
+#include "clone_trial.h"
 #include "hooks.h"
-
-#include <tree-scalar-evolution.h>
-#include <tree-ssa-loop.h>
-#include <tree-ssa-loop-niter.h>
 
 namespace primrose {
 namespace cloning {
@@ -22,17 +24,31 @@ namespace cloning {
 // `clones::Next`
 enum Next { stop, go_on, show_final_form };
 
+// `clones::Trial`
+enum Trial { no_trial, trial_of_nest, trial_before_outlining };
+
+// Which passes a version goes through.
+enum Progress {
+  running,
+  // A copy skips those that its original had been through.
+  catching_up,
+  // The same, but for the early unroller and the passes that tidy up after it.
+  replaying,
+  // It has been through the optimiser, and skips to its end.
+  tried_out
+};
+
 struct Version {
   bool is_clone;
-  // Set while a clone skips the passes that its original had been through.
-  bool catching_up;
+  Progress progress;
   bool is_early;
-  // It goes through the early unroller and the passes that tidy up after that once more.
-  bool replays, is_replaying;
+  bool replays;
   bool has_scalar_loops;
   bool shows_final_form;
   bool forgets_alignment;
   Clobbers clobbers;
+  // An outlined nest's, until they are queued.
+  std::vector<cgraph_node *> clones;
 };
 
 // The functions that have clones, and the clones, by DECL_UID.
@@ -48,72 +64,6 @@ Version *version_of(tree decl) {
 Version *clone_of(tree decl) {
   Version *version = version_of(decl);
   return version && version->is_clone ? version : nullptr;
-}
-
-// The member's name depends on GCC's version.
-template <typename Context> auto warnings_off(Context *context) -> decltype((context->m_inhibit_warnings)) {
-  return context->m_inhibit_warnings;
-}
-template <typename Context> auto warnings_off(Context *context) -> decltype((context->dc_inhibit_warnings)) {
-  return context->dc_inhibit_warnings;
-}
-
-// A clone would only repeat its original's warnings, and the notes of `-Wpsabi`.
-void set_quiet(bool quiet) {
-  static bool is_quiet, were_off, noted_abi;
-  if (quiet == is_quiet)
-    return;
-  is_quiet = quiet;
-  if (quiet) {
-    were_off = warnings_off(global_dc);
-    noted_abi = warn_psabi;
-  }
-  warnings_off(global_dc) = quiet || were_off;
-  warn_psabi = !quiet && noted_abi;
-}
-
-// Reads `options::Optimisation`, and gives the current function's optimisation options with those changes.
-tree read_optimization(Reply &reply) {
-  cl_optimization saved;
-  cl_optimization_save(&saved, &global_options, &global_options_set);
-  if (reply.flag())
-    optimize = reply.number();
-  for (uint64_t left = reply.number(); left > 0; left--) {
-    const size_t option = find_opt(reply.text().c_str(), CL_COMMON);
-    const std::string text = reply.text();
-    gcc_assert(option < cl_options_count);
-    void *variable = option_flag_var(option, &global_options), *is_set = option_flag_var(option, &global_options_set);
-    const bool is_text = cl_options[option].var_type == CLVC_STRING, yields_to_user = reply.flag();
-    if (yields_to_user && (is_text ? !!*static_cast<const char **>(is_set) : !!*static_cast<int *>(is_set)))
-      continue;
-    if (is_text)
-      *static_cast<const char **>(variable) = nullptr;
-    else if (cl_options[option].var_type == CLVC_ENUM)
-      opt_enum_arg_to_value(option, text.c_str(), static_cast<int *>(variable), CL_COMMON);
-    else
-      *static_cast<int *>(variable) = atoi(text.c_str());
-  }
-  tree changed = build_optimization_node(&global_options, &global_options_set);
-  cl_optimization_restore(&global_options, &global_options_set, &saved);
-  return changed;
-}
-
-// Adds features to the function's own target options, which at link time are not the command line's.
-void add_features(tree decl, const std::string &features) {
-  tree own = DECL_FUNCTION_SPECIFIC_TARGET(decl);
-  tree command_line = target_option_default_node;
-  target_option_default_node = own ? own : command_line;
-  tree arguments = build_tree_list(NULL_TREE, build_string(features.size() + 1, features.c_str()));
-  targetm.target_option.valid_attribute_p(decl, get_identifier("target"), arguments, 0);
-  target_option_default_node = command_line;
-}
-
-void give_up_red_zone(tree decl ATTRIBUTE_UNUSED) {
-#ifdef MASK_NO_RED_ZONE
-  // Functions with equal options share the node.
-  tree own = DECL_FUNCTION_SPECIFIC_TARGET(decl) = copy_node(DECL_FUNCTION_SPECIFIC_TARGET(decl));
-  TREE_TARGET_OPTION(own)->x_target_flags |= MASK_NO_RED_ZONE;
-#endif
 }
 
 cgraph_node *copy_with_body(cgraph_node *node) {
@@ -134,10 +84,10 @@ std::vector<cgraph_node *> copies_of(cgraph_node *node, uint64_t count) {
   // Copying needs the call graph's edges, which GCC has dropped by now.
   cgraph_edge::rebuild_edges();
   // It also folds statements, which can warn.
-  set_quiet(true);
+  const bool was_quiet = set_quiet(true);
   while (copies.size() < count)
     copies.push_back(copy_with_body(node));
-  set_quiet(false);
+  set_quiet(was_quiet);
   node->remove_callees();
   node->remove_all_references();
   return copies;
@@ -148,7 +98,8 @@ void make_clone(cgraph_node *clone, cgraph_node *node, Version &version, Reply &
   symtab->change_decl_assembler_name(clone->decl, get_identifier(reply.text().c_str()));
   add_features(clone->decl, reply.text());
   DECL_FUNCTION_SPECIFIC_OPTIMIZATION(clone->decl) = read_optimization(reply);
-  version.is_clone = version.catching_up = true;
+  version.is_clone = true;
+  version.progress = catching_up;
   version.forgets_alignment = reply.flag();
   version.clobbers = read_clobbers(reply);
   // GCC gives it no options if it does not know a feature.
@@ -158,7 +109,7 @@ void make_clone(cgraph_node *clone, cgraph_node *node, Version &version, Reply &
   clone->force_output = true;
   if (node->get_comdat_group())
     clone->add_to_same_comdat_group(node);
-  cgraph_new_nodes.safe_push(clone);
+  withhold_summaries(clone->decl);
 }
 
 // A vector's mode depends on the target, and variables remember the original's.
@@ -171,13 +122,13 @@ void update_vector_modes(function *fn) {
 }
 
 void catch_up(Version *clone, function *fn) {
-  clone->catching_up = false;
+  clone->progress = running;
   update_vector_modes(fn);
 }
 
 unsigned fork_early(function *fn) {
   if (Version *clone = version_of(fn->decl)) {
-    clone->is_replaying = !clone->is_early;
+    clone->progress = replaying;
     if (clone->is_early)
       catch_up(clone, fn);
     keep_rows_rolled();
@@ -189,44 +140,120 @@ unsigned fork_early(function *fn) {
   return 0;
 }
 
-void make_clones(function *fn) {
+void queue(const std::vector<cgraph_node *> &nodes) {
+  for (cgraph_node *node : nodes)
+    cgraph_new_nodes.safe_push(node);
+}
+
+bool survives_trial(cgraph_node *node) {
+  const unsigned uid = DECL_UID(node->decl);
+  if (!try_out(node))
+    return false;
+  versions[uid].progress = tried_out;
+  return true;
+}
+
+void tell_movable_nests() {
+  calculate_dominance_info(CDI_DOMINATORS);
+  List headers;
+  for (class loop *own : loops_list(cfun, 0))
+    if (!loops_state_satisfies_p(LOOPS_NEED_FIXUP) && Nest(own).can_move)
+      headers.add().number(own->header->index);
+  Request request(OfClone::movable);
+  headers.write_to(request.text(symbol_of(cfun->decl)));
+  request.tell();
+}
+
+// Reads `multiversion::Outlines`, and gives the TODO flags.
+unsigned clone_nests() {
+  Reply reply = Request(OfClone::outline).text(symbol_of(cfun->decl)).ask();
+  std::vector<std::string> attributes(reply.number());
+  for (std::string &name : attributes)
+    name = reply.text();
+  std::vector<GuardedNest> guarded;
+  for (uint64_t left = reply.number(); left > 0; left--) {
+    const Nest nest(BASIC_BLOCK_FOR_FN(cfun, reply.number())->loop_father);
+    const std::string symbol = reply.text();
+    cgraph_node *node = Outliner(nest).outline(symbol, attributes);
+    Version &outlined = versions[DECL_UID(node->decl)];
+    outlined.progress = catching_up;
+    if (!survives_trial(node)) {
+      for (cgraph_node *orphan : outlined.clones)
+        orphan->remove();
+      continue;
+    }
+    queue({node});
+    queue(outlined.clones);
+    std::vector<Guard> guards;
+    Reply order = Request(OfClone::guards).text(symbol).ask();
+    for (uint64_t clones = order.number(); clones > 0; clones--) {
+      const std::string clone = order.text(), flag = order.text();
+      for (cgraph_node *own : outlined.clones)
+        if (clone == symbol_of(own->decl))
+          guards.push_back({own->decl, flag});
+    }
+    if (!guards.empty())
+      guarded.emplace_back(nest, guards);
+  }
+  if (guarded.empty())
+    return 0;
+  free_dominance_info(CDI_DOMINATORS);
+  for (GuardedNest &nest : guarded)
+    nest.insert();
+  calculate_dominance_info(CDI_DOMINATORS);
+  fix_loop_structure(nullptr);
+  mark_virtual_operands_for_renaming(cfun);
+  return TODO_update_ssa;
+}
+
+unsigned make_clones(function *fn, std::vector<cgraph_node *> &early) {
   Request facts(OfClone::describe);
   write_facts(facts, fn);
   if (!facts.ask().flag())
-    return;
-  const bool is_early = !early_copies.empty();
+    return 0;
+  const bool is_early = !early.empty();
   Reply reply = show(OfClone::select).flag(is_early).ask();
   if (reply.flag())
     withhold_summaries(fn->decl);
   const bool has_scalar_loops = reply.flag(), replays = reply.flag();
-  const uint64_t count = reply.number();
+  const uint64_t trial = reply.number(), count = reply.number();
   if (count == 0)
-    return;
+    return 0;
   cgraph_node *node = cgraph_node::get(fn->decl);
-  std::vector<cgraph_node *> copies = copies_of(node, is_early ? 0 : count);
-  for (; copies.size() < count; early_copies.pop_back())
-    copies.push_back(early_copies.back());
+  std::vector<cgraph_node *> copies = copies_of(node, is_early ? 0 : count), clones;
+  for (; copies.size() < count; early.pop_back())
+    copies.push_back(early.back());
+  if (trial == trial_before_outlining)
+    tell_movable_nests();
   for (cgraph_node *copy : copies) {
     Version &version = versions[DECL_UID(copy->decl)];
     version.is_early = is_early;
     version.replays = replays;
     version.has_scalar_loops = has_scalar_loops;
     make_clone(copy, node, version, reply);
-    withhold_summaries(copy->decl);
+    if (trial == no_trial || survives_trial(copy))
+      clones.push_back(copy);
   }
-  versions[DECL_UID(fn->decl)] = {};
+  // A nest's clones come after it, as any function's do.
+  versions[DECL_UID(fn->decl)].clones = clones;
+  if (trial != trial_of_nest)
+    queue(clones);
+  return trial == trial_before_outlining ? clone_nests() : 0;
 }
 
 unsigned fork_versions(function *fn) {
-  if (Version *clone = version_of(fn->decl)) {
-    catch_up(clone, fn);
+  if (Version *copy = version_of(fn->decl)) {
+    catch_up(copy, fn);
     release_rows();
-    return 0;
+    if (copy->is_clone)
+      return 0;
   }
-  make_clones(fn);
-  for (; !early_copies.empty(); early_copies.pop_back())
-    early_copies.back()->remove();
-  return 0;
+  std::vector<cgraph_node *> early;
+  early.swap(early_copies);
+  const unsigned todo = make_clones(fn, early);
+  for (cgraph_node *unused : early)
+    unused->remove();
+  return todo;
 }
 
 unsigned before_loop_vectoriser(function *fn) {
@@ -240,21 +267,9 @@ unsigned discard(function *fn) {
   return TODO_discard_function;
 }
 
-// The loop optimiser's state is global, and its last pass would have freed it.
-unsigned discard_in_loop_optimiser(function *fn) {
-  free_numbers_of_iterations_estimates(fn);
-  scev_finalize();
-  loop_optimizer_finalize(fn);
-  return discard(fn);
-}
-
 unsigned after_loop_vectoriser(function *fn) {
-  if (!clone_of(fn->decl))
-    return 0;
-  Reply reply = show_loops(OfClone::loop_vectorised);
-  if (reply.number() == stop)
-    return discard_in_loop_optimiser(fn);
-  keep_loops_rolled(reply);
+  if (clone_of(fn->decl))
+    keep_loops_rolled();
   return 0;
 }
 
@@ -270,7 +285,7 @@ unsigned after_vectorisers(function *fn) {
   // A clone would only repeat its original's errors.
   if (version->is_clone && seen_error())
     return discard(fn);
-  const uint64_t next = show(OfClone::slp_vectorised).ask().number();
+  const uint64_t next = show(OfClone::vectorised).ask().number();
   version->shows_final_form = next == show_final_form;
   return next == stop ? discard(fn) : 0;
 }
@@ -309,22 +324,30 @@ unsigned without_loop_optimiser(function *fn) {
   return after_vectorisers(fn);
 }
 
+bool current_pass_is_among(std::initializer_list<const char *> names) {
+  return std::any_of(names.begin(), names.end(),
+                     [](const char *name) { return strcmp(current_pass->name, name) == 0; });
+}
+
 void override_gate(void *gate, void *) {
   Version *version = version_of(current_function_decl);
-  if (!version || !version->catching_up)
+  if (!version || version->progress == running)
     return;
-  if ((version->is_early || version->replays) && strcmp(current_pass->name, "primrose_fork_early") == 0)
+  if (version->progress == tried_out) {
+    if (current_pass_is_among({optimiser}))
+      version->progress = running;
+    *static_cast<bool *>(gate) = false;
     return;
-  for (const char *repeatable :
-       {"cunrolli", "forwprop", "fre", "dse", "dce", "cselim", "copyprop", "phiopt", "sra", "ccp", "lim"})
-    if (version->is_replaying && strcmp(current_pass->name, repeatable) == 0)
-      return;
+  }
+  if ((version->is_early || version->replays) && current_pass_is_among({"primrose_fork_early"}))
+    return;
+  if (version->progress == replaying && current_pass_is_among({"cunrolli", "forwprop", "fre", "dse", "dce", "cselim",
+                                                               "copyprop", "phiopt", "sra", "ccp", "lim"}))
+    return;
   // A copy has no points-to sets, and has call graph edges again.
-  for (const char *needed :
-       {"*all_optimizations", "*remove_cgraph_callee_edges", "alias", "primrose_fork", "primrose_fork_unoptimised"})
-    if (strcmp(current_pass->name, needed) == 0)
-      return;
-  *static_cast<bool *>(gate) = false;
+  if (!current_pass_is_among(
+          {optimiser, "*remove_cgraph_callee_edges", "alias", "primrose_fork", "primrose_fork_unoptimised"}))
+    *static_cast<bool *>(gate) = false;
 }
 
 // GCC collects no garbage in a small unit, so the clones' would pile on top of the default versions'.
@@ -339,7 +362,8 @@ unsigned compiling;
 
 void function_starts(void *, void *) {
   compiling = DECL_UID(current_function_decl);
-  if (clone_of(current_function_decl)) {
+  // No function that the user wrote is known before its passes start.
+  if (version_of(current_function_decl)) {
     set_quiet(true);
     reuse_memory();
   }

@@ -85,7 +85,8 @@ inline void keep_loops_scalar() {
 }
 
 // Predictive commoning has no switch for one loop, but passes over any that never runs.
-inline void keep_loops_rolled(Reply &reply) {
+inline void keep_loops_rolled() {
+  Reply reply = show_loops(OfClone::finished_loops);
   for (class loop *finished : read_loops(reply)) {
     finished_loops.add(finished);
     finished->header->count = profile_count::zero();

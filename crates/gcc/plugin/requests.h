@@ -4,7 +4,20 @@
 namespace primrose {
 
 enum class OfUnit { begin, end, body, surveyed };
-enum class OfClone { emitted, nest, describe, select, rows, scalar_loops, loop_vectorised, slp_vectorised, optimised };
+enum class OfClone {
+  emitted,
+  nest,
+  describe,
+  select,
+  rows,
+  scalar_loops,
+  finished_loops,
+  vectorised,
+  optimised,
+  movable,
+  outline,
+  guards
+};
 enum class OfDeclared {
   baseline,
   is_processor,

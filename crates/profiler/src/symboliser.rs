@@ -98,16 +98,19 @@ fn read_code(
     let mut owners = FxHashMap::default();
     for recorded in units.iter().flat_map(|unit| &unit.functions) {
         let Some(fingerprint) = recorded.fingerprint else { continue };
-        let function = functions.entry(recorded.symbol.clone()).or_default();
+        let function = functions.entry(recorded.parent().to_owned()).or_default();
         let fate = |version: &record::Version| match version.verdict {
             Verdict::Keep => Clones::Kept,
             Verdict::Prune if version.signature.is_some() => Clones::Pruned,
             _ => Clones::NotMade,
         };
-        let clones = function.clones.entry(fingerprint).or_default();
-        *clones = recorded.versions.iter().map(fate).fold(*clones, Clones::max);
+        // The time in a loop's clone counts as that of its parent's version for the same target.
+        if recorded.loop_line.is_none() {
+            let clones = function.clones.entry(fingerprint).or_default();
+            *clones = recorded.versions.iter().map(fate).fold(*clones, Clones::max);
+        }
         for version in recorded.versions.iter().filter(|version| version.verdict != Verdict::Prune) {
-            owners.insert(version.symbol.as_str(), (&recorded.symbol, &version.target));
+            owners.insert(version.symbol.as_str(), (recorded.parent(), &version.target));
             if version.verdict == Verdict::Keep && !function.targets.contains(&version.target) {
                 function.targets.push(version.target.clone());
             }
@@ -123,7 +126,7 @@ fn read_code(
             |segment: &object::Segment| symbol.address().wrapping_sub(segment.address()) < segment.size();
         let segment = file.segments().find(within)?;
         let start = symbol.address() - segment.address() + segment.file_range().0;
-        Some((start..start + symbol.size(), Version { symbol: function.clone(), target: target.clone() }))
+        Some((start..start + symbol.size(), Version { symbol: function.to_owned(), target: target.clone() }))
     };
     let mut code: Vec<_> = file.symbols().filter_map(locate).collect();
     code.sort_by_key(|(range, _)| range.start);

@@ -99,6 +99,22 @@ impl Facts<'_> {
         all.filter_map(|(holds, obstacle)| holds.then_some(obstacle)).collect()
     }
 
+    /// A clone of a nest would bypass the threads that its loop is to get, and a call would end SME's streaming mode.
+    pub fn allows_outlining(&self, unit: &Unit) -> bool {
+        const SME: [&str; 8] = [
+            "streaming",
+            "streaming_compatible",
+            "locally_streaming",
+            "in",
+            "out",
+            "inout",
+            "preserves",
+            "new",
+        ];
+        !unit.options.iter().any(|word| word.starts_with(b"-ftree-parallelize-loops"))
+            && !self.attributes.iter().any(|name| SME.contains(name))
+    }
+
     pub fn vectorises_freely(&self) -> bool {
         self.vectorises_loops && !self.has_cheapest_cost_model
     }
@@ -119,10 +135,18 @@ impl Facts<'_> {
 
 /// What one of GCC's tree codes, internal functions or target built-ins does with floats.
 fn float_role(name: &str) -> Role {
-    const EXACT: &str = "load store ld1 ld2 ld3 ld4 st1 st2 st3 st4 gather scatter mov shuf unpck perm blend \
+    const MOVING: &str = "load store ld1 ld2 ld3 ld4 st1 st2 st3 st4 gather scatter mov shuf unpck perm blend \
                          vec_ext vec_set vec_init extract insert broadcast lane_bounds andps andpd andnp orps orpd cvt";
+    const ROUNDING: &str = "floor ceil trunc round rint nearbyint";
+    let has_any = |parts: &str| parts.split(' ').any(|part| name.to_ascii_lowercase().contains(part));
     if let Some(builtin) = name.strip_prefix("__builtin_") {
-        return if EXACT.split(' ').any(|part| builtin.contains(part)) { Role::Moves } else { Role::Unknown };
+        // AVX-512 has a form of most operations that takes a rounding mode.
+        let rounds = has_any(ROUNDING) && !builtin.ends_with("_round");
+        return match () {
+            () if has_any(MOVING) => Role::Moves,
+            () if rounds => Role::Exact,
+            () => Role::Unknown,
+        };
     }
     let operation = ["COND_LEN_", "COND_", "MASK_LEN_", "MASK_", "LEN_"]
         .iter()
@@ -140,6 +164,11 @@ fn float_role(name: &str) -> Role {
         _ if ["LOAD", "STORE", "vec_unpack", "vec_pack"].iter().any(|part| operation.contains(part)) => {
             Role::Moves
         }
+        "FLOOR" | "CEIL" | "TRUNC" | "ROUND" | "ROUNDEVEN" | "RINT" | "NEARBYINT" | "LFLOOR" | "IFLOOR"
+        | "LCEIL" | "ICEIL" | "LROUND" | "IROUND" | "LRINT" | "IRINT" => Role::Exact,
+        "VCOND" | "VCONDU" | "VCONDEQ" => Role::Compares,
+        "VCOND_MASK" | "FMIN" | "FMAX" | "MIN" | "MAX" | "REDUC_MIN" | "REDUC_MAX" | "REDUC_FMIN"
+        | "REDUC_FMAX" | "COPYSIGN" | "XORSIGN" | "VEC_EXTRACT" => Role::Moves,
         "NEG" | "vec_perm_expr" | "vec_duplicate_expr" | "bit_field_ref" | "bit_insert_expr"
         | "constructor" | "realpart_expr" | "imagpart_expr" | "complex_expr" | "view_convert_expr" => {
             Role::Moves

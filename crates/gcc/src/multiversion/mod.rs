@@ -4,6 +4,7 @@
 pub mod declared;
 mod editor;
 mod facts;
+mod guards;
 mod inline_assembly;
 mod line;
 pub mod lto;
@@ -19,7 +20,7 @@ use bstr::{BString, ByteSlice};
 use primrose_base::contain;
 use primrose_ir::{Block, Func, Module};
 use primrose_planner::clones::{
-    Checkpoint, Definition, Needs, Obstacle, Options, Planner, Reason, Regions, Version,
+    Checkpoint, Definition, Needs, Obstacle, Options, Outline, Planner, Reason, Regions, Trial, Version,
 };
 use primrose_planner::diagnostics::{Diagnostics, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,10 +45,26 @@ pub enum Request<'a> {
     Select(export::Function, bool),
     Rows(Steerable),
     ScalarLoops(Steerable),
-    LoopVectorised(Steerable),
-    SlpVectorised(export::Function),
+    FinishedLoops(Steerable),
+    Vectorised(export::Function),
     Optimised(BString, Needs, Option<export::Function>),
+    /// The headers of the loops of a function that the plugin could outline.
+    Movable(BString, Vec<u32>),
+    Outline(BString),
+    Guards(BString),
 }
+
+/// The attributes that say how any code of a function is to be generated, and that its outlined nests must have too.
+const INHERITED_ATTRIBUTES: &[&str] = &[
+    "no_sanitize",
+    "no_sanitize_coverage",
+    "no_stack_protector",
+    "stack_protect",
+    "zero_call_used_regs",
+    "function_return",
+    "indirect_branch",
+    "hot",
+];
 
 /// A clone whose loops we may keep a pass away from.
 #[derive(Deserialize)]
@@ -68,6 +85,12 @@ pub struct Service {
     faults: FxHashSet<Location>,
     /// For each clone with inline assembly.
     precautions: FxHashMap<BString, Precautions>,
+    /// Of the function that was described last.
+    allows_outlining: bool,
+    /// GCC's index of each block of the function whose nests may be outlined next.
+    block_indices: Vec<u32>,
+    /// The clones that have a guard.
+    guarded: Vec<BString>,
     /// In the order of the text.
     emitted: Vec<Emitted>,
     definitions: FxHashMap<BString, Definition>,
@@ -113,6 +136,7 @@ impl Service {
             (Request::Describe(facts), Some(planner)) => {
                 self.unrecorded.extend(self.omits_own_record.then(|| facts.symbol.to_string()));
                 let architecture = planner.architecture;
+                self.allows_outlining = facts.allows_outlining(unit);
                 let neutral = facts.neutral(unit, architecture, planner.keeps_level);
                 let clones = planner.describe(&neutral);
                 for clone in clones.iter_mut().filter(|_| !facts.assembly.is_empty()) {
@@ -127,22 +151,37 @@ impl Service {
                 let copies = analyse(planner, &body, notes, |planner, notes, module, func| {
                     let source = Regions::new(module, func);
                     let plan = planner.select(body.symbol(), &source, !is_early, notes);
+                    if plan.trial == Trial::BeforeOutlining {
+                        self.block_indices = body.blocks.iter().map(|block| block.index).collect();
+                    }
                     Copies::new(planner.architecture, plan, &source, &self.precautions)
                 });
                 reply.write(&copies.unwrap_or_default())
             }
             (Request::Rows(clone), _) => reply.write(&clone.steer(steering::rows)),
             (Request::ScalarLoops(clone), _) => reply.write(&clone.steer(|regions| regions.scalar_loops())),
-            (Request::LoopVectorised(clone), Some(planner)) => {
-                let finished = clone.steer(|regions| {
-                    planner.review(clone.body.symbol(), Checkpoint::LoopVectorised(regions));
-                    steering::finished_loops(regions)
-                });
-                reply.write(&(planner.next(clone.body.symbol()), finished))
+            (Request::FinishedLoops(clone), _) => reply.write(&clone.steer(steering::finished_loops)),
+            (Request::Movable(symbol, headers), Some(planner)) => {
+                let headers: FxHashSet<_> = headers.into_iter().filter(|_| self.allows_outlining).collect();
+                let blocks = (0..).zip(&self.block_indices).filter(|(_, index)| headers.contains(index));
+                planner.allow_nests(&symbol, blocks.map(|(block, _)| Block::from_u32(block)));
+                Ok(())
             }
-            (Request::SlpVectorised(body), Some(planner)) => {
+            (Request::Outline(symbol), Some(planner)) => {
+                let named = |Outline { header, symbol }| {
+                    Some((*self.block_indices.get(header.as_u32() as usize)?, symbol))
+                };
+                let outlines: Vec<_> = planner.outlines(&symbol).into_iter().filter_map(named).collect();
+                reply.write(&(INHERITED_ATTRIBUTES, outlines))
+            }
+            (Request::Guards(symbol), Some(planner)) => {
+                let clones = planner.guards(&symbol);
+                self.guarded.extend_from_slice(&clones);
+                reply.write(&clones.iter().map(|clone| (clone, guards::flag(clone))).collect::<Vec<_>>())
+            }
+            (Request::Vectorised(body), Some(planner)) => {
                 analyse(planner, &body, notes, |planner, _, module, func| {
-                    planner.review(body.symbol(), Checkpoint::SlpVectorised(&Regions::new(module, func)))
+                    planner.review(body.symbol(), Checkpoint::Vectorised(&Regions::new(module, func)))
                 });
                 reply.write(&planner.next(body.symbol()))
             }
@@ -162,7 +201,14 @@ impl Service {
     pub fn finish(&mut self, unit: &Unit, assembly: BString, reply: &mut Reply) -> Result<BString> {
         let Some(planner) = self.planner.take() else { return Ok(assembly) };
         let (emitted, definitions) = (&self.emitted, std::mem::take(&mut self.definitions));
-        let listing = Listing { architecture: planner.architecture, text: &assembly, functions: emitted };
+        let guarded: Vec<_> =
+            self.guarded.iter().map(|clone| (clone.clone(), definitions.contains_key(clone))).collect();
+        let listing = Listing {
+            architecture: planner.architecture,
+            text: &assembly,
+            functions: emitted,
+            guarded: &guarded,
+        };
         let Some(mut compiled) = planner.finish(definitions) else { return Ok(assembly) };
         let bounds = emitted.iter().flat_map(|body| [body.span.start, body.span.end]).chain([assembly.len()]);
         ensure!(bounds.is_sorted(), "the plugin's functions do not lie apart in the assembly");

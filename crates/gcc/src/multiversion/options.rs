@@ -1,7 +1,7 @@
 //! A plan's clones in GCC's terms: the attribute and the options that each is compiled with.
 
 use bstr::BString;
-use primrose_planner::clones::{ClonePlan, CloneSpec, Regions};
+use primrose_planner::clones::{ClonePlan, CloneSpec, Regions, Trial};
 use primrose_versions::target::Architecture;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -35,6 +35,7 @@ pub struct Copies {
     has_scalar_loops: bool,
     /// Whether the clones go through the early unroller again, at their own level.
     replays: bool,
+    trial: Trial,
     clones: Vec<Settings>,
 }
 
@@ -81,6 +82,7 @@ impl Copies {
             withholds_summaries: plan.withholds_summaries,
             has_scalar_loops: !plan.clones.is_empty() && !source.scalar_loops().is_empty(),
             replays: plan.raises_level && !plan.clones.is_empty() && source.has_short_inner_loop(),
+            trial: plan.trial,
             clones: plan.clones.iter().map(settings).collect(),
         }
     }
@@ -100,6 +102,9 @@ fn optimisation(architecture: Architecture, plan: &ClonePlan) -> Optimisation {
     // What a clone outlined would be nobody's version, and would stay if the clone went.
     let needed = [("fipa-ra", "0"), ("ftree-parallelize-loops=", "0")].into_iter();
     let needed = needed.chain(plan.must_not_contract.then_some(("ffp-contract=", "off")));
+    // Unrolling may join expressions that the default version leaves apart.
+    let regrouping = [("fassociative-math", "0"), ("freciprocal-math", "0")].into_iter();
+    let needed = needed.chain(regrouping.filter(|_| plan.raises_level && plan.keeps_float_bits));
     let change = |yields_to_user| move |(option, value)| Change { option, value, yields_to_user };
     let changes = needed.map(change(false)).chain(wished.map(change(true))).collect();
     Optimisation { level: plan.raises_level.then_some(3), changes }

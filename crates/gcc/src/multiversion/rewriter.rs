@@ -10,6 +10,7 @@ use primrose_versions::target::Architecture;
 use serde::Deserialize;
 
 use super::editor::Editor;
+use super::guards;
 use crate::assembly::is_intel_syntax;
 
 /// A function that is in the assembly, as `plugin/emitted.cc` describes it.
@@ -26,6 +27,8 @@ pub struct Listing<'a> {
     pub architecture: Architecture,
     pub text: &'a [u8],
     pub functions: &'a [Emitted],
+    /// The clones of loop nests that their parents call, and whether each has code.
+    pub guarded: &'a [(BString, bool)],
 }
 
 impl Listing<'_> {
@@ -51,7 +54,7 @@ impl Listing<'_> {
                 }
             }
         }
-        let mut text = editor.finish();
+        let mut text = guards::resolve(editor.finish(), self.guarded, plan, &mut dispatcher)?;
         text.extend(dispatcher.finish().as_bytes());
         Ok(text)
     }

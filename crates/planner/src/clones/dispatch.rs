@@ -3,7 +3,7 @@
 
 use primrose_versions::classes::Origin;
 use primrose_versions::dispatch::{Caller, Choice, settled};
-use primrose_versions::target::FeatureSet;
+use primrose_versions::target::{FeatureSet, Target};
 use rustc_hash::FxHashMap;
 
 use super::verdicts::CompiledUnit;
@@ -13,6 +13,8 @@ use super::version_set::{Version, VersionSet};
 pub struct DispatchPlan<'a> {
     /// By symbol. Any other function stays as it is.
     pub edits: FxHashMap<&'a [u8], Edit<'a>>,
+    /// The clones of loop nests that stay, each with the target that its guard is to test for. Any other guard never holds.
+    pub guards: FxHashMap<&'a [u8], &'a Target>,
     /// Detection must save whatever registers code with these features takes its arguments in.
     pub baseline: FeatureSet,
     /// The functions that have a stub and their comdat groups, by each name that no other definition can take.
@@ -68,7 +70,10 @@ impl CompiledUnit {
                     plan.edits.insert(&version.symbol, edit(set, version, &definition.group));
                 }
             }
-            if set.has_live() {
+            if set.parent.is_some() {
+                plan.edits.insert(set.symbol(), Edit::Remove { stand_in: None });
+                plan.guards.extend(set.live().map(|live| (&live.symbol[..], &live.target)));
+            } else if set.has_live() {
                 let choices = set.live().map(|live| Choice {
                     target: &live.target,
                     symbol: if live.symbol == *set.symbol() { Choice::BODY } else { &live.symbol },

@@ -4,7 +4,7 @@ use bstr::BString;
 use primrose_ir::{Function, Module};
 use primrose_versions::float::{FloatUse, Role};
 use primrose_versions::profitability::Regions;
-use primrose_versions::target::{FeatureSet, Target};
+use primrose_versions::target::{Architecture, FeatureSet, Target};
 use serde::Deserialize;
 
 use super::reason::{Hint, Obstacle};
@@ -62,8 +62,8 @@ pub struct Builtins {
 }
 
 impl Builtins {
-    pub(super) fn floats(self, module: &Module, function: &Function) -> FloatUse {
-        FloatUse::of(module, function, self.is_intrinsic, self.float_role)
+    pub(super) fn floats(self, architecture: Architecture, module: &Module, function: &Function) -> FloatUse {
+        FloatUse::of(architecture, module, function, self.is_intrinsic, self.float_role)
     }
 
     pub(super) fn parallel_regions(self, body: &Regions) -> usize {

@@ -1,13 +1,11 @@
 //! Which clones to make, with which features, and which to stop before they have machine code.
 
-use std::cell::LazyCell;
-
 use anyhow::Result;
 use bstr::BString;
-use primrose_ir::{Function, Module};
+use primrose_ir::{Block, Function, Module};
 use primrose_versions::classes::Origin;
-use primrose_versions::float::{FloatUse, Licence};
-use primrose_versions::profitability::{Estimate, Regions};
+use primrose_versions::float::Licence;
+use primrose_versions::profitability::{Filter, Regions};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -15,6 +13,7 @@ use serde::Serialize;
 use super::declared::Declared;
 use super::facts::{Builtins, Definition, Facts};
 use super::needs::Needs;
+use super::nests::{Heir, Outline, Screening};
 use super::options::Options;
 use super::reason::{Hint, Obstacle, Reason};
 use super::selection::Selector;
@@ -33,11 +32,25 @@ pub struct ClonePlan {
     pub withholds_summaries: bool,
     /// Whether the clones must be compiled with no contraction of multiply and add.
     pub must_not_contract: bool,
+    /// Whether they must compute the default version's floats.
+    pub keeps_float_bits: bool,
     /// Whether they get the loop passes that the function's own level leaves out.
     pub raises_level: bool,
+    pub trial: Trial,
     /// The function's size.
     pub operations: u32,
     pub clones: Vec<CloneSpec>,
+}
+
+/// Whether the host is to optimise the clones at once, before it goes on with the default version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Trial {
+    #[default]
+    None,
+    /// Those that are left get [guards](Planner::guards).
+    OfNest,
+    /// It first says which nests it [can move](Planner::allow_nests), and afterwards asks which [to outline](Planner::outlines).
+    BeforeOutlining,
 }
 
 #[derive(Debug)]
@@ -50,10 +63,9 @@ pub struct CloneSpec {
     pub forgets_alignment: bool,
 }
 
-/// A version's IR at a point where a clone can be stopped. A host may leave out the first.
+/// A version's IR at a point where a clone can be stopped.
 pub enum Checkpoint<'a> {
-    LoopVectorised(&'a Regions<'a>),
-    SlpVectorised(&'a Regions<'a>),
+    Vectorised(&'a Regions<'a>),
     /// Just before it becomes machine code, with its body if [`Next::ShowFinalForm`] asked for that.
     Optimised(Needs, Option<(&'a Module, &'a Function)>),
 }
@@ -79,6 +91,8 @@ pub struct Planner {
     sets: Vec<VersionSet>,
     /// The set of each version that is being compiled, and its place there.
     index: FxHashMap<BString, (usize, usize)>,
+    /// For each nest that the host has yet to describe, its parent's set and its clones.
+    nests: FxHashMap<BString, (usize, Vec<Heir>)>,
     hint: Option<Hint>,
 }
 
@@ -95,6 +109,7 @@ impl Planner {
             selector: Selector::load(options.unwrap_or(&Options::default()))?,
             sets: Vec::new(),
             index: FxHashMap::default(),
+            nests: FxHashMap::default(),
             hint: None,
         })
     }
@@ -135,9 +150,13 @@ impl Planner {
         let mut set = VersionSet::new(default, facts.location, facts.baseline, stage);
         let obstacles = self.selector.obstacles(&facts.symbol, &facts.obstacles);
         let stopped = obstacles.iter().copied().find(|obstacle| obstacle.stops(is_declared));
-        for target in targets {
+        let (parent, heirs) = self.nests.remove(&facts.symbol).unzip();
+        set.parent = parent;
+        let plain = || targets.iter().map(|target| Heir { target: target.clone(), wanted: None }).collect();
+        for Heir { ref target, wanted } in heirs.unwrap_or_else(plain) {
             let symbol = [&facts.symbol, target.suffix().as_bytes()].concat();
             let mut clone = Version::new(target.clone(), symbol.into(), Origin::Compiler);
+            clone.state = wanted.map_or(State::Candidate, State::Wanted);
             if target.adds_nothing_to(facts.baseline) {
                 clone.reject(Reason::InBaseline(target.to_string()));
             } else if let Some(obstacle) = stopped.or_else(|| facts.obstacle_to(target)) {
@@ -155,13 +174,13 @@ impl Planner {
         &mut self.sets.push_mut(set).versions[1..]
     }
 
-    /// The clones to make of a described function, whose body is `source`. With `is_estimable` off they will have other
+    /// The clones to make of a described function, whose body is `source`. With `is_filtered` off they will have other
     /// loops than that body, so only their machine code can be judged.
     pub fn select(
         &mut self,
         symbol: &BString,
         source: &Regions,
-        is_estimable: bool,
+        is_filtered: bool,
         notes: &mut Diagnostics,
     ) -> ClonePlan {
         let Some(&(number, _)) = self.index.get(symbol) else { return ClonePlan::default() };
@@ -172,18 +191,16 @@ impl Planner {
         self.hint = self.hint.or(hint.filter(|_| source.has_loop()));
         let (signature, fingerprint) = (source.signature(), primrose_ir::fingerprint(module, function));
         (set.versions[0].signature, set.fingerprint) = (Some(signature), Some(fingerprint));
-        if self.selector.apply(set, fingerprint) {
+        set.line = function.loc.map_or(0, |loc| loc.line);
+        if set.parent.is_none() && self.selector.apply(set, fingerprint) {
             set.note("has changed since it was profiled, so estimates pick its clones", notes);
-        }
-        if is_estimable && !is_declared && !(raises_level && source.has_short_inner_loop()) {
-            start_estimates(set, source);
         }
         let licence = match (self.relaxed_float, is_declared) {
             (true, _) => Licence::All,
             (false, true) => Licence::Flags,
             (false, false) => Licence::None,
         };
-        let source_floats = || self.builtins.floats(module, function).under(licence);
+        let source_floats = || self.builtins.floats(self.architecture, module, function).under(licence);
         // Its callers have the code that was measured only if they know as little of it as they did then.
         // A profile that does not say is taken to be of a `--keep-all` build.
         let had_clones = (self.selector.had_clones(set, fingerprint))
@@ -193,24 +210,46 @@ impl Planner {
             return ClonePlan { withholds_summaries: had_clones, ..ClonePlan::default() };
         }
         let floats = source_floats();
-        if let Some(hazard) = floats.as_ref().and_then(FloatUse::hazard) {
-            set.reject(hazard);
+        let hazards = floats.as_ref().map(|floats| floats.block_hazards(&source.loops)).unwrap_or_default();
+        let hazard =
+            floats.as_ref().and_then(|floats| floats.hazard()).or(hazards.first().map(|found| found.1));
+        // One wanted clone spares the others the filter too.
+        let is_wanted = set.live().any(|clone| matches!(clone.state, State::Wanted(_)));
+        let screening = (is_filtered && !is_declared && (!is_wanted || hazard.is_some())).then(|| {
+            let added = set.live().fold(FeatureSet::default(), |all, clone| all | clone.target.features());
+            let held_back = hazards.iter().map(|found| found.0).collect();
+            let filter = Filter::new(source, added - set.baseline - forbidden, raises_level, held_back);
+            Screening::new(filter, hazard, raises_level)
+        });
+        match &screening {
+            Some(screening) => screening.objection(),
+            None => floats.as_ref().and_then(|floats| floats.hazard()).map(Reason::Float),
         }
+        .into_iter()
+        .for_each(|objection| set.reject(objection));
+        let trial = match &screening {
+            _ if set.parent.is_some() => Trial::OfNest,
+            Some(screening) if screening.may_pick_nests() => Trial::BeforeOutlining,
+            _ => Trial::None,
+        };
         let contracts = function.semantics.contract && FUSING.iter().any(|name| set.baseline.has(name));
         let parallel_regions = self.builtins.parallel_regions(source);
-        let reference = Reference { parallel_regions, floats, contracts, default: None };
+        let reference = Reference { parallel_regions, floats, contracts, screening, default: None };
         // Some compilers fuse complex products whatever the flags, so the instructions are not even offered.
         let fusing = ONLY_FUSING.into_iter().filter(|_| reference.must_not_fuse());
         let clones = specify(set, forbidden | FeatureSet::named(self.architecture, fusing));
         let made = set.versions.iter().enumerate().skip(1).filter(|(_, clone)| clone.is_live());
         self.index.extend(made.map(|(place, clone)| (clone.symbol.clone(), (number, place))));
-        let must_not_contract = reference.must_not_contract();
+        let (must_not_contract, keeps_float_bits) =
+            (reference.must_not_contract(), reference.floats.is_some());
         set.stage = Stage::Cloned(Box::new(reference));
         let withholds_summaries = had_clones || !clones.is_empty();
         ClonePlan {
             withholds_summaries,
             must_not_contract,
+            keeps_float_bits,
             raises_level,
+            trial,
             operations: signature.instructions,
             clones,
         }
@@ -219,35 +258,18 @@ impl Planner {
     /// Takes in what the optimiser has made of a version. [`Planner::next`] then says whether to go on with it.
     pub fn review(&mut self, symbol: &BString, checkpoint: Checkpoint) {
         let Some(&(number, place)) = self.index.get(symbol) else { return };
-        let set = &mut self.sets[number];
-        let version = &mut set.versions[place];
-        if let Checkpoint::LoopVectorised(body) | Checkpoint::SlpVectorised(body) = checkpoint {
-            version.signature = Some(body.signature());
-        }
-        let Stage::Cloned(reference) = &mut set.stage else { return };
         match checkpoint {
-            Checkpoint::LoopVectorised(body) => {
-                version.revise(|estimate| estimate.after_loop_vectoriser(body))
-            }
-            Checkpoint::SlpVectorised(body) if place > 0 => {
-                version.revise(|estimate| estimate.after_slp_vectoriser(body))
-            }
-            Checkpoint::SlpVectorised(body)
-                if self.builtins.parallel_regions(body) > reference.parallel_regions =>
-            {
-                set.reject(Reason::Parallelised)
-            }
-            Checkpoint::SlpVectorised(default) => {
-                let vectorised = LazyCell::new(|| default.vector_positions());
-                set.clones_mut().for_each(|clone| clone.revise(|estimate| estimate.discount(&vectorised)));
+            Checkpoint::Vectorised(body) => {
+                self.sets[number].review_vectorised(place, body, self.builtins.parallel_regions(body))
             }
             Checkpoint::Optimised(needs, body) => {
-                let floats = body.map(|(module, function)| self.builtins.floats(module, function));
-                if place == 0 {
-                    reference.default = Some((needs, floats));
-                } else if let Some(reason) = reference.objection(&needs, floats) {
-                    version.reject(reason);
+                // A nest builds only as far as its parent's own copy of it does.
+                let parent = self.sets[number].parent.and_then(|parent| self.sets[parent].needs());
+                if let Some(reason) = parent.and_then(|parent| needs.beyond(parent)) {
+                    self.sets[number].reject(reason);
                 }
+                let floats = |(module, function)| self.builtins.floats(self.architecture, module, function);
+                self.sets[number].review_optimised(place, needs, body.map(floats));
             }
         }
     }
@@ -256,11 +278,40 @@ impl Planner {
         let Some(&(number, place)) = self.index.get(symbol) else { return Next::GoOn };
         match &self.sets[number] {
             set if !set.versions[place].is_live() => Next::Stop,
+            set if !set.has_live() => set.parent.map_or(Next::GoOn, |_| Next::Stop),
             VersionSet { stage: Stage::Cloned(reference), .. } if reference.floats.is_some() => {
                 Next::ShowFinalForm
             }
             _ => Next::GoOn,
         }
+    }
+
+    /// Takes note of the nests of a function that the host can outline, by their headers.
+    pub fn allow_nests(&mut self, symbol: &BString, headers: impl Iterator<Item = Block>) {
+        if let Some(Some(screening)) = self.screening(symbol) {
+            screening.movable.extend(headers);
+        }
+    }
+
+    /// Once a function's clones have been tried out. The host then takes each nest through the planner as a function.
+    pub fn outlines(&mut self, symbol: &BString) -> Vec<Outline> {
+        let Some(screening) = self.screening(symbol).and_then(Option::take) else { return Vec::new() };
+        let ((outlines, heirs), parent) = (screening.nests(symbol), self.index[symbol].0);
+        self.nests.extend(outlines.iter().map(|outline| (outline.symbol.clone(), (parent, heirs.clone()))));
+        outlines
+    }
+
+    /// The clones of a nest that its parent is to call, in the order in which to test for them.
+    pub fn guards(&self, symbol: &BString) -> Vec<BString> {
+        let mut live: Vec<_> =
+            self.index.get(symbol).into_iter().flat_map(|at| self.sets[at.0].live()).collect();
+        live.sort_by(|first, second| second.target.cmp_priority(&first.target));
+        live.into_iter().map(|clone| clone.symbol.clone()).collect()
+    }
+
+    fn screening(&mut self, symbol: &BString) -> Option<&mut Option<Screening>> {
+        let Stage::Cloned(reference) = &mut self.sets[self.index.get(symbol)?.0].stage else { return None };
+        Some(&mut reference.screening)
     }
 
     /// Builds a function plain, and tells the user, because one of its versions could not be analysed.
@@ -279,18 +330,6 @@ impl Planner {
         let has_no_code = |clone: &Version| !definitions.contains_key(&clone.symbol);
         sets.iter_mut().for_each(|set| set.reject_if(&Reason::NoCode, has_no_code));
         (!sets.is_empty()).then_some(CompiledUnit { sets, callers, definitions, hint })
-    }
-}
-
-/// One wanted clone spares the others their estimates too.
-fn start_estimates(set: &mut VersionSet, source: &Regions) {
-    if set.has_live() && set.live().all(|clone| matches!(clone.state, State::Candidate)) {
-        let estimate = Estimate::new(source);
-        if let Some(shortfall) = estimate.shortfall() {
-            set.reject(shortfall);
-        }
-        let live = set.clones_mut().filter(|clone| clone.is_live());
-        live.for_each(|clone| clone.state = State::Estimated(Box::new(estimate.clone())));
     }
 }
 

@@ -22,6 +22,8 @@ pub enum Reason {
     Profile(Evidence),
     #[error(transparent)]
     Unprofitable(#[from] Shortfall),
+    #[error("little of it gains but some loops, which are cloned and judged apart")]
+    Outlined,
     #[error("{0} (--relaxed-float allows that)")]
     Float(#[from] Hazard),
     #[error("its floats could not be compared with the default's")]
@@ -49,7 +51,9 @@ pub enum Reason {
 impl Reason {
     pub(super) fn basis(&self) -> Basis {
         match self {
-            Self::Unprofitable(_) | Self::Code(classes::Reason::Weighed(_)) => Basis::Estimate,
+            Self::Unprofitable(_) | Self::Outlined | Self::Code(classes::Reason::Weighed(_)) => {
+                Basis::Estimate
+            }
             Self::Float(_) | Self::FloatsUnseen => Basis::FloatBits,
             _ => Basis::Fact,
         }

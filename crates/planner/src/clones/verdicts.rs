@@ -77,7 +77,7 @@ impl CompiledUnit {
         let function = |set: &VersionSet| record::Function {
             symbol: set.symbol().to_string(),
             shared: !self.definitions[set.symbol()].group.is_empty(),
-            loop_line: None,
+            loop_line: set.parent.map(|_| set.line),
             skipped: if let Stage::Skipped(reason) = &set.stage { Some(reason.to_string()) } else { None },
             fingerprint: set.fingerprint,
             versions: set.versions.iter().map(|version| self.record_version(version)).collect(),

@@ -4,16 +4,20 @@ use bstr::BString;
 use primrose_ir::{Signature, demangle};
 use primrose_versions::classes::Origin;
 use primrose_versions::float::FloatUse;
-use primrose_versions::profitability::Estimate;
+use primrose_versions::profitability::Regions;
 use primrose_versions::record::{Sameness, Verdict};
 use primrose_versions::target::{FeatureSet, Target};
 
 use super::needs::Needs;
+use super::nests::{Heir, Screening};
 use super::reason::{Hint, Reason};
 use crate::diagnostics::{Diagnostics, Location, Severity};
 
 pub(super) struct VersionSet {
     pub location: Location,
+    pub line: u32,
+    /// If it is of an outlined loop nest, the number of the set of the function that holds the nest.
+    pub parent: Option<usize>,
     /// What the default body may use.
     pub baseline: FeatureSet,
     pub fingerprint: Option<u64>,
@@ -44,6 +48,8 @@ pub(super) struct Reference {
     pub floats: Option<FloatUse>,
     /// Whether the default and the clones are all free to fuse.
     pub contracts: bool,
+    /// `None` if the clones need not pass the profitability filter, or have passed it.
+    pub screening: Option<Screening>,
     /// The default version in its final form. It has floats if they are checked.
     pub default: Option<(Needs, Option<FloatUse>)>,
 }
@@ -62,8 +68,6 @@ pub struct Version {
 pub(super) enum State {
     /// Its machine code is to decide.
     Candidate,
-    /// It must also stay profitable through the vectorisers.
-    Estimated(Box<Estimate>),
     /// It stays without an estimate of its gain, unless it has a twin.
     Wanted(Reason),
     /// It lost before its machine code was judged, and may have none.
@@ -73,7 +77,7 @@ pub(super) enum State {
 
 impl VersionSet {
     pub fn new(default: Version, location: Location, baseline: FeatureSet, stage: Stage) -> Self {
-        Self { location, baseline, fingerprint: None, stage, versions: vec![default] }
+        Self { location, line: 0, parent: None, baseline, fingerprint: None, stage, versions: vec![default] }
     }
 
     pub fn symbol(&self) -> &BString {
@@ -101,6 +105,37 @@ impl VersionSet {
     pub fn reject_if(&mut self, reason: &Reason, applies: impl Fn(&Version) -> bool) {
         let losers = self.clones_mut().filter(|clone| clone.is_live() && applies(clone));
         losers.for_each(|clone| clone.reject(reason.clone()));
+    }
+
+    pub fn review_vectorised(&mut self, place: usize, body: &Regions, parallel_regions: usize) {
+        let version = &mut self.versions[place];
+        version.signature = Some(body.signature());
+        let Stage::Cloned(reference) = &mut self.stage else { return };
+        if place == 0 && parallel_regions > reference.parallel_regions {
+            self.reject(Reason::Parallelised);
+        } else if let Some(screening) =
+            reference.screening.as_mut().filter(|_| place > 0 && version.is_live())
+        {
+            let wanted = if let State::Wanted(reason) = &version.state { Some(reason.clone()) } else { None };
+            if let Some(reason) = screening.review(body, Heir { target: version.target.clone(), wanted }) {
+                version.reject(reason);
+            }
+        }
+    }
+
+    pub fn review_optimised(&mut self, place: usize, needs: Needs, floats: Option<FloatUse>) {
+        let Stage::Cloned(reference) = &mut self.stage else { return };
+        if place == 0 {
+            reference.default = Some((needs, floats));
+        } else if let Some(reason) = reference.objection(&needs, floats) {
+            self.versions[place].reject(reason);
+        }
+    }
+
+    /// Of the default version, once it is optimised.
+    pub fn needs(&self) -> Option<&Needs> {
+        let Stage::Cloned(reference) = &self.stage else { return None };
+        Some(&reference.default.as_ref()?.0)
     }
 
     pub fn skip(&mut self, reason: Reason) {
@@ -134,7 +169,7 @@ impl Reference {
     }
 
     /// Why a clone with this final form cannot stand beside the default.
-    pub fn objection(&self, needs: &Needs, floats: Option<FloatUse>) -> Option<Reason> {
+    fn objection(&self, needs: &Needs, floats: Option<FloatUse>) -> Option<Reason> {
         let default = self.default.as_ref();
         let float_hazard = self.floats.as_ref().and_then(|source| match (floats, default) {
             (Some(own), Some((_, Some(default)))) => {
@@ -167,15 +202,5 @@ impl Version {
     pub(super) fn same_as(&self) -> Option<(String, Sameness)> {
         let State::Judged(_, Some(Reason::Code(reason))) = &self.state else { return None };
         reason.same_as()
-    }
-
-    /// Brings its estimate up to date, if it has one, and rejects it if that falls short.
-    pub(super) fn revise(&mut self, update: impl FnOnce(&mut Estimate)) {
-        if let State::Estimated(estimate) = &mut self.state {
-            update(estimate);
-            if let Some(shortfall) = estimate.shortfall() {
-                self.reject(shortfall);
-            }
-        }
     }
 }

@@ -124,6 +124,12 @@ impl Dispatcher {
         stub
     }
 
+    /// The symbol of a byte that is positive if the target's versions may run. It is zero until the module's first
+    /// constructor or stub has run.
+    pub fn flag(&mut self, target: &Target) -> String {
+        format!("{}_runs", self.detector(target))
+    }
+
     /// The lines to put at the end of the unit. There are none if it has no stub.
     pub fn finish(self) -> String {
         if self.detectors.is_empty() {

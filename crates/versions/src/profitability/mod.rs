@@ -1,7 +1,7 @@
-//! What a function's IR says of a clone before there is machine code: whether it could be worth its bytes.
+//! What a function's IR says of a clone before there is machine code: whether it could gain, and which loops would.
 
-mod costs;
-mod estimate;
+mod filter;
+mod potential;
 mod scalar_loops;
 
 use cranelift_entity::SecondaryMap;
@@ -10,7 +10,7 @@ use primrose_ir::{Block, Func, Function, Module, Op, Signature, Value};
 use primrose_ranges::{Options, Unit};
 use rustc_hash::FxHashSet;
 
-pub use self::estimate::{Estimate, Shortfall};
+pub use self::filter::{Filter, Gains, Scope, Shortfall};
 
 /// No compiler unrolls a loop with more iterations completely.
 pub const MOST_UNROLLED: u128 = 17;
@@ -35,7 +35,6 @@ struct Body {
     /// Each comes after its operands, phis aside.
     instructions: Vec<Value>,
     exits: usize,
-    has_inner: bool,
 }
 
 impl<'a> Regions<'a> {
@@ -52,9 +51,6 @@ impl<'a> Regions<'a> {
             bodies[own].instructions.extend(&function[block].insts);
             bodies[own].exits +=
                 function.successors(block).filter(|&next| !loops.contains(own, next)).count();
-        }
-        for outer in loops.loops.values().filter_map(|inner| inner.parent) {
-            bodies[outer].has_inner = true;
         }
         Self { module, func, function, loops, bodies, outside }
     }
@@ -82,7 +78,7 @@ impl<'a> Regions<'a> {
     }
 
     pub fn innermost_loops(&self) -> impl Iterator<Item = (Loop, &[Value])> {
-        self.iter().filter_map(|(own, body)| Some((own.filter(|&own| !self.bodies[own].has_inner)?, body)))
+        self.iter().filter_map(|(own, body)| Some((own.filter(|&own| self.loops[own].is_innermost)?, body)))
     }
 
     /// Each loop with its own instructions, and last the instructions that are in no loop.
@@ -97,12 +93,17 @@ impl<'a> Regions<'a> {
 
     /// The source positions of those instructions that work on data.
     pub fn positions<'v>(&self, instructions: impl IntoIterator<Item = &'v Value>) -> FxHashSet<Position> {
-        let works = |&&value: &&Value| !matches!(self.function[value].op, Op::Phi(_) | Op::Address(_));
-        instructions.into_iter().filter(works).filter_map(|&value| self.position(value)).collect()
+        let working = instructions.into_iter().filter(|&&value| self.works(value));
+        working.filter_map(|&value| self.position(value)).collect()
     }
 
-    pub fn vector_positions(&self) -> FxHashSet<Position> {
-        self.positions(self.iter().flat_map(|(_, body)| body).filter(|&&value| self.is_vector(value)))
+    /// How many of the instructions take code.
+    fn size(&self, instructions: &[Value]) -> u32 {
+        instructions.iter().filter(|&&value| self.works(value)).count() as u32
+    }
+
+    fn works(&self, value: Value) -> bool {
+        !matches!(self.function[value].op, Op::Phi(_) | Op::Address(_))
     }
 
     fn position(&self, value: Value) -> Option<Position> {
