@@ -44,7 +44,8 @@ const COVERED: [Build; 15] = [
     (Gcc16, "cover/cases/switch.c", "-O2"),
     (Aarch64, "cover/cases/part_way.c", ""),
 ];
-const VERSIONED: [Build; 8] = [
+const VERSIONED: [Build; 9] = [
+    (Gcc12, "multiversion/programs/large.c", "-O2 -DSHORT"),
     (Gcc12, "multiversion/programs/kernels.c", "-O3 -g1"),
     (Gcc12, "multiversion/programs/unsafe.c", "-O3"),
     (Gcc12, "declared/settled.c", "-O2 -g1"),

@@ -114,8 +114,9 @@ private:
     }
     gcall *call = gimple_build_call_vec(clone, arguments);
     gimple_call_set_lhs(call, results);
-    // An input need not be set where the nest does not read it. By location, this would silence the loop's own test.
-    call->no_warning = true;
+    // An input need not be set where the nest does not read it.
+    gimple_set_location(call, where_);
+    suppress_warning(call);
     return call;
   }
 

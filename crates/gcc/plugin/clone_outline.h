@@ -175,6 +175,8 @@ private:
     cfun->function_start_locus = cfun->function_end_locus = LOCATION_LOCUS(where_);
     profile_status_for_fn(cfun) = profile_status_for_fn(parent_);
     where_ = moved(where_);
+    if (!VOID_TYPE_P(TREE_TYPE(DECL_RESULT(decl))))
+      results_ = create_tmp_var(TREE_TYPE(DECL_RESULT(decl)));
     tree parameter = DECL_ARGUMENTS(decl);
     for (tree input : nest_.inputs) {
       tree name = DECL_P(input) ? make_ssa_name(ptr_type_node) : name_for(input);
@@ -205,14 +207,13 @@ private:
 
   basic_block leave(basic_block after, unsigned number, const std::vector<bool> &is_set) {
     basic_block block = new_block(after, nest_.exits[number]->count());
-    tree result = DECL_RESULT(cfun->decl);
     for (unsigned i = 0; i < is_set.size(); i++)
       if (is_set[i])
-        append(block, gimple_build_assign(field_of(result, i), name_for(nest_.outputs[i])), where_);
+        append(block, gimple_build_assign(field_of(results_, i), name_for(nest_.outputs[i])), where_);
     if (nest_.exits.size() > 1)
-      append(block, gimple_build_assign(field_of(result, is_set.size()), build_int_cst(unsigned_type_node, number)),
+      append(block, gimple_build_assign(field_of(results_, is_set.size()), build_int_cst(unsigned_type_node, number)),
              where_);
-    append(block, gimple_build_return(VOID_TYPE_P(TREE_TYPE(result)) ? NULL_TREE : result), where_);
+    append(block, gimple_build_return(results_), where_);
     make_single_succ_edge(block, EXIT_BLOCK_PTR_FOR_FN(cfun), 0);
     return block;
   }
@@ -344,6 +345,7 @@ private:
   const AliasClasses aliases_;
   location_t where_;
   basic_block prologue_ = nullptr;
+  tree results_ = NULL_TREE;
   std::map<basic_block, basic_block> blocks_;
   std::map<edge, basic_block> exits_;
   std::map<tree, tree> values_;

@@ -55,10 +55,13 @@ inline bool try_out(cgraph_node *node) {
   restart_rtl();
   execute_pass_list(cfun, passes->sub);
   const bool survives = cfun;
-  if (survives)
+  if (survives) {
+    // GCC analyses each new function's calls before it compiles it.
+    cgraph_edge::rebuild_edges();
     pop_cfun();
-  else
+  } else {
     node->remove();
+  }
   pop_cfun();
   restart_rtl();
   set_quiet(was_quiet);

@@ -40,6 +40,9 @@ pub struct Arguments {
     /// The most programs to take from each suite
     #[arg(long, default_value_t = 2000)]
     count: usize,
+    /// Test only `primrose multiversion`
+    #[arg(long)]
+    without_cover: bool,
     /// Name each program that is left out
     #[arg(long)]
     verbose: bool,
@@ -62,7 +65,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 Some(generator) => generator(number, scratch.path())?,
                 None => suites::trial(&tests[number], number)?,
             };
-            let outcome = trial.run(scratch.path())?;
+            let outcome = trial.run(scratch.path(), !arguments.without_cover)?;
             match &outcome {
                 Outcome::Fault(fault) => {
                     let kept = arguments.keep.then(|| format!(", kept in {}", scratch.keep().display()));
@@ -110,6 +113,11 @@ fn csmith(seed: usize, folder: &Path) -> Result<Trial> {
     Ok(Trial::new(folder.join("random.c"), Toolchain::NATIVE[seed % 3], &flags))
 }
 
+/// Clones are compiled otherwise at each of the two. Its period shares no factor with those of the other choices.
+fn level(seed: usize) -> &'static str {
+    if (seed % 7).is_multiple_of(2) { "-O2" } else { "-O3" }
+}
+
 fn generated_loops(seed: usize, folder: &Path) -> Result<Trial> {
     let source = folder.join("loops.c");
     fs::write(&source, loops::program(seed as u64))?;
@@ -117,7 +125,7 @@ fn generated_loops(seed: usize, folder: &Path) -> Result<Trial> {
     let fusing = if toolchain == Toolchain::Aarch64 { "" } else { "-mfma" };
     let floats =
         ["-ffp-contract=off", "", fusing, "-ffast-math", "-fno-trapping-math -fno-math-errno"][seed % 5];
-    let mut trial = Trial::new(source, toolchain, &format!("-O3 -fwrapv {floats}"));
+    let mut trial = Trial::new(source, toolchain, &format!("{} -fwrapv {floats}", level(seed)));
     trial.floats_follow_code_shape |=
         floats == "-mfma" || toolchain == Toolchain::Aarch64 && !floats.contains("contract");
     Ok(trial)
@@ -132,7 +140,8 @@ fn generated_machine(seed: usize, folder: &Path) -> Result<Trial> {
     };
     let system_calls = if toolchain == Toolchain::Aarch64 { linux_system_calls() } else { String::new() };
     let flags = format!(
-        "-O3 -w -Wno-psabi -fwrapv -fno-strict-aliasing -ffp-contract=off {} {system_calls}",
+        "{} -w -Wno-psabi -fwrapv -fno-strict-aliasing -ffp-contract=off {} {system_calls}",
+        level(seed),
         options[seed % 5]
     );
     let mut trial = Trial::new(source, toolchain, &flags);

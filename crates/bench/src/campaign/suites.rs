@@ -67,8 +67,11 @@ pub fn trial(test: &Path, number: usize) -> Result<Trial> {
         _ => "",
     };
     let debug = if number.is_multiple_of(3) { "-g" } else { "" };
-    let mut trial =
-        Trial::new(test.to_owned(), toolchain, &format!("-w -O3 {debug} {dialect} {}", asked.join(" ")));
+    let mut trial = Trial::new(
+        test.to_owned(),
+        toolchain,
+        &format!("-w {} {debug} {dialect} {}", super::level(number), asked.join(" ")),
+    );
     trial.knows_its_cpu = test.parent().is_some_and(|folder| folder.ends_with("i386"));
     Ok(trial)
 }

@@ -1,4 +1,4 @@
-//! One program, built four ways and run.
+//! One program, built five ways and run.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -49,7 +49,8 @@ impl Trial {
         }
     }
 
-    pub fn run(&self, folder: &Path) -> Result<Outcome> {
+    /// Without `covers`, it is only multiversioned.
+    pub fn run(&self, folder: &Path, covers: bool) -> Result<Outcome> {
         if !self.build(folder, "").status.success() {
             return Ok(Outcome::LeftOut("do not build plain as one program"));
         }
@@ -72,27 +73,27 @@ impl Trial {
             _ if self.knows_its_cpu => ("x86-64-v3", &[("", "")]),
             _ => (&format!("{},x86-64-v4", self.level), &[("", "default"), ("", self.level), ("", "")]),
         };
-        let build = self.build(folder, &format!("multiversion --keep-all --targets {targets}"));
-        let gave_up =
-            text(&build.stderr).lines().find(|line| line.contains("analysis failed")).map(str::to_owned);
-        let run = |&(cpu, ceiling)| {
-            differs(
-                self.execute(folder, cpu, ceiling, OUR_LIMIT),
-                &format!("multiversioned, {cpu} {ceiling}"),
-            )
-        };
-        if let Some(fault) = failed(build).or(gave_up).or_else(|| runs.iter().find_map(run)) {
-            return Ok(Outcome::Fault(fault));
+        let mut has_clone = false;
+        for scope in ["--keep-all", "--outline-all"] {
+            let build = self.build(folder, &format!("multiversion {scope} --targets {targets}"));
+            let gave_up =
+                text(&build.stderr).lines().find(|line| line.contains("analysis failed")).map(str::to_owned);
+            let run = |&(cpu, ceiling)| {
+                differs(self.execute(folder, cpu, ceiling, OUR_LIMIT), &format!("{cpu} {ceiling}"))
+            };
+            if let Some(fault) = failed(build).or(gave_up).or_else(|| runs.iter().find_map(run)) {
+                return Ok(Outcome::Fault(format!("multiversion {scope}, {fault}")));
+            }
+            let verdicts = Command::new(primrose()).current_dir(folder).words("clones a.out").outcome();
+            // A build says nothing of this, since the user's own assembler options can be the cause.
+            if text(&verdicts.stdout).contains("the assembler refuses") {
+                return Ok(Outcome::Fault(format!("a clone does not assemble under {scope}")));
+            }
+            has_clone |= text(&verdicts.stdout).contains("NOPRUNE");
         }
-        let verdicts = Command::new(primrose()).current_dir(folder).words("clones a.out").outcome();
-        // A build says nothing of this, since the user's own assembler options can be the cause.
-        if text(&verdicts.stdout).contains("the assembler refuses") {
-            return Ok(Outcome::Fault("a clone does not assemble".into()));
-        }
-        let has_clone = text(&verdicts.stdout).contains("NOPRUNE");
 
         // Most functions get bitsets by default.
-        for launcher in ["cover", "cover --method automaton"] {
+        for launcher in ["cover", "cover --method automaton"].into_iter().filter(|_| covers) {
             let changed = || {
                 differs(self.execute(folder, "max", "", OUR_LIMIT), launcher)
                     .filter(|_| !self.floats_follow_code_shape)

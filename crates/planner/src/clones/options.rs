@@ -63,6 +63,8 @@ pub enum Selection {
     Estimated,
     /// Every clone whose code differs.
     All,
+    /// The same, but of every loop nest that can be outlined.
+    AllNests,
     Profiled {
         path: PathBuf,
         /// Of the profile's content, so that a compiler cache misses when that changes.

@@ -215,12 +215,16 @@ impl Planner {
             floats.as_ref().and_then(|floats| floats.hazard()).or(hazards.first().map(|found| found.1));
         // One wanted clone spares the others the filter too.
         let is_wanted = set.live().any(|clone| matches!(clone.state, State::Wanted(_)));
-        let screening = (is_filtered && !is_declared && (!is_wanted || hazard.is_some())).then(|| {
-            let added = set.live().fold(FeatureSet::default(), |all, clone| all | clone.target.features());
-            let held_back = hazards.iter().map(|found| found.0).collect();
-            let filter = Filter::new(source, added - set.baseline - forbidden, raises_level, held_back);
-            Screening::new(filter, hazard, raises_level)
-        });
+        let outlines_all = self.selector.outlines_all && set.parent.is_none() && source.has_loop();
+        let screening = (is_filtered && !is_declared && (!is_wanted || outlines_all || hazard.is_some()))
+            .then(|| {
+                let added =
+                    set.live().fold(FeatureSet::default(), |all, clone| all | clone.target.features());
+                let held_back = hazards.iter().map(|found| found.0).collect();
+                let filter = Filter::new(source, added - set.baseline - forbidden, raises_level, held_back);
+                let filter = if outlines_all { filter.for_all_nests() } else { filter };
+                Screening::new(filter, hazard, raises_level)
+            });
         match &screening {
             Some(screening) => screening.objection(),
             None => floats.as_ref().and_then(|floats| floats.hazard()).map(Reason::Float),

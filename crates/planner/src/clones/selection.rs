@@ -13,6 +13,7 @@ pub struct Selector {
     forced: Patterns,
     forbidden: Patterns,
     rule: Rule,
+    pub outlines_all: bool,
 }
 
 /// A [`Selection`] with its profile read.
@@ -26,7 +27,7 @@ impl Selector {
     pub fn load(options: &Options) -> Result<Self> {
         let rule = match &options.selection {
             Selection::Estimated => Rule::Estimated,
-            Selection::All => Rule::All,
+            Selection::All | Selection::AllNests => Rule::All,
             Selection::Profiled { path, .. } => Rule::Profiled(read_profile(path)?),
             Selection::Stored(text) => Rule::Profiled(Profile::parse(text)?),
         };
@@ -34,6 +35,7 @@ impl Selector {
             forced: options.forced.iter().collect(),
             forbidden: options.forbidden.iter().collect(),
             rule,
+            outlines_all: matches!(options.selection, Selection::AllNests),
         })
     }
 

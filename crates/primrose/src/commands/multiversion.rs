@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Keep every clone whose code differs, so that `primrose profile` can measure them all
     #[arg(long, conflicts_with = "profile")]
     keep_all: bool,
+    /// As --keep-all, but clone loop nests in place of their functions wherever that can be done; for testing primrose
+    #[arg(long, hide = true, conflicts_with = "profile")]
+    outline_all: bool,
     /// Keep the clones of the functions that match, whatever they cost; they must still be safe, and compute the same bits
     #[arg(long, value_name = "PATTERN")]
     clone: Vec<String>,
@@ -51,6 +54,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         keep_level,
         profile,
         keep_all,
+        outline_all,
         clone,
         no_clone,
         no_records,
@@ -59,6 +63,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     call.launch(|| {
         let selection = match &profile {
             Some(path) => Selection::profiled(path)?,
+            None if outline_all => Selection::AllNests,
             None if keep_all => Selection::All,
             None => Selection::Estimated,
         };

@@ -38,6 +38,30 @@ fn clones_that_could_reassociate_are_dropped() {
 }
 
 #[test]
+fn fast_math_holds_back_only_what_would_round_differently() {
+    for (toolchain, level) in
+        Toolchain::NATIVE.into_iter().flat_map(|toolchain| [(toolchain, "-O2"), (toolchain, "-O3")])
+    {
+        let sandbox = sandbox!();
+        sandbox.write("unit.c", include_str!("programs/exact.c"));
+        let flags = format!("{level} -ffast-math unit.c -lm");
+        sandbox.command(toolchain.cc()).words(&flags).words("-o plain").succeeds();
+        multiversion(&sandbox, "--keep-all", toolchain.cc(), &flags).succeeds_silently();
+        let expected = sandbox.command(sandbox.path("plain")).succeeds();
+        for ceiling in ["default", "x86-64-v3"] {
+            let output =
+                sandbox.command(sandbox.path("a.out")).env("PRIMROSE_MAX_TARGET", ceiling).succeeds();
+            assert_eq!(output, expected, "{toolchain:?} {level} {ceiling}");
+        }
+        let report = Report::of(&sandbox, "a.out");
+        let exact = ["fraction", "roundings", "clamp", "horner", "quotient", "root", "choice", "mixed (loop"];
+        exact.iter().for_each(|name| report.assert_keeps(name));
+        let inexact = ["three_terms", "shared_divisor", "shared_factor", "mixed"];
+        inexact.iter().for_each(|name| report.assert_prunes(name, "--relaxed-float"));
+    }
+}
+
+#[test]
 fn clones_fuse_as_a_fusing_baseline_does() {
     for toolchain in Toolchain::NATIVE {
         let (report, same_bits) = build_and_run("", toolchain, "-mfma");
@@ -70,8 +94,7 @@ fn a_declared_clone_may_differ_as_far_as_the_flags_allow() {
             report.assert_prunes("plain_dot", "reassociate");
         }
         let (_, report) = compiled(&source, "--keep-all", toolchain, "-O3 -ffinite-math-only");
-        report.assert_keeps("declared_least");
-        report.assert_prunes("plain_least", "NaNs and signed zeros");
+        ["declared_least", "plain_least"].iter().for_each(|name| report.assert_keeps(name));
     }
 }
 
@@ -90,6 +113,7 @@ fn only_a_call_that_the_vectoriser_made_is_a_vector_routine() {
         ["intrinsic", "own", "gathered"].iter().for_each(|name| report.assert_keeps(name));
         report.assert_prunes("routine", "vector maths routines");
         let (_, report) = compiled(source, "--keep-all", toolchain, "-Ofast");
-        report.assert_prunes("intrinsic", "NaNs and signed zeros");
+        report.assert_prunes("intrinsic", "estimate or simplify");
+        report.assert_keeps("intrinsic (loop");
     }
 }

@@ -6,7 +6,9 @@ mod compiles;
 mod floats;
 mod forcing;
 mod launcher;
+mod level;
 mod linking;
+mod nests;
 mod profiles;
 mod steering;
 

@@ -66,6 +66,7 @@ pub struct Filter {
     /// The blocks that no clone may hold.
     held_back: FxHashSet<Block>,
     has_short_loop: bool,
+    takes_all_nests: bool,
 }
 
 struct Outlook {
@@ -124,7 +125,13 @@ impl Filter {
             }
         };
         let blocks = source.function.blocks.keys().map(|block| (block, outlook(block))).collect();
-        Self { loops: source.loops.clone(), trips, blocks, held_back, has_short_loop }
+        Self { loops: source.loops.clone(), trips, blocks, held_back, has_short_loop, takes_all_nests: false }
+    }
+
+    /// One that picks every nest that it may, to test outlining on any code.
+    pub fn for_all_nests(mut self) -> Self {
+        self.blocks.iter_mut().for_each(|(_, own)| own.gains_anyway = true);
+        Self { trips: SecondaryMap::new(), takes_all_nests: true, ..self }
     }
 
     fn gains_if(&self, vectorised: impl Fn(Block, &Outlook) -> bool) -> Gains {
@@ -168,7 +175,9 @@ impl Filter {
     pub fn may_pick_nests(&self) -> bool {
         let size: u32 = self.blocks.iter().map(|(_, own)| own.size).sum();
         !self.loops.loops.is_empty()
-            && (!self.held_back.is_empty() || size > WHOLE_FUNCTION * FOR_A_LOOP + SLACK)
+            && (self.takes_all_nests
+                || !self.held_back.is_empty()
+                || size > WHOLE_FUNCTION * FOR_A_LOOP + SLACK)
     }
 
     /// Whether some of the gain is in blocks that are held back.
@@ -187,12 +196,13 @@ impl Filter {
         }
         let (whole, totals) = self.totals(gains);
         let is_within = |limit| !whole.holds_back && whole.size <= limit;
-        if is_within(WHOLE_FUNCTION * whole.useful + SLACK) {
+        if !self.takes_all_nests && is_within(WHOLE_FUNCTION * whole.useful + SLACK) {
             return Scope::Function;
         }
         let nests = self.pick(&totals, is_movable);
         let covered: u32 = nests.iter().map(|&own| totals[own].useful).sum();
         match nests.is_empty() {
+            false if self.takes_all_nests => Scope::Nests,
             _ if 2 * covered < whole.useful && is_within(LAST_RESORT * whole.useful) => Scope::Function,
             true => Scope::Nothing(Shortfall::LittleGain),
             false => Scope::Nests,
