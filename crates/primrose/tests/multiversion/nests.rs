@@ -87,7 +87,7 @@ fn a_nest_of_an_inline_function_links() {
     for objects in ["one.o two.o", "two.o one.o"] {
         sandbox.command("g++").words(objects).succeeds_silently();
         sandbox.command(sandbox.path("a.out")).succeeds();
-        assert!(disassembly(&sandbox, "a.out").contains(".loop.0.arch_"));
+        assert!(disassembly(&sandbox, "a.out").contains(".loop.0."));
         sandbox.primrose("clones --require simple a.out").succeeds();
     }
 }

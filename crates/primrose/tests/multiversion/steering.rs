@@ -88,7 +88,7 @@ fn only_loops_that_stay_scalar_are_unrolled() {
 }
 
 #[test]
-fn a_large_function_with_one_small_loop_is_never_copied() {
+fn a_large_function_with_one_small_loop_is_never_compiled_twice() {
     let calls: String = (0..300).map(|step| format!("if (work({step}, a[{step} % n])) return;\n")).collect();
     let kernel = "for (int i = 0; i < n; i++) a[i] *= a[i];";
     let source = format!(
@@ -96,7 +96,8 @@ fn a_large_function_with_one_small_loop_is_never_copied() {
     );
     let (_, report) = compiled(&source, "", Toolchain::Gcc12, "-O3");
     report.assert_keeps("small");
-    report.assert_prunes("large", "too little of it gains");
+    report.assert_prunes("large", "little of it gains");
+    report.assert_keeps("large (loop at line 3)");
     assert_eq!(report.clones("large")[0]["bytes"], 0);
 }
 

@@ -152,9 +152,8 @@ impl Filter {
             let counts = |&&value: &&Value| {
                 let ty = clone.function.worked_on(value);
                 let moves = matches!(clone.function[value].op, Op::Load(_) | Op::Store(..) | Op::Phi(_));
-                ty.is_vector()
-                    && (counts_narrow || is_wide(ty))
-                    && (own.is_some() || !moves || !self.loops.loops.is_empty() && is_wide(ty))
+                // Outside loops, every version copies structures in vectors.
+                is_wide(ty) || ty.is_vector() && counts_narrow && (own.is_some() || !moves)
             };
             vectors.extend(body.iter().filter(counts));
         }
