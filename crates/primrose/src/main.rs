@@ -17,7 +17,7 @@ const FAILURE: u8 = 2;
 
 const EXAMPLES: &str = "Examples:
   primrose doctor
-  make CC=\"primrose multiversion gcc\" CFLAGS=-O3 && primrose clones program
+  make CC=\"primrose multiversion gcc\" && primrose clones program
   make CC=\"primrose cover gcc\" check && primrose paths";
 
 /// Multiversioning, prime path coverage and range proofs, in front of your own GCC.

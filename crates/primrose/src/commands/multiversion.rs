@@ -12,8 +12,8 @@ use super::compiler_call::CompilerCall;
 /// Compile or link, with a version of each function that gains from a newer CPU
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  make CC=\"primrose multiversion gcc\" CFLAGS=-O3
-  primrose multiversion --targets x86-64-v3,x86-64-v4 g++ -O3 -c filter.cc")]
+  make CC=\"primrose multiversion gcc\"
+  primrose multiversion --targets x86-64-v3,x86-64-v4 g++ -O2 -c filter.cc")]
 pub struct Arguments {
     /// The psABI levels or features to clone for, separated by commas; `none` handles only the versions
     /// that the source declares [default: x86-64-v3, or sve on AArch64]

@@ -15,9 +15,9 @@ const SHOWN: usize = 10;
 /// Run a workload several times, and write a profile for `multiversion --profile`
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  make CC=\"primrose multiversion --keep-all gcc\" CFLAGS=-O3
+  make CC=\"primrose multiversion --keep-all gcc\"
   primrose profile -o encoder.profile ./encoder sample.wav
-  make -B CC=\"primrose multiversion --profile $PWD/encoder.profile gcc\" CFLAGS=-O3")]
+  make -B CC=\"primrose multiversion --profile $PWD/encoder.profile gcc\"")]
 pub struct Arguments {
     /// Where to write the profile
     #[arg(short, long, value_name = "FILE", default_value = "primrose.profile")]
