@@ -175,8 +175,10 @@ private:
     cfun->function_start_locus = cfun->function_end_locus = LOCATION_LOCUS(where_);
     profile_status_for_fn(cfun) = profile_status_for_fn(parent_);
     where_ = moved(where_);
-    if (!VOID_TYPE_P(TREE_TYPE(DECL_RESULT(decl))))
-      results_ = create_tmp_var(TREE_TYPE(DECL_RESULT(decl)));
+    // GCC wants a result in memory to be built in place, and one in registers to be built elsewhere.
+    tree result = DECL_RESULT(decl);
+    if (!VOID_TYPE_P(TREE_TYPE(result)))
+      results_ = aggregate_value_p(result, decl) ? result : create_tmp_var(TREE_TYPE(result));
     tree parameter = DECL_ARGUMENTS(decl);
     for (tree input : nest_.inputs) {
       tree name = DECL_P(input) ? make_ssa_name(ptr_type_node) : name_for(input);

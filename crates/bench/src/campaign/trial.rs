@@ -63,8 +63,14 @@ impl Trial {
                 .then(|| format!("{what}: {}, or other output", run.status))
         };
         let failed = |build: Output| {
-            (!build.status.success())
-                .then(|| text(&build.stderr).lines().take(12).collect::<Vec<_>>().join("\n"))
+            (!build.status.success()).then(|| {
+                text(&build.stderr)
+                    .lines()
+                    .filter(|line| !line.starts_with("PLUGIN_"))
+                    .take(12)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            })
         };
         let (targets, runs): (&str, &[_]) = match self.toolchain {
             Toolchain::Aarch64 => {
