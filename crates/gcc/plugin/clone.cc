@@ -141,8 +141,14 @@ unsigned fork_early(function *fn) {
 }
 
 void queue(const std::vector<cgraph_node *> &nodes) {
-  for (cgraph_node *node : nodes)
+  // GCC analyses a new function's calls between two functions, with bitmaps from an obstack that it has freed by then.
+  static bool holds_obstack;
+  for (cgraph_node *node : nodes) {
+    if (!holds_obstack)
+      bitmap_obstack_initialize(nullptr);
+    holds_obstack = true;
     cgraph_new_nodes.safe_push(node);
+  }
 }
 
 bool survives_trial(cgraph_node *node) {
@@ -164,8 +170,8 @@ void tell_movable_nests() {
   request.tell();
 }
 
-// Reads `multiversion::Outlines`, and gives the TODO flags.
-unsigned clone_nests() {
+// Gives whether the function has changed, and so needs its SSA form updated.
+bool clone_nests() {
   Reply reply = Request(OfClone::outline).text(symbol_of(cfun->decl)).ask();
   std::vector<std::string> attributes(reply.number());
   for (std::string &name : attributes)
@@ -196,14 +202,14 @@ unsigned clone_nests() {
       guarded.emplace_back(nest, guards);
   }
   if (guarded.empty())
-    return 0;
+    return false;
   free_dominance_info(CDI_DOMINATORS);
   for (GuardedNest &nest : guarded)
     nest.insert();
   calculate_dominance_info(CDI_DOMINATORS);
   fix_loop_structure(nullptr);
   mark_virtual_operands_for_renaming(cfun);
-  return TODO_update_ssa;
+  return true;
 }
 
 unsigned make_clones(function *fn, std::vector<cgraph_node *> &early) {
@@ -235,10 +241,17 @@ unsigned make_clones(function *fn, std::vector<cgraph_node *> &early) {
       clones.push_back(copy);
   }
   // A nest's clones come after it, as any function's do.
-  versions[DECL_UID(fn->decl)].clones = clones;
-  if (trial != trial_of_nest)
+  if (trial == trial_of_nest)
+    versions[DECL_UID(fn->decl)].clones = clones;
+  else
     queue(clones);
-  return trial == trial_before_outlining ? clone_nests() : 0;
+  const bool has_guards = trial == trial_before_outlining && clone_nests();
+  // Otherwise it is the plain function, to its callers too.
+  if (has_guards || !clones.empty()) {
+    versions.emplace(DECL_UID(fn->decl), Version());
+    withhold_summaries(fn->decl);
+  }
+  return has_guards ? TODO_update_ssa : 0;
 }
 
 unsigned fork_versions(function *fn) {

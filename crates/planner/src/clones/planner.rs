@@ -28,7 +28,8 @@ const ONLY_FUSING: [&str; 2] = ["fma", "fma4"];
 /// The clones to make of one function.
 #[derive(Debug, Default)]
 pub struct ClonePlan {
-    /// Whether callers must learn no more of the function, since they may get another version of it.
+    /// Whether callers must learn no more of the function even if it has no clone. They never may if it has one, since
+    /// they may get another version of it.
     pub withholds_summaries: bool,
     /// Whether the clones must be compiled with no contraction of multiply and add.
     pub must_not_contract: bool,
@@ -238,7 +239,14 @@ impl Planner {
         };
         let contracts = function.semantics.contract && FUSING.iter().any(|name| set.baseline.has(name));
         let parallel_regions = self.builtins.parallel_regions(source);
-        let reference = Reference { parallel_regions, floats, contracts, screening, default: None };
+        let reference = Reference {
+            parallel_regions,
+            floats,
+            contracts,
+            screening,
+            is_tried: trial != Trial::None,
+            default: None,
+        };
         // Some compilers fuse complex products whatever the flags, so the instructions are not even offered.
         let fusing = ONLY_FUSING.into_iter().filter(|_| reference.must_not_fuse());
         let clones = specify(set, forbidden | FeatureSet::named(self.architecture, fusing));
@@ -247,9 +255,8 @@ impl Planner {
         let (must_not_contract, keeps_float_bits) =
             (reference.must_not_contract(), reference.floats.is_some());
         set.stage = Stage::Cloned(Box::new(reference));
-        let withholds_summaries = had_clones || !clones.is_empty();
         ClonePlan {
-            withholds_summaries,
+            withholds_summaries: had_clones,
             must_not_contract,
             keeps_float_bits,
             raises_level,
@@ -306,9 +313,13 @@ impl Planner {
     }
 
     /// The clones of a nest that its parent is to call, in the order in which to test for them.
-    pub fn guards(&self, symbol: &BString) -> Vec<BString> {
-        let mut live: Vec<_> =
-            self.index.get(symbol).into_iter().flat_map(|at| self.sets[at.0].live()).collect();
+    pub fn guards(&mut self, symbol: &BString) -> Vec<BString> {
+        let Some(&(number, _)) = self.index.get(symbol) else { return Vec::new() };
+        if let Some(parent) = self.sets[number].parent.filter(|_| self.sets[number].has_live()) {
+            let signature = self.sets[parent].versions[0].signature;
+            self.sets[parent].clones_mut().for_each(|clone| clone.signature = clone.signature.or(signature));
+        }
+        let mut live: Vec<_> = self.sets[number].live().collect();
         live.sort_by(|first, second| second.target.cmp_priority(&first.target));
         live.into_iter().map(|clone| clone.symbol.clone()).collect()
     }

@@ -50,6 +50,8 @@ pub(super) struct Reference {
     pub contracts: bool,
     /// `None` if the clones need not pass the profitability filter, or have passed it.
     pub screening: Option<Screening>,
+    /// Whether the clones are optimised before the default is, so that one which loses then leaves no trace.
+    pub is_tried: bool,
     /// The default version in its final form. It has floats if they are checked.
     pub default: Option<(Needs, Option<FloatUse>)>,
 }
@@ -108,18 +110,19 @@ impl VersionSet {
     }
 
     pub fn review_vectorised(&mut self, place: usize, body: &Regions, parallel_regions: usize) {
-        let version = &mut self.versions[place];
-        version.signature = Some(body.signature());
         let Stage::Cloned(reference) = &mut self.stage else { return };
-        if place == 0 && parallel_regions > reference.parallel_regions {
-            self.reject(Reason::Parallelised);
-        } else if let Some(screening) =
-            reference.screening.as_mut().filter(|_| place > 0 && version.is_live())
-        {
+        let version = &mut self.versions[place];
+        if let Some(screening) = reference.screening.as_mut().filter(|_| place > 0 && version.is_live()) {
             let wanted = if let State::Wanted(reason) = &version.state { Some(reason.clone()) } else { None };
             if let Some(reason) = screening.review(body, Heir { target: version.target.clone(), wanted }) {
                 version.reject(reason);
             }
+        }
+        if version.is_live() || !reference.is_tried {
+            version.signature = Some(body.signature());
+        }
+        if place == 0 && parallel_regions > reference.parallel_regions {
+            self.reject(Reason::Parallelised);
         }
     }
 

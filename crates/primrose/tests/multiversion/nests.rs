@@ -95,12 +95,30 @@ fn a_nest_of_an_inline_function_links() {
 #[test]
 fn a_function_whose_loops_do_not_gain_is_the_plain_one() {
     let source = LARGE.replace("a[i] = a[i] * b[i] + k;", "a[i + 1] = a[a[i] & 7] / b[i] + k;");
+    // The caller keeps its floats in the registers that the function leaves alone.
+    let source = source
+        .replace("__attribute__((noipa))", "__attribute__((noinline, noclone))")
+        .replace("noclone)) long", "used)) static long")
+        + "double caller(unsigned *a, int n, double x) { return simple(a, a + n, n, n) * x; }";
     for toolchain in Toolchain::NATIVE {
         let (sandbox, report) = compiled(&source, "", toolchain, "-O2 -DSHORT");
         report.assert_prunes("simple", "could gain");
         sandbox.command(toolchain.cc()).words("-O2 -DSHORT -c unit.c -o plain.o").succeeds();
         let [ours, plain] = ["unit.o", "plain.o"].map(|object| disassembly(&sandbox, object));
-        assert_eq!(body(&ours, "simple"), body(&plain, "simple"), "{toolchain:?}");
+        for name in ["simple", "caller"] {
+            assert_eq!(body(&ours, name), body(&plain, name), "{toolchain:?}");
+        }
+    }
+}
+
+/// GCC analyses the calls of each function that we add, when it has freed the memory that this takes.
+#[test]
+fn a_nest_may_make_calls() {
+    let source = "struct image { short rows[48][16]; } images[8];\nint shift;\nvoid (*hook)(int);\n\
+        __attribute__((noinline)) void adjust(struct image *to, int *by) { to->rows[1][1] += *by; }\n\
+        void all(void) { shift = 1; for (int i = 0; i < 8; i++) adjust(images + i, &shift); for (int i = 0; i < 8; i++) hook(i); }";
+    for toolchain in Toolchain::ALL {
+        compiled(source, "--outline-all", toolchain, "-O2 -fchecking").1.assert_prunes("all (loop", "");
     }
 }
 
