@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::inline_assembly::Precautions;
 use crate::features;
 
-/// A function with fewer operations keeps its vectorised remainder loops, which short arrays need.
+/// A function with fewer operations keeps its vectorised remainder loops, which short arrays need. So does any whose
+/// level is raised, since its default version spends no bytes on vectors.
 const SMALL_KERNEL: u32 = 120;
 
 /// What `-O3` adds to `-O2` from the loop optimiser on, but for path splitting, which only costs bytes.
@@ -74,7 +75,7 @@ impl Copies {
         let settings = |clone: &CloneSpec| Settings {
             symbol: clone.symbol.clone(),
             attribute: features::attribute(architecture, &clone.features.options().collect::<Vec<_>>()),
-            optimisation: optimisation(architecture, &plan),
+            optimisation: optimisation(&plan),
             forgets_alignment: clone.forgets_alignment,
             precautions: precautions.get(&clone.symbol).cloned().unwrap_or_default(),
         };
@@ -88,14 +89,12 @@ impl Copies {
     }
 }
 
-fn optimisation(architecture: Architecture, plan: &ClonePlan) -> Optimisation {
+fn optimisation(plan: &ClonePlan) -> Optimisation {
     let economies = [
-        ("-param=vect-epilogues-nomask=", plan.operations >= SMALL_KERNEL),
+        ("-param=vect-epilogues-nomask=", plan.operations >= SMALL_KERNEL && !plan.raises_level),
         // Loops are still aligned.
         ("falign-jumps", true),
         ("falign-jumps=", true),
-        // Every x86 CPU with a newer feature runs out of order, so scheduling would only cost compile time.
-        ("fschedule-insns2", architecture == Architecture::X86_64),
     ];
     let economies = economies.into_iter().filter_map(|(option, applies)| applies.then_some((option, "0")));
     let wished = economies.chain(LOOP_PASSES.into_iter().filter(|_| plan.raises_level));
