@@ -61,13 +61,21 @@ impl Screening {
 
     /// Why a clone that has been through the vectorisers is to stop.
     pub fn review(&mut self, clone: &Regions, heir: Heir) -> Option<Reason> {
-        let gains = self.filter.realised(clone, true);
-        let scope = self.filter.scope(&gains, |header| self.movable.contains(&header));
+        // Narrow vectors may well be in the default too. So they count only for want of others, and never earn a guard,
+        // which would change the parent.
+        let widens = ["avx", "sve"].iter().any(|name| heir.target.features().has(name));
+        let gains = self.filter.realised(clone, self.narrow_is_new || !widens);
+        let scope = match self.filter.scope(&gains, |header| self.movable.contains(&header)) {
+            Scope::Nothing(_)
+                if self.filter.scope(&self.filter.realised(clone, true), |_| false) == Scope::Function =>
+            {
+                Scope::Function
+            }
+            scope => scope,
+        };
         let objection = self.objection_to(&scope, &gains);
         if scope == Scope::Nests {
-            // A guard changes the parent, so it is not put in for what the default may well do too.
-            let widens = ["avx", "sve"].iter().any(|name| heir.target.features().has(name));
-            self.gains.extend(self.filter.realised(clone, self.narrow_is_new || !widens));
+            self.gains.extend(gains);
             self.heirs.push(heir);
         }
         objection

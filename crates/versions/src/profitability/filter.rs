@@ -15,15 +15,26 @@ use crate::target::FeatureSet;
 
 // Sizes are in operations of the IR. The *useful* size of some code is that of its blocks that gain, and more for each loop.
 const FOR_A_LOOP: u32 = 30;
-/// A function is cloned whole if it is at most this many times its useful size, with some slack for its set-up.
-const WHOLE_FUNCTION: u32 = 2;
+/// For a function's set-up.
 const SLACK: u32 = 50;
-/// The same for a loop nest, and for a function whose nests cannot be outlined. A call in a loop is worse than some bytes.
-const LAST_RESORT: u32 = 4;
+/// A block outside a vectorised loop gains if vectors stand for one in this many of its source positions.
+const POSITIONS_FOR_A_VECTOR: usize = 4;
 /// A nest that runs fewer operations cannot pay for a call.
 const LEAST_WORK: u32 = 150;
 /// Outlining compares a nest's accesses in pairs.
 const LARGEST_NEST: u32 = 5000;
+
+/// How many times its useful size some code may be, and still be cloned.
+#[derive(Clone, Copy)]
+struct Allowance {
+    function: u32,
+    /// Also for a function whose nests cannot be outlined. It is larger, since a call in a loop is worse than some bytes.
+    nest: u32,
+}
+
+/// Where the default version has vectors too, a clone has less to gain for its bytes.
+const AT_ONE_LEVEL: Allowance = Allowance { function: 1, nest: 2 };
+const AT_RAISED_LEVEL: Allowance = Allowance { function: 2, nest: 4 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Shortfall {
@@ -65,6 +76,7 @@ pub struct Filter {
     blocks: Vec<(Block, Outlook)>,
     /// The blocks that no clone may hold.
     held_back: FxHashSet<Block>,
+    allowance: Allowance,
     has_short_loop: bool,
     takes_all_nests: bool,
 }
@@ -89,8 +101,8 @@ struct Totals {
 }
 
 impl Filter {
-    /// `features` are what any clone adds. With `unrolls`, clones unroll short loops and the default version does not.
-    pub fn new(source: &Regions, features: FeatureSet, unrolls: bool, held_back: FxHashSet<Block>) -> Self {
+    /// `features` are what any clone adds. With `is_raised`, clones get loop passes that the default version lacks.
+    pub fn new(source: &Regions, features: FeatureSet, is_raised: bool, held_back: FxHashSet<Block>) -> Self {
         let ranges = Unit::new(source.module, Options::default());
         let mut query = ranges.query(source.func);
         let (mut trips, mut has_short_loop) = (SecondaryMap::new(), false);
@@ -104,7 +116,7 @@ impl Filter {
                     .and_then(|most| most.checked_add(1)?.try_into().ok());
             }
             if let Some(trips) = trips[own].filter(|_| vectorises) {
-                let is_unrolled = unrolls && u128::from(trips) <= MOST_UNROLLED;
+                let is_unrolled = is_raised && u128::from(trips) <= MOST_UNROLLED;
                 gains_anyway |= is_unrolled && source.loops[own].parent.is_some();
                 vectorises = is_unrolled || !source.is_too_short(body, trips);
                 has_short_loop |= !vectorises;
@@ -125,7 +137,16 @@ impl Filter {
             }
         };
         let blocks = source.function.blocks.keys().map(|block| (block, outlook(block))).collect();
-        Self { loops: source.loops.clone(), trips, blocks, held_back, has_short_loop, takes_all_nests: false }
+        let allowance = if is_raised { AT_RAISED_LEVEL } else { AT_ONE_LEVEL };
+        Self {
+            loops: source.loops.clone(),
+            trips,
+            blocks,
+            held_back,
+            allowance,
+            has_short_loop,
+            takes_all_nests: false,
+        }
     }
 
     /// One that picks every nest that it may, to test outlining on any code.
@@ -166,7 +187,7 @@ impl Filter {
         }
         self.gains_if(|block, own| match own.in_vectorisable_loop {
             true => hit_loops.contains(&self.loops.innermost(block)),
-            false => hits(own) > 0 && LAST_RESORT as usize * hits(own) >= own.positions.len(),
+            false => hits(own) > 0 && POSITIONS_FOR_A_VECTOR * hits(own) >= own.positions.len(),
         })
     }
 
@@ -176,7 +197,7 @@ impl Filter {
         !self.loops.loops.is_empty()
             && (self.takes_all_nests
                 || !self.held_back.is_empty()
-                || size > WHOLE_FUNCTION * FOR_A_LOOP + SLACK)
+                || size > self.allowance.function * FOR_A_LOOP + SLACK)
     }
 
     /// Whether some of the gain is in blocks that are held back.
@@ -195,14 +216,16 @@ impl Filter {
         }
         let (whole, totals) = self.totals(gains);
         let is_within = |limit| !whole.holds_back && whole.size <= limit;
-        if !self.takes_all_nests && is_within(WHOLE_FUNCTION * whole.useful + SLACK) {
+        if !self.takes_all_nests && is_within(self.allowance.function * whole.useful + SLACK) {
             return Scope::Function;
         }
         let nests = self.pick(&totals, is_movable);
         let covered: u32 = nests.iter().map(|&own| totals[own].useful).sum();
         match nests.is_empty() {
             false if self.takes_all_nests => Scope::Nests,
-            _ if 2 * covered < whole.useful && is_within(LAST_RESORT * whole.useful) => Scope::Function,
+            _ if 2 * covered < whole.useful && is_within(self.allowance.nest * whole.useful) => {
+                Scope::Function
+            }
             true => Scope::Nothing(Shortfall::LittleGain),
             false => Scope::Nests,
         }
@@ -221,7 +244,8 @@ impl Filter {
         let mut takes = |&own: &Loop| {
             let Totals { size, useful, work, holds_back } = totals[own];
             let is_inside = self.loops[own].parent.is_some_and(|outer| is_taken[outer]);
-            let pays = useful > 0 && size <= LARGEST_NEST.min(LAST_RESORT * useful) && work >= LEAST_WORK;
+            let pays =
+                useful > 0 && size <= LARGEST_NEST.min(self.allowance.nest * useful) && work >= LEAST_WORK;
             is_taken[own] = is_inside || pays && !holds_back && is_movable(self.loops[own].header);
             is_taken[own] && !is_inside
         };
