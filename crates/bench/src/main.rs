@@ -6,6 +6,7 @@ mod audit;
 mod campaign;
 mod catalogue;
 mod commands;
+mod cost_model;
 mod coverage;
 mod install;
 mod measure;
@@ -26,6 +27,7 @@ enum Command {
     Aarch64(aarch64::Arguments),
     Audit(audit::Arguments),
     Commands(commands::Arguments),
+    CostModel(cost_model::Arguments),
     Coverage(coverage::Arguments),
     Campaign(campaign::Arguments),
     Cython(multiversion::cython::Arguments),
@@ -47,6 +49,7 @@ fn main() -> Result<()> {
         Command::Aarch64(arguments) => aarch64::run(arguments),
         Command::Audit(arguments) => audit::run(arguments),
         Command::Commands(arguments) => commands::run(arguments),
+        Command::CostModel(arguments) => cost_model::run(arguments),
         Command::Coverage(arguments) => coverage::run(arguments),
         Command::Campaign(arguments) => campaign::run(arguments),
         Command::Cython(arguments) => multiversion::cython::run(arguments),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use primrose_ir::graph::{Digraph, Loops, Visit, depth_first};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::function::Function;
@@ -16,7 +17,7 @@ entity_impl!(Block, "b");
 
 /// The code that can run without an exception.
 pub struct Graph<'a> {
-    pub(crate) function: &'a Function<'a>,
+    pub function: &'a Function<'a>,
     positions: PrimaryMap<Block, Range<usize>>,
     /// It has each edge once.
     pub edges: Digraph<Block>,
@@ -32,10 +33,34 @@ type Successors = SmallVec<[Run; 2]>;
 
 impl<'a> Graph<'a> {
     pub fn new(function: &'a Function<'a>) -> Self {
-        let (runs, successors) = runs(function);
+        Self::from(function, function.entry())
+    }
+
+    /// What can run from the block at an address on.
+    pub fn from(function: &'a Function<'a>, address: u64) -> Self {
+        Self::build(function, address, |_, _| true)
+    }
+
+    /// The same code if it never took these edges. Its blocks are numbered afresh.
+    pub fn without(&self, edges: &[(Block, Block)]) -> Self {
+        let start = |block: Block| self.positions[block].start;
+        let cut: FxHashSet<_> = edges.iter().map(|&(from, to)| (start(from), start(to))).collect();
+        Self::build(self.function, self.instructions(Block(0))[0].address, |from, to| {
+            !cut.contains(&(from, to))
+        })
+    }
+
+    /// `is_taken` gets the positions at which two runs start.
+    fn build(function: &'a Function<'a>, address: u64, is_taken: impl Fn(usize, usize) -> bool) -> Self {
+        let (runs, mut successors) = runs(function);
+        for (from, next) in successors.iter_mut() {
+            next.retain(|to| is_taken(runs[from].start, runs[*to].start));
+        }
+        let entry = runs.keys().find(|&run| function.instructions()[runs[run].start].address == address);
+        let entry = entry.unwrap_or(Run(0));
         let (mut preorder, mut order, mut entered) = (vec![0; runs.len()], Vec::new(), 0);
         let next = |run: Run| successors[run].iter().copied();
-        depth_first(Run(0), &mut vec![false; runs.len()], next, |visit| match visit {
+        depth_first(entry, &mut vec![false; runs.len()], next, |visit| match visit {
             Visit::Enter { vertex, .. } => (preorder[vertex.index()], entered) = (entered, entered + 1),
             Visit::Leave(run) => order.push(run),
         });

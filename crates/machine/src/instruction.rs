@@ -2,6 +2,7 @@
 
 use cranelift_entity::entity_impl;
 
+use crate::costs::Class;
 use crate::image::Place;
 
 /// An instruction's number in its function. Padding is not counted.
@@ -32,10 +33,14 @@ pub enum Flow {
 /// What an instruction asks of the CPU.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
-    /// Its share of a busy core's time, where an integer addition is 1. A call's callee is not counted.
-    pub cost: f32,
-    /// The cost that a scalar instruction of a newer CPU saves over the baseline's way to do the same.
-    pub saves: f32,
+    pub class: Class,
+    /// How many operations of its class it takes, one after another.
+    pub operations: u8,
+    /// Its accesses to memory.
+    pub loads: u8,
+    pub stores: u8,
+    /// It does not wait for its destination's old value, although its steps name that as their first input.
+    pub(crate) overwrites: bool,
     /// The width of a vector operation, and 0 for a scalar one. Scalable vectors count as 32 bytes.
     pub vector_bytes: u8,
     /// It is floating-point arithmetic, which rounds.

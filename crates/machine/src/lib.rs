@@ -7,11 +7,13 @@
 mod aarch64;
 mod archive;
 mod compare;
+mod costs;
 mod function;
 mod graph;
 mod image;
 mod induction;
 mod instruction;
+mod iteration;
 mod lifter;
 mod listing;
 mod resolver;
@@ -21,11 +23,13 @@ mod x86;
 
 pub use archive::{Member, members};
 pub use compare::{Comparer, Likeness, Premise};
+pub use costs::{Class, Cost, Costs, Unit};
 pub use function::{DecodeError, Facts, Function};
 pub use graph::{Block, Graph};
 pub use image::{Binding, FileError, Image, Place, Symbol, SymbolKind};
-pub use induction::{Induction, inductions};
+pub use induction::{Access, Induction, Inductions, inductions};
 pub use instruction::{Flow, Instruction, Position, Work};
+pub use iteration::Iteration;
 pub use listing::{Line, listing};
 pub use resolver::{Choice, Test, choices};
 pub use stubs::Stub;

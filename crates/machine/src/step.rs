@@ -301,4 +301,6 @@ pub(crate) struct Convention {
     /// Those that a callee gives back unchanged.
     pub preserved: Registers,
     pub stack_pointer: Register,
+    /// In a function that copies the stack pointer to it.
+    pub frame_pointer: Register,
 }

@@ -1,5 +1,6 @@
 //! Decodes AArch64, with SVE.
 
+mod costs;
 mod lift;
 mod text;
 mod work;
@@ -8,6 +9,7 @@ use disarm64::{InsnOpcode, decoder};
 use disarm64_defn::InsnClass as Class;
 use object::elf;
 
+pub(crate) use costs::COSTS;
 pub(crate) use lift::lift;
 pub(crate) use text::text;
 
@@ -34,6 +36,7 @@ pub(crate) const CONVENTION: Convention = Convention {
         .with(Register::mask(0), 4),
     preserved: Registers::NONE.with(Register::general(19), 11).with(SP, 1).with(Register::vector(8), 8),
     stack_pointer: SP,
+    frame_pointer: Register::general(29),
 };
 
 fn bits(word: u32, low: u32, width: u32) -> u32 {

@@ -1,24 +1,24 @@
-//! What an AArch64 instruction costs and needs. The costs are round figures for the Neoverse cores.
+//! What an AArch64 instruction asks of the CPU.
 
 use disarm64_defn::defn::Insn;
 use disarm64_defn::{
-    InsnClass as Class, InsnFeatureSet as Set, InsnOperandClass as Operand, InsnOperandKind as Kind,
+    InsnClass as Encoding, InsnFeatureSet as Set, InsnOperandClass as Operand, InsnOperandKind as Kind,
 };
 
 use super::{access_bytes, bits, has_vector_address};
+use crate::costs::Class;
 use crate::instruction::Work;
 
 /// The length that scalable vectors are taken to have. Real ones run from 16 to 64 bytes.
 pub(super) const SCALABLE_BYTES: u8 = 32;
-const GATHERED_LANE: f32 = 1.5;
 
 pub(super) fn of(word: u32, definition: &Insn) -> Work {
     let name = definition.mnemonic;
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let has = |class| definition.operands.iter().any(|operand| operand.class == class);
     let has_kind = |kind| definition.operands.iter().any(|operand| operand.kind == kind);
-    let moves_register = name == "orr" && bits(word, 5, 5) == 31 && definition.class == Class::LOG_SHIFT
-        || name == "orr" && bits(word, 5, 5) == bits(word, 16, 5) && definition.class == Class::ASIMDSAME;
+    let moves_register = name == "orr" && bits(word, 5, 5) == 31 && definition.class == Encoding::LOG_SHIFT
+        || name == "orr" && bits(word, 5, 5) == bits(word, 16, 5) && definition.class == Encoding::ASIMDSAME;
     let is_pair = has_kind(Kind::Ft2) || has_kind(Kind::Rt2);
     let vector_bytes = match () {
         () if has(Operand::SVE_REG) || has(Operand::SVE_REGLIST) => SCALABLE_BYTES,
@@ -35,20 +35,75 @@ pub(super) fn of(word: u32, definition: &Insn) -> Work {
         || divides
         || starts(&["fadd", "fsub", "fmul", "fnmul", "fabd", "fcadd", "frecp", "frsqrt", "fscale"]);
     let is_gather = vector_bytes == SCALABLE_BYTES && starts(&["ld", "st"]) && has_vector_address(word);
-    let cost = match () {
-        () if moves_register || name == "movprfx" => 0.3,
-        () if is_gather => GATHERED_LANE * f32::from(SCALABLE_BYTES / gathered_lane_bytes(word)),
-        () if divides || starts(&["sdiv", "udiv"]) => 10.0 * f32::from(vector_bytes.div_ceil(16).max(1)),
-        // It adds its lanes one after another.
-        () if name == "fadda" => 12.0,
-        () if starts(&["ld2", "ld3", "ld4", "st2", "st3", "st4"]) && vector_bytes > 0 => 4.0,
-        () if matches!(definition.class, Class::LDSTEXCL | Class::LSE_ATOMIC) => 8.0,
-        () if definition.class == Class::ASIMDALL || vector_bytes > 0 && name.ends_with('v') => 3.0,
-        () if matches!(definition.class, Class::DP_3SRC | Class::FLOAT2INT) || starts(&["bl", "ret"]) => 2.0,
-        () if float || is_pair || starts(&["mul", "mla", "mls", "mad", "smul", "umul", "sml", "uml"]) => 1.5,
-        () => 1.0,
+    let (loads, stores) = (starts(&["ld"]), starts(&["st"]));
+    let in_vectors =
+        vector_bytes > 0 || has(Operand::FP_REG) || has(Operand::SISD_REG) || has(Operand::SIMD_ELEMENT);
+    let multiplies =
+        name.contains("mul") || name.contains("dot") || name.contains("ml") || starts(&["mad", "msb"]);
+    // `ld2` to `ld4` and their stores move that many vectors, and interleave them.
+    let interleaved = name.get(2..3).and_then(|count| count.parse().ok()).filter(|_| loads || stores);
+    let accesses = match () {
+        () if is_gather => SCALABLE_BYTES / gathered_lane_bytes(word),
+        () => interleaved.unwrap_or(1 + u8::from(is_pair && vector_bytes > 0)),
     };
-    Work { cost, saves: 0.0, vector_bytes, float, fused, feature: feature(definition.feature_set) }
+    let (class, operations) = match () {
+        () if moves_register || name == "movprfx" => (Class::Move, 1),
+        () if matches!(definition.class, Encoding::LDSTEXCL | Encoding::LSE_ATOMIC) => (Class::Call, 1),
+        () if is_gather => (Class::Transfer, accesses),
+        () if interleaved > Some(1) => (Class::Shuffle, accesses),
+        () if loads || stores => (Class::Move, 1),
+        () if matches!(name, "bl" | "blr") => (Class::Call, 1),
+        () if matches!(
+            definition.class,
+            Encoding::BRANCH_IMM
+                | Encoding::BRANCH_REG
+                | Encoding::CONDBRANCH
+                | Encoding::COMPBRANCH
+                | Encoding::TESTBRANCH
+        ) =>
+        {
+            (Class::Jump, 1)
+        }
+        () if divides => (Class::FloatDivide, 1),
+        () if starts(&["sdiv", "udiv"]) => (Class::Divide, 1),
+        // It adds its lanes one after another.
+        () if name == "fadda" => (Class::Float, SCALABLE_BYTES >> bits(word, 22, 2)),
+        // Predicates are made by the unit that multiplies.
+        () if !in_vectors && (definition.class == Encoding::DP_3SRC || has(Operand::PRED_REG)) => {
+            (Class::Multiply, 1)
+        }
+        () if !in_vectors => (Class::Integer, 1),
+        () if has(Operand::INT_REG) => (Class::Transfer, 1),
+        () if definition.class == Encoding::ASIMDALL
+            || vector_bytes > 0 && name.ends_with('v') && name != "rev" =>
+        {
+            (Class::Permute, 1)
+        }
+        () if float || name.contains("cvt") || starts(&["frint"]) => (Class::Float, 1),
+        () if multiplies => (Class::VectorMultiply, 1),
+        () if starts(&["zip", "uzp", "trn", "tb", "ext", "dup", "ins", "rev"]) || name.contains("unpk") => {
+            (Class::Shuffle, 1)
+        }
+        () => (Class::Vector, 1),
+    };
+    // An SVE instruction that reads its destination names it twice, or accumulates.
+    let names_twice = definition
+        .operands
+        .split_first()
+        .is_some_and(|(first, rest)| rest.iter().any(|operand| operand.kind == first.kind));
+    let accumulates = multiplies && !name.contains("mul") || fused || starts(&["inc", "dec", "saba", "uaba"]);
+    let is_scalable = matches!(definition.feature_set, Set::SVE | Set::SVE2);
+    Work {
+        class,
+        operations,
+        loads: accesses * u8::from(loads),
+        stores: accesses * u8::from(stores),
+        overwrites: is_scalable && !names_twice && !accumulates,
+        vector_bytes,
+        float,
+        fused,
+        feature: feature(definition.feature_set),
+    }
 }
 
 fn feature(set: Set) -> Option<&'static str> {

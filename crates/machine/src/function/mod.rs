@@ -237,6 +237,10 @@ impl<'data> Function<'data> {
         Ok((index < code.len()).then(|| Position::new(part.positions.start + index)))
     }
 
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
     pub fn entry(&self) -> u64 {
         self.parts[0].range.start
     }

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use iced_x86::Mnemonic;
 
+use crate::costs::Class;
 use crate::step::{AND, ONLY_SECOND, OR, XOR};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,8 +34,8 @@ pub(super) struct Traits {
     pub fused: bool,
     /// If its operands are vectors, it works on all of their lanes.
     pub packed: bool,
-    /// The cost of a vector form, against an integer addition.
-    pub cost: f32,
+    /// The class of a form with vector operands, and how many such operations it takes.
+    pub class: (Class, u8),
 }
 
 /// More than there are mnemonics.
@@ -111,16 +112,34 @@ fn classify(name: &str) -> Traits {
     let is_scalar = is_typed && suffix.starts_with('s') && !name.starts_with("broadcast")
         || matches!(shape, Shape::ReadsLane(_))
         || starts(&["cvt"]) && name.ends_with("si");
-    let cost = match () {
-        () if divides => 8.0,
-        () if holds(&["pcmpestr", "pcmpistr"]) || stem == "dp" => 8.0,
-        () if starts(&["hadd", "hsub", "phadd", "phsub", "pmullq"]) => 4.0,
-        () if starts(&["pmulld", "round", "pextr", "pinsr", "maskmov", "pmaskmov", "pclmul"]) => 2.5,
-        () if starts(&["cvt", "perm", "extract", "insert"]) || holds(&["blendv", "comi"]) => 2.0,
-        () if float || starts(&["pmul", "pmadd", "movd", "movq"]) && !matches!(shape, Shape::Move { .. }) => {
-            1.5
+    let class = match () {
+        () if matches!(shape, Shape::Move { .. } | Shape::MoveLane) => (Class::Move, 1),
+        () if divides => (Class::FloatDivide, 1),
+        () if holds(&["pcmpestr", "pcmpistr"]) || stem == "dp" => (Class::Float, 4),
+        () if starts(&["hadd", "hsub", "phadd", "phsub"]) => (Class::Shuffle, 4),
+        () if name == "pmullq" => (Class::VectorMultiply, 3),
+        () if starts(&["pmul", "pmadd", "psad", "pdp", "pclmul", "aes"]) => (Class::VectorMultiply, 1),
+        () if starts(&["pextr", "pinsr", "extractps"]) || holds(&["maskmov"]) => (Class::Transfer, 2),
+        () if matches!(name, "movd" | "movq") || holds(&["movmsk", "comi", "ptest"]) => (Class::Transfer, 1),
+        () if starts(&["permil"]) => (Class::Shuffle, 1),
+        () if starts(&["perm", "extractf", "extracti", "insertf", "inserti"]) => (Class::Permute, 1),
+        () if holds(&["compress", "expand"]) => (Class::Permute, 2),
+        () if holds(&[
+            "shuf",
+            "unpck",
+            "pack",
+            "align",
+            "broadcast",
+            "dup",
+            "pmov",
+            "insertps",
+            "blendv",
+        ]) || starts(&["movh", "movl", "pslldq", "psrldq"]) =>
+        {
+            (Class::Shuffle, 1)
         }
-        () => 1.0,
+        () if float || starts(&["cvt", "round", "rndscale"]) => (Class::Float, 1),
+        () => (Class::Vector, 1),
     };
     Traits {
         code: code(name),
@@ -131,6 +150,6 @@ fn classify(name: &str) -> Traits {
         float,
         fused,
         packed: !is_scalar,
-        cost,
+        class,
     }
 }

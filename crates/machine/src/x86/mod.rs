@@ -1,5 +1,6 @@
 //! Decodes x86-64.
 
+mod costs;
 mod lift;
 mod mnemonics;
 mod work;
@@ -7,6 +8,7 @@ mod work;
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind};
 use object::elf;
 
+pub(crate) use costs::COSTS;
 pub(crate) use lift::lift;
 
 use crate::image::{Image, Place};
@@ -26,6 +28,7 @@ pub(crate) const CONVENTION: Convention = Convention {
     results: Registers::NONE.with(RAX, 1).with(RDX, 1).with(Register::vector(0), 2),
     preserved: Registers::NONE.with(RBX, 3).with(Register::general(12), 4),
     stack_pointer: RSP,
+    frame_pointer: RBP,
 };
 
 /// Appends the instructions of `code`, without padding. Fails with the address of one that it cannot decode.

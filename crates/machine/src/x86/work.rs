@@ -1,56 +1,59 @@
-//! What an x86-64 instruction costs and needs.
-//!
-//! The costs are round figures for Intel and AMD cores since Haswell and Zen, between an instruction's issue slots and
-//! its latency. Where the two makers differ much, as for `bsr` or a shift by `cl`, they lie between them.
+//! What an x86-64 instruction asks of the CPU.
 
-use iced_x86::{CpuidFeature as Cpuid, EncodingKind, Instruction, Mnemonic as M, OpKind, Register};
+use iced_x86::{CpuidFeature as Cpuid, Instruction, Mnemonic as M, OpKind, Register};
 
 use super::has_memory_operand;
 use super::mnemonics::{Shape, traits};
+use crate::costs::Class;
 use crate::instruction::Work;
 use crate::step::XOR;
-
-/// A copy between registers is done by renaming, and takes only room in the front end.
-const RENAME: f32 = 0.3;
-/// What a memory operand adds to an operation.
-const MEMORY_OPERAND: f32 = 0.7;
-/// AMD cores run `bsr` from microcode.
-const BIT_SCAN: f32 = 8.0;
-const GATHERED_LANE: f32 = 2.0;
 
 pub(super) fn of(raw: &Instruction) -> Work {
     let registers = || (0..raw.op_count()).map(|operand| raw.op_register(operand));
     let width = registers().filter(|register| register.is_vector_register()).map(Register::size).max();
     let in_memory = has_memory_operand(raw) && raw.mnemonic() != M::Lea;
-    let operand_cost = if in_memory { MEMORY_OPERAND } else { 0.0 };
-    let mut work = Work { feature: feature(raw), saves: saving(raw), ..Work::default() };
+    let to_memory = in_memory && raw.op0_kind() == OpKind::Memory;
+    let mut work = Work { feature: feature(raw), operations: 1, ..Work::default() };
     let Some(width) = width else {
         work.float = is_x87_arithmetic(raw.mnemonic());
-        work.cost = match raw.mnemonic() {
-            M::Mov | M::Movzx | M::Movsx | M::Movsxd if in_memory => 1.0,
-            M::Mov if raw.op1_kind() == OpKind::Register => RENAME,
-            _ => scalar_cost(raw) + operand_cost,
-        };
+        work.class = scalar_class(raw);
+        let only_reads = matches!(raw.mnemonic(), M::Cmp | M::Test | M::Bt | M::Push)
+            || !matches!(work.class, Class::Move | Class::Integer | Class::Shift);
+        let only_writes = to_memory && !only_reads && work.class == Class::Move;
+        work.loads = u8::from(in_memory && !only_writes || raw.mnemonic() == M::Pop);
+        work.stores = u8::from(to_memory && !only_reads || raw.mnemonic() == M::Push);
         return work;
     };
     let traits = traits(raw.mnemonic());
     let zeroes = matches!(traits.shape, Shape::Bitwise(XOR))
         && raw.op_register(raw.op_count() - 1) == raw.op_register(raw.op_count() - 2);
     let moves = matches!(traits.shape, Shape::Move { .. } | Shape::MoveLane) || zeroes;
-    work.cost = match () {
-        () if moves => [RENAME, 1.0][usize::from(in_memory)],
-        () if raw.is_vsib() => GATHERED_LANE * (width / raw.memory_size().element_size().max(4)) as f32,
-        // The dividers are half as wide as the vectors.
-        () if traits.float && traits.cost > 4.0 && width > 16 => traits.cost * 1.5,
-        () if in_memory
-            && traits.cost <= 1.5
-            && raw.op_count() == 2
-            && raw.encoding() != EncodingKind::Legacy =>
+    let has_general = registers().any(Register::is_gpr);
+    let is_half =
+        matches!(raw.mnemonic(), M::Vinsertf128 | M::Vinserti128 | M::Vextractf128 | M::Vextracti128);
+    let accesses = if raw.is_vsib() { width / raw.memory_size().element_size().max(4) } else { 1 } as u8;
+    (work.class, work.operations) = match traits.class {
+        _ if zeroes => (Class::Move, 1),
+        // It also checks and clears its mask.
+        _ if raw.is_vsib() => (Class::Transfer, accesses + 2),
+        // The load and store units place a lane or half a vector by themselves.
+        (Class::Transfer, 1)
+            if in_memory && matches!(raw.mnemonic(), M::Movd | M::Movq | M::Vmovd | M::Vmovq) =>
         {
-            traits.cost
+            (Class::Move, 1)
         }
-        () => traits.cost + operand_cost,
+        (Class::Shuffle, _) if in_memory && width > 16 && raw.memory_size().size() <= 8 => (Class::Vector, 1),
+        _ if in_memory && is_half => (Class::Vector, 1),
+        (Class::Transfer, _) if in_memory && width == 16 => (Class::Shuffle, 1 + u8::from(to_memory)),
+        (Class::Float, _) if has_general => (Class::Transfer, 1),
+        // With one source that is narrower than the result, it spreads lanes over both halves.
+        (Class::Shuffle | Class::Float, 1) if width > 16 && registers().any(Register::is_xmm) => {
+            (Class::Permute, 1)
+        }
+        class => class,
     };
+    (work.loads, work.stores) =
+        (accesses * u8::from(in_memory && !to_memory), accesses * u8::from(to_memory));
     // Scalar code copies, clears and masks whole registers too.
     let is_plumbing = width == 16 && (moves && !in_memory || matches!(traits.shape, Shape::Bitwise(_)));
     work.vector_bytes = if traits.packed && !is_plumbing { width as u8 } else { 0 };
@@ -58,30 +61,21 @@ pub(super) fn of(raw: &Instruction) -> Work {
     work
 }
 
-fn scalar_cost(raw: &Instruction) -> f32 {
+fn scalar_class(raw: &Instruction) -> Class {
     match raw.mnemonic() {
-        M::Div | M::Idiv | M::Fdiv | M::Fdivp | M::Fdivr | M::Fdivrp | M::Fsqrt => 16.0,
-        M::Mul | M::Mulx => 2.5,
-        M::Imul | M::Crc32 | M::Pdep | M::Pext => 2.0,
-        M::Bsr | M::Bsf => BIT_SCAN,
-        M::Shld | M::Shrd => 3.0,
-        M::Shl | M::Shr | M::Sar | M::Rol | M::Ror if raw.op1_register() == Register::CL => 2.0,
-        M::Popcnt | M::Lzcnt | M::Tzcnt | M::Bextr | M::Movbe => 1.3,
-        M::Call | M::Ret | M::Vzeroupper => 2.0,
-        _ if raw.has_lock_prefix() || raw.has_rep_prefix() && raw.is_string_instruction() => 20.0,
-        _ if is_x87_arithmetic(raw.mnemonic()) => 3.0,
-        _ => 1.0,
-    }
-}
-
-fn saving(raw: &Instruction) -> f32 {
-    match raw.mnemonic() {
-        M::Popcnt => 16.0,
-        M::Roundss | M::Roundsd | M::Vroundss | M::Vroundsd => 10.0,
-        M::Lzcnt => BIT_SCAN,
-        M::Shlx | M::Shrx | M::Sarx | M::Andn | M::Blsr | M::Blsi | M::Blsmsk => 1.0 + RENAME,
-        M::Bzhi | M::Bextr => 2.0,
-        _ => 0.0,
+        _ if raw.has_lock_prefix() || raw.has_rep_prefix() && raw.is_string_instruction() => Class::Call,
+        M::Mov | M::Push | M::Pop => Class::Move,
+        M::Movzx | M::Movsx | M::Movsxd if has_memory_operand(raw) => Class::Move,
+        M::Div | M::Idiv => Class::Divide,
+        M::Fdiv | M::Fdivp | M::Fdivr | M::Fdivrp | M::Fsqrt => Class::FloatDivide,
+        M::Mul | M::Mulx | M::Imul | M::Crc32 | M::Pdep | M::Pext | M::Shld | M::Shrd => Class::Multiply,
+        M::Bsr | M::Bsf => Class::BitScan,
+        M::Shl | M::Shr | M::Sar | M::Rol | M::Ror if raw.op1_register() == Register::CL => Class::Shift,
+        M::Call => Class::Call,
+        M::Jmp | M::Ret => Class::Jump,
+        _ if raw.is_jcc_short_or_near() => Class::Jump,
+        mnemonic if is_x87_arithmetic(mnemonic) => Class::Float,
+        _ => Class::Integer,
     }
 }
 

@@ -11,7 +11,7 @@ fn loops(toolchain: Toolchain, flags: &str, source: &str) -> Vec<(u32, Option<u6
     let image = Image::parse(&object).unwrap();
     let function = Function::decode(&image, address(&image, "f")).unwrap();
     let graph = Graph::new(&function);
-    let inductions = inductions(&graph);
+    let inductions = inductions(&graph).loops;
     graph
         .loops
         .iter()
@@ -47,5 +47,13 @@ fn loops_nest() {
             loops(toolchain, "-O2 -fno-tree-vectorize -fno-unroll-loops", source),
             [(2, Some(2), Some(99)), (1, Some(8), None)]
         );
+    }
+}
+
+#[test]
+fn a_counter_in_a_stack_slot_is_followed() {
+    let source = "void f(char *a) { for (long i = 0; i < 99; i++) a[i] = 0; }";
+    for toolchain in Toolchain::ALL {
+        assert_eq!(loops(toolchain, "-O0", source)[0].1, Some(1), "{toolchain:?}");
     }
 }

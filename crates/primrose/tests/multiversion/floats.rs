@@ -64,7 +64,7 @@ fn fast_math_holds_back_only_what_would_round_differently() {
 #[test]
 fn clones_fuse_as_a_fusing_baseline_does() {
     for toolchain in Toolchain::NATIVE {
-        let (report, same_bits) = build_and_run("", toolchain, "-mfma");
+        let (report, same_bits) = build_and_run("--keep-all", toolchain, "-mfma");
         assert!(same_bits, "{toolchain:?}");
         report.assert_prunes("two_products", "fuse");
         assert_eq!(report.clones("axpy")[1]["verdict"], "keep", "{toolchain:?}");
