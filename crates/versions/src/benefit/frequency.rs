@@ -120,6 +120,7 @@ impl<'a> Frequencies<'a> {
         around.find(|&own| !self.bodies[own].is_short())
     }
 
+    /// Whether it holds a loop that is not short.
     pub fn is_outer(&self, own: Loop) -> bool {
         self.bodies[own].is_outer
     }
