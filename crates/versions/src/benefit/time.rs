@@ -145,13 +145,7 @@ impl<'a> Shape<'a> {
                 demand.operations[work.class as usize] += parts * f64::from(work.operations);
                 demand.instructions += f64::from(work.operations);
                 if !matches!(work.class, Class::Move | Class::Shuffle | Class::Permute | Class::Transfer) {
-                    // A callee does as much as would fill its time.
-                    let count = if work.class == Class::Call {
-                        costs.class(Class::Call).busy / costs.issue
-                    } else {
-                        1.0
-                    };
-                    demand.computed += count * f64::from(work.vector_bytes.max(SCALAR_BYTES));
+                    demand.computed += f64::from(work.vector_bytes.max(SCALAR_BYTES));
                 }
                 demand.lines += if is_split { 0.0 } else { f64::from(work.stores.saturating_sub(1)) };
                 demand.loads += parts * f64::from(work.loads);
