@@ -25,13 +25,25 @@ static __attribute__((noipa)) void show(const void *data, size_t size) {
 }
 ";
 
+/// `-ffast-math` gives up the sign of zero, so versions may differ in it.
+const UNSIGN_ZEROS: &str = "static __attribute__((noipa)) void unsign_zeros(void *data, size_t width) {
+#ifdef __FAST_MATH__
+  for (size_t i = 0; i < SIZE; i++) {
+    uint64_t bits = 0;
+    __builtin_memcpy(&bits, (char *)data + i * width, width);
+    if (bits == 1ull << (8 * width - 1)) __builtin_memset((char *)data + i * width, 0, width);
+  }
+#endif
+}
+";
+
 fn is_float(ty: &str) -> bool {
     ty == "float" || ty == "double"
 }
 
 pub fn program(seed: u64) -> String {
     let mut random = Rng::with_seed(seed);
-    let (mut kernels, mut main) = (PRELUDE.to_owned(), "int main(void) {\n".to_owned());
+    let (mut kernels, mut main) = (PRELUDE.to_owned() + UNSIGN_ZEROS, "int main(void) {\n".to_owned());
     for number in 0..KERNELS {
         // One type throughout vectorises best, so half of the kernels have that.
         let common = random.bool().then(|| pick_type(&mut random));
@@ -43,11 +55,13 @@ pub fn program(seed: u64) -> String {
             "__attribute__((noipa)) void kernel{number}({out} *{restrict} a, const {first} *b, const {second} *c, {out} k, int n) {{\n  {body}\n}}\n"
         );
         let fill = |ty| if is_float(ty) { "real()" } else { "next() * 2654435761u" };
+        let tidy = if is_float(out) { "unsign_zeros(a, sizeof *a);" } else { "" };
         main += &format!(
             "  for (int n = 0; n < SIZE / 2 - 4; n += 1 + n / 2) {{
     static {out} a[SIZE]; static {first} b[SIZE]; static {second} c[SIZE];
     for (volatile int i = 0; i < SIZE; i++) {{ a[i] = {}; b[i] = {}; c[i] = {}; }}
     kernel{number}(a + n % 3, b + n % 2, c, {0}, n);
+    {tidy}
     show(a, sizeof a);
   }}\n",
             fill(out),
