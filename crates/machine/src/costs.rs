@@ -119,6 +119,9 @@ pub struct Costs {
 
     /// The share of its fallback's time that a clone of 1 KB must save.
     pub price: f64,
+    /// The same for a clone with loop passes that its fallback lacks. It is lower, since the clone is then the only
+    /// version that spends bytes on speed.
+    pub raised_price: f64,
 }
 
 impl Costs {

@@ -32,6 +32,8 @@ pub struct Candidate {
     pub origin: Origin,
     /// Nothing in the file says whether the compiler made it.
     pub is_origin_presumed: bool,
+    /// It was compiled with loop passes that the default version lacks.
+    pub is_raised: bool,
     /// The caller has already decided to drop it.
     pub is_rejected: bool,
 }
@@ -216,7 +218,7 @@ impl Judge<'_, '_, '_> {
                 Reason::NoNewInstructions
             }
             (Ok(fallback), Origin::Compiler) => {
-                let benefit = weigh(&code, fallback, name(best));
+                let benefit = weigh(&code, fallback, name(best), own.is_raised && best == set.order[0]);
                 return (
                     if benefit.pays() { Verdict::Keep } else { Verdict::Prune },
                     Reason::Weighed(benefit),

@@ -29,7 +29,7 @@ fn check(toolchain: Toolchain, prelude: &str, cases: &str) {
         let (least, most) = range.split_once("..").expect(title);
         let [own, other] = [&clone, &fallback].map(|function| Shape::new(Graph::new(function)));
         let speed_up = speed_up(&own, &other, Costs::of(image.architecture()));
-        let found = if weigh(&clone, &fallback, String::new()).pays() { "Keep" } else { "Prune" };
+        let found = if weigh(&clone, &fallback, String::new(), false).pays() { "Keep" } else { "Prune" };
         if found != verdict || !(least.parse().expect(title)..=most.parse().expect(title)).contains(&speed_up)
         {
             wrong.push(format!("{title}: found {found} {speed_up:.2}"));

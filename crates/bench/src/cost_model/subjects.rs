@@ -26,6 +26,7 @@ pub struct Subject<'a> {
     pub default: Shape<'a>,
     pub clone: Shape<'a>,
     pub bytes: u64,
+    pub is_raised: bool,
     /// For each workload, its samples as the default and as the clone.
     pub samples: Vec<[f64; 2]>,
 }
@@ -75,6 +76,7 @@ impl<'a> Library<'a> {
             default: Shape::new(after_stub(default)),
             clone: Shape::new(Graph::new(clone)),
             bytes: clone.bytes(),
+            is_raised: build.level == "O2",
             samples: counts
                 .iter()
                 .map(|counts| counts.get(symbol.as_str()).copied().unwrap_or_default())
@@ -110,6 +112,6 @@ impl Subject<'_> {
     }
 
     pub fn is_kept(&self, costs: &Costs) -> bool {
-        pays(self.predicted(costs), self.bytes, costs)
+        pays(self.predicted(costs), self.bytes, self.is_raised, costs)
     }
 }

@@ -9,9 +9,8 @@ use serde::Serialize;
 use super::inline_assembly::Precautions;
 use crate::features;
 
-/// A function with fewer operations keeps its vectorised remainder loops, which short arrays need. So does any whose
-/// level is raised, since its default version spends no bytes on vectors.
-const SMALL_KERNEL: u32 = 120;
+/// A function with more operations has no bytes to spare for vectorised epilogues.
+const SMALL_KERNEL: u32 = 250;
 
 /// What `-O3` adds to `-O2` from the loop optimiser on, but for path splitting, which only costs bytes.
 const LOOP_PASSES: [(&str, &str); 11] = [
@@ -75,7 +74,7 @@ impl Copies {
         let settings = |clone: &CloneSpec| Settings {
             symbol: clone.symbol.clone(),
             attribute: features::attribute(architecture, &clone.features.options().collect::<Vec<_>>()),
-            optimisation: optimisation(&plan),
+            optimisation: optimisation(&plan, source),
             forgets_alignment: clone.forgets_alignment,
             precautions: precautions.get(&clone.symbol).cloned().unwrap_or_default(),
         };
@@ -89,9 +88,12 @@ impl Copies {
     }
 }
 
-fn optimisation(plan: &ClonePlan) -> Optimisation {
+fn optimisation(plan: &ClonePlan, source: &Regions) -> Optimisation {
+    // With wider elements, a vector loop leaves few iterations over. At a raised level, the default spends no bytes on it.
+    let needs_epilogues = plan.raises_level || plan.operations < SMALL_KERNEL && source.has_narrow_loop();
     let economies = [
-        ("-param=vect-epilogues-nomask=", plan.operations >= SMALL_KERNEL && !plan.raises_level),
+        ("-param=vect-epilogues-nomask=", !needs_epilogues),
+        ("fsplit-paths", true),
         // Loops are still aligned.
         ("falign-jumps", true),
         ("falign-jumps=", true),

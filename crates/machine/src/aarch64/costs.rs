@@ -35,5 +35,6 @@ pub(crate) const COSTS: Costs = Costs {
     loop_odds: 6.0,
     vector_odds: 40.0,
     trust: 0.2,
-    price: 0.04,
+    price: 0.06,
+    raised_price: 0.025,
 };

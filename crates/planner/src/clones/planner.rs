@@ -157,6 +157,7 @@ impl Planner {
         for Heir { ref target, wanted } in heirs.unwrap_or_else(plain) {
             let symbol = [&facts.symbol, target.suffix().as_bytes()].concat();
             let mut clone = Version::new(target.clone(), symbol.into(), Origin::Compiler);
+            clone.is_raised = raises_level;
             clone.state = wanted.map_or(State::Candidate, State::Wanted);
             if target.adds_nothing_to(facts.baseline) {
                 clone.reject(Reason::InBaseline(target.to_string()));

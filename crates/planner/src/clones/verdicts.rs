@@ -118,6 +118,7 @@ fn candidate(image: &Image, version: &Version) -> Candidate {
         target: version.target.spelling().to_owned(),
         entry: entry(image, version),
         origin: if matches!(version.state, State::Wanted(_)) { Origin::Proven } else { version.origin },
+        is_raised: version.is_raised,
         is_origin_presumed: false,
         is_rejected: !version.is_live(),
     }

@@ -60,6 +60,8 @@ pub struct Version {
     pub target: Target,
     pub symbol: BString,
     pub(super) origin: Origin,
+    /// It gets the loop passes that the function's own level leaves out.
+    pub(super) is_raised: bool,
     pub(super) state: State,
     /// A clone has one only if callers were compiled to allow for it.
     pub(super) signature: Option<Signature>,
@@ -186,7 +188,7 @@ impl Reference {
 
 impl Version {
     pub(super) fn new(target: Target, symbol: BString, origin: Origin) -> Self {
-        Self { target, symbol, origin, state: State::Candidate, signature: None, bytes: 0 }
+        Self { target, symbol, origin, is_raised: false, state: State::Candidate, signature: None, bytes: 0 }
     }
 
     /// The first reason stands.

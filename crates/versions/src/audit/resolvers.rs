@@ -61,6 +61,7 @@ fn candidate(image: &Image, choice: &Choice, target: Option<&str>, origin: Origi
         symbol,
         entry: Some(choice.entry),
         origin,
+        is_raised: false,
         is_origin_presumed: true,
         is_rejected: false,
     }

@@ -116,6 +116,7 @@ fn version_set(
         target: target.spelling().to_owned(),
         entry: symbol.address,
         origin,
+        is_raised: false,
         is_origin_presumed: architecture == Architecture::AArch64 && origin == Origin::HandWritten,
         is_rejected: false,
     };

@@ -1,4 +1,4 @@
-//! Whether a clone is worth its bytes, judged from machine code alone, so that a build and an audit agree.
+//! Whether a clone is worth its bytes, judged from machine code, so that an audit can judge too.
 //!
 //! One model predicts the clone's speed-up, and one rule holds that against its size. The numbers of both are in the
 //! architecture's [`Costs`].
@@ -28,11 +28,12 @@ impl Benefit {
     }
 }
 
-/// Weighs a clone against the version named `other`, which would run in its place.
-pub fn weigh(clone: &Function, fallback: &Function, other: String) -> Benefit {
+/// Weighs a clone against the version named `other`, which would run in its place. With `is_raised`, only the clone
+/// had the loop passes that cost bytes.
+pub fn weigh(clone: &Function, fallback: &Function, other: String, is_raised: bool) -> Benefit {
     let costs = Costs::of(clone.architecture());
     let speed_up = speed_up(&Shape::new(Graph::new(clone)), &Shape::new(Graph::new(fallback)), costs);
-    if pays(speed_up, clone.bytes(), costs) {
+    if pays(speed_up, clone.bytes(), is_raised, costs) {
         Benefit::Faster { speed_up, other, means: means(&clone.facts(), &fallback.facts()) }
     } else if speed_up >= 1.01 {
         Benefit::TooSmall { gain: speed_up - 1.0, other }
@@ -48,8 +49,9 @@ pub fn speed_up(clone: &Shape, fallback: &Shape, costs: &Costs) -> f64 {
 }
 
 /// The rule: the share of the time that a clone must save grows with the square root of its size.
-pub fn pays(speed_up: f64, bytes: u64, costs: &Costs) -> bool {
-    1.0 - 1.0 / speed_up >= costs.price * (bytes as f64 / 1024.0).sqrt()
+pub fn pays(speed_up: f64, bytes: u64, is_raised: bool, costs: &Costs) -> bool {
+    let price = if is_raised { costs.raised_price } else { costs.price };
+    1.0 - 1.0 / speed_up >= price * (bytes as f64 / 1024.0).sqrt()
 }
 
 /// What the clone uses and the other does not.

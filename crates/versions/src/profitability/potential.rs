@@ -88,6 +88,14 @@ impl Regions<'_> {
         trips.saturating_mul(widest).saturating_mul(stores.max(1)) < 2 * BASELINE_VECTOR_BITS
     }
 
+    /// Whether an innermost loop loads or stores bytes or halfwords, of which a wide vector holds many.
+    pub fn has_narrow_loop(&self) -> bool {
+        self.innermost_loops().flat_map(|(_, body)| body).any(|&value| {
+            matches!(self.function[value].op, Op::Load(_) | Op::Store(..))
+                && lane_bits(self.function.worked_on(value)) <= 16
+        })
+    }
+
     pub(super) fn may_vectorise_loop(&self, own: Loop, body: &[Value]) -> bool {
         let is_odd = |&value: &Value| {
             self.function[value]
