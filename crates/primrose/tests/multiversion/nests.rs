@@ -111,6 +111,18 @@ fn a_function_whose_loops_do_not_gain_is_the_plain_one() {
     }
 }
 
+#[test]
+fn a_stripped_file_shows_its_nests() {
+    // This one gains by unrolling, with no new instruction.
+    let unrolled = "{ for (int j = 0; j < 6; j++) a[j * 99] += j * j / 3; a += k; }";
+    for source in [LARGE.to_owned(), LARGE.replace("a[i] = a[i] * b[i] + k;", unrolled)] {
+        let (sandbox, _) = compiled(&source, "", Toolchain::Gcc12, "-O2 -fPIC -DSHORT");
+        sandbox.command("gcc").words("-shared -s unit.o -o unit.so").succeeds();
+        Report::of(&sandbox, "unit.so").assert_keeps("simple (loop");
+        sandbox.primrose("clones --require simple unit.so").succeeds();
+    }
+}
+
 /// GCC analyses the calls of each function that we add, when it has freed the memory that this takes.
 #[test]
 fn a_nest_may_make_calls() {

@@ -6,14 +6,16 @@ use primrose_machine::{Function, Image, Stub};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survivors::drift;
+use crate::benefit::MEANS;
 use crate::record::{self, Verdict};
 
 /// The code that could be a loop's clone. Each piece is taken once.
 pub(super) enum LoopClones<'data> {
     /// Static functions can share a name.
     Named(FxHashMap<&'data [u8], Vec<u64>>),
-    /// In a stripped file: the size and entry of each function that uses optional instructions, and that no stub leads to.
-    Sized(BTreeSet<(u64, u64)>),
+    /// In a stripped file: the size and entry of each function that no stub leads to. Those that use optional instructions
+    /// come first, and then the others.
+    Sized([BTreeSet<(u64, u64)>; 2]),
     /// Neither symbols nor unwind entries say where functions are.
     Unknown,
 }
@@ -39,11 +41,13 @@ impl<'data> LoopClones<'data> {
         }
         let small = ranges.filter(|range| range.end - range.start <= largest.saturating_add(drift(largest)));
         let entries = small.map(|range| range.start).filter(|entry| !versions.contains(entry));
-        let sized = entries.filter_map(|entry| {
-            let facts = Function::decode(image, entry).ok()?.facts();
-            (!facts.features.is_empty()).then_some((facts.bytes, entry))
-        });
-        Self::Sized(sized.collect())
+        let mut sized = [BTreeSet::new(), BTreeSet::new()];
+        for (entry, facts) in
+            entries.filter_map(|entry| Some((entry, Function::decode(image, entry).ok()?.facts())))
+        {
+            sized[usize::from(facts.features.is_empty())].insert((facts.bytes, entry));
+        }
+        Self::Sized(sized)
     }
 
     /// Where each version of a loop is. `None` if its clones are not in the file.
@@ -53,10 +57,14 @@ impl<'data> LoopClones<'data> {
             Self::Named(named) => named.get_mut(version.symbol.as_bytes())?.pop(),
             Self::Sized(sized) => {
                 let (bytes, drift) = (version.bytes, drift(version.bytes));
-                let near =
-                    sized.range((bytes.saturating_sub(drift), 0)..=(bytes.saturating_add(drift), u64::MAX));
-                let nearest = *near.min_by_key(|(own, _)| own.abs_diff(bytes))?;
-                sized.take(&nearest).map(|(_, entry)| entry)
+                // At a raised level a clone can gain by unrolling alone, and its reason then names no means.
+                let kinds = if version.reason.contains(MEANS) { 1 } else { 2 };
+                sized[..kinds].iter_mut().find_map(|sized| {
+                    let near = sized
+                        .range((bytes.saturating_sub(drift), 0)..=(bytes.saturating_add(drift), u64::MAX));
+                    let nearest = *near.min_by_key(|(own, _)| own.abs_diff(bytes))?;
+                    sized.take(&nearest).map(|(_, entry)| entry)
+                })
             }
             Self::Unknown => None,
         };

@@ -11,6 +11,9 @@ use primrose_machine::{Costs, Facts, Function, Graph};
 
 pub use self::time::Shape;
 
+/// In a reason, what comes before the vectors and the features that only the clone uses.
+pub(crate) const MEANS: &str = ", with ";
+
 /// How a clone compares with the version that would run in its place. `means` is empty, or says what only the clone uses.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Benefit {
@@ -61,5 +64,5 @@ fn means(clone: &Facts, other: &Facts) -> String {
     let vectors = widest.filter(|_| !scalable).map(|&bytes| format!("{}-bit vectors", 8 * u32::from(bytes)));
     let features = clone.features.difference(&other.features).map(|feature| (*feature).to_owned());
     let means: Vec<_> = vectors.into_iter().chain(features).collect();
-    if means.is_empty() { String::new() } else { format!(", with {}", means.join(", ")) }
+    if means.is_empty() { String::new() } else { format!("{MEANS}{}", means.join(", ")) }
 }
