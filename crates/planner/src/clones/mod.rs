@@ -1,7 +1,8 @@
 //! The clone planner: which versions of each function to make and keep, and how calls reach them.
 //!
 //! A host takes each function through [`Planner::describe`] and [`Planner::select`], and makes the clones. It shows each
-//! version to [`Planner::review`] as it is optimised, defaults first. [`Planner::finish`] then gives a [`CompiledUnit`],
+//! version to [`Planner::review`] as it is optimised: defaults first, unless the plan asks for a [`Trial`], after which
+//! loop nests may be outlined and taken through as functions. [`Planner::finish`] then gives a [`CompiledUnit`],
 //! which judges the object file, and gives the [`DispatchPlan`] and the record.
 
 mod declarations;

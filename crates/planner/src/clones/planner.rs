@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::BString;
 use primrose_ir::{Block, Function, Module};
 use primrose_versions::classes::Origin;
-use primrose_versions::float::Licence;
+use primrose_versions::float::{FloatUse, Licence};
 use primrose_versions::profitability::{Filter, Regions};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
 use rustc_hash::FxHashMap;
@@ -212,27 +212,17 @@ impl Planner {
             return ClonePlan { withholds_summaries: had_clones, ..ClonePlan::default() };
         }
         let floats = source_floats();
-        let hazards = floats.as_ref().map(|floats| floats.block_hazards(&source.loops)).unwrap_or_default();
-        let hazard =
-            floats.as_ref().and_then(|floats| floats.hazard()).or(hazards.first().map(|found| found.1));
-        // One wanted clone spares the others the filter too.
-        let is_wanted = set.live().any(|clone| matches!(clone.state, State::Wanted(_)));
         let outlines_all = self.selector.outlines_all && set.parent.is_none() && source.has_loop();
-        let screening = (is_filtered && !is_declared && (!is_wanted || outlines_all || hazard.is_some()))
-            .then(|| {
-                let added =
-                    set.live().fold(FeatureSet::default(), |all, clone| all | clone.target.features());
-                let held_back = hazards.iter().map(|found| found.0).collect();
-                let filter = Filter::new(source, added - set.baseline - forbidden, raises_level, held_back);
-                let filter = if outlines_all { filter.for_all_nests() } else { filter };
-                Screening::new(filter, hazard, raises_level)
-            });
-        match &screening {
+        let screening = (is_filtered && !is_declared)
+            .then(|| screening(set, source, floats.as_ref(), forbidden, outlines_all))
+            .flatten();
+        let objection = match &screening {
             Some(screening) => screening.objection(),
-            None => floats.as_ref().and_then(|floats| floats.hazard()).map(Reason::Float),
+            None => floats.as_ref().and_then(FloatUse::hazard).map(Reason::Float),
+        };
+        if let Some(objection) = objection {
+            set.reject(objection);
         }
-        .into_iter()
-        .for_each(|objection| set.reject(objection));
         let trial = match &screening {
             _ if set.parent.is_some() => Trial::OfNest,
             Some(screening) if screening.may_pick_nests() => Trial::BeforeOutlining,
@@ -347,6 +337,27 @@ impl Planner {
         sets.iter_mut().for_each(|set| set.reject_if(&Reason::NoCode, has_no_code));
         (!sets.is_empty()).then_some(CompiledUnit { sets, callers, definitions, hint })
     }
+}
+
+/// `None` if a clone is wanted whole, which spares the others the filter too.
+fn screening(
+    set: &VersionSet,
+    source: &Regions,
+    floats: Option<&FloatUse>,
+    forbidden: FeatureSet,
+    outlines_all: bool,
+) -> Option<Screening> {
+    let hazards = floats.map(|floats| floats.block_hazards(&source.loops)).unwrap_or_default();
+    let hazard = floats.and_then(FloatUse::hazard).or(hazards.first().map(|&(_, hazard)| hazard));
+    let is_wanted = set.live().any(|clone| matches!(clone.state, State::Wanted(_)));
+    if is_wanted && !outlines_all && hazard.is_none() {
+        return None;
+    }
+    let added = set.live().fold(FeatureSet::default(), |all, clone| all | clone.target.features());
+    let is_raised = set.live().any(|clone| clone.is_raised);
+    let held_back = hazards.into_iter().map(|(block, _)| block).collect();
+    let filter = Filter::new(source, added - set.baseline - forbidden, is_raised, held_back);
+    Some(Screening::new(if outlines_all { filter.for_all_nests() } else { filter }, hazard, is_raised))
 }
 
 /// A spec for each live clone. One that would have no feature is rejected.
