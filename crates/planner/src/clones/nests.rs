@@ -95,7 +95,7 @@ impl Screening {
         let hazard = self.hazard.filter(|_| !gains.is_empty()).map(Reason::Float);
         match scope {
             Scope::Function => None,
-            Scope::Nests => hazard.filter(|_| self.filter.holds_back(gains)).or(Some(Reason::Outlined)),
+            Scope::Nests => hazard.or(Some(Reason::Outlined)),
             Scope::Nothing(shortfall) => hazard.or(Some(Reason::Unprofitable(*shortfall))),
         }
     }

@@ -200,11 +200,6 @@ impl Filter {
                 || size > self.allowance.function * FOR_A_LOOP + SLACK)
     }
 
-    /// Whether some of the gain is in blocks that are held back.
-    pub fn holds_back(&self, gains: &Gains) -> bool {
-        !self.held_back.is_disjoint(&gains.0)
-    }
-
     /// `is_movable` is asked about a loop's header, and says whether the host can outline its nest.
     pub fn scope(&self, gains: &Gains, is_movable: impl Fn(Block) -> bool) -> Scope {
         if gains.is_empty() {
