@@ -35,6 +35,6 @@ pub(crate) const COSTS: Costs = Costs {
     loop_odds: 6.0,
     vector_odds: 40.0,
     trust: 0.2,
-    price: 0.06,
+    price: 0.05,
     raised_price: 0.025,
 };

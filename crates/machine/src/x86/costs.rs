@@ -34,6 +34,6 @@ pub(crate) const COSTS: Costs = Costs {
     loop_odds: 5.7,
     vector_odds: 38.0,
     trust: 0.2,
-    price: 0.06,
+    price: 0.05,
     raised_price: 0.025,
 };
