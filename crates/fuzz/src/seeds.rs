@@ -27,7 +27,7 @@ const RECORDING: &str = "PRIMROSE_FUZZ_RECORDING";
 /// Each is a compiler, a source in `crates/primrose/tests`, and options.
 type Build = (Toolchain, &'static str, &'static str);
 
-const COVERED: [Build; 15] = [
+const COVERED: [Build; 17] = [
     (Gcc12, "reports/cases/parser.c", ""),
     (Gcc12, "reports/cases/marked.c", ""),
     (Gcc12, "reports/cases/names.cc", ""),
@@ -43,6 +43,8 @@ const COVERED: [Build; 15] = [
     (Gcc12, "cover/cases/module.f90", ""),
     (Gcc16, "cover/cases/switch.c", "-O2"),
     (Aarch64, "cover/cases/part_way.c", ""),
+    (Gcc16, "cover/cases/folding.c", ""),
+    (Gcc12, "cover/cases/hidden.c", ""),
 ];
 const VERSIONED: [Build; 9] = [
     (Gcc12, "multiversion/programs/large.c", "-O2 -DSHORT"),
@@ -79,6 +81,7 @@ __attribute__((target("avx2"))) static int settled() { return 4; }
 __attribute__((target("avx2"))) int sure() { return settled(); }
 int call() { return only(); }
 "#;
+const MISPLACED: &str = r#"template <class T> __attribute__((target_version("avx"))) T one() { return 1; }"#;
 /// Built-in functions that lowering models, loops that are steered, and a clone that is dropped with its constants.
 const ARITHMETIC: &str = r#"
 int bits(unsigned *p, unsigned x) {
@@ -140,17 +143,17 @@ impl Seeds {
         }
         VERSIONED.into_iter().try_for_each(|build| seeds.multiversion(build))?;
         SURVEYED.into_iter().try_for_each(|(source, stage)| seeds.survey(source, stage))?;
-        seeds.sandbox.write("faulty.cc", FAULTY);
-        seeds.compile(Gcc12, "faulty.cc".as_ref(), "-c", Job::Multiversion(Default::default()), false)?;
-        seeds.sandbox.write("arithmetic.c", ARITHMETIC);
-        for options in ["-c -O3 -fno-math-errno -g", "-c -O3 -ffast-math -fcf-protection"] {
-            seeds.compile(
-                Gcc12,
-                "arithmetic.c".as_ref(),
-                options,
-                Job::Multiversion(Default::default()),
-                true,
-            )?;
+        for (name, source, options, is_valid) in [
+            ("faulty.cc", FAULTY, "-c", false),
+            ("misplaced.cc", MISPLACED, "-c", false),
+            ("arithmetic.c", ARITHMETIC, "-c -O3 -fno-math-errno -g", true),
+            ("arithmetic.c", ARITHMETIC, "-c -O3 -ffast-math -fcf-protection", true),
+            ("workload.c", WORKLOAD, "-c -O2 -flto", true),
+            // The link's recording replaces the compile's.
+            ("workload.c", WORKLOAD, "-O2 -flto -flto-partition=none", true),
+        ] {
+            seeds.sandbox.write(name, source);
+            seeds.compile(Gcc12, name.as_ref(), options, Job::Multiversion(Default::default()), is_valid)?;
         }
         seeds.profile()?;
         seeds.check_kinds()?;
