@@ -53,18 +53,14 @@ static void decode(void) {
 
 int main(int argc, char **argv) {
   begin(argc, argv);
-  if (is("encode")) {
-    static FLAC__int32 wide[2 * FRAMES];
-    int16_t *sound = make_sound(FRAMES);
-    for (size_t i = 0; i < 2 * FRAMES; i++)
-      wide[i] = sound[i];
-    for (long round = rounds(16); round > 0; round--)
-      encode(wide);
-    save_encoded();
-  } else {
-    load_encoded();
-    for (long round = rounds(120); round > 0; round--)
-      decode();
-  }
+  if (is("decode"))
+    return run_decoder(decode, 120);
+  static FLAC__int32 wide[2 * FRAMES];
+  int16_t *sound = make_sound(FRAMES);
+  for (size_t i = 0; i < 2 * FRAMES; i++)
+    wide[i] = sound[i];
+  for (long round = rounds(16); round > 0; round--)
+    encode(wide);
+  save_encoded();
   return finish();
 }

@@ -3,12 +3,12 @@
 
 enum { FRAMES = 44100 * 4, CHUNK = 1024 };
 
-static void encode(int16_t *sound) {
+static void encode(const int16_t *sound) {
   static unsigned char bytes[2 * FRAMES];
   lame_t codec = lame_init();
   lame_set_VBR(codec, vbr_default);
   REQUIRE(lame_init_params(codec) >= 0);
-  int size = lame_encode_buffer_interleaved(codec, sound, FRAMES, bytes, sizeof bytes);
+  int size = lame_encode_buffer_interleaved(codec, (short *)sound, FRAMES, bytes, sizeof bytes);
   REQUIRE(size > 0);
   size += lame_encode_flush(codec, bytes + size, sizeof bytes - size);
   encoded_size = 0;
@@ -33,15 +33,5 @@ static void decode(void) {
 
 int main(int argc, char **argv) {
   begin(argc, argv);
-  if (is("encode")) {
-    int16_t *sound = make_sound(FRAMES);
-    for (long round = rounds(16); round > 0; round--)
-      encode(sound);
-    save_encoded();
-  } else {
-    load_encoded();
-    for (long round = rounds(120); round > 0; round--)
-      decode();
-  }
-  return finish();
+  return is("encode") ? run_encoder(encode, 16, FRAMES) : run_decoder(decode, 120);
 }

@@ -32,15 +32,5 @@ static void decode(void) {
 
 int main(int argc, char **argv) {
   begin(argc, argv);
-  if (is("encode")) {
-    int16_t *sound = make_sound(FRAME * PACKETS);
-    for (long round = rounds(12); round > 0; round--)
-      encode(sound);
-    save_encoded();
-  } else {
-    load_encoded();
-    for (long round = rounds(36); round > 0; round--)
-      decode();
-  }
-  return finish();
+  return is("encode") ? run_encoder(encode, 12, FRAME * PACKETS) : run_decoder(decode, 36);
 }

@@ -68,15 +68,5 @@ static void decode(void) {
 
 int main(int argc, char **argv) {
   begin(argc, argv);
-  if (is("encode")) {
-    int16_t *sound = make_sound(FRAMES);
-    for (long round = rounds(10); round > 0; round--)
-      encode(sound);
-    save_encoded();
-  } else {
-    load_encoded();
-    for (long round = rounds(60); round > 0; round--)
-      decode();
-  }
-  return finish();
+  return is("encode") ? run_encoder(encode, 10, FRAMES) : run_decoder(decode, 60);
 }

@@ -49,13 +49,9 @@ static void decode(void) {
 
 int main(int argc, char **argv) {
   begin(argc, argv);
-  if (is("encode")) {
-    encode();
-    save_encoded();
-  } else {
-    load_encoded();
-    for (long round = rounds(10); round > 0; round--)
-      decode();
-  }
+  if (is("decode"))
+    return run_decoder(decode, 10);
+  encode();
+  save_encoded();
   return finish();
 }

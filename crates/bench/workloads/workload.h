@@ -128,3 +128,20 @@ static inline void load_encoded(void) {
   encoded_size = fread(encoded, 1, sizeof encoded, file);
   fclose(file);
 }
+
+/* The rest of `main` for a workload that decodes. */
+static inline int run_decoder(void (*decode)(void), long decodings) {
+  load_encoded();
+  for (long round = rounds(decodings); round > 0; round--)
+    decode();
+  return finish();
+}
+
+/* The rest of `main` for a workload that encodes sound. */
+static inline int run_encoder(void (*encode)(const int16_t *), long encodings, size_t frames) {
+  int16_t *sound = make_sound(frames);
+  for (long round = rounds(encodings); round > 0; round--)
+    encode(sound);
+  save_encoded();
+  return finish();
+}
