@@ -32,7 +32,7 @@ enum Progress {
   running,
   // A copy skips those that its original had been through.
   catching_up,
-  // The same, but for the early unroller and the passes that tidy up after it.
+  // The same, but for those that it is to go through again.
   replaying,
   // It has been through the optimiser, and skips to its end.
   tried_out
@@ -42,7 +42,7 @@ struct Version {
   bool is_clone;
   Progress progress;
   bool is_early;
-  bool replays;
+  std::vector<std::string> replayed_passes;
   bool has_scalar_loops;
   bool shows_final_form;
   bool forgets_alignment;
@@ -161,21 +161,22 @@ bool survives_trial(cgraph_node *node) {
 
 void tell_movable_nests() {
   calculate_dominance_info(CDI_DOMINATORS);
-  List headers;
-  for (class loop *own : loops_list(cfun, 0))
-    if (!loops_state_satisfies_p(LOOPS_NEED_FIXUP) && Nest(own).can_move)
-      headers.add().number(own->header->index);
+  List nests;
+  if (!loops_state_satisfies_p(LOOPS_NEED_FIXUP))
+    for (class loop *own : loops_list(cfun, 0)) {
+      const Nest nest(own);
+      if (nest.can_move)
+        write_nest(nests.add(), nest);
+    }
   Request request(OfClone::movable);
-  headers.write_to(request.text(symbol_of(cfun->decl)));
+  nests.write_to(request.text(symbol_of(cfun->decl)));
   request.tell();
 }
 
 // Gives whether the function has changed, and so needs its SSA form updated.
 bool clone_nests() {
   Reply reply = Request(OfClone::outline).text(symbol_of(cfun->decl)).ask();
-  std::vector<std::string> attributes(reply.number());
-  for (std::string &name : attributes)
-    name = reply.text();
+  const std::vector<std::string> attributes = read_names(reply);
   std::vector<GuardedNest> guarded;
   for (uint64_t left = reply.number(); left > 0; left--) {
     const Nest nest(BASIC_BLOCK_FOR_FN(cfun, reply.number())->loop_father);
@@ -221,9 +222,10 @@ unsigned make_clones(function *fn, std::vector<cgraph_node *> &early) {
   Reply reply = show(OfClone::select).flag(is_early).ask();
   if (reply.flag())
     withhold_summaries(fn->decl);
-  const bool has_scalar_loops = reply.flag(), replays = reply.flag();
+  const bool has_scalar_loops = reply.flag();
+  const std::vector<std::string> replayed_passes = read_names(reply);
   const uint64_t trial = reply.number(), count = reply.number();
-  if (count == 0)
+  if (count == 0 && trial == no_trial)
     return 0;
   cgraph_node *node = cgraph_node::get(fn->decl);
   std::vector<cgraph_node *> copies = copies_of(node, is_early ? 0 : count), clones;
@@ -234,7 +236,7 @@ unsigned make_clones(function *fn, std::vector<cgraph_node *> &early) {
   for (cgraph_node *copy : copies) {
     Version &version = versions[DECL_UID(copy->decl)];
     version.is_early = is_early;
-    version.replays = replays;
+    version.replayed_passes = replayed_passes;
     version.has_scalar_loops = has_scalar_loops;
     make_clone(copy, node, version, reply);
     if (trial == no_trial || survives_trial(copy))
@@ -352,10 +354,10 @@ void override_gate(void *gate, void *) {
     *static_cast<bool *>(gate) = false;
     return;
   }
-  if ((version->is_early || version->replays) && current_pass_is_among({"primrose_fork_early"}))
+  const std::vector<std::string> &replayed = version->replayed_passes;
+  if ((version->is_early || !replayed.empty()) && current_pass_is_among({"primrose_fork_early"}))
     return;
-  if (version->progress == replaying && current_pass_is_among({"cunrolli", "forwprop", "fre", "dse", "dce", "cselim",
-                                                               "copyprop", "phiopt", "sra", "ccp", "lim"}))
+  if (version->progress == replaying && std::count(replayed.begin(), replayed.end(), current_pass->name))
     return;
   // A copy has no points-to sets, and has call graph edges again.
   if (!current_pass_is_among(

@@ -21,13 +21,7 @@ class GuardedNest {
 public:
   // It needs dominators. The best clone comes first.
   GuardedNest(const Nest &nest, std::vector<Guard> guards)
-      : nest_(nest), guards_(std::move(guards)), where_(location_of(nest)), count_(entry_count(nest)) {
-    for (edge exit : nest.exits) {
-      is_set_.emplace_back();
-      for (tree output : nest.outputs)
-        is_set_.back().push_back(nest.is_set_at(output, exit));
-    }
-  }
+      : nest_(nest), guards_(std::move(guards)), where_(location_of(nest)), count_(entry_count(nest)) {}
 
   // SSA form is left to be updated. The nest keeps its counts, so that it is optimised as it would have been.
   void insert() {
@@ -69,10 +63,10 @@ private:
       imm_use_iterator uses;
       gimple *user;
       FOR_EACH_IMM_USE_STMT(user, uses, name)
-      if (gimple_debug_bind_p(user) && !nest_.holds(gimple_bb(user))) {
-        gimple_debug_bind_reset_value(user);
-        update_stmt(user);
-      }
+        if (gimple_debug_bind_p(user) && !nest_.holds(gimple_bb(user))) {
+          gimple_debug_bind_reset_value(user);
+          update_stmt(user);
+        }
     };
     for (basic_block block : nest_.blocks) {
       for (gphi_iterator at = gsi_start_nonvirtual_phis(block); !gsi_end_p(at); gsi_next_nonvirtual_phi(&at))
@@ -122,7 +116,7 @@ private:
 
   void resume(basic_block block, unsigned exit, tree results) const {
     for (unsigned i = 0; i < nest_.outputs.size(); i++)
-      if (is_set_[exit][i]) {
+      if (nest_.is_set[exit][i]) {
         gassign *load = gimple_build_assign(NULL_TREE, field_of(results, i));
         create_new_def_for(nest_.outputs[i], load, nullptr);
         append(block, load, where_);
@@ -134,7 +128,6 @@ private:
   const std::vector<Guard> guards_;
   const location_t where_;
   const profile_count count_;
-  std::vector<std::vector<bool>> is_set_;
 };
 
 } // namespace cloning

@@ -1,7 +1,7 @@
 // A loop nest of the current function, with all that crosses its boundary.
 #pragma once
 
-#include "gcc.h"
+#include "wire.h"
 
 #include <cfgloop.h>
 #include <gimple-walk.h>
@@ -26,7 +26,10 @@ struct Nest {
   std::vector<tree> inputs;
   // The SSA names that it sets for later code.
   std::vector<tree> outputs;
-  // Whether a copy in a function of its own would mean the same.
+  // For each exit, which outputs are set when it is taken.
+  std::vector<std::vector<bool>> is_set;
+  std::vector<gcall *> calls;
+  // Whether a copy in a function of its own would mean the same, if its calls would.
   bool can_move = true;
 
   // It needs dominators.
@@ -44,14 +47,15 @@ struct Nest {
       if (can_move)
         scan(block);
     can_move &= !exits.empty();
+    for (unsigned i = 0; can_move && i < exits.size(); i++) {
+      is_set.emplace_back();
+      for (tree output : outputs)
+        is_set[i].push_back(dominated_by_p(CDI_DOMINATORS, exits[i]->src, gimple_bb(SSA_NAME_DEF_STMT(output))));
+    }
   }
 
   bool holds(basic_block block) const { return block && flow_bb_inside_loop_p(root, block); }
   bool takes(tree value) const { return taken_.count(value); }
-
-  bool is_set_at(tree output, edge exit) const {
-    return dominated_by_p(CDI_DOMINATORS, exit->src, gimple_bb(SSA_NAME_DEF_STMT(output)));
-  }
 
 private:
   void scan(basic_block block) {
@@ -87,7 +91,7 @@ private:
       walk_tree(gimple_op_ptr(statement, 0), note_operand, this, nullptr);
       return;
     case GIMPLE_CALL:
-      can_move &= is_frame_independent(as_a<gcall *>(statement));
+      calls.push_back(as_a<gcall *>(statement));
       break;
     case GIMPLE_ASSIGN:
     case GIMPLE_COND:
@@ -102,15 +106,6 @@ private:
     tree result = gimple_get_lhs(statement);
     if (result && TREE_CODE(result) == SSA_NAME)
       note_result(result);
-  }
-
-  // Of the calls that GCC expands itself, only those that compute a value from their arguments are known to be.
-  static bool is_frame_independent(gcall *call) {
-    const int flags = gimple_call_flags(call);
-    tree callee = gimple_call_fndecl(call);
-    if (gimple_call_internal_p(call) || (callee && startswith(symbol_of(callee), "__builtin_")))
-      return (flags & ECF_CONST) || gimple_call_builtin_p(call, BUILT_IN_PREFETCH);
-    return !(flags & (ECF_RETURNS_TWICE | ECF_MAY_BE_ALLOCA));
   }
 
   // How a vector is passed depends on the target.
@@ -142,7 +137,7 @@ private:
     use_operand_p use;
     bool is_read_later = false;
     FOR_EACH_IMM_USE_FAST(use, uses, name)
-    is_read_later |= !is_gimple_debug(USE_STMT(use)) && !holds(gimple_bb(USE_STMT(use)));
+      is_read_later |= !is_gimple_debug(USE_STMT(use)) && !holds(gimple_bb(USE_STMT(use)));
     if (is_read_later) {
       can_move &= can_pass(name);
       outputs.push_back(name);
@@ -151,6 +146,17 @@ private:
 
   std::set<tree> taken_;
 };
+
+// Writes `gcc::multiversion::outlining::Nest`.
+inline void write_nest(Request &request, const Nest &nest) {
+  request.number(nest.root->header->index).number(nest.calls.size());
+  for (gcall *call : nest.calls) {
+    const int flags = gimple_call_flags(call);
+    tree callee = gimple_call_fndecl(call);
+    request.text(callee ? symbol_of(callee) : "").flag(gimple_call_internal_p(call));
+    request.flag(flags & ECF_CONST).flag(flags & ECF_RETURNS_TWICE).flag(flags & ECF_MAY_BE_ALLOCA);
+  }
+}
 
 } // namespace cloning
 } // namespace primrose

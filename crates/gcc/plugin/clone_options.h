@@ -6,6 +6,13 @@
 namespace primrose {
 namespace cloning {
 
+inline std::vector<std::string> read_names(Reply &reply) {
+  std::vector<std::string> names(reply.number());
+  for (std::string &name : names)
+    name = reply.text();
+  return names;
+}
+
 // Reads `options::Optimisation`, and gives the current function's optimisation options with those changes.
 inline tree read_optimization(Reply &reply) {
   cl_optimization saved;

@@ -60,12 +60,6 @@ public:
   explicit Outliner(const Nest &nest) : nest_(nest), parent_(cfun), aliases_(nest), where_(location_of(nest)) {}
 
   cgraph_node *outline(const std::string &symbol, const std::vector<std::string> &inherited_attributes) {
-    std::vector<std::vector<bool>> is_set;
-    for (edge exit : nest_.exits) {
-      is_set.emplace_back();
-      for (tree output : nest_.outputs)
-        is_set.back().push_back(nest_.is_set_at(output, exit));
-    }
     const std::vector<edge> conditions = conditions_on_inputs();
     tree decl = declare(symbol, inherited_attributes);
     push_cfun(nullptr);
@@ -77,7 +71,7 @@ public:
     for (basic_block block : nest_.blocks)
       last = blocks_[block] = new_block(last, block->count);
     for (unsigned i = 0; i < nest_.exits.size(); i++)
-      last = exits_[nest_.exits[i]] = leave(last, i, is_set[i]);
+      last = exits_[nest_.exits[i]] = leave(last, i);
     make_single_succ_edge(entry, blocks_[nest_.root->header], EDGE_FALLTHRU);
     for (basic_block block : nest_.blocks)
       for (edge way : block->succs)
@@ -207,7 +201,8 @@ private:
     return holds;
   }
 
-  basic_block leave(basic_block after, unsigned number, const std::vector<bool> &is_set) {
+  basic_block leave(basic_block after, unsigned number) {
+    const std::vector<bool> &is_set = nest_.is_set[number];
     basic_block block = new_block(after, nest_.exits[number]->count());
     for (unsigned i = 0; i < is_set.size(); i++)
       if (is_set[i])

@@ -78,7 +78,8 @@ impl Facts<'_> {
             (has("interrupt") || has("no_caller_saved_registers"), Obstacle::Interrupt),
             (has("naked"), Obstacle::Naked),
             (self.is_resolver, Obstacle::Resolver),
-            (has("noclone") && !has("noipa"), Obstacle::NoClone),
+            // A clone keeps the function's address and callers, so only its labels and assembly could tell that it is one.
+            (has("noclone") && !has("noipa") && !self.assembly.is_empty(), Obstacle::NoClone),
             (has("target"), Obstacle::OwnTarget),
             (has("section"), Obstacle::OwnSection),
             (self.forwards_registers, Obstacle::ForwardsRegisters),

@@ -9,6 +9,7 @@ mod inline_assembly;
 mod line;
 pub mod lto;
 mod options;
+mod outlining;
 mod rewriter;
 mod steering;
 mod trial;
@@ -29,6 +30,7 @@ use serde::Deserialize;
 use self::facts::{BUILTINS, Facts};
 use self::inline_assembly::{Precautions, precautions};
 use self::options::Copies;
+use self::outlining::{INHERITED_ATTRIBUTES, Nest};
 use self::rewriter::{Emitted, Listing};
 use crate::export;
 use crate::unit::Unit;
@@ -48,23 +50,10 @@ pub enum Request<'a> {
     FinishedLoops(Steerable),
     Vectorised(export::Function),
     Optimised(BString, Needs, Option<export::Function>),
-    /// The headers of the loops of a function that the plugin could outline.
-    Movable(BString, Vec<u32>),
+    Movable(BString, Vec<Nest>),
     Outline(BString),
     Guards(BString),
 }
-
-/// The attributes that say how any code of a function is to be generated, and that its outlined nests must have too.
-const INHERITED_ATTRIBUTES: &[&str] = &[
-    "no_sanitize",
-    "no_sanitize_coverage",
-    "no_stack_protector",
-    "stack_protect",
-    "zero_call_used_regs",
-    "function_return",
-    "indirect_branch",
-    "hot",
-];
 
 /// A clone whose loops we may keep a pass away from.
 #[derive(Deserialize)]
@@ -161,8 +150,10 @@ impl Service {
             (Request::Rows(clone), _) => reply.write(&clone.steer(steering::rows)),
             (Request::ScalarLoops(clone), _) => reply.write(&clone.steer(|regions| regions.scalar_loops())),
             (Request::FinishedLoops(clone), _) => reply.write(&clone.steer(steering::finished_loops)),
-            (Request::Movable(symbol, headers), Some(planner)) => {
-                let headers: FxHashSet<_> = headers.into_iter().filter(|_| self.allows_outlining).collect();
+            (Request::Movable(symbol, nests), Some(planner)) => {
+                let movable =
+                    nests.iter().filter(|nest| self.allows_outlining && nest.is_frame_independent());
+                let headers: FxHashSet<_> = movable.map(|nest| nest.header).collect();
                 let blocks = (0..).zip(&self.block_indices).filter(|(_, index)| headers.contains(index));
                 planner.allow_nests(&symbol, blocks.map(|(block, _)| Block::from_u32(block)));
                 Ok(())

@@ -27,14 +27,18 @@ const LOOP_PASSES: [(&str, &str); 11] = [
     ("fversion-loops-for-strides", "1"),
 ];
 
+/// The early unroller, and the passes that tidy up after it.
+const UNROLLING_PASSES: &[&str] =
+    &["cunrolli", "forwprop", "fre", "dse", "dce", "cselim", "copyprop", "phiopt", "sra", "ccp", "lim"];
+
 /// A [`ClonePlan`], as `plugin/clone.cc` reads it.
 #[derive(Default, Serialize)]
 pub struct Copies {
     withholds_summaries: bool,
     /// Whether we must see the clones before the loop vectoriser.
     has_scalar_loops: bool,
-    /// Whether the clones go through the early unroller again, at their own level.
-    replays: bool,
+    /// Those before the loop optimiser that the clones go through again, at their own level.
+    replayed_passes: &'static [&'static str],
     trial: Trial,
     clones: Vec<Settings>,
 }
@@ -78,10 +82,11 @@ impl Copies {
             forgets_alignment: clone.forgets_alignment,
             precautions: precautions.get(&clone.symbol).cloned().unwrap_or_default(),
         };
+        let unrolls_more = plan.raises_level && !plan.clones.is_empty() && source.has_short_inner_loop();
         Self {
             withholds_summaries: plan.withholds_summaries,
             has_scalar_loops: !plan.clones.is_empty() && !source.scalar_loops().is_empty(),
-            replays: plan.raises_level && !plan.clones.is_empty() && source.has_short_inner_loop(),
+            replayed_passes: if unrolls_more { UNROLLING_PASSES } else { &[] },
             trial: plan.trial,
             clones: plan.clones.iter().map(settings).collect(),
         }

@@ -145,19 +145,21 @@ impl Planner {
         }
         let default =
             Version::new(Target::default_for(self.architecture), facts.symbol.clone(), Origin::Compiler);
-        let raises_level = facts.omits_loop_passes && !self.keeps_level;
-        let stage =
-            Stage::Described { forbidden: facts.forbidden, is_declared, raises_level, hint: facts.hint };
-        let mut set = VersionSet::new(default, facts.location, facts.baseline, stage);
         let obstacles = self.selector.obstacles(&facts.symbol, &facts.obstacles);
-        let stopped = obstacles.iter().copied().find(|obstacle| obstacle.stops(is_declared));
+        let stopping = || obstacles.iter().copied().filter(|obstacle| obstacle.stops(is_declared));
+        let spares_nests = !is_declared && stopping().all(Obstacle::spares_nests);
+        let (uncopyable, stopped) =
+            if spares_nests { (stopping().next(), None) } else { (None, stopping().next()) };
+        let stage =
+            Stage::Described { forbidden: facts.forbidden, is_declared, uncopyable, hint: facts.hint };
+        let mut set = VersionSet::new(default, facts.location, facts.baseline, stage);
+        set.is_raised = facts.omits_loop_passes && !self.keeps_level;
         let (parent, heirs) = self.nests.remove(&facts.symbol).unzip();
         set.parent = parent;
         let plain = || targets.iter().map(|target| Heir { target: target.clone(), wanted: None }).collect();
         for Heir { ref target, wanted } in heirs.unwrap_or_else(plain) {
             let symbol = [&facts.symbol, target.suffix().as_bytes()].concat();
             let mut clone = Version::new(target.clone(), symbol.into(), Origin::Compiler);
-            clone.is_raised = raises_level;
             clone.state = wanted.map_or(State::Candidate, State::Wanted);
             if target.adds_nothing_to(facts.baseline) {
                 clone.reject(Reason::InBaseline(target.to_string()));
@@ -187,7 +189,7 @@ impl Planner {
     ) -> ClonePlan {
         let Some(&(number, _)) = self.index.get(symbol) else { return ClonePlan::default() };
         let (set, Regions { module, function, .. }) = (&mut self.sets[number], source);
-        let Stage::Described { forbidden, is_declared, raises_level, hint } = set.stage else {
+        let Stage::Described { forbidden, is_declared, uncopyable, hint } = set.stage else {
             return ClonePlan::default();
         };
         self.hint = self.hint.or(hint.filter(|_| source.has_loop()));
@@ -213,9 +215,21 @@ impl Planner {
         }
         let floats = source_floats();
         let outlines_all = self.selector.outlines_all && set.parent.is_none() && source.has_loop();
-        let screening = (is_filtered && !is_declared)
-            .then(|| screening(set, source, floats.as_ref(), forbidden, outlines_all))
+        // A clone that is wanted whole spares the others the filter too.
+        let is_wanted_whole = uncopyable.is_none()
+            && !outlines_all
+            && set.live().any(|clone| matches!(clone.state, State::Wanted(_)));
+        let mut screening = (is_filtered && !is_declared)
+            .then(|| screening(set, source, floats.as_ref(), forbidden, outlines_all, is_wanted_whole))
             .flatten();
+        if let Some(obstacle) = uncopyable {
+            let heirs = set.live().map(Version::heir).collect();
+            if !screening.as_mut().is_some_and(|screening| screening.skip_trial(source, heirs)) {
+                set.skip(obstacle.into());
+                return ClonePlan { withholds_summaries: had_clones, ..ClonePlan::default() };
+            }
+            set.reject(obstacle);
+        }
         let objection = match &screening {
             Some(screening) => screening.objection(),
             None => floats.as_ref().and_then(FloatUse::hazard).map(Reason::Float),
@@ -225,7 +239,9 @@ impl Planner {
         }
         let trial = match &screening {
             _ if set.parent.is_some() => Trial::OfNest,
-            Some(screening) if screening.may_pick_nests() => Trial::BeforeOutlining,
+            Some(screening) if uncopyable.is_some() || set.has_live() && screening.may_pick_nests() => {
+                Trial::BeforeOutlining
+            }
             _ => Trial::None,
         };
         let contracts = function.semantics.contract && FUSING.iter().any(|name| set.baseline.has(name));
@@ -250,7 +266,7 @@ impl Planner {
             withholds_summaries: had_clones,
             must_not_contract,
             keeps_float_bits,
-            raises_level,
+            raises_level: set.is_raised,
             trial,
             operations: signature.instructions,
             clones,
@@ -291,7 +307,7 @@ impl Planner {
     /// Takes note of the nests of a function that the host can outline, by their headers.
     pub fn allow_nests(&mut self, symbol: &BString, headers: impl Iterator<Item = Block>) {
         if let Some(Some(screening)) = self.screening(symbol) {
-            screening.movable.extend(headers);
+            screening.allow(headers);
         }
     }
 
@@ -339,25 +355,24 @@ impl Planner {
     }
 }
 
-/// `None` if a clone is wanted whole, which spares the others the filter too.
+/// `None` if the function is wanted whole, and its floats allow that.
 fn screening(
     set: &VersionSet,
     source: &Regions,
     floats: Option<&FloatUse>,
     forbidden: FeatureSet,
     outlines_all: bool,
+    is_wanted_whole: bool,
 ) -> Option<Screening> {
     let hazards = floats.map(|floats| floats.block_hazards(&source.loops)).unwrap_or_default();
     let hazard = floats.and_then(FloatUse::hazard).or(hazards.first().map(|&(_, hazard)| hazard));
-    let is_wanted = set.live().any(|clone| matches!(clone.state, State::Wanted(_)));
-    if is_wanted && !outlines_all && hazard.is_none() {
+    if is_wanted_whole && hazard.is_none() {
         return None;
     }
     let added = set.live().fold(FeatureSet::default(), |all, clone| all | clone.target.features());
-    let is_raised = set.live().any(|clone| clone.is_raised);
     let held_back = hazards.into_iter().map(|(block, _)| block).collect();
-    let filter = Filter::new(source, added - set.baseline - forbidden, is_raised, held_back);
-    Some(Screening::new(if outlines_all { filter.for_all_nests() } else { filter }, hazard, is_raised))
+    let filter = Filter::new(source, added - set.baseline - forbidden, set.is_raised, held_back);
+    Some(Screening::new(filter, hazard, outlines_all))
 }
 
 /// A spec for each live clone. One that would have no feature is rejected.

@@ -71,7 +71,7 @@ pub enum Obstacle {
     Naked,
     #[error("it is an ifunc resolver")]
     Resolver,
-    #[error("it is marked noclone")]
+    #[error("it is marked noclone, and has inline assembly")]
     NoClone,
     #[error("it has a target of its own")]
     OwnTarget,
@@ -120,6 +120,12 @@ pub enum Obstacle {
 impl Obstacle {
     pub(super) fn rules_out_gain(self) -> bool {
         matches!(self, Self::Unoptimised | Self::ForSize | Self::Cold)
+    }
+
+    /// Whether it is only against a copy of the whole function, and leaves its loop nests free to be cloned.
+    pub(super) fn spares_nests(self) -> bool {
+        use Obstacle::*;
+        matches!(self, NoClone | ForwardsRegisters | LabelAddress | NonLocalGoto | AsmLabel | AsmDirective)
     }
 
     /// Clones that the source declares are made unless they would be wrong.

@@ -52,10 +52,12 @@ impl CompiledUnit {
             if matches!(&set.stage, Stage::Cloned(reference) if reference.must_not_fuse()) {
                 set.reject_if(&Hazard::Fusion.into(), |clone| fuses(image, clone));
             }
+            let is_raised = set.is_raised;
             // Of two with one priority, dispatch picks the first, and the judge takes the last for the better.
             let versions = set.versions.iter_mut().rev().filter(competes);
-            let (candidates, targets) =
-                versions.map(|version| (candidate(image, version), version.target.clone())).unzip();
+            let (candidates, targets) = versions
+                .map(|version| (candidate(image, version, is_raised), version.target.clone()))
+                .unzip();
             classes::VersionSet::by_targets(candidates, targets)
         };
         let judged = classes::judge(image, &self.sets.iter_mut().map(to_judge).collect::<Vec<_>>());
@@ -112,13 +114,13 @@ impl CompiledUnit {
     }
 }
 
-fn candidate(image: &Image, version: &Version) -> Candidate {
+fn candidate(image: &Image, version: &Version, is_raised: bool) -> Candidate {
     Candidate {
         symbol: version.symbol.to_string(),
         target: version.target.spelling().to_owned(),
         entry: entry(image, version),
         origin: if matches!(version.state, State::Wanted(_)) { Origin::Proven } else { version.origin },
-        is_raised: version.is_raised,
+        is_raised,
         is_origin_presumed: false,
         is_rejected: !version.is_live(),
     }

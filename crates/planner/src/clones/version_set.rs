@@ -10,7 +10,7 @@ use primrose_versions::target::{FeatureSet, Target};
 
 use super::needs::Needs;
 use super::nests::{Heir, Screening};
-use super::reason::{Hint, Reason};
+use super::reason::{Hint, Obstacle, Reason};
 use crate::diagnostics::{Diagnostics, Location, Severity};
 
 pub(super) struct VersionSet {
@@ -20,6 +20,8 @@ pub(super) struct VersionSet {
     pub parent: Option<usize>,
     /// What the default body may use.
     pub baseline: FeatureSet,
+    /// Its clones get the loop passes that its own level leaves out.
+    pub is_raised: bool,
     pub fingerprint: Option<u64>,
     pub stage: Stage,
     /// The default first. Its symbol is the function's own.
@@ -32,7 +34,8 @@ pub(super) enum Stage {
     Described {
         forbidden: FeatureSet,
         is_declared: bool,
-        raises_level: bool,
+        /// Why only its loop nests may be cloned.
+        uncopyable: Option<Obstacle>,
         hint: Option<Hint>,
     },
     Cloned(Box<Reference>),
@@ -60,8 +63,6 @@ pub struct Version {
     pub target: Target,
     pub symbol: BString,
     pub(super) origin: Origin,
-    /// It gets the loop passes that the function's own level leaves out.
-    pub(super) is_raised: bool,
     pub(super) state: State,
     /// A clone has one only if callers were compiled to allow for it.
     pub(super) signature: Option<Signature>,
@@ -81,7 +82,16 @@ pub(super) enum State {
 
 impl VersionSet {
     pub fn new(default: Version, location: Location, baseline: FeatureSet, stage: Stage) -> Self {
-        Self { location, line: 0, parent: None, baseline, fingerprint: None, stage, versions: vec![default] }
+        Self {
+            location,
+            line: 0,
+            parent: None,
+            baseline,
+            is_raised: false,
+            fingerprint: None,
+            stage,
+            versions: vec![default],
+        }
     }
 
     pub fn symbol(&self) -> &BString {
@@ -114,11 +124,10 @@ impl VersionSet {
     pub fn review_vectorised(&mut self, place: usize, body: &Regions, parallel_regions: usize) {
         let Stage::Cloned(reference) = &mut self.stage else { return };
         let version = &mut self.versions[place];
-        if let Some(screening) = reference.screening.as_mut().filter(|_| place > 0 && version.is_live()) {
-            let wanted = if let State::Wanted(reason) = &version.state { Some(reason.clone()) } else { None };
-            if let Some(reason) = screening.review(body, Heir { target: version.target.clone(), wanted }) {
-                version.reject(reason);
-            }
+        if let Some(screening) = reference.screening.as_mut().filter(|_| place > 0 && version.is_live())
+            && let Some(reason) = screening.review(body, version.heir(), self.is_raised)
+        {
+            version.reject(reason);
         }
         if version.is_live() || !reference.is_tried {
             version.signature = Some(body.signature());
@@ -188,7 +197,13 @@ impl Reference {
 
 impl Version {
     pub(super) fn new(target: Target, symbol: BString, origin: Origin) -> Self {
-        Self { target, symbol, origin, is_raised: false, state: State::Candidate, signature: None, bytes: 0 }
+        Self { target, symbol, origin, state: State::Candidate, signature: None, bytes: 0 }
+    }
+
+    /// What a nest gets in its place.
+    pub(super) fn heir(&self) -> Heir {
+        let wanted = if let State::Wanted(reason) = &self.state { Some(reason.clone()) } else { None };
+        Heir { target: self.target.clone(), wanted }
     }
 
     /// The first reason stands.

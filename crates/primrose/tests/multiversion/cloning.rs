@@ -63,6 +63,7 @@ fn unsafe_functions_are_left_alone_with_a_reason() {
         let (_, report) = compiled(include_str!("programs/unsafe.c"), "", toolchain, "-O3 -w -Wno-psabi");
         report.assert_keeps("control");
         report.assert_keeps("numbered");
+        report.assert_keeps("apart");
         for (name, reason) in [
             ("bare", "naked"),
             ("handler", "interrupt"),

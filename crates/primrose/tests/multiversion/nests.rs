@@ -8,10 +8,10 @@ const LARGE: &str = include_str!("programs/large.c");
 const KERNELS: [&str; 7] =
     ["simple", "results", "in_frame", "overlapping", "exits", "in_cold_loop", "partly_set"];
 
-/// Builds `LARGE` plain and multiversioned, and compares their warnings and what they print.
-fn build_and_compare(toolchain: Toolchain, options: &str, flags: &str) -> Sandbox {
+/// Builds a program plain and multiversioned, and compares their warnings and what they print.
+fn build_and_compare(source: &str, toolchain: Toolchain, options: &str, flags: &str) -> Sandbox {
     let sandbox = sandbox!();
-    sandbox.write("unit.c", LARGE);
+    sandbox.write("unit.c", source);
     let flags = format!("{flags} -Wall -Wextra -fchecking unit.c");
     let plain = sandbox.command(toolchain.cc()).words(&flags).words("-o plain").outcome();
     assert_eq!(
@@ -33,7 +33,7 @@ fn build_and_compare(toolchain: Toolchain, options: &str, flags: &str) -> Sandbo
 fn a_hot_loop_costs_its_own_bytes() {
     for toolchain in Toolchain::NATIVE {
         for flags in ["-O2 -g", "-O3"] {
-            let sandbox = build_and_compare(toolchain, "", flags);
+            let sandbox = build_and_compare(LARGE, toolchain, "", flags);
             let report = Report::of(&sandbox, "a.out");
             for name in KERNELS {
                 report.assert_prunes(name, "cloned and judged apart");
@@ -62,9 +62,28 @@ fn guards_suit_every_kind_of_code() {
         (Toolchain::Aarch64, "--outline-all", "-O2 -g -mbranch-protection=standard"),
         (Toolchain::Aarch64, "--outline-all --targets sve,sve2", "-O3 -static -fno-pie -mcmodel=large"),
     ] {
-        let sandbox = build_and_compare(toolchain, options, flags);
+        let sandbox = build_and_compare(LARGE, toolchain, options, flags);
         let verdicts = sandbox.primrose("clones a.out").succeeds();
         assert!(verdicts.contains("NOPRUNE: simple (loop"), "{flags}: {verdicts}");
+    }
+}
+
+#[test]
+fn a_function_that_must_exist_once_has_its_loops_cloned() {
+    for (toolchain, options, flags) in [
+        (Toolchain::Gcc12, "", "-O2 -g"),
+        (Toolchain::Gcc16, "--keep-all", "-O3 -fPIC"),
+        (Toolchain::Aarch64, "--outline-all", "-O2"),
+    ] {
+        let sandbox = build_and_compare(include_str!("programs/uncopyable.c"), toolchain, options, flags);
+        let report = Report::of(&sandbox, "a.out");
+        for (name, reason) in
+            [("threaded", "address of a label"), ("labelled", "defines a label"), ("unique", "noclone")]
+        {
+            report.assert_prunes(name, reason);
+            report.assert_keeps(&format!("{name} (loop"));
+        }
+        assert!(!report.0.to_string().contains("label_last (loop"), "{toolchain:?}");
     }
 }
 

@@ -6,7 +6,6 @@
 use cranelift_entity::SecondaryMap;
 use primrose_ir::graph::{Loop, Loops};
 use primrose_ir::{Block, Op, Value};
-use primrose_ranges::{Options, Unit};
 use rustc_hash::FxHashSet;
 
 use super::potential::is_wide;
@@ -78,7 +77,6 @@ pub struct Filter {
     held_back: FxHashSet<Block>,
     allowance: Allowance,
     has_short_loop: bool,
-    takes_all_nests: bool,
 }
 
 struct Outlook {
@@ -103,17 +101,13 @@ struct Totals {
 impl Filter {
     /// `features` are what any clone adds. With `is_raised`, clones get loop passes that the default version lacks.
     pub fn new(source: &Regions, features: FeatureSet, is_raised: bool, held_back: FxHashSet<Block>) -> Self {
-        let ranges = Unit::new(source.module, Options::default());
-        let mut query = ranges.query(source.func);
         let (mut trips, mut has_short_loop) = (SecondaryMap::new(), false);
         let mut regions = SecondaryMap::<Loop, (bool, bool)>::new();
         for (own, body) in source.iter().filter_map(|(own, body)| Some((own?, body))) {
             let mut vectorises = source.may_vectorise_loop(own, body);
             let mut gains_anyway = source.has_new_instructions(body, features);
             if vectorises || !source.loops[own].is_innermost || gains_anyway {
-                trips[own] = query
-                    .trip_bound(source.loops[own].header)
-                    .and_then(|most| most.checked_add(1)?.try_into().ok());
+                trips[own] = source.repeats(own).and_then(|most| most.checked_add(1)?.try_into().ok());
             }
             if let Some(trips) = trips[own].filter(|_| vectorises) {
                 let is_unrolled = is_raised && u128::from(trips) <= MOST_UNROLLED;
@@ -138,21 +132,7 @@ impl Filter {
         };
         let blocks = source.function.blocks.keys().map(|block| (block, outlook(block))).collect();
         let allowance = if is_raised { AT_RAISED_LEVEL } else { AT_ONE_LEVEL };
-        Self {
-            loops: source.loops.clone(),
-            trips,
-            blocks,
-            held_back,
-            allowance,
-            has_short_loop,
-            takes_all_nests: false,
-        }
-    }
-
-    /// One that picks every nest that it may, to test outlining on any code.
-    pub fn for_all_nests(mut self) -> Self {
-        self.blocks.iter_mut().for_each(|(_, own)| own.gains_anyway = true);
-        Self { trips: SecondaryMap::new(), takes_all_nests: true, ..self }
+        Self { loops: source.loops.clone(), trips, blocks, held_back, allowance, has_short_loop }
     }
 
     fn gains_if(&self, vectorised: impl Fn(Block, &Outlook) -> bool) -> Gains {
@@ -195,9 +175,7 @@ impl Filter {
     pub fn may_pick_nests(&self) -> bool {
         let size: u32 = self.blocks.iter().map(|(_, own)| own.size).sum();
         !self.loops.loops.is_empty()
-            && (self.takes_all_nests
-                || !self.held_back.is_empty()
-                || size > self.allowance.function * FOR_A_LOOP + SLACK)
+            && (!self.held_back.is_empty() || size > self.allowance.function * FOR_A_LOOP + SLACK)
     }
 
     /// `is_movable` is asked about a loop's header, and says whether the host can outline its nest.
@@ -211,37 +189,52 @@ impl Filter {
         }
         let (whole, totals) = self.totals(gains);
         let is_within = |limit| !whole.holds_back && whole.size <= limit;
-        if !self.takes_all_nests && is_within(self.allowance.function * whole.useful + SLACK) {
+        if is_within(self.allowance.function * whole.useful + SLACK) {
             return Scope::Function;
         }
-        let nests = self.pick(&totals, is_movable);
+        let nests = self.pick(&totals, |nest| self.pays(nest), is_movable);
         let covered: u32 = nests.iter().map(|&own| totals[own].useful).sum();
-        match nests.is_empty() {
-            false if self.takes_all_nests => Scope::Nests,
-            _ if 2 * covered < whole.useful && is_within(self.allowance.nest * whole.useful) => {
-                Scope::Function
-            }
-            true => Scope::Nothing(Shortfall::LittleGain),
-            false => Scope::Nests,
+        if 2 * covered < whole.useful && is_within(self.allowance.nest * whole.useful) {
+            Scope::Function
+        } else if nests.is_empty() {
+            Scope::Nothing(Shortfall::LittleGain)
+        } else {
+            Scope::Nests
         }
     }
 
     /// The headers of the largest nests that are worth outlining.
     pub fn nests(&self, gains: &Gains, is_movable: impl Fn(Block) -> bool) -> Vec<Block> {
-        let picked = self.pick(&self.totals(gains).1, is_movable);
-        let mut headers: Vec<_> = picked.into_iter().map(|own| self.loops[own].header).collect();
+        self.headers(self.pick(&self.totals(gains).1, |nest| self.pays(nest), is_movable))
+    }
+
+    /// The same, whatever they gain.
+    pub fn all_nests(&self, is_movable: impl Fn(Block) -> bool) -> Vec<Block> {
+        self.headers(self.pick(&self.totals(&Gains::default()).1, |_| true, is_movable))
+    }
+
+    fn headers(&self, nests: Vec<Loop>) -> Vec<Block> {
+        let mut headers: Vec<_> = nests.into_iter().map(|own| self.loops[own].header).collect();
         headers.sort();
         headers
     }
 
-    fn pick(&self, totals: &SecondaryMap<Loop, Totals>, is_movable: impl Fn(Block) -> bool) -> Vec<Loop> {
+    fn pays(&self, nest: Totals) -> bool {
+        nest.useful > 0 && nest.size <= self.allowance.nest * nest.useful && nest.work >= LEAST_WORK
+    }
+
+    fn pick(
+        &self,
+        totals: &SecondaryMap<Loop, Totals>,
+        is_wanted: impl Fn(Totals) -> bool,
+        is_movable: impl Fn(Block) -> bool,
+    ) -> Vec<Loop> {
         let mut is_taken = SecondaryMap::<Loop, bool>::new();
         let mut takes = |&own: &Loop| {
-            let Totals { size, useful, work, holds_back } = totals[own];
+            let nest = totals[own];
             let is_inside = self.loops[own].parent.is_some_and(|outer| is_taken[outer]);
-            let pays =
-                useful > 0 && size <= LARGEST_NEST.min(self.allowance.nest * useful) && work >= LEAST_WORK;
-            is_taken[own] = is_inside || pays && !holds_back && is_movable(self.loops[own].header);
+            let is_allowed = nest.size <= LARGEST_NEST && !nest.holds_back;
+            is_taken[own] = is_inside || is_allowed && is_wanted(nest) && is_movable(self.loops[own].header);
             is_taken[own] && !is_inside
         };
         self.loops.iter().rev().filter(|own| takes(own)).collect()

@@ -4,6 +4,8 @@ mod filter;
 mod potential;
 mod scalar_loops;
 
+use std::cell::OnceCell;
+
 use cranelift_entity::SecondaryMap;
 use primrose_ir::graph::{Dominators, Loop, Loops};
 use primrose_ir::{Block, Func, Function, Module, Op, Signature, Value};
@@ -27,6 +29,7 @@ pub struct Regions<'a> {
     bodies: SecondaryMap<Loop, Body>,
     /// The instructions that are in no loop.
     outside: Vec<Value>,
+    repeats: OnceCell<SecondaryMap<Loop, Option<u128>>>,
 }
 
 /// A loop's own blocks, without those of its inner loops.
@@ -52,19 +55,39 @@ impl<'a> Regions<'a> {
             bodies[own].exits +=
                 function.successors(block).filter(|&next| !loops.contains(own, next)).count();
         }
-        Self { module, func, function, loops, bodies, outside }
+        Self { module, func, function, loops, bodies, outside, repeats: OnceCell::new() }
     }
 
     pub fn has_loop(&self) -> bool {
         !self.loops.loops.is_empty()
     }
 
+    /// The most times that a loop takes its back edge.
+    fn repeats(&self, own: Loop) -> Option<u128> {
+        self.repeats.get_or_init(|| {
+            let ranges = Unit::new(self.module, Options::default());
+            let mut query = ranges.query(self.func);
+            self.loops.loops.iter().map(|(own, data)| (own, query.trip_bound(data.header))).collect()
+        })[own]
+    }
+
     /// Whether an inner loop runs so few times that it could be unrolled completely.
     pub fn has_short_inner_loop(&self) -> bool {
-        let ranges = Unit::new(self.module, Options::default());
-        let mut query = ranges.query(self.func);
-        let inner = self.loops.loops.values().filter(|own| own.is_innermost && own.parent.is_some());
-        inner.filter_map(|own| query.trip_bound(own.header)).any(|repeats| repeats <= MOST_UNROLLED)
+        let inner = self.innermost_loops().filter(|&(own, _)| self.loops[own].parent.is_some());
+        inner.filter_map(|(own, _)| self.repeats(own)).any(|repeats| repeats <= MOST_UNROLLED)
+    }
+
+    /// The blocks from which an `asm` statement can be reached.
+    pub fn before_assembly(&self) -> FxHashSet<Block> {
+        let statements = self.function.values.values().filter(|data| matches!(data.op, Op::Asm { .. }));
+        let (mut pending, mut found) =
+            (Vec::from_iter(statements.filter_map(|data| data.block)), FxHashSet::default());
+        while let Some(block) = pending.pop() {
+            if found.insert(block) {
+                pending.extend(self.function.predecessors(block));
+            }
+        }
+        found
     }
 
     pub fn signature(&self) -> Signature {
