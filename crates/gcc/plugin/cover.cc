@@ -7,6 +7,7 @@
 #include "cover_demangle.cc"
 #include "cover_describe.cc"
 #include "cover_edit.cc"
+#include "cover_effects.cc"
 #include "cover_folded.cc"
 #include "cover_gcov.cc"
 #include "cover_hidden.cc"
@@ -103,8 +104,11 @@ void install(const std::string &mode, const RunArguments &arguments) {
   watch_front_end();
   note_origins();
   collect_unused_functions();
-  on_event(PLUGIN_ALL_IPA_PASSES_START,
-           [](void *, void *) { with_unused_functions(counts_though_unused, instrument_unit); });
+  withdraw_needless_copies();
+  on_event(PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) {
+    with_unused_functions(counts_though_unused, instrument_unit);
+    call_twins();
+  });
 }
 
 } // namespace primrose::cover

@@ -34,18 +34,43 @@ std::vector<Described> describe(Request &request);
 // Applies what `cover::write_edits` wrote to the current function.
 void apply(Reply &reply, const std::vector<Described> &blocks);
 
-// `description::Callee`.
-enum class Callee { other, may_recurse, empty };
+inline bool is_site(gimple *statement) {
+  gasm *assembly = dyn_cast<gasm *>(statement);
+  return assembly && startswith(gimple_asm_string(assembly), "primrose_site ");
+}
+
+// The block, and those that it reaches by edges that `follows`.
+template <typename Follows> std::set<basic_block> blocks_from(basic_block start, Follows follows) {
+  std::set<basic_block> reached{start};
+  for (std::vector<basic_block> pending{start}; !pending.empty();) {
+    basic_block block = pending.back();
+    pending.pop_back();
+    for (edge arc : block->succs)
+      if (follows(arc) && reached.insert(arc->dest).second)
+        pending.push_back(arc->dest);
+  }
+  return reached;
+}
+
+// `description::Callee` and `description::Effect`.
+enum class Callee { other, may_recurse, may_recurse_for_constant };
+enum class Effect { none, reads, kept, unreachable, unique };
 
 Callee callee_of(gimple *statement);
+Effect effect_of(gimple *statement);
 
-// Looks at the function's body while it has none of our code.
-void note_callee(tree decl);
+// Whether a call of the function may come to nothing.
+bool may_be_idle(tree decl);
+
+// Whether a caller that inlines the function may have no need of its result. This must be asked before the function
+// has any of our code, and what it finds out about the body is kept.
+bool is_result_dispensable(tree decl);
 
 // Reads a `tail_calls::HiddenTailCall` and copies its code, which must have none of ours yet.
 class UnmeasuredCopy {
 public:
-  UnmeasuredCopy(Reply &reply, const std::vector<Described> &blocks);
+  // GCC's temporaries already have SSA names, which can be set only once. Each that is copied gets one of `variables`.
+  UnmeasuredCopy(Reply &reply, const std::vector<Described> &blocks, std::map<tree, tree> &variables);
 
   // Has the copy run in place of the call if `condition` is not zero.
   void enter_if(tree condition) const;
@@ -54,6 +79,15 @@ private:
   gimple *call_;
   basic_block start_;
 };
+
+// Puts those variables in place of the names, throughout the current function.
+void replace_names(const std::map<tree, tree> &variables);
+
+// Has the copies call unmeasured twins of the functions that may be idle.
+void call_twins();
+
+// Has each copy taken out again if the optimiser makes no jump of its call.
+void withdraw_needless_copies();
 
 // Whether the function is of the files that are being covered.
 bool is_in_scope(tree decl);

@@ -208,9 +208,7 @@ public:
     tree decl = cfun->decl;
     request_.text(symbol_of(decl)).text(name_of(decl));
     request_.number(author_of(decl)).flag(opt_for_fn(decl, optimize));
-    request_.flag(opt_for_fn(decl, optimize) && opt_for_fn(decl, flag_optimize_sibling_calls));
-    request_.flag(profile_arc_flag || flag_test_coverage);
-    note_callee(decl);
+    request_.flag(makes_tail_calls_).flag(makes_tail_calls_ && is_result_dispensable(decl));
     write_position(DECL_SOURCE_LOCATION(decl));
     write_position(closing_brace());
 
@@ -272,7 +270,8 @@ private:
     for (uint64_t variable : operands.variables)
       request_.number(variable);
     write_value(request_, statement);
-    request_.number(unsigned(callee_of(statement)));
+    request_.number(unsigned(makes_tail_calls_ ? callee_of(statement) : Callee::other));
+    request_.number(unsigned(makes_tail_calls_ ? effect_of(statement) : Effect::kept));
   }
 
   void write_block(const Described &described) {
@@ -310,6 +309,8 @@ private:
   }
 
   Request &request_;
+  const bool makes_tail_calls_ =
+      opt_for_fn(cfun->decl, optimize) && opt_for_fn(cfun->decl, flag_optimize_sibling_calls);
   std::vector<unsigned> position_;
   std::vector<const char *> files_;
   std::map<const char *, unsigned> file_numbers_;

@@ -71,10 +71,13 @@ public:
     std::vector<std::pair<edge, gimple_seq>> abnormal;
     std::vector<gimple *> returning_twice;
     std::vector<std::pair<UnmeasuredCopy, tree>> copies;
+    std::map<tree, tree> variables;
     for (uint64_t left = reply_.number(); left > 0; left--) {
-      const UnmeasuredCopy copy(reply_, blocks);
+      const UnmeasuredCopy copy(reply_, blocks, variables);
       copies.emplace_back(copy, registers_[reply_.number()]);
     }
+    if (!variables.empty())
+      replace_names(variables);
     for (uint64_t left = reply_.number(); left > 0; left--) {
       const Described &described = blocks[reply_.number()];
       const uint64_t position = reply_.number();

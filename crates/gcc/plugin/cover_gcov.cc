@@ -11,11 +11,6 @@ namespace gcov {
 
 int (*gcc_add_call_edges)(sbitmap);
 
-bool is_site(gimple *statement) {
-  gasm *assembly = dyn_cast<gasm *>(statement);
-  return assembly && startswith(gimple_asm_string(assembly), "primrose_site ");
-}
-
 bool is_tracking(gimple *statement) {
   tree target = is_gimple_assign(statement) ? gimple_assign_lhs(statement) : NULL_TREE;
   tree name = target && TREE_CODE(target) == SSA_NAME ? SSA_NAME_IDENTIFIER(target) : NULL_TREE;

@@ -144,6 +144,7 @@ fn describe(module: &Module) -> described::Function {
             reads: Default::default(),
             value: described::Value::Unknown,
             callee: described::Callee::Other,
+            effect: described::Effect::Kept,
         };
         let exits = data.succs.iter().map(|&edge| described::Exit {
             to: function[edge].to.index(),
@@ -170,7 +171,7 @@ fn describe(module: &Module) -> described::Function {
         author: described::Author::User,
         optimised: false,
         makes_tail_calls: false,
-        counts_edges: false,
+        is_result_dispensable: false,
         start: at(1),
         end: at(function.blocks.len() as u32),
         blocks: function.blocks.iter().map(block).collect(),

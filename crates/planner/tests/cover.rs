@@ -28,6 +28,8 @@ fn block(index: u32, line: u32, kind: Kind, exits: &[(usize, Choice)]) -> Block 
             reads,
             value: Value::Unknown,
             callee: Callee::Other,
+            effect: Effect::Kept,
+            effect: Effect::Kept,
         }],
         jump: at(0),
         branch: Branch::Source,
@@ -44,7 +46,7 @@ fn diamond(branch: Branch, arms: [u32; 2]) -> Function {
         author: Author::User,
         optimised: false,
         makes_tail_calls: false,
-        counts_edges: false,
+        is_result_dispensable: false,
         start: at(1),
         end: at(6),
         blocks: vec![

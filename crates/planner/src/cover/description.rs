@@ -16,8 +16,8 @@ pub struct Function {
     pub optimised: bool,
     /// The compiler will make a jump of a call in tail position.
     pub makes_tail_calls: bool,
-    /// The compiler will count its edges too, for coverage or a profile of its own.
-    pub counts_edges: bool,
+    /// A caller that inlines it may have no need of its result.
+    pub is_result_dispensable: bool,
     pub start: SourcePosition,
     pub end: SourcePosition,
     /// The entry first.
@@ -86,7 +86,9 @@ pub struct Statement {
     pub writes: Variable,
     pub reads: SmallVec<[Variable; 2]>,
     pub value: Value,
+    /// This and the effect matter only in a function that makes tail calls.
     pub callee: Callee,
+    pub effect: Effect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -95,8 +97,21 @@ pub enum Callee {
     Other,
     /// It leads to a cycle of calls, or to code that the unit does not have.
     MayRecurse,
-    /// It has no effect, and any result is one of its arguments.
-    Empty,
+    /// The same, and the compiler can see that each of its results is a constant.
+    MayRecurseForConstant,
+}
+
+/// The least that the optimiser may leave of a statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Effect {
+    None,
+    /// It reads memory that any call can change, so it goes only if its value is not needed.
+    Reads,
+    Kept,
+    /// It says that no run gets there.
+    Unreachable,
+    /// It is kept, and must not be copied, as assembly that defines a label.
+    Unique,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -1,17 +1,21 @@
 //! The calls that the compiler may make jumps, which tracking code must not keep it from.
 //!
 //! After a plain tail call there is nothing to measure. After a hidden one there is, though the optimiser may remove
-//! it: a decision on the result, or a call of an empty function. Such a call is measured until it is deep in a
-//! recursion, and from then on an unmeasured copy of it and of the rest of the function runs in its place.
+//! it: a decision on the result, the test of a loop that runs once, or a dead store. Such a call is measured until it
+//! is deep in a recursion, and from then on an unmeasured copy of it and of the rest of the function runs in its place.
+//! The host takes a copy out again if its call does not become a jump, so a wrong guess here costs little.
+
+use std::collections::BTreeMap;
 
 use primrose_coverage::record::Choice;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use smallvec::{SmallVec, smallvec};
 
-use super::description::{Block, Branch, Callee, Exit, Function, Kind, Statement, Value, Variable};
+use super::description::{Block, Branch, Callee, Effect, Exit, Function, Kind, Statement, Value, Variable};
 
-/// The most statements and blocks that may follow a hidden tail call, over all the paths to the return.
-const LONGEST_REST: usize = 64;
+/// The most statements and blocks that may follow a hidden tail call, and that the search for its return may pass.
+const LONGEST_REST: usize = 200;
 
 /// Whether all that follows a call is to hand on its result.
 pub(super) fn is_tail_call(function: &Function, block: usize, index: usize) -> bool {
@@ -23,7 +27,7 @@ pub(super) fn is_tail_call(function: &Function, block: usize, index: usize) -> b
         return false;
     }
     let onward = |block: &&Block| {
-        let mut exits = block.exits.iter().filter(|exit| idle_unwinding(function, exit, |_| false).is_none());
+        let mut exits = block.exits.iter().filter(|exit| !is_idle_unwinding(function, exit));
         let only = exits.next().filter(|only| only.choice == Choice::Next && exits.next().is_none())?;
         Some(&function.blocks[only.to])
     };
@@ -44,25 +48,22 @@ pub(super) fn is_tail_call(function: &Function, block: usize, index: usize) -> b
     false
 }
 
-/// The last block of unwinding that is optimised away, since it only ends the lives of variables or runs what `is_idle`.
-fn idle_unwinding(function: &Function, exit: &Exit, is_idle: fn(&Statement) -> bool) -> Option<usize> {
-    let mut at = Some(exit.to).filter(|_| exit.choice == Choice::Throw)?;
+/// Whether it is unwinding that is optimised away, since it only ends the lives of variables.
+fn is_idle_unwinding(function: &Function, exit: &Exit) -> bool {
+    if exit.choice != Choice::Throw {
+        return false;
+    }
+    let mut block = &function.blocks[exit.to];
     for _ in &function.blocks {
-        let block = &function.blocks[at];
-        if !block.statements.iter().all(|own| matches!(own.kind, Kind::Move | Kind::Unwind) || is_idle(own)) {
-            return None;
+        if !block.statements.iter().all(|own| matches!(own.kind, Kind::Move | Kind::Unwind)) {
+            return false;
         }
         match &block.exits[..] {
-            [] => return Some(at),
-            [only] if only.choice == Choice::Next => at = only.to,
-            _ => return None,
+            [only] if only.choice == Choice::Next => block = &function.blocks[only.to],
+            exits => return exits.is_empty(),
         }
     }
-    None
-}
-
-fn is_empty_call(statement: &Statement) -> bool {
-    statement.callee == Callee::Empty
+    false
 }
 
 /// A call that may be in tail position once the function is optimised.
@@ -70,23 +71,79 @@ fn is_empty_call(statement: &Statement) -> bool {
 pub struct HiddenTailCall {
     pub block: usize,
     pub index: usize,
-    /// Its own block and all that can follow when it returns, each with its exit if a flag decides that.
+    /// The rest of its own block, and then each block that can follow. Each has its exit if a flag decides that.
     pub blocks: Vec<(usize, Option<usize>)>,
-    /// The block that sends its exceptions on, if they go to one.
-    pub unwinding: Option<usize>,
 }
 
 pub(super) fn hidden_tail_calls(function: &Function) -> Vec<HiddenTailCall> {
+    // The compiler makes no tail call where another function can jump back in.
     let is_reentered = |block: &Block| {
         block.entered_from_outside
             || block.statements.iter().any(|own| matches!(own.kind, Kind::ReturnsTwice | Kind::Suspend))
     };
-    // Its own counts would show the copy's branches.
-    if !function.makes_tail_calls || function.counts_edges || function.blocks.iter().any(is_reentered) {
+    if !function.makes_tail_calls || function.blocks.iter().any(is_reentered) {
         return Vec::new();
     }
-    let calls = function.statements().filter(|(.., statement)| statement.callee == Callee::MayRecurse);
-    calls.filter_map(|(block, index, _)| hidden_tail_call(function, block, index)).collect()
+    let hidden = |(block, index, call): (usize, usize, &Statement)| {
+        let is_hidden = call.callee != Callee::Other
+            && Search { function, call, budget: LONGEST_REST }.returns_idly(Path::after(block, index, call))
+            && !is_tail_call(function, block, index);
+        Some(HiddenTailCall { block, index, blocks: is_hidden.then(|| rest(function, block, index))?? })
+    };
+    function.statements().filter_map(hidden).collect()
+}
+
+/// The last temporary that was given a constant, as the flag of a shared clean-up is.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Flag(Option<(Variable, i64)>);
+
+impl Flag {
+    fn after(self, statements: &[Statement]) -> Self {
+        Self(statements.iter().fold(self.0, |flag, statement| match statement.value {
+            Value::Constant(value) => Some((statement.writes, value)),
+            _ => flag.filter(|&(flag, _)| flag != statement.writes),
+        }))
+    }
+
+    /// The exit that it picks from a clean-up that several jumps share.
+    fn exit_from(self, block: &Block) -> Option<usize> {
+        let ((flag, value), test) = self.0.zip(block.test.as_ref())?;
+        (block.branch == Branch::Flag && test.variable == flag).then(|| test.exit_for(value))
+    }
+}
+
+/// The exits that a run can take.
+fn exits_from(block: &Block, known: Option<usize>) -> &[Exit] {
+    known.and_then(|exit| block.exits.get(exit..=exit)).unwrap_or(&block.exits)
+}
+
+/// The blocks of a [`HiddenTailCall`], unless they are too large or cannot be copied.
+fn rest(function: &Function, block: usize, index: usize) -> Option<Vec<(usize, Option<usize>)>> {
+    let (mut exits, mut seen, mut budget) = (BTreeMap::new(), FxHashSet::default(), LONGEST_REST);
+    let mut pending = vec![(block, index + 1, Flag::default())];
+    while let Some((at, first, flag)) = pending.pop() {
+        let (block, key) = (&function.blocks[at], (first == 0, at));
+        let statements = &block.statements[first..];
+        let flag = flag.after(statements);
+        if !exits.contains_key(&key) {
+            budget = budget.checked_sub(1 + statements.len())?;
+        }
+        let own = flag.exit_from(block);
+        let known = exits.entry(key).or_insert(own);
+        *known = own.filter(|_| own == *known);
+        statements.iter().all(|own| own.effect != Effect::Unique).then_some(())?;
+        for exit in exits_from(block, *known) {
+            let flag = match exit.choice {
+                Choice::Next | Choice::True | Choice::False | Choice::Case(_) => flag,
+                Choice::Throw => Flag::default(),
+                Choice::Goto(_) | Choice::Catch | Choice::Unwind => return None,
+            };
+            if seen.insert((exit.to, flag)) {
+                pending.push((exit.to, 0, flag));
+            }
+        }
+    }
+    Some(exits.into_iter().map(|((_, at), exit)| (at, exit)).collect())
 }
 
 /// One path on from a call, as far as a statement of a block.
@@ -94,84 +151,99 @@ pub(super) fn hidden_tail_calls(function: &Function) -> Vec<HiddenTailCall> {
 struct Path {
     block: usize,
     index: usize,
-    /// The variables that are made from the call's result.
+    passed: SmallVec<[usize; 8]>,
+    /// The variables that may come to be the call's result.
     results: SmallVec<[Variable; 4]>,
-    /// The last temporary that was given a constant, as the flag of a shared clean-up is.
-    flag: Option<(Variable, i64)>,
-    /// It has passed a decision on the result.
-    is_decided: bool,
+    /// Those whose values the optimiser cannot know.
+    unknown: SmallVec<[Variable; 4]>,
+    flag: Flag,
+    /// Whatever it returns may be the call's result, which has been tested or stored, or is a constant.
+    may_return_any: bool,
 }
 
 impl Path {
-    /// Whether the optimiser may do away with the statement. A wrong guess costs only a copy that is of no use.
-    fn passes(&mut self, call: &Statement, statement: &Statement, is_test: bool) -> bool {
-        let reads_result = statement.reads.iter().any(|variable| self.results.contains(variable));
-        let reads_no_more = statement.reads.iter().all(|variable| self.results.contains(variable));
-        self.results.retain(|variable| *variable != statement.writes);
-        self.results.extend(reads_result.then_some(statement.writes));
-        self.flag = match statement.value {
-            Value::Constant(value) => Some((statement.writes, value)),
-            _ => self.flag.filter(|&(flag, _)| flag != statement.writes),
-        };
-        self.is_decided |= is_test;
-        match statement.kind {
-            Kind::Move | Kind::Jump => true,
-            Kind::Return => reads_result || self.is_decided || statement.reads.is_empty(),
-            Kind::Accumulate => !reads_result || call.kind == Kind::RecursiveCall,
-            Kind::Plain => reads_result && reads_no_more && (is_test || statement.writes != Variable::NONE),
-            _ => is_empty_call(statement),
+    fn after(block: usize, index: usize, call: &Statement) -> Self {
+        let is_constant = call.callee == Callee::MayRecurseForConstant;
+        Self {
+            block,
+            index: index + 1,
+            passed: SmallVec::new(),
+            results: smallvec![call.writes],
+            unknown: [call.writes].into_iter().filter(|_| !is_constant).collect(),
+            flag: Flag::default(),
+            may_return_any: is_constant,
         }
     }
 
-    /// The exit that it takes from a clean-up that several jumps share.
-    fn known_exit(&self, block: &Block) -> Option<usize> {
-        let ((flag, value), test) = self.flag.zip(block.test.as_ref())?;
-        (block.branch == Branch::Flag && test.variable == flag).then(|| test.exit_for(value))
+    fn reads_result(&self, statement: &Statement) -> bool {
+        statement.reads.iter().any(|variable| self.results.contains(variable))
+    }
+
+    fn reads_unknown(&self, statement: &Statement) -> bool {
+        statement.effect == Effect::Reads || statement.reads.iter().any(|own| self.unknown.contains(own))
+    }
+
+    fn pass(&mut self, call: &Statement, statement: &Statement) {
+        let is_foreign = |variable| self.unknown.contains(variable) && !self.results.contains(variable);
+        // The compiler can carry a sum through a recursion. Elsewhere it needs an operand that turns out to be 0.
+        let keeps_result = match statement.kind {
+            Kind::Accumulate if call.kind == Kind::RecursiveCall => true,
+            Kind::Accumulate if statement.reads.len() == 1 => false,
+            _ => statement.effect == Effect::None && !statement.reads.iter().any(is_foreign),
+        };
+        let (is_result, is_unknown) =
+            (keeps_result && self.reads_result(statement), self.reads_unknown(statement));
+        self.may_return_any |= is_result && statement.writes == Variable::NONE;
+        for (variables, is_member) in [(&mut self.results, is_result), (&mut self.unknown, is_unknown)] {
+            variables.retain(|variable| *variable != statement.writes);
+            variables.extend(is_member.then_some(statement.writes));
+        }
     }
 }
 
-fn hidden_tail_call(function: &Function, block: usize, index: usize) -> Option<HiddenTailCall> {
-    let call = &function.blocks[block].statements[index];
-    let (mut blocks, mut unwinding, mut budget) = (Vec::new(), None, LONGEST_REST);
-    let start =
-        Path { block, index: index + 1, results: smallvec![call.writes], flag: None, is_decided: false };
-    let mut paths: SmallVec<[Path; 2]> = smallvec![start];
-    while let Some(mut path) = paths.pop() {
-        let described @ Block { statements, exits, .. } = &function.blocks[path.block];
-        budget = budget.checked_sub(1 + statements.len() - path.index)?;
-        let decides = exits.iter().any(|exit| exit.choice == Choice::True);
-        let mut known_exit = None;
-        for (index, statement) in statements.iter().enumerate().skip(path.index) {
-            let is_last = index + 1 == statements.len();
-            known_exit = path.known_exit(described).filter(|_| is_last);
-            (known_exit.is_some() || path.passes(call, statement, decides && is_last)).then_some(())?;
+struct Search<'f> {
+    function: &'f Function,
+    call: &'f Statement,
+    budget: usize,
+}
+
+impl Search<'_> {
+    /// Whether the optimiser may do away with all that follows. Of a decision that it may know, one outcome must be
+    /// idle, and of any other, all.
+    fn returns_idly(&mut self, mut path: Path) -> bool {
+        let block = &self.function.blocks[path.block];
+        let statements = &block.statements[path.index..];
+        if path.passed.contains(&path.block) {
+            return true;
         }
-        if exits.iter().all(|exit| exit.choice == Choice::Throw) && statements.last()?.kind != Kind::Return {
-            return None;
-        }
-        match blocks.iter().find(|&&(at, _)| at == path.block) {
-            Some(&(_, earlier)) => (earlier == known_exit).then_some(())?,
-            None => blocks.push((path.block, known_exit)),
-        }
-        let onward = |exit: &Exit| Path { block: exit.to, index: 0, ..path.clone() };
-        if let Some(exit) = known_exit {
-            paths.push(onward(&exits[exit]));
-            continue;
-        }
-        for exit in exits {
-            match exit.choice {
-                // Nothing follows the call in its block, so the exception is its own.
-                Choice::Throw if path.index == statements.len() => {
-                    unwinding = Some(idle_unwinding(function, exit, is_empty_call)?);
+        path.passed.extend((path.index == 0).then_some(path.block));
+        let mut is_open = false;
+        for statement in statements {
+            self.budget = self.budget.saturating_sub(1);
+            match (statement.effect, statement.kind) {
+                (Effect::Unreachable, _) => return true,
+                (Effect::Kept | Effect::Unique, _) => return false,
+                (_, Kind::Return) => {
+                    let is_needless = statement.reads.is_empty() || self.function.is_result_dispensable;
+                    return is_needless || path.may_return_any || path.reads_result(statement);
                 }
-                Choice::Throw if statements.last().is_some_and(is_empty_call) => {}
-                Choice::Next | Choice::True | Choice::False => paths.push(onward(exit)),
-                _ => return None,
+                _ => is_open = path.reads_unknown(statement),
             }
+            path.pass(self.call, statement);
         }
+        self.budget = self.budget.saturating_sub(1);
+        if self.budget == 0 {
+            return false;
+        }
+        path.flag = path.flag.after(statements);
+        // With nothing after the call in its block, an exception is the call's own. Any other goes with its statement.
+        let is_own_throw = statements.is_empty() && path.index > 0;
+        let exits = exits_from(block, path.flag.exit_from(block)).iter();
+        let mut exits = exits.filter(|exit| is_own_throw || exit.choice != Choice::Throw).peekable();
+        if exits.peek().is_none() {
+            return statements.last().is_some_and(|last| last.kind == Kind::Unwind);
+        }
+        let is_idle = |exit: &Exit| self.returns_idly(Path { block: exit.to, index: 0, ..path.clone() });
+        if is_open || is_own_throw { exits.all(is_idle) } else { exits.any(is_idle) }
     }
-    let sends_on =
-        |at: usize| function.blocks[at].statements.last().is_some_and(|own| own.kind == Kind::Unwind);
-    let is_hidden = unwinding.is_none_or(sends_on) && !is_tail_call(function, block, index);
-    is_hidden.then_some(HiddenTailCall { block, index, blocks, unwinding })
 }

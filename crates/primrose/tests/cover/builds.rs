@@ -137,6 +137,23 @@ fn tail_calls_stay_tail_calls() {
 }
 
 #[test]
+fn the_jumps_of_gcc_16_stay_jumps() {
+    let returns_zero = "int zero(long); volatile int sink;
+        __attribute__((noinline)) int f(long n) { sink++; if (n) zero(n - 1); return 0; }
+        __attribute__((noinline)) int zero(long n) { sink++; f(n); return 0; }";
+    let passes_on =
+        "int f(long n) { if (!n) return 0; int error = f(n - 1); if (error) return error; return 0; }";
+    for (source, options, expected) in [(returns_zero, "", "2/2"), (passes_on, "--coverage", "2/3")] {
+        let sandbox = sandbox!();
+        sandbox.write("deep.c", format!("{source}\nint main(int n, char **) {{ return f(3000000 + n); }}"));
+        let mut compiler = sandbox.primrose("cover");
+        compiler.arg(Toolchain::Gcc16.cc()).words(options).words("-O2 -fchecking deep.c -o deep").succeeds();
+        sandbox.program("deep").succeeds();
+        assert_eq!(sandbox.figure("f"), expected);
+    }
+}
+
+#[test]
 fn the_users_level_is_back_for_pragmas_and_attributes() {
     let sandbox = sandbox!();
     let source = "int first(void) { return 1; }\n#include <immintrin.h>\n\
