@@ -16,6 +16,8 @@ pub const DEEP: u64 = 64;
 /// A slot is 32 bits: the count, and above it the stack pointer, which is a multiple of 8, shifted by this.
 const POINTER_SHIFT: u32 = 4;
 const COUNT: u64 = 2 * DEEP - 1;
+/// A call counts once more for each 2 KB of stack since the last, so that large frames are deep within one region.
+const WEIGHT_SHIFT: u32 = 11 + POINTER_SHIFT;
 const REGION_BITS: u32 = 18;
 /// A slot whose pointer is this far above ours, or is below it, is another stack's or is stale.
 const FOREIGN: u32 = 1 << (REGION_BITS + POINTER_SHIFT);
@@ -28,7 +30,7 @@ impl Nesting {
 
     /// The most instructions that it has there.
     pub(super) fn aarch64_length(self) -> usize {
-        if self == Self::Enter { 29 } else { 6 }
+        if self == Self::Enter { 30 } else { 6 }
     }
 
     pub(super) fn code(self, site: &Placed, target: Target) -> String {
@@ -61,6 +63,7 @@ impl Nesting {
                 "{table}\nmovq %{token},%{new}\nshrq $32,%{new}\nmovl %{token32},(%{slot},%{new},4)\n"
             );
         }
+        // With no register to spare, a product adds the weight to the count.
         format!(
             "\
 movq %rsp,%{new}
@@ -85,6 +88,9 @@ testl ${DEEP},%{old32}
 jnz {done}
 cmpl ${COUNT}+1,%{old32}
 sbbl $0,%{new32}
+andl $-(1<<{WEIGHT_SHIFT})+{COUNT},%{old32}
+imull $(1<<{WEIGHT_SHIFT})+1,%{old32},%{old32}
+shrl ${WEIGHT_SHIFT},%{old32}
 andl ${COUNT},%{old32}
 addl %{old32},%{new32}
 {store}:
@@ -130,6 +136,7 @@ sub {old32},{old32},{new32}
 tbnz {old32},#{deep_bit},{done}
 cmp {old32},#{COUNT}+1
 sbc {new32},{new32},wzr
+add {new32},{new32},{old32},lsr #{WEIGHT_SHIFT}
 and {old32},{old32},#{COUNT}
 add {new32},{new32},{old32}
 {store}:

@@ -315,6 +315,21 @@ fn functions_that_gcc_makes_late_carry_their_sites() {
 }
 
 #[test]
+fn a_hidden_tail_call_is_a_jump_from_a_large_frame() {
+    let source = "_Bool f(long), (*volatile again)(long) = f;
+        __attribute__((noipa)) void fill(char *text) { *text = 0; }
+        _Bool f(long n) { { char text[SIZE]; fill(text); } return n == 0 || again(n - 1); }
+        int main(void) { return !f(100000); }";
+    let sandbox = sandbox!();
+    sandbox.write("a.c", source);
+    for toolchain in [Toolchain::Gcc12, Toolchain::Aarch64] {
+        for size in [4096, 20_000, 65_000] {
+            runs_the_same(&sandbox, toolchain, &format!("-O2 -DSIZE={size}"), "2/3");
+        }
+    }
+}
+
+#[test]
 fn a_hidden_tail_call_is_a_jump_in_each_code_model_and_syntax() {
     let source = "_Bool f(long), (*volatile again)(long) = f;
         _Bool f(long n) { return n == 0 || again(n - 1); }
