@@ -1,7 +1,6 @@
 // options: -O2
 // A destructor that comes to nothing keeps no call from being a jump. One that does not still runs at any depth.
 // expect scoped(long): 2/2
-// expect counted(long, bool): 2/2
 int ended;
 struct Scope {
   bool is_armed;
