@@ -29,7 +29,6 @@ fn block(index: u32, line: u32, kind: Kind, exits: &[(usize, Choice)]) -> Block 
             value: Value::Unknown,
             callee: Callee::Other,
             effect: Effect::Kept,
-            effect: Effect::Kept,
         }],
         jump: at(0),
         branch: Branch::Source,
