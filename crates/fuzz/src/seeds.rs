@@ -44,7 +44,7 @@ const COVERED: [Build; 17] = [
     (Gcc16, "cover/cases/switch.c", "-O2"),
     (Aarch64, "cover/cases/part_way.c", ""),
     (Gcc16, "cover/cases/folding.c", ""),
-    (Gcc12, "cover/cases/hidden.c", ""),
+    (Gcc12, "cover/cases/restored.cc", ""),
 ];
 const VERSIONED: [Build; 9] = [
     (Gcc12, "multiversion/programs/large.c", "-O2 -DSHORT"),

@@ -14,6 +14,7 @@
 #include "cover_initialisers.cc"
 #include "cover_level.cc"
 #include "cover_origin.cc"
+#include "cover_parsing.cc"
 #include "cover_pch.cc"
 #include "cover_runs.cc"
 #include "cover_tail_calls.cc"

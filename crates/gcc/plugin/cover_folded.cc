@@ -1,5 +1,5 @@
 // Where the front ends fold a `?:` away before its test can be hidden, or make one of arithmetic.
-#include "cover_trees.h"
+#include "cover_wrappers.h"
 
 #include <gimplify.h>
 
@@ -249,11 +249,14 @@ tree unfolded_arithmetic(tree folded) {
   return folded;
 }
 
+// Where the conditionals are whose tests were hidden. Each is the source's.
+std::set<location_t> written;
+
 // GCC makes `a < b ? 8 : 7` of `7 + (a < b)`, and of `7 + (a < b ? 1 : 0)`. Only the text tells them apart.
 void note_arithmetic(tree choice) {
   tree test = COND_EXPR_COND(choice), then = value_of(choice, 1), otherwise = value_of(choice, 2);
   if (!then || !otherwise || !TREE_CONSTANT(then) || !TREE_CONSTANT(otherwise) || VOID_TYPE_P(TREE_TYPE(then)) ||
-      !COMPARISON_CLASS_P(test) || !EXPR_HAS_LOCATION(test))
+      !COMPARISON_CLASS_P(test) || !EXPR_HAS_LOCATION(test) || written.count(caret_of(choice)))
     return;
   // A comparison that is converted to a float becomes `a < b ? 1.0 : 0.0`, which may have no location.
   const bool is_conversion = real_onep(then) && real_zerop(otherwise);
@@ -264,7 +267,8 @@ void note_arithmetic(tree choice) {
   Request request(OfCover::arithmetic);
   request.flag(get_pure_location(where) == caret_of(test));
   write_spans(request, where, true);
-  if (request.ask().flag()) {
+  // Beside a hidden test, a `?` in the text is not this one's.
+  if (find_node(test, is_hidden) || request.ask().flag()) {
     SET_EXPR_LOCATION(choice, where);
     expansions.insert(get_pure_location(where));
   }

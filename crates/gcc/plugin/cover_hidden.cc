@@ -1,11 +1,10 @@
 // GCC cannot fold a `?:` away without seeing its test. So wherever a front end shows one that it has yet to fold, the
 // test goes into a wrapper that folding does not look into, until the function is gimplified.
-#include "cover_trees.h"
+#include "cover_wrappers.h"
 
-PRIMROSE_WEAK tree c_fully_fold(tree, bool, bool *, bool);
 PRIMROSE_WEAK tree default_conversion(tree);
 PRIMROSE_WEAK void clear_fold_cache();
-PRIMROSE_WEAK tree convert(tree, tree);
+PRIMROSE_WEAK tree coro_get_actor_function(tree);
 
 namespace primrose::cover {
 namespace trees {
@@ -17,35 +16,27 @@ tree (*gcc_convert_to_type)(tree, tree);
 
 bool can_hide() { return cfun && is_in_scope(cfun->decl) && !is_exempt(hiding, cfun->decl); }
 
-// The wrapper is a loop's annotation, with a count that no pragma gives.
-bool is_hidden(tree test) { return TREE_CODE(test) == ANNOTATE_EXPR && integer_minus_onep(TREE_OPERAND(test, 2)); }
-
 bool is_scalar(const_tree type) {
   return type && (INTEGRAL_TYPE_P(type) || POINTER_TYPE_P(type) || TYPE_MAIN_VARIANT(type) == float_type_node ||
                   TYPE_MAIN_VARIANT(type) == double_type_node);
 }
 
 void hide_test(tree choice) {
-  if (TREE_CODE(choice) != COND_EXPR || !is_scalar(TREE_TYPE(choice)) || is_hidden(COND_EXPR_COND(choice)) ||
-      !is_conditional(EXPR_LOCATION(choice)))
+  tree test = COND_EXPR_COND(choice);
+  if (!TREE_TYPE(choice) || VOID_TYPE_P(TREE_TYPE(choice)) || is_hidden(test) ||
+      !is_conditional(EXPR_LOCATION(choice)) || is_constant_test(test))
     return;
-  // A test that is constant, if only in a static initialiser, must still be folded.
-  tree test = COND_EXPR_COND(choice), folded = c_fully_fold(test, false, nullptr, false);
-  if (TREE_CONSTANT(c_fully_fold(folded, true, nullptr, false)))
-    return;
-  // C++ goes on to fold every part of a body, and C only the parts of the nodes that it knows.
-  COND_EXPR_COND(choice) =
-      build3_loc(EXPR_LOCATION(choice), ANNOTATE_EXPR, TREE_TYPE(test), lang_GNU_CXX() ? test : folded,
-                 build_int_cst(integer_type_node, annot_expr_no_vector_kind), integer_minus_one_node);
+  COND_EXPR_COND(choice) = hidden(test, EXPR_LOCATION(choice), TREE_TYPE(test));
+  hide_comparisons(choice);
 }
 
 void reveal_test(tree choice) {
-  if (!is_hidden(COND_EXPR_COND(choice)))
+  if (!is_hidden(wrapper_outermost(COND_EXPR_COND(choice))))
     return;
-  while (is_hidden(COND_EXPR_COND(choice)))
-    COND_EXPR_COND(choice) = TREE_OPERAND(COND_EXPR_COND(choice), 0);
+  for (tree test; is_hidden(test = wrapper_outermost(COND_EXPR_COND(choice)));)
+    COND_EXPR_COND(choice) = TREE_OPERAND(test, 0);
   tree then = COND_EXPR_THEN(choice), otherwise = COND_EXPR_ELSE(choice);
-  if (!is_scalar(TREE_TYPE(choice)))
+  if (!then || !otherwise || !is_operator(EXPR_LOCATION(choice)))
     return;
   // Where folding only swaps the arms, gcov has its branches in that order.
   tree folded = fold(choice);
@@ -55,7 +46,8 @@ void reveal_test(tree choice) {
 }
 
 void reveal(tree &node) {
-  // All that is left of `test ? 1 : 0` is the wrapper.
+  reveal_arm(node);
+  // All that is left of `test ? 1 : 0` or `test ? y : y` is the wrapper.
   if (is_hidden(node)) {
     tree type = TREE_TYPE(node);
     node = build3_loc(EXPR_LOCATION(node), COND_EXPR, type, node, build_one_cst(type), build_zero_cst(type));
@@ -81,13 +73,16 @@ void hide_tests_in_body(void *decl, void *) {
     const tree_code code = TREE_CODE(*node);
     tree callee = code == CALL_EXPR && CALL_EXPR_FN(*node) ? get_callee_fndecl(*node) : NULL_TREE;
     // OpenMP matches the form of an atomic update.
-    if ((code >= OMP_ATOMIC && code <= OMP_ATOMIC_CAPTURE_NEW) || asks_if_constant(callee))
+    if ((code >= OMP_ATOMIC && code <= OMP_ATOMIC_CAPTURE_NEW) || asks_if_constant(callee) || asks_for_size(callee))
       *descend = false;
     else if (code == COND_EXPR)
       static_cast<std::vector<tree> *>(found)->push_back(*node);
     return NULL_TREE;
   };
   walk_tree_without_duplicates(&DECL_SAVED_TREE(static_cast<tree>(decl)), visit, &choices);
+  // A coroutine's body has already moved to another function.
+  if (tree actor = DECL_COROUTINE_P(cfun->decl) ? coro_get_actor_function(cfun->decl) : NULL_TREE)
+    walk_tree_without_duplicates(&DECL_SAVED_TREE(actor), visit, &choices);
   if (choices.empty())
     return;
   // The inner ones go first, since they may be all that keeps an outer test from being constant.
@@ -100,21 +95,20 @@ void hide_tests_in_body(void *decl, void *) {
 bool is_promoting;
 
 tree promoted_type(const_tree type) {
-  return !is_promoting && cfun && is_scalar(type) ? sbitsizetype : gcc_promoted_type(type);
+  const bool is_wanted = !is_promoting && (is_promoting_test(type) || (is_scalar(type) && has_hidden_tests()));
+  return is_wanted ? sbitsizetype : gcc_promoted_type(type);
 }
 
 tree convert_to_type(tree type, tree operand) {
-  // The conversion to `bool` would lose the location by which a folded `?:` is known.
-  const bool may_be_flag = TREE_CODE(type) == BOOLEAN_TYPE && value_when_set(operand);
-  tree choice = may_be_flag && can_hide() ? unfolded_flag(operand) : operand;
-  if (TREE_CODE(choice) == COND_EXPR && can_hide())
-    hide_test(choice);
-  if (choice != operand)
-    return convert(type, choice);
+  const bool is_choice = TREE_CODE(operand) == COND_EXPR && find_node(COND_EXPR_COND(operand), is_hidden);
+  if (is_choice)
+    hide_comparisons(operand);
+  if (tree converted = is_choice && type != sbitsizetype ? converted_choice(type, operand) : NULL_TREE)
+    return converted;
   if (type != sbitsizetype)
     return gcc_convert_to_type(type, operand);
   is_promoting = true;
-  tree promoted = default_conversion(operand);
+  tree promoted = hidden_if_test(default_conversion(operand));
   is_promoting = false;
   return promoted;
 }

@@ -2,7 +2,7 @@
 // Each statement's origin is noted then, under its uid, which copies of the statement inherit.
 #include "cover_origin.h"
 
-#include "cover_trees.h"
+#include "cover_wrappers.h"
 
 #include <gimple-walk.h>
 
@@ -39,24 +39,29 @@ std::set<location_t> iterators;
 
 bool is_of_iterator(gimple *statement) { return iterators.count(caret_of(statement)); }
 
-void note_iterators(tree clauses) {
-  for (tree clause = clauses; clause; clause = OMP_CLAUSE_CHAIN(clause)) {
-    tree list = OMP_CLAUSE_CODE(clause) == OMP_CLAUSE_DEPEND ? OMP_CLAUSE_DECL(clause) : NULL_TREE;
-    if (!list || TREE_CODE(list) != TREE_LIST || !TREE_PURPOSE(list) || TREE_CODE(TREE_PURPOSE(list)) != TREE_VEC ||
-        LOCATION_COLUMN(OMP_CLAUSE_LOCATION(clause)) == 0)
-      continue;
-    std::set<location_t> own{get_pure_location(OMP_CLAUSE_LOCATION(clause))};
-    bool decides = false;
-    for (tree range = TREE_PURPOSE(list); range; range = TREE_CHAIN(range)) {
-      own.insert(get_pure_location(DECL_SOURCE_LOCATION(TREE_VEC_ELT(range, 0))));
-      // C puts a `?:` that is a bound at the variable too, where it cannot be told from GCC's tests.
-      if (lang_GNU_C() &&
-          trees::find_node(range, [](tree node) { return VAR_P(node) && startswith(name_of(node), "iftmp."); }))
-        decides = true;
-    }
-    if (!decides)
-      iterators.insert(own.begin(), own.end());
+void note_iterator(tree clause) {
+  tree list = omp_clause_num_ops[OMP_CLAUSE_CODE(clause)] ? OMP_CLAUSE_OPERAND(clause, 0) : NULL_TREE;
+  if (!list || TREE_CODE(list) != TREE_LIST || !TREE_PURPOSE(list) || TREE_CODE(TREE_PURPOSE(list)) != TREE_VEC ||
+      LOCATION_COLUMN(OMP_CLAUSE_LOCATION(clause)) == 0)
+    return;
+  iterators.insert(get_pure_location(OMP_CLAUSE_LOCATION(clause)));
+  for (tree range = TREE_PURPOSE(list); range; range = TREE_CHAIN(range)) {
+    const location_t variable = get_pure_location(DECL_SOURCE_LOCATION(TREE_VEC_ELT(range, 0)));
+    iterators.insert(variable);
+    // C puts a `?:` that is a bound at the variable too, where it could not be told from GCC's tests.
+    trees::each_node(range, [&](tree node) {
+      if (TREE_CODE(node) == COND_EXPR && caret_of(node) == variable)
+        SET_EXPR_LOCATION(node, EXPR_LOCATION(trees::wrapper_outermost(COND_EXPR_COND(node))));
+    });
   }
+}
+
+// Before it is gimplified, which drops some clauses.
+void note_iterators(tree directive) {
+  for (int i = 0; i < TREE_OPERAND_LENGTH(directive); i++)
+    for (tree clause = TREE_OPERAND(directive, i); clause && TREE_CODE(clause) == OMP_CLAUSE;
+         clause = OMP_CLAUSE_CHAIN(clause))
+      note_iterator(clause);
 }
 
 bool has_failure(basic_block block) {
@@ -203,8 +208,6 @@ private:
       tree stepped = gimple_assign_lhs(statement);
       if (stepped == gimple_assign_rhs1(statement) && VAR_P(stepped) && is_temporary(stepped) && !DECL_NAME(stepped))
         sources_[stepped] = counter;
-    } else if (is_a<gomp_task *>(statement)) {
-      note_iterators(gimple_omp_task_clauses(statement));
     }
   }
 
