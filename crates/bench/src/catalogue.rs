@@ -17,7 +17,7 @@ use crate::programs;
 pub enum Role {
     Tuning,
     /// Nothing is tuned on it or fitted to it, so its figures show what a new library can expect.
-    /// These were picked by the SHA-256 of their names, before primrose had run on them.
+    /// Each was picked before primrose had run on it.
     SetAside,
     /// Measured only when it is named: it is here for the other commands.
     Extra,
@@ -289,7 +289,6 @@ pub const PROGRAMS: &[Program] = &[
     },
     Program {
         name: "dav1d",
-        role: Role::SetAside,
         folders: &["dav1d/src", "dav1d-setup"],
         except: &["_tmpl"],
         includes: &[
@@ -302,6 +301,17 @@ pub const PROGRAMS: &[Program] = &[
         defines: "NDEBUG _GNU_SOURCE",
         options: "-ffast-math -std=gnu17",
         workloads: &["decode"],
+        ..USUAL
+    },
+    Program {
+        name: "x264",
+        role: Role::SetAside,
+        folders: &["x264-setup"],
+        includes: &["x264-setup", "x264"],
+        defines: "_GNU_SOURCE HIGH_BIT_DEPTH=0 BIT_DEPTH=8",
+        options: "-ffast-math -std=gnu99",
+        workloads: &["encode", "fast"],
+        ..USUAL
     },
     Program {
         name: "bzip2",

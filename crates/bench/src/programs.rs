@@ -20,6 +20,7 @@ pub fn source(package: &str) -> Result<PathBuf> {
         "gsl-headers" => gsl_headers(),
         "libvpx-vp8" => libvpx_vp8(),
         "dav1d-setup" => dav1d_setup(),
+        "x264-setup" => x264_setup(),
         _ => debian_source(package),
     }
 }
@@ -87,6 +88,22 @@ fn dav1d_setup() -> Result<PathBuf> {
             done"#;
         let clip = root().join("crates/bench/workloads/clip.c");
         Command::new("sh").current_dir(scratch).args(["-ec", set_up]).args([source, clip]).succeeds();
+        Ok(scratch.join("build"))
+    })
+}
+
+/// x264's generated headers, for 8-bit video in portable C, and a file that includes each of its library's sources, since
+/// some of those share a name.
+fn x264_setup() -> Result<PathBuf> {
+    let source = debian_source("x264")?;
+    fetched("x264-setup", |scratch| {
+        let set_up = r#"mkdir build; cd build
+            "$0"/configure --bit-depth=8 --disable-asm --disable-thread --disable-opencl --disable-cli --enable-static
+            rm -f conftest*
+            for file in $(make -s --eval 'list: ; @echo $(SRCS) $(SRCS_X)' list); do
+                printf '#include "%s"\n' $file > $(echo $file | tr / _)
+            done"#;
+        Command::new("sh").current_dir(scratch).args(["-ec", set_up]).arg(source).succeeds();
         Ok(scratch.join("build"))
     })
 }
