@@ -305,6 +305,23 @@ unsigned after_vectorisers(function *fn) {
   return next == stop ? discard(fn) : 0;
 }
 
+HiddenArguments hidden_arguments;
+
+// Only a guard calls a clone before the assembly is rewritten.
+unsigned before_unset_warnings(function *fn) {
+  if (version_of(fn->decl))
+    for_each_statement(fn, [](gimple *statement) {
+      if (is_gimple_call(statement) && clone_of(gimple_call_fndecl(statement)))
+        hidden_arguments.hide(as_a<gcall *>(statement));
+    });
+  return 0;
+}
+
+unsigned after_unset_warnings(function *) {
+  hidden_arguments.restore();
+  return 0;
+}
+
 unsigned before_expansion(function *fn) {
   Version *version = version_of(fn->decl);
   if (!version)
@@ -403,6 +420,8 @@ void install() {
   insert_pass(new GimplePass("primrose_loops_vectorised", after_loop_vectoriser), PASS_POS_INSERT_BEFORE, "pcom");
   insert_pass(new GimplePass("primrose_commoned", after_commoning), PASS_POS_INSERT_AFTER, "pcom");
   insert_pass(new GimplePass("primrose_vectorised", after_vectorisers), PASS_POS_INSERT_AFTER, "no_loop");
+  insert_pass(new GimplePass("primrose_hide_arguments", before_unset_warnings), PASS_POS_INSERT_BEFORE, "uninit");
+  insert_pass(new GimplePass("primrose_restore_arguments", after_unset_warnings), PASS_POS_INSERT_AFTER, "uninit");
   insert_pass(new GimplePass("primrose_optimised", before_expansion), PASS_POS_INSERT_AFTER, "optimized");
   insert_pass(new RtlPass("primrose_expanded", after_expansion), PASS_POS_INSERT_AFTER, "vregs");
   on_event(PLUGIN_OVERRIDE_GATE, override_gate);

@@ -108,7 +108,7 @@ private:
     }
     gcall *call = gimple_build_call_vec(clone, arguments);
     gimple_call_set_lhs(call, results);
-    // An input need not be set where the nest does not read it.
+    // What its arguments could be warned of, the parent's own nest shows.
     gimple_set_location(call, where_);
     suppress_warning(call);
     return call;
@@ -128,6 +128,39 @@ private:
   const std::vector<Guard> guards_;
   const location_t where_;
   const profile_count count_;
+};
+
+// GCC looks at one use of a value that may be unset, and if that is a guard's call, the warning is lost. So the calls
+// have no such arguments for the length of that pass.
+class HiddenArguments {
+public:
+  void hide(gcall *call) {
+    for (unsigned i = 0; i < gimple_call_num_args(call); i++) {
+      tree value = gimple_call_arg(call, i);
+      if (TREE_CODE(value) == SSA_NAME) {
+        hidden_.push_back({call, i, value});
+        gimple_call_set_arg(call, i, build_zero_cst(TREE_TYPE(value)));
+      }
+    }
+    update_stmt(call);
+  }
+
+  void restore() {
+    for (const Argument &argument : hidden_) {
+      gimple_call_set_arg(argument.call, argument.position, argument.value);
+      update_stmt(argument.call);
+    }
+    hidden_.clear();
+  }
+
+private:
+  struct Argument {
+    gcall *call;
+    unsigned position;
+    tree value;
+  };
+
+  std::vector<Argument> hidden_;
 };
 
 } // namespace cloning

@@ -87,6 +87,20 @@ fn a_function_that_must_exist_once_has_its_loops_cloned() {
     }
 }
 
+#[test]
+fn a_warning_about_an_input_of_a_nest_stays() {
+    let source = LARGE.replace("k > 3 ? b[i] * last : b[i] * b[i]", "b[i] * last");
+    for toolchain in Toolchain::NATIVE {
+        let sandbox = sandbox!();
+        sandbox.write("unit.c", &source);
+        let flags = "-O2 -Wall -c unit.c";
+        let plain = sandbox.command(toolchain.cc()).words(flags).outcome();
+        assert!(format!("{plain:?}").contains("maybe-uninitialized"), "{plain:?}");
+        assert_eq!(multiversion(&sandbox, "", toolchain.cc(), flags).outcome(), plain, "{toolchain:?}");
+        Report::of(&sandbox, "unit.o").assert_keeps("partly_set (loop");
+    }
+}
+
 /// The clone is in its parent's comdat group, and the linker takes that from one of the two units.
 #[test]
 fn a_nest_of_an_inline_function_links() {
