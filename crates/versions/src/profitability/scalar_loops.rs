@@ -2,7 +2,8 @@
 //!
 //! An in-order reduction only waits for a float sum whose additions must be made in order, and vectors cannot shorten
 //! that. A small early-exit loop searches for something within a loop that has much else to do. Such searches mostly end
-//! at once, and a vector one takes long to start and crowds the registers of the loop around it.
+//! at once, and a vector one takes long to start and crowds the registers of the loop around it. So does an
+//! inner early-exit loop that stores as it searches, as in an insertion sort, whose vector form needs three scalar copies.
 
 use primrose_ir::graph::Loop;
 use primrose_ir::{BinaryOp, Block, Op, UnaryOp, Value};
@@ -30,7 +31,9 @@ impl Regions<'_> {
     fn is_small_early_exit_loop(&self, own: Loop, body: &[Value]) -> bool {
         let is_small_part =
             |outer: Loop| self.bodies[outer].instructions.len() >= DWARFING_FACTOR * body.len();
-        self.bodies[own].exits > 1 && self.loops[own].parent.is_some_and(is_small_part)
+        let stores = || body.iter().any(|&value| matches!(self.function[value].op, Op::Store(..)));
+        self.bodies[own].exits > 1
+            && self.loops[own].parent.is_some_and(|outer| is_small_part(outer) || stores())
     }
 
     fn is_in_order_reduction(&self, own: Loop, body: &[Value]) -> bool {
