@@ -45,6 +45,10 @@ pub struct Facts<'a> {
 /// GCC's names for the registers with which it aligns the stack on x86-64, whether or not they are reserved.
 const REALIGNING_REGISTERS: [&str; 3] = ["bp", "r10", "r13"];
 
+/// The attributes of a function that runs in SME's streaming mode, or has a say in the state of ZA.
+const SME_ATTRIBUTES: [&str; 8] =
+    ["streaming", "streaming_compatible", "locally_streaming", "in", "out", "inout", "preserves", "new"];
+
 pub const BUILTINS: Builtins = Builtins {
     is_intrinsic: |callee| callee.starts_with("__builtin_ia32_") || callee.starts_with("__builtin_aarch64_"),
     float_role,
@@ -76,6 +80,7 @@ impl Facts<'_> {
         let is_patchable = patch_area.is_some_and(|word| !word.ends_with(b"=0"));
         let tests = [
             (has("interrupt") || has("no_caller_saved_registers"), Obstacle::Interrupt),
+            (SME_ATTRIBUTES.into_iter().any(has), Obstacle::Streaming),
             (has("naked"), Obstacle::Naked),
             (self.is_resolver, Obstacle::Resolver),
             // A clone keeps the function's address and callers, so only its labels and assembly could tell that it is one.
@@ -98,22 +103,6 @@ impl Facts<'_> {
         let in_assembly = inline_assembly::obstacle(&self.assembly).map(|obstacle| (true, obstacle));
         let all = tests.into_iter().chain(in_assembly).chain(no_gain);
         all.filter_map(|(holds, obstacle)| holds.then_some(obstacle)).collect()
-    }
-
-    /// A clone of a nest would bypass the threads that its loop is to get, and a call would end SME's streaming mode.
-    pub fn allows_outlining(&self, unit: &Unit) -> bool {
-        const SME: [&str; 8] = [
-            "streaming",
-            "streaming_compatible",
-            "locally_streaming",
-            "in",
-            "out",
-            "inout",
-            "preserves",
-            "new",
-        ];
-        !unit.options.iter().any(|word| word.starts_with(b"-ftree-parallelize-loops"))
-            && !self.attributes.iter().any(|name| SME.contains(name))
     }
 
     pub fn vectorises_freely(&self) -> bool {

@@ -67,6 +67,8 @@ pub enum Obstacle {
     Forbidden,
     #[error("it is an interrupt handler, or saves every register as one does")]
     Interrupt,
+    #[error("it uses SME's streaming mode or state, which the system calls of dispatch would end")]
+    Streaming,
     #[error("it is naked")]
     Naked,
     #[error("it is an ifunc resolver")]

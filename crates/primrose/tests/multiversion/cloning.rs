@@ -87,6 +87,18 @@ fn unsafe_functions_are_left_alone_with_a_reason() {
 }
 
 #[test]
+fn a_streaming_function_has_no_stub() {
+    let source = "int ordinary(int x) { return __builtin_ctz(x); }\n\
+                  int streaming(int x) __arm_streaming { return __builtin_ctz(x); }\n\
+                  int either(int x) __arm_streaming_compatible { return __builtin_ctz(x); }";
+    let (_, report) =
+        compiled(source, "--keep-all --targets cssc", Toolchain::Aarch64, "-O2 -march=armv9-a+sme");
+    report.assert_keeps("ordinary");
+    report.assert_prunes("streaming", "streaming mode");
+    report.assert_prunes("either", "streaming mode");
+}
+
+#[test]
 fn clones_keep_the_users_machine_flags() {
     for toolchain in Toolchain::NATIVE {
         let code = |flags: &str| {
