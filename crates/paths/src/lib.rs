@@ -20,6 +20,7 @@ mod count;
 pub mod feasibility;
 mod flow;
 mod graph;
+pub mod mcdc;
 mod model;
 mod numbering;
 pub mod routes;

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use primrose_coverage::Data;
 
-pub use self::findings::{Findings, Lower, Options};
+pub use self::findings::{Condition, Decision, Findings, Lower, Mcdc, Metrics, Options, Outcome};
 pub use self::formats::Formats;
 pub use self::gate::{Percentage, Shortfall, shortfall};
 pub use self::scope::{Scope, Selection};

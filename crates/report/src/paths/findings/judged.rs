@@ -10,6 +10,7 @@ use primrose_paths::feasibility::{Infeasible, Proof, Proofs};
 use primrose_paths::{Family, Flow, PerFamily, Vertex};
 use rayon::prelude::*;
 
+use super::decisions::Decision;
 use super::proving::{AllProofs, Options};
 
 /// The cache's place for the proofs of a file's replaced builds, apart from its current ones.
@@ -49,6 +50,8 @@ impl Feasibility {
 pub struct Judged<'a> {
     pub function: Function<'a>,
     pub feasibility: PerFamily<Feasibility>,
+    /// In the order of the source. `None` if its data is of a format that has no decisions.
+    pub decisions: Option<Vec<Decision>>,
 }
 
 impl Judged<'_> {
@@ -105,7 +108,7 @@ pub fn judge<'a>(
         |function: &Function| PerFamily::from_fn(|family| Feasibility::of(function, family, &proofs));
     let mut judged: Vec<_> = functions
         .into_par_iter()
-        .map(|function| Judged { feasibility: assess(&function), function })
+        .map(|function| Judged { feasibility: assess(&function), function, decisions: None })
         .collect();
 
     let mut doubted: Vec<_> = judged.iter_mut().filter(|function| function.has_refuted_proof()).collect();

@@ -151,7 +151,11 @@ impl<'a> Lines<'a> {
 }
 
 /// A function's lines, by the unit's number for their source.
-fn tables<'a>(index: usize, function: &Judged<'a>, sources: &Sources) -> BTreeMap<u32, LineTable<'a>> {
+pub(super) fn tables<'a>(
+    index: usize,
+    function: &Judged<'a>,
+    sources: &Sources,
+) -> BTreeMap<u32, LineTable<'a>> {
     let (flow, coverage) = (&function.model.flow, &function.coverage);
     let mut tables = BTreeMap::<u32, LineTable>::new();
     let counts = |line: &&Line| !sources.mark(function, **line).contains(Mark::LINE);

@@ -1,9 +1,11 @@
 //! What is known of the functions in scope, and all that formats derive from it.
 
 mod claims;
+mod decisions;
 mod excluded;
 mod judged;
 mod lines;
+mod metrics;
 mod page;
 mod proving;
 pub mod routes;
@@ -18,8 +20,10 @@ use primrose_coverage::{Data, Problem, Report};
 use primrose_paths::Family;
 use rayon::prelude::*;
 
+pub use self::decisions::{Condition, Decision, Outcome};
 pub use self::judged::Judged;
 pub use self::lines::{Arm, Counts, File, LineCoverage, LineTable, Lines, Ratio};
+pub use self::metrics::{Mcdc, Metrics};
 pub use self::page::{ListedPath, Page, Which};
 pub use self::proving::{Explainer, Lower, Options, reason};
 pub use self::tally::Tally;
@@ -58,6 +62,10 @@ impl<'a> Findings<'a> {
 
     pub fn tally(&self, functions: impl IntoIterator<Item = &'a Judged<'a>>) -> Tally {
         self.family_tally(functions, Family::Ordinary)
+    }
+
+    pub fn metrics(&self, functions: impl IntoIterator<Item = &'a Judged<'a>>) -> Metrics {
+        Metrics::of(functions, &self.sources)
     }
 
     pub fn family_tally(&self, functions: impl IntoIterator<Item = &'a Judged<'a>>, family: Family) -> Tally {

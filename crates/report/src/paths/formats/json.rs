@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer};
 
 use super::names::Position;
 use super::notes;
-use crate::paths::findings::{Explainer, Findings, Judged, ListedPath, Page, Tally};
+use crate::paths::findings::{Explainer, Findings, Judged, ListedPath, Metrics, Page, Ratio, Tally};
 use crate::terminal;
 use crate::wording::relative;
 
@@ -63,6 +63,42 @@ struct Figures {
     ordinary: Tally,
     exceptional: Tally,
     capped: bool,
+    metrics: MetricsEntry,
+}
+
+#[derive(Serialize)]
+struct MetricsEntry {
+    lines: RatioEntry,
+    branches: RatioEntry,
+    mcdc: McdcEntry,
+}
+
+#[derive(Serialize)]
+struct RatioEntry {
+    covered: String,
+    total: String,
+}
+
+#[derive(Serialize)]
+struct McdcEntry {
+    #[serde(flatten)]
+    outcomes: RatioEntry,
+    infeasible: String,
+    /// The functions that need a rebuild.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unmeasured: Option<String>,
+}
+
+impl From<Metrics> for MetricsEntry {
+    fn from(Metrics { lines, branches, mcdc }: Metrics) -> Self {
+        let entry = |Ratio { hit, total }| RatioEntry { covered: hit.to_string(), total: total.to_string() };
+        let mcdc = McdcEntry {
+            outcomes: entry(Ratio { hit: mcdc.covered, total: mcdc.total }),
+            infeasible: mcdc.infeasible.to_string(),
+            unmeasured: (mcdc.unmeasured > 0).then(|| mcdc.unmeasured.to_string()),
+        };
+        Self { lines: entry(lines), branches: entry(branches), mcdc }
+    }
 }
 
 #[derive(Serialize)]
@@ -132,6 +168,7 @@ fn figures(findings: &Findings, functions: &[Judged]) -> Figures {
         ordinary: findings.tally(functions),
         exceptional: findings.family_tally(functions, Family::Exceptional),
         capped: functions.iter().any(|function| function.capped),
+        metrics: findings.metrics(functions).into(),
     }
 }
 
