@@ -1,7 +1,8 @@
 /* What the compiler puts in an object, and what the runtime puts in a file. `src/layout.rs` says the same. */
 
-/* A run file of the first version has its own nodes. One of the second has them in a pool. */
-enum { WITH_OWN_NODES = 1, WITH_POOL = 2, FOLDER_SIZE = 1024 };
+/* A run file of the first version has its own nodes. One of the second has them in a pool. The next two are the
+   same, with the name of a test. */
+enum { WITH_OWN_NODES = 1, WITH_POOL = 2, NAMED = 2, NAME_ALIGNMENT = 64, FOLDER_SIZE = 1024 };
 
 /* The linker lays all the units of a program or library end to end. After each come its words, then its
    automata. A word has a bit set for each fact that this process has not yet recorded. */
@@ -33,7 +34,8 @@ struct automaton {
    The second is the index of its steps, each of which is doubled, plus 1 if another follows. */
 enum { FIRST_MOVE = 1, RECURS = 2 };
 
-/* A run file is this header, a copy of the units' layout, and then the nodes. A pool is a run file with no units. */
+/* A run file is this header, a copy of the units' layout, the test's name, and then the nodes. A pool is a run file
+   with no units. */
 struct run_header {
   u64 magic;
   u32 version, units_size;
@@ -41,7 +43,7 @@ struct run_header {
   u32 capacity, used;
   /* The `module` of its pool, and the number of nodes that the pool had before this file. */
   u64 pool;
-  u32 earlier, spare[5];
+  u32 earlier, name_size, spare[4];
 };
 
 /* What stands in an automaton's place in a run file. A word there has a bit set for each recorded fact. */

@@ -1,8 +1,9 @@
-/* The run file: one for each program or library, user and machine, which all its processes map and share.
+/* The run file: one for each program or library, test, user and machine, which all its processes map and share.
    A fact is in the page cache as soon as it is stored, so no way of dying loses it. No descriptor stays open.
 
    Nothing can ask for more disk after the constructor, so all the room for nodes is taken first. A program that can
-   need only a little has it in its own file. The others share one pool, or a folder of tests would fill the disk. */
+   need only a little has it in its own file. The others share one pool, or a folder of tests would fill the disk.
+   So do all named tests, of which one program may have thousands. */
 
 enum {
   /* The most nodes in a program's own file. */
@@ -28,6 +29,8 @@ struct data_folder {
   u64 origin;
   /* The room for nodes that is wanted. */
   u32 capacity;
+  /* The name of the test, which may be empty. */
+  const char *test;
 };
 
 struct mapping {
@@ -35,8 +38,22 @@ struct mapping {
   u64 size;
 };
 
-static u64 primrose_run_size(u64 units_size, u64 capacity) {
-  return sizeof(struct run_header) + units_size + capacity * sizeof(struct run_node);
+static u64 primrose_run_size(const struct run_header *header, u64 capacity) {
+  const u64 name_room = (header->name_size + NAME_ALIGNMENT - 1) / NAME_ALIGNMENT * NAME_ALIGNMENT;
+  return sizeof *header + header->units_size + name_room + capacity * sizeof(struct run_node);
+}
+
+static int primrose_has_pool(const struct run_header *header) {
+  return header->version == WITH_POOL || header->version == WITH_POOL + NAMED;
+}
+
+/* Files are named by a hash of the test's name, which two tests may share. */
+static int primrose_is_of_test(const struct run_header *header, const struct run_header *wanted, const char *test) {
+  const char *stored = AT(header + 1, wanted->units_size);
+  for (u32 index = 0; index < wanted->name_size; index++)
+    if (stored[index] != test[index])
+      return 0;
+  return header->name_size == wanted->name_size;
 }
 
 static long primrose_map(long file, u64 size, struct mapping *mapping) {
@@ -68,12 +85,13 @@ static long primrose_create_run(const struct data_folder *folder, const char *na
   primrose_write_in_place(draft.file);
   const u32 capacity = primrose_affordable(folder, wanted->capacity);
   struct mapping front = {0, 0};
-  long error = SYSCALL(ftruncate, draft.file, primrose_run_size(wanted->units_size, capacity));
-  error = error ? error : primrose_map(draft.file, primrose_run_size(wanted->units_size, 0), &front);
+  long error = SYSCALL(ftruncate, draft.file, primrose_run_size(wanted, capacity));
+  error = error ? error : primrose_map(draft.file, primrose_run_size(wanted, 0), &front);
   error = error ? error : primrose_reserve(draft.file, (long)front.header, front.size);
   if (!error) {
     *front.header = *wanted;
     front.header->capacity = capacity;
+    primrose_copy(AT(front.header + 1, wanted->units_size), folder->test, wanted->name_size);
   }
   if (!error && wanted->units_size) {
     FOR_EACH_UNIT(unit) {
@@ -95,8 +113,8 @@ static long primrose_join_run(const struct data_folder *folder, const char *name
     return file == -ELOOP ? -EEXIST : file;
   struct statx status;
   const int is_ours = primrose_stat(file, "", &status) == 0 && (status.mode & S_IFMT) == S_IFREG &&
-                      status.uid == folder->user && status.size >= primrose_run_size(wanted->units_size, 0) &&
-                      status.size <= primrose_run_size(wanted->units_size, wanted->capacity);
+                      status.uid == folder->user && status.size >= primrose_run_size(wanted, 0) &&
+                      status.size <= primrose_run_size(wanted, wanted->capacity);
   long error = is_ours ? primrose_map(file, status.size, run) : -EEXIST;
   if (!error && status.blocks * STATX_BLOCK < status.size)
     error = primrose_reserve(file, (long)run->header, status.size);
@@ -106,7 +124,8 @@ static long primrose_join_run(const struct data_folder *folder, const char *name
   const struct run_header *header = run->header;
   const u64 capacity = header->capacity;
   if (header->magic != RUN_MAGIC || header->version != wanted->version || header->module != wanted->module ||
-      primrose_run_size(wanted->units_size, capacity) != status.size || header->used > capacity / share)
+      primrose_run_size(wanted, capacity) != status.size || header->used > capacity / share ||
+      !primrose_is_of_test(header, wanted, folder->test))
     return -EEXIST;
   /* A file that was made small on a full disk is given up once the disk has room. */
   return capacity < wanted->capacity && primrose_affordable(folder, -1) > 2 * capacity + SPARE_NODES ? -EEXIST : 0;
@@ -149,7 +168,7 @@ static void primrose_let_go(struct found *found) {
 static long primrose_join_both(const struct data_folder *folder, const char *name, const struct run_header *wanted,
                                u32 share, struct found *found) {
   long error = primrose_join_run(folder, name, wanted, share, &found->run);
-  if (!error && wanted->version == WITH_POOL) {
+  if (!error && primrose_has_pool(wanted)) {
     char pool_name[24];
     const struct run_header pool = primrose_describe_pool(folder, found->run.header->pool, pool_name);
     error = primrose_join_run(folder, pool_name, &pool, share, &found->pool);
@@ -180,7 +199,7 @@ static long primrose_create_own(const struct data_folder *folder, const char *na
     if (error)
       return error;
   }
-  if (wanted.version == WITH_POOL) {
+  if (primrose_has_pool(&wanted)) {
     struct found found = {{0, 0}, {0, 0}};
     long error = primrose_find_run(folder, &(struct run_header){RUN_MAGIC, WITH_POOL, .module = 0}, TAKING_TO, &found);
     if (error)
@@ -194,8 +213,11 @@ static long primrose_create_own(const struct data_folder *folder, const char *na
 
 static long primrose_find_run(const struct data_folder *folder, const struct run_header *wanted, u32 share,
                               struct found *found) {
+  u64 origin = folder->origin;
+  for (u32 index = 0; index < wanted->name_size; index++)
+    origin = primrose_mix(origin, (unsigned char)folder->test[index]);
   char name[48], *end = primrose_put(primrose_put_number(name, wanted->module, 16, 16), "-", -1);
-  end = primrose_put(primrose_put_number(end, folder->origin, 16, 16), "-", -1);
+  end = primrose_put(primrose_put_number(end, origin, 16, 16), "-", -1);
   long error = -EEXIST;
   /* A file that is damaged, foreign or full is left as it is, and the next name is tried. */
   for (int serial = 0; serial < 1000 && error == -EEXIST; serial++) {
@@ -220,16 +242,19 @@ static long primrose_open_run_in(struct data_folder *folder, u64 capacity) {
   struct run_header wanted = {RUN_MAGIC, WITH_OWN_NODES, .units_size = UNITS_SIZE};
   FOR_EACH_UNIT(unit)
     wanted.module = primrose_mix(primrose_mix(wanted.module, unit->id[0]), unit->id[1]);
-  const u64 limit = primrose_limit(RLIMIT_FSIZE), front = primrose_run_size(UNITS_SIZE, 0);
+  while (folder->test[wanted.name_size])
+    wanted.name_size++;
+  const u64 limit = primrose_limit(RLIMIT_FSIZE), front = primrose_run_size(&wanted, 0);
   if (limit < front)
     return -EFBIG;
   const u64 allowed = (limit - front) / sizeof(struct run_node);
   const u64 enough = primrose_enough_nodes();
   capacity = primrose_least(capacity, allowed);
-  if (capacity <= FEW_NODES || enough <= FEW_NODES)
+  if (capacity <= FEW_NODES || enough <= (wanted.name_size ? 0 : FEW_NODES))
     wanted.capacity = capacity = primrose_least(capacity, enough);
   else
     wanted.version = WITH_POOL;
+  wanted.version += wanted.name_size ? NAMED : 0;
   folder->capacity = capacity;
   folder->origin = primrose_origin(folder->file, folder->user, capacity);
 
@@ -238,7 +263,7 @@ static long primrose_open_run_in(struct data_folder *folder, u64 capacity) {
   if (error)
     return error;
   const struct mapping *pool = found.pool.header ? &found.pool : &found.run;
-  const u64 before_nodes = found.pool.header ? primrose_run_size(0, 0) : front;
+  const u64 before_nodes = found.pool.header ? sizeof(struct run_header) : front;
   primrose_run.pool = pool->header;
   primrose_run.nodes = AT(pool->header, before_nodes);
   primrose_run.capacity = (pool->size - before_nodes) / sizeof(struct run_node);
@@ -247,8 +272,8 @@ static long primrose_open_run_in(struct data_folder *folder, u64 capacity) {
   return primrose_run.capacity < capacity && primrose_run.capacity < FEW_NODES ? -ENOSPC : 0;
 }
 
-static void primrose_open_run(const char *path, u64 capacity) {
-  struct data_folder folder = {.user = SYSCALL(geteuid)};
+static void primrose_open_run(const char *path, const char *test, u64 capacity) {
+  struct data_folder folder = {.user = SYSCALL(geteuid), .test = test};
   long error = folder.file = primrose_open_folder(path, folder.user);
   if (folder.file >= 0) {
     error = primrose_open_run_in(&folder, capacity);

@@ -59,8 +59,8 @@ __attribute__((used)) static void primrose_construct(void) {
   /* The program's own allocations count against the same limits. */
   if (needed)
     cap = primrose_least(cap, primrose_least(primrose_limit(RLIMIT_AS), primrose_limit(RLIMIT_DATA)) / 4);
-  const char *folder = primrose_variable("PRIMROSE_DATA=");
-  primrose_open_run(folder ? folder : primrose_default_folder, cap / MEMORY_PER_NODE);
+  const char *folder = primrose_variable("PRIMROSE_DATA="), *test = primrose_variable("PRIMROSE_TEST=");
+  primrose_open_run(folder ? folder : primrose_default_folder, test ? test : "", cap / MEMORY_PER_NODE);
   primrose_memory.size = primrose_least(cap, primrose_memory.base ? primrose_memory.size : needed);
   if (needed)
     primrose_map_memory();

@@ -7,14 +7,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::BString;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::editions::Editions;
+use crate::facts::Facts;
 use crate::folder::{self, RUN_EXTENSION, UNIT_EXTENSION};
 use crate::run_file::{self, RunFile};
-use crate::{Fault, Unit, UnitId};
+use crate::{Fault, Test, Unit, UnitId};
 
 /// A file that was left out, wholly or in part, and left untouched.
 #[derive(Debug)]
@@ -27,6 +29,8 @@ pub struct Problem {
 pub struct Data {
     pub units: BTreeMap<UnitId, Unit>,
     pub problems: Vec<Problem>,
+    /// The tests that `PRIMROSE_TEST` named. The units have their facts too.
+    pub tests: BTreeMap<BString, Test>,
     /// The run files that are ours and whole.
     runs: Vec<PathBuf>,
     /// For each of them, the units of the program or library that ran.
@@ -95,13 +99,28 @@ impl Data {
             }
         }
         self.runs.push(path.to_owned());
-        self.programs.push(units.into_iter().map(|(id, _)| id).collect());
+        let test = run.test()?;
+        // A test's merged file has the units of all the programs that it ran.
+        if test.is_none() || !run.is_merged() {
+            self.programs.push(units.into_iter().map(|(id, _)| id).collect());
+        }
+        test.into_iter().for_each(|name| self.tests.entry(name).or_default().files.push(path.to_owned()));
         unknown.map_or(Ok(()), Err)
     }
 
     /// Adds all this to `folder`, in files with no spare room that are named by their content.
     pub fn write(&self, folder: &Path) -> Result<()> {
         let loaded: BTreeSet<_> = self.programs.iter().flatten().collect();
+        let write_run = |test: Option<&BString>, units: &[(UnitId, &Facts)]| {
+            let run = run_file::encode(test, units);
+            folder::store(folder, &format!("{:032x}.{RUN_EXTENSION}", xxh3_128(&run)), &run)
+        };
+        let write_test = |(name, test): (&BString, &Test)| -> io::Result<()> {
+            let facts = test.read(self).map_err(|problem| {
+                io::Error::other(format!("{}: {}", problem.path.display(), problem.fault))
+            })?;
+            write_run(Some(name), &Vec::from_iter(facts.units.iter().map(|(&id, facts)| (id, facts))))
+        };
         let write_unit = |(&id, unit): (&UnitId, &Unit)| -> io::Result<()> {
             let there = Unit::read(&folder.join(format!("{id}.{UNIT_EXTENSION}")));
             let is_wanted = match there {
@@ -113,14 +132,14 @@ impl Data {
             }
             // A damaged run file may have given some facts before its fault.
             if loaded.contains(&id) || !unit.facts.is_empty() {
-                let run = run_file::encode(id, &unit.facts);
-                folder::store(folder, &format!("{:032x}.{RUN_EXTENSION}", xxh3_128(&run)), &run)?;
+                write_run(None, &[(id, &unit.facts)])?;
             }
             Ok(())
         };
         self.units
             .iter()
             .try_for_each(write_unit)
+            .and_then(|()| self.tests.par_iter().try_for_each(write_test))
             .with_context(|| format!("cannot write to {}", folder.display()))
     }
 

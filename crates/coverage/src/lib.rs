@@ -19,12 +19,14 @@ mod layout;
 pub mod record;
 pub mod report;
 mod run_file;
+mod test;
 mod unit;
 mod unit_file;
 
 pub use data::{Data, Problem};
 pub use record::Record;
 pub use report::Report;
+pub use test::{Test, TestFacts};
 pub use unit::Unit;
 pub use unit_file::{UnitFile, UnitId};
 

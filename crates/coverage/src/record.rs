@@ -20,6 +20,19 @@ pub struct Record {
     /// In order. Version 1 ends before these.
     pub detours: Vec<Detour>,
     pub templates: Vec<Template>,
+    pub build: Option<Build>,
+}
+
+/// What made a unit. None of it depends on the machine or the time.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Build {
+    /// Primrose's version.
+    pub primrose: String,
+    /// Its name and version.
+    pub compiler: String,
+    pub architecture: String,
+    /// Those that bear on the code, in order.
+    pub flags: Vec<String>,
 }
 
 /// An exit that is not simply the compiler's edge between its two segments' blocks.

@@ -1,5 +1,5 @@
-//! A run file: a header, each unit's words and roots, and the nodes of all their tries. The nodes may instead be in a
-//! pool, which is a run file with no units in the same folder.
+//! A run file: a header, each unit's words and roots, perhaps a test's name, and the nodes of all the units' tries.
+//! The nodes may instead be in a pool, which is a run file with no units in the same folder.
 //!
 //! Programs may be adding to it as we read. A node is complete before anything links to it, and lies after its
 //! parent, so reading from front to back sees a whole trie.
@@ -7,8 +7,11 @@
 use std::cmp::Ordering;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+
+use bstr::BString;
 
 use crate::facts::{Facts, TrieNode};
 use crate::folder::{self, RUN_EXTENSION};
@@ -16,18 +19,22 @@ use crate::header::{Header, VERSION, read, read_u32, write};
 use crate::layout::{UNIT_HEADER, UnitLayout};
 use crate::{Fault, UnitId};
 
-const HEADER: Header = Header { magic: b"PRIMRUN\n", size: UNITS, newest: WITH_POOL };
+const HEADER: Header = Header { magic: b"PRIMRUN\n", size: UNITS, newest: WITH_POOL + NAMED };
 const UNITS_SIZE: usize = 12;
 const MODULE: usize = 16;
 const CAPACITY: usize = 24;
 const USED: usize = 28;
 const POOL: usize = 32;
 const EARLIER: usize = 40;
+const NAME_SIZE: usize = 44;
 const UNITS: usize = 64;
 
 /// The versions.
 const WITH_OWN_NODES: u32 = 1;
 const WITH_POOL: u32 = 2;
+/// Added to either for a file with a test's name.
+const NAMED: u32 = 2;
+const NAME_ALIGNMENT: usize = 64;
 
 /// Within a unit's header, after its id.
 const UNIT_SIZE: usize = 16;
@@ -95,6 +102,8 @@ impl Nodes {
 pub struct RunFile {
     path: PathBuf,
     front: Buffer,
+    name: Range<usize>,
+    has_pool: bool,
     nodes_offset: usize,
     /// From the first that is needed on.
     nodes: Option<Nodes>,
@@ -104,27 +113,46 @@ impl RunFile {
     pub fn open(path: &Path) -> Result<Self, Fault> {
         let file = folder::open(path)?;
         let bytes = HEADER.read(&file)?;
-        let nodes_offset = UNITS + read_u32(&bytes, UNITS_SIZE) as usize;
+        let version = read_u32(&bytes, VERSION);
+        let has_pool = [WITH_POOL, WITH_POOL + NAMED].contains(&version);
+        let units_end = UNITS + read_u32(&bytes, UNITS_SIZE) as usize;
+        let name_size = if version > NAMED { read_u32(&bytes, NAME_SIZE) as usize } else { 0 };
+        let (name, nodes_offset) =
+            (units_end..units_end + name_size, units_end + name_size.next_multiple_of(NAME_ALIGNMENT));
         let capacity = read_u32(&bytes, CAPACITY) as usize;
         let size = nodes_offset + NODE * capacity;
         match file.metadata()?.len().cmp(&(size as u64)) {
             Ordering::Less => Err(Fault::Truncated),
             Ordering::Equal if size > LARGEST => Err(Fault::RunTooLarge),
-            Ordering::Equal if capacity == 0 || read_u32(&bytes, VERSION) == WITH_OWN_NODES => {
+            Ordering::Equal if capacity == 0 || !has_pool => {
                 let front = Buffer { file, start: 0, bytes };
-                Ok(Self { path: path.into(), front, nodes_offset, nodes: None })
+                Ok(Self { path: path.into(), front, name, has_pool, nodes_offset, nodes: None })
             }
             _ => Err(Fault::Damaged),
         }
     }
 
+    /// The name of the test whose runs these are.
+    pub fn test(&mut self) -> Result<Option<BString>, Fault> {
+        if self.name.is_empty() {
+            return Ok(None);
+        }
+        self.front.read_to(self.name.end)?;
+        Ok(Some(self.front.bytes[self.name.clone()].into()))
+    }
+
+    /// Whether [`encode`] made it, and not a program.
+    pub fn is_merged(&self) -> bool {
+        read(&self.front.bytes, MODULE) == [0; 8]
+    }
+
     /// Each unit's id and offset.
     pub fn units(&mut self) -> Result<Vec<(UnitId, usize)>, Fault> {
         let (mut units, mut offset) = (Vec::new(), UNITS);
-        while offset < self.nodes_offset {
+        while offset < self.name.start {
             self.front.read_to(offset + UNIT_HEADER)?;
             let size = read_u32(&self.front.bytes, offset + UNIT_SIZE) as usize;
-            if size < UNIT_HEADER || offset + size > self.nodes_offset {
+            if size < UNIT_HEADER || offset + size > self.name.start {
                 return Err(Fault::Damaged);
             }
             units.push((UnitId(u128::from_le_bytes(read(&self.front.bytes, offset))), offset));
@@ -162,9 +190,9 @@ impl RunFile {
         if self.nodes.is_none() {
             // Every root is read before any node.
             self.front.read_to(self.nodes_offset)?;
-            self.nodes = Some(match read_u32(&self.front.bytes, VERSION) {
-                WITH_OWN_NODES => self.own_nodes(0)?,
-                _ => self.pool()?.own_nodes(read_u32(&self.front.bytes, EARLIER) as usize)?,
+            self.nodes = Some(match self.has_pool {
+                false => self.own_nodes(0)?,
+                true => self.pool()?.own_nodes(read_u32(&self.front.bytes, EARLIER) as usize)?,
             });
         }
         Ok(self.nodes.as_mut().expect("they were just opened"))
@@ -186,27 +214,36 @@ impl RunFile {
 }
 
 /// A run file with just these facts, and no spare room. Equal facts give equal bytes.
-pub fn encode(id: UnitId, facts: &Facts) -> Vec<u8> {
-    let layout = &facts.layout;
-    let mut bytes = [HEADER.blank(WITH_OWN_NODES), vec![0; layout.size()]].concat();
-    write(&mut bytes, UNITS_SIZE, &(layout.size() as u32).to_le_bytes());
-    write(&mut bytes, UNITS, &id.0.to_le_bytes());
-    write(&mut bytes, UNITS + UNIT_SIZE, &(layout.size() as u32).to_le_bytes());
-    for (index, word) in facts.words.iter().enumerate() {
-        write(&mut bytes, UNITS + UnitLayout::word_offset(index), &word.to_le_bytes());
-    }
+pub fn encode(test: Option<&BString>, units: &[(UnitId, &Facts)]) -> Vec<u8> {
+    let mut bytes = HEADER.blank(WITH_OWN_NODES + if test.is_some() { NAMED } else { 0 });
     let mut pending = Vec::new();
-    for (root, &capped) in facts.capped.iter().enumerate() {
-        let automaton = UNITS + layout.automaton_offset(root);
-        bytes[automaton + CAPPED] = capped.into();
-        pending.push((root as TrieNode, automaton));
+    for &(id, facts) in units {
+        let (layout, start) = (&facts.layout, bytes.len());
+        bytes.resize(start + layout.size(), 0);
+        write(&mut bytes, start, &id.0.to_le_bytes());
+        write(&mut bytes, start + UNIT_SIZE, &(layout.size() as u32).to_le_bytes());
+        for (index, word) in facts.words.iter().enumerate() {
+            write(&mut bytes, start + UnitLayout::word_offset(index), &word.to_le_bytes());
+        }
+        for (root, &capped) in facts.capped.iter().enumerate() {
+            let automaton = start + layout.automaton_offset(root);
+            bytes[automaton + CAPPED] = capped.into();
+            pending.push((facts, root as TrieNode, automaton));
+        }
+    }
+    let units_size = (bytes.len() - UNITS) as u32;
+    write(&mut bytes, UNITS_SIZE, &units_size.to_le_bytes());
+    if let Some(name) = test {
+        write(&mut bytes, NAME_SIZE, &(name.len() as u32).to_le_bytes());
+        bytes.extend_from_slice(name);
+        bytes.resize(bytes.len().next_multiple_of(NAME_ALIGNMENT), 0);
     }
     let mut count = 0_u32;
-    while let Some((parent, mut link)) = pending.pop() {
+    while let Some((facts, parent, mut link)) = pending.pop() {
         for (step, child) in facts.children(parent) {
             count += 1;
             write(&mut bytes, link, &count.to_le_bytes());
-            pending.push((child, bytes.len()));
+            pending.push((facts, child, bytes.len()));
             link = bytes.len() + SIBLING;
             bytes.extend([0, 0, step].map(u32::to_le_bytes).as_flattened());
         }

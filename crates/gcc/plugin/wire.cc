@@ -2,6 +2,8 @@
 
 #include "hooks.h"
 
+#include <version.h>
+
 namespace primrose {
 namespace {
 
@@ -45,6 +47,7 @@ void describe_unit() {
   request.number(words.size());
   for (const char *word : words)
     request.text(word);
+  request.text(pkgversion_string version_string);
   request.tell();
 }
 

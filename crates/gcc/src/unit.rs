@@ -23,6 +23,8 @@ pub struct Unit {
     pub compiler_version: u32,
     /// The words of the compiler proper's command line, each option in its canonical spelling.
     pub options: Vec<BString>,
+    /// As `--version` has it, such as `(Debian 12.2.0-14) 12.2.0`.
+    pub release: String,
 }
 
 impl Unit {
@@ -61,14 +63,16 @@ impl Unit {
     }
 }
 
+/// The words of a variable in which the driver hands options on.
+pub fn quoted_words(variable: &str) -> Vec<Vec<u8>> {
+    let quoted = std::env::var_os(variable).unwrap_or_default();
+    shlex::bytes::split(quoted.as_encoded_bytes()).unwrap_or_default()
+}
+
 /// Those of the user's options that pick the assembler or change what it accepts.
 fn assembler_options() -> Vec<OsString> {
-    let words = |variable| {
-        let quoted = std::env::var_os(variable).unwrap_or_default();
-        shlex::bytes::split(quoted.as_encoded_bytes()).unwrap_or_default()
-    };
     let mut options = Vec::new();
-    let mut driver_words = words("COLLECT_GCC_OPTIONS").into_iter();
+    let mut driver_words = quoted_words("COLLECT_GCC_OPTIONS").into_iter();
     while let Some(word) = driver_words.next() {
         if word == b"-I" || word == b"-B" {
             options.push(word);
@@ -78,7 +82,7 @@ fn assembler_options() -> Vec<OsString> {
         }
     }
     // Listings and dependency files are for the real run alone to write.
-    let mut assembler_words = words("COLLECT_AS_OPTIONS").into_iter();
+    let mut assembler_words = quoted_words("COLLECT_AS_OPTIONS").into_iter();
     while let Some(word) = assembler_words.next() {
         if word == b"--MD" {
             assembler_words.next();

@@ -120,7 +120,7 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("PRIMROSE_CACHE", root().join("target/primrose-cache"));
-        command.env_remove("PRIMROSE_DATA").env_remove("PRIMROSE_MAX_TARGET");
+        command.env_remove("PRIMROSE_DATA").env_remove("PRIMROSE_TEST").env_remove("PRIMROSE_MAX_TARGET");
         command
     }
 

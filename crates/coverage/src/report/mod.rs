@@ -12,8 +12,9 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::editions::Editions;
+use crate::facts::Facts;
 use crate::record::{Choice, FunctionRecord, Line, Source, Template};
-use crate::{Data, Fault, Problem, Unit};
+use crate::{Data, Fault, Problem, TestFacts, Unit};
 
 /// A function as one unit has it.
 #[derive(Clone, Copy)]
@@ -93,9 +94,25 @@ impl<'a> Function<'a> {
 
     /// What the runs of one copy did.
     pub fn coverage_of(&self, instance: Instance) -> Result<Coverage, Mismatch> {
+        self.replay(instance, &instance.unit.facts)
+    }
+
+    /// What one test's runs did, in all its copies. [`Self::merge_runs`] has told of facts that do not fit.
+    pub fn coverage_by(&self, test: &TestFacts) -> Coverage {
+        let mut coverage = Coverage::default();
+        for &instance in self.instances.iter().chain(&self.earlier) {
+            let facts = test.units.get(&instance.unit.file.id()).filter(|facts| facts.ran(instance.index));
+            if let Some(Ok(found)) = facts.map(|facts| self.replay(instance, facts)) {
+                coverage.merge(found);
+            }
+        }
+        coverage
+    }
+
+    fn replay(&self, instance: Instance, facts: &Facts) -> Result<Coverage, Mismatch> {
         // Copies have one graph, but may differ in where they can stop, and so in their steps.
         let own = Model { flow: instance.record().flow.clone(), blocks: self.model.blocks.clone() };
-        instance.unit.facts.coverage(instance.index, &instance.record().layout, &own)
+        facts.coverage(instance.index, &instance.record().layout, &own)
     }
 
     /// Sets the coverage to that of all its copies.

@@ -1,6 +1,7 @@
 //! Coverage. The plugin describes each function, the planner says how to edit it, and we complete the unit's assembly.
 
 mod conditionals;
+mod flags;
 mod invocation;
 mod runtime;
 mod sites;
@@ -16,7 +17,7 @@ use primrose_planner::cover::{Options, Planner};
 use serde::Deserialize;
 
 use self::conditionals::{Computed, Flag, Folded, Spans};
-use crate::unit::Unit;
+use crate::unit::{Unit, quoted_words};
 use crate::wire::Reply;
 
 #[derive(Deserialize)]
@@ -39,7 +40,10 @@ pub(crate) struct Service(Planner);
 
 impl Service {
     pub fn new(options: Options, unit: &Unit) -> Self {
-        Self(Planner::new(options.method, unit.source.as_ref()))
+        let mut planner = Planner::new(options.method, unit.source.as_ref());
+        let flags = flags::recorded(&quoted_words("COLLECT_GCC_OPTIONS"));
+        planner.set_build(format!("GCC {}", unit.release), unit.architecture.clone(), flags);
+        Self(planner)
     }
 
     pub fn handle(&mut self, unit: &Unit, request: Request, reply: &mut Reply) -> Result<()> {

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use bstr::{BStr, BString};
 use primrose_coverage::embed::{Embedder, Target};
-use primrose_coverage::record::{self, Detour, FunctionRecord, Line, SegmentRecord, Source};
+use primrose_coverage::record::{self, Build, Detour, FunctionRecord, Line, SegmentRecord, Source};
 use primrose_coverage::{Record, UnitFile, folder};
 use primrose_paths::Model;
 use primrose_paths::track::{Layout, Method, Steps, choose};
@@ -68,6 +68,12 @@ impl Planner {
         let mut planner = Self { method, main_file: main_file.into(), ..Self::default() };
         planner.source(main_file);
         planner
+    }
+
+    /// What reports are to say of how the unit was compiled.
+    pub fn set_build(&mut self, compiler: String, architecture: String, flags: Vec<String>) {
+        let primrose = env!("CARGO_PKG_VERSION").into();
+        self.record.build = Some(Build { primrose, compiler, architecture, flags });
     }
 
     /// The files that the unit includes. They come first, since their `#line` directives say where lines are.

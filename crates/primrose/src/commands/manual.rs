@@ -35,6 +35,7 @@ const GLOSSARIES: [Glossary; 2] = [
                 "PRIMROSE_SHOW_TARGET",
                 "If 1, a multiversioned program says on standard error which versions it runs",
             ),
+            ("PRIMROSE_TEST", "The name of the test that a covered run belongs to"),
             ("PRIMROSE_MEMORY", "The memory that a covered program may use to track paths, such as 512M"),
             ("NO_COLOR", "If not empty, print no colour"),
         ],

@@ -50,6 +50,8 @@ fn a_confined_program_runs_with_room_and_without() {
         let sandbox = confined(count);
         sandbox.program("a").succeeds_silently();
         assert_eq!(sandbox.figure("bits"), all);
+        sandbox.program("a").env("PRIMROSE_TEST", "confined").succeeds_silently();
+        assert_eq!(sandbox.report("--function bits")["tests"][0]["covered"], (1 << count).to_string());
         sandbox.primrose("paths --reset").succeeds();
         assert_eq!(disk_used(&sandbox), 0);
         sandbox.program("a").env("PRIMROSE_MEMORY", "2K").succeeds_silently();

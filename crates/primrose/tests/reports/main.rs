@@ -5,6 +5,8 @@ mod deleted;
 mod formats;
 mod html;
 mod markers;
+mod named_tests;
+mod provenance;
 mod readers;
 mod routes;
 mod scope;

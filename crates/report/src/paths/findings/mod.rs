@@ -7,10 +7,12 @@ mod judged;
 mod lines;
 mod metrics;
 mod page;
+pub mod provenance;
 mod proving;
 pub mod routes;
 mod stranded;
 mod tally;
+pub mod tests;
 
 use std::path::Path;
 

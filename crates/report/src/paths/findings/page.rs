@@ -38,6 +38,7 @@ pub struct Page {
 pub struct ListedPath<'a> {
     /// From 0, or `None` for a path that an inexact count did not reach.
     pub number: Option<BigUint>,
+    pub vertices: Vec<Vertex>,
     pub stops: Vec<Stop<'a>>,
     /// Why no run takes it, and what that assumes.
     pub proof: Option<(String, Assumptions)>,
@@ -70,6 +71,7 @@ impl Page {
         let mut reasons = explainer.reasons(function, family, &against).into_iter();
         let listed = |path: &Vec<Vertex>| ListedPath {
             number: all.rank(path),
+            vertices: path.clone(),
             stops: function.stops(family, path),
             proof: proofs.against(path).and_then(|proof| Some((reasons.next()?, proof.assumes))),
         };

@@ -10,7 +10,9 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::names::Position;
-use super::notes;
+use super::{notes, provenance, tests};
+use crate::paths::findings::provenance::Provenance;
+use crate::paths::findings::tests::Tests;
 use crate::paths::findings::{Explainer, Findings, Judged, ListedPath, Metrics, Page, Ratio, Tally};
 use crate::terminal;
 use crate::wording::relative;
@@ -28,6 +30,9 @@ struct Document<'a> {
     problems: Vec<ProblemEntry<'a>>,
     excluded: ExcludedEntry,
     deleted_files: String,
+    #[serde(flatten)]
+    tests: tests::Entries<'a>,
+    provenance: provenance::Entry<'a>,
     /// What the table says below its rows.
     notes: Vec<String>,
 }
@@ -141,6 +146,8 @@ struct PathEntry {
     lines: Vec<LineEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     proof: Option<ProofEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tests: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -179,12 +186,19 @@ pub fn write<'a>(output: &mut impl Write, findings: &'a Findings<'a>, page: Opti
         Named { name: &record.name, file, line: record.line.number, symbol: Some(record.symbol.to_string()) }
     };
     let mut explainer = Explainer::new(findings.options.lower);
-    let functions = findings.functions.iter().map(|function| FunctionEntry {
+    let (tests, provenance) = (Tests::of(findings)?, Provenance::of(findings));
+    let functions = findings.functions.iter().enumerate().map(|(index, function)| FunctionEntry {
         named: named(function.instances[0]),
         figures: figures(findings, std::slice::from_ref(function)),
         page: page.map(|page| {
             let (paths, pages) = page.paths(function, findings.options.assume_defined, &mut explainer);
-            let paths = paths.into_iter().map(|path| path_entry(findings, function, path));
+            let paths = paths.into_iter().map(|path| PathEntry {
+                tests: tests
+                    .names(tests.covering(index, page.family, &path.vertices))
+                    .map(str::to_owned)
+                    .collect(),
+                ..path_entry(findings, function, path)
+            });
             PageEntry { pages: pages.to_string(), paths: paths.collect() }
         }),
         refuted_paths: refuted_paths(findings, function, &mut explainer),
@@ -215,6 +229,8 @@ pub fn write<'a>(output: &mut impl Write, findings: &'a Findings<'a>, page: Opti
             paths: findings.excluded.paths.to_string(),
         },
         deleted_files: findings.data.deleted.len().to_string(),
+        tests: tests::Entries::of(&tests),
+        provenance: provenance::Entry::of(findings, &provenance),
         notes: notes::of(findings),
     };
     if findings.functions.iter().any(Judged::has_refuted_proof) {
@@ -240,6 +256,7 @@ fn path_entry(findings: &Findings, function: &Judged, path: ListedPath) -> PathE
         proof: path
             .proof
             .map(|(reason, assumes)| ProofEntry { reason, assumes: assumes.phrases().collect() }),
+        tests: Vec::new(),
     }
 }
 
@@ -251,7 +268,11 @@ fn refuted_paths(findings: &Findings, function: &Judged, explainer: &mut Explain
         let reasons = explainer.reasons(function, family, &proofs);
         entries.extend(refuted.iter().zip(reasons).map(|((path, proof), reason)| {
             let (number, stops) = (function.paths[family].rank(path), function.stops(family, path));
-            path_entry(findings, function, ListedPath { number, stops, proof: Some((reason, proof.assumes)) })
+            path_entry(
+                findings,
+                function,
+                ListedPath { number, vertices: path.to_vec(), stops, proof: Some((reason, proof.assumes)) },
+            )
         }));
     }
     entries

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use primrose_coverage::record::Source;
 use primrose_paths::BigUint;
 
-use super::notes;
+use super::{notes, tests};
+use crate::paths::findings::tests::Tests;
 use crate::paths::findings::{Explainer, Findings, Judged, ListedPath, Page};
 use crate::terminal;
 use crate::wording::{aligned, caveat};
@@ -24,6 +25,7 @@ pub fn write(output: &mut impl Write, findings: &Findings, page: &Page) -> Resul
     ensure!(count <= MOST_FUNCTIONS, "{count} functions match; name one with `--function NAME`");
     let (mut explainer, mut missing) = (Explainer::new(findings.options.lower), BTreeSet::new());
     let is_missing = |source: &&Source| findings.sources.file(source).is_missing();
+    let tests = Tests::of(findings)?;
     for (index, function) in functions.iter().enumerate() {
         let tally = findings.family_tally([function], page.family);
         let (gap, name) = (if index > 0 { "\n" } else { "" }, function.title());
@@ -32,6 +34,9 @@ pub fn write(output: &mut impl Write, findings: &Findings, page: &Page) -> Resul
         for path in &paths {
             let number = path.number.as_ref().map_or("with no number".into(), BigUint::to_string);
             writeln!(output, "\npath {number}, {which}:")?;
+            if let Some(names) = tests::named(&tests, tests.covering(index, page.family, &path.vertices)) {
+                writeln!(output, "  tests: {names}")?;
+            }
             write_path(output, findings, function, path)?;
             missing.extend(path.stops.iter().map(|stop| stop.source).filter(is_missing).map(Source::path));
         }

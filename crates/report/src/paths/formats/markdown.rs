@@ -39,6 +39,7 @@ pub fn render(findings: &Findings, lines: &Lines) -> Result<Vec<u8>> {
         writeln!(output, "\nThis route through {name} covers {}:\n", suggestion.gain())?;
         writeln!(output, "<details><summary>Route {}</summary>\n\n{route}\n\n</details>", rank + 1)?;
     }
+    super::provenance::write_markdown(&mut output, findings)?;
     Ok(output)
 }
 
@@ -100,13 +101,13 @@ fn fence(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(least, usize::max))
 }
 
-fn span(text: &str) -> String {
+pub(super) fn span(text: &str) -> String {
     let text = printable(&abridged(text, LONGEST_NAME));
     let (fence, padding) = (fence(&text, 1), if text.contains('`') { " " } else { "" });
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 
-fn block(text: &str) -> String {
+pub(super) fn block(text: &str) -> String {
     let fence = fence(text, 3);
     format!("{fence}text\n{}\n{fence}", abridged(text, LONGEST_BLOCK))
 }

@@ -9,7 +9,9 @@ mod markdown;
 mod names;
 mod next;
 mod notes;
+mod provenance;
 mod table;
+mod tests;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -42,6 +44,9 @@ pub struct Formats {
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "5", conflicts_with = "list")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=10_000))]
     next: Option<u16>,
+    /// Print what each test that PRIMROSE_TEST named covers, and a small set of them that covers as much as all
+    #[arg(long, conflicts_with_all = ["list", "next"])]
+    tests: bool,
     /// Write a static HTML report to this folder
     #[arg(long, value_name = "FOLDER")]
     html: Option<PathBuf>,
@@ -64,7 +69,7 @@ impl Formats {
         ensure!(self.page != BigUint::ZERO, "pages are numbered from 1");
         let piped = self.files().filter(|(path, _)| is_standard_output(path)).count();
         ensure!(
-            piped + usize::from(self.json || self.list.is_some() || self.next.is_some()) <= 1,
+            piped + usize::from(self.json || self.list.is_some() || self.next.is_some() || self.tests) <= 1,
             "only one report can go to standard output; give a file in place of `-`"
         );
         Ok(())
@@ -84,6 +89,7 @@ impl Formats {
             (_, Some(count), _) => next::write_text(&mut output, findings, count.into())?,
             (.., page) if self.json => json::write(&mut output, findings, page.as_ref())?,
             (.., Some(page)) => list::write(&mut output, findings, &page)?,
+            _ if self.tests => tests::write(&mut output, findings)?,
             (None, None, None) => table::write(&mut output, findings)?,
         }
         Ok(output.flush()?)
