@@ -155,6 +155,7 @@ impl Seeds {
             seeds.sandbox.write(name, source);
             seeds.compile(Gcc12, name.as_ref(), options, Job::Multiversion(Default::default()), is_valid)?;
         }
+        seeds.compile(Gcc12, "arithmetic.c".as_ref(), "-c -O2", Job::Build { file: "build".into() }, true)?;
         seeds.profile()?;
         seeds.check_kinds()?;
         seeds.audited();

@@ -1,6 +1,7 @@
 // The compiler that the driver started becomes `primrose supervise`, which runs it again: once to cover the unit,
 // and perhaps once plainly, for the diagnostics. `src/cover/supervisor.rs` is the other end.
 #include "cover.h"
+#include "supervisor.h"
 
 #include <debug.h>
 
@@ -10,38 +11,6 @@ namespace runs {
 // Lines that earlier runs of this unit wrote, and the file to which this run adds.
 std::set<std::string> exemptions;
 int exemptions_file = -1;
-
-std::vector<std::string> read_parts(int file, char separator) {
-  std::vector<std::string> parts(1);
-  char buffer[4096];
-  for (ssize_t count; (count = read(file, buffer, sizeof buffer)) > 0;)
-    for (ssize_t i = 0; i < count; i++)
-      if (buffer[i] == separator)
-        parts.emplace_back();
-      else
-        parts.back() += buffer[i];
-  parts.pop_back();
-  return parts;
-}
-
-[[noreturn]] void become_supervisor(const char *program) {
-  const std::vector<std::string> words = read_parts(open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC), '\0');
-  if (words.empty())
-    fatal_error(UNKNOWN_LOCATION, "primrose: cannot read its command line: %m; mount %</proc%>");
-  std::vector<const char *> arguments{program, "supervise", host_number, "--"};
-  for (const std::string &word : words)
-    arguments.push_back(word.c_str());
-  arguments.push_back(nullptr);
-  execv(program, const_cast<char **>(arguments.data()));
-  fatal_error(UNKNOWN_LOCATION, "primrose: cannot start %qs: %m", program);
-}
-
-bool only_preprocesses() {
-  for (unsigned i = 1; i < save_decoded_options_count; i++)
-    if (save_decoded_options[i].opt_index == OPT_E)
-      return true;
-  return false;
-}
 
 // Nearly half of a compile is in the RTL passes, which have only these warnings. Declared versions need their code.
 void skip_code_generation(void *gate, void *) {

@@ -13,6 +13,7 @@
 #include "export.cc"
 #include "lto.cc"
 #include "survey.cc"
+#include "whole.cc"
 #include "wire.cc"
 
 int plugin_is_GPL_compatible;
@@ -60,16 +61,19 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   configure_server(argument(plugin, "server"), argument(plugin, "job"));
   assembly::install();
   const std::string mode = argument(plugin, "mode");
+  if (whole::is_supervised(mode))
+    become_supervisor(argument(plugin, "server"));
   // Whatever else follows parsing must find the versions already made into ordinary functions.
   declared::install();
   emitted::install();
-  if (mode == "multiversion") {
+  if (mode == "multiversion" || mode == "whole") {
     cloning::install();
     lto::install();
   }
   cover::install(mode, {argument(plugin, "server"), optional_argument(plugin, "run"),
                         optional_argument(plugin, "messages"), optional_argument(plugin, "exemptions")});
   survey::install(mode);
+  whole::install(mode);
   // GCC calls the last callback first, and all the others must see calls as they finally are.
   declared::install_redirection();
   return 0;

@@ -3,7 +3,7 @@
 
 namespace primrose {
 
-enum class OfUnit { begin, end, body, surveyed };
+enum class OfUnit { begin, end, body, surveyed, declarations };
 enum class OfClone {
   emitted,
   nest,

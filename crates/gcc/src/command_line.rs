@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use primrose_host::{LAUNCHED_TWICE, Output};
+use primrose_host::{Job, LAUNCHED_TWICE, Output, Stage};
 
 /// How each option for the plugin begins.
 pub const PLUGIN_ARGUMENT: &str = "-fplugin-arg-primrose-";
@@ -16,6 +16,31 @@ pub const PLUGIN_ARGUMENT: &str = "-fplugin-arg-primrose-";
 /// Options whose value is the next word, where that word may look like an option itself.
 const WITH_VALUE: [&str; 9] =
     ["-Xlinker", "-Xassembler", "-Xpreprocessor", "-o", "-MF", "-MT", "-MQ", "-D", "-dumpbase"];
+
+pub fn plugin_argument(key: &str, value: impl AsRef<OsStr>) -> OsString {
+    [format!("{PLUGIN_ARGUMENT}{key}=").as_ref(), value.as_ref()].into_iter().collect()
+}
+
+/// What makes the plugin do a job.
+pub fn job_arguments(job: &Job) -> Result<Vec<OsString>> {
+    // GCC cuts a value short if it has an equals sign.
+    let json = serde_json::to_string(job)?.replace('=', "\\u003d");
+    Ok(vec![plugin_argument("mode", mode(job)), plugin_argument("job", json)])
+}
+
+/// Tells the plugin which passes to install. A survey's names the pass to follow.
+fn mode(job: &Job) -> &'static str {
+    match job {
+        _ if job.builds_whole() => "whole",
+        Job::Build { .. } => "build",
+        Job::Multiversion(_) => "multiversion",
+        Job::Cover(options) if options.system_headers => "cover-system-headers",
+        Job::Cover(_) => "cover",
+        Job::Survey { stage: Stage::Graph, .. } => "survey:cfg",
+        Job::Survey { stage: Stage::Ssa, .. } => "survey:ssa",
+        Job::Survey { stage: Stage::Optimised, .. } => "survey:optimized",
+    }
+}
 
 /// Calls that generate no code need no plugin, which would be harmless in them.
 pub fn may_generate_code(arguments: &[OsString]) -> Result<bool> {

@@ -6,13 +6,15 @@ mod compiler;
 mod cover;
 mod export;
 mod features;
+mod invocation;
 mod multiversion;
 mod plugin;
 mod session;
 mod unit;
+mod whole;
 mod wire;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::ExitStatus;
@@ -20,11 +22,12 @@ use std::process::ExitStatus;
 use anyhow::{Context, Result, ensure};
 use primrose_base::cache::Stamp;
 use primrose_host::bodies::Bodies;
-use primrose_host::{Host, Job, Output, Stage};
+use primrose_host::{Host, Job, Output};
 use primrose_ir::{Func, Module, Origin};
 
-use self::command_line::PLUGIN_ARGUMENT;
+use self::command_line::{job_arguments, plugin_argument};
 use self::compiler::Installation;
+use self::invocation::Invocation;
 
 pub struct Gcc;
 
@@ -61,18 +64,15 @@ impl Host for Gcc {
         // Nothing reads `build`: it is there so that a compiler cache misses when primrose changes.
         let build =
             format!("{}-{}", env!("CARGO_PKG_VERSION"), Stamp::of(&server).map_or(0, |stamp| stamp.digest()));
-        let option = |name: &str, value: &OsStr| [name.as_ref(), value].into_iter().collect();
-        let argument = |key: &str, value: &OsStr| option(&format!("{PLUGIN_ARGUMENT}{key}="), value);
         let own = [
-            option("-fplugin=", plugin::built_for(&installation)?.as_ref()),
-            argument("server", server.as_ref()),
-            argument("build", build.as_ref()),
-            argument("mode", mode(job).as_ref()),
-            // GCC cuts a value short if it has an equals sign.
-            argument("job", serde_json::to_string(job)?.replace('=', "\\u003d").as_ref()),
+            ["-fplugin=".as_ref(), plugin::built_for(&installation)?.as_os_str()].into_iter().collect(),
+            plugin_argument("server", server),
+            plugin_argument("build", build),
+            plugin_argument("machine", &installation.machine),
         ];
+        let own = own.into_iter().chain(job_arguments(job)?);
         let last = ["-fsyntax-only", "-fno-lto"].iter().filter(|_| matches!(job, Job::Survey { .. }));
-        Ok(own.into_iter().chain(arguments.iter().cloned()).chain(last.map(Into::into)).collect())
+        Ok(own.chain(arguments.iter().cloned()).chain(last.map(Into::into)).collect())
     }
 
     fn serve(&self, job: Job, requests: &mut dyn Read, replies: &mut dyn Write) -> Result<()> {
@@ -80,7 +80,14 @@ impl Host for Gcc {
     }
 
     fn supervise(&self, program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus> {
-        cover::supervisor::supervise(program, arguments)
+        let invocation = Invocation { program, arguments };
+        let job = invocation
+            .plugin_argument("job")
+            .and_then(|job| serde_json::from_slice(job.as_encoded_bytes()).ok());
+        match job.context("`primrose supervise` is for the compiler's own use")? {
+            Job::Multiversion(options) => whole::supervisor::supervise(invocation, options),
+            _ => cover::supervisor::supervise(&invocation),
+        }
     }
 
     fn lower(&self, version: u16, bytes: &mut &[u8], module: &mut Module) -> Result<(Func, Origin)> {
@@ -88,17 +95,5 @@ impl Host for Gcc {
         let body: export::Function;
         (body, *bytes) = postcard::take_from_bytes(bytes)?;
         Ok(body.lower(module))
-    }
-}
-
-/// Tells the plugin which passes to install. A survey's names the pass to follow.
-fn mode(job: &Job) -> &'static str {
-    match job {
-        Job::Multiversion(_) => "multiversion",
-        Job::Cover(options) if options.system_headers => "cover-system-headers",
-        Job::Cover(_) => "cover",
-        Job::Survey { stage: Stage::Graph, .. } => "survey:cfg",
-        Job::Survey { stage: Stage::Ssa, .. } => "survey:ssa",
-        Job::Survey { stage: Stage::Optimised, .. } => "survey:optimized",
     }
 }

@@ -8,13 +8,16 @@ use bstr::BStr;
 use primrose_base::contain;
 use primrose_host::Job;
 use primrose_host::bodies::Bodies;
+use primrose_planner::clones::Options;
 use primrose_planner::diagnostics::{Location, Severity};
+use primrose_whole::Declaration;
 use serde::Deserialize;
 
+use crate::features::Switches;
 use crate::multiversion::lto::{self, Lto};
 use crate::unit::Unit;
 use crate::wire::{Reply, decode, receive};
-use crate::{cover, multiversion};
+use crate::{cover, multiversion, whole};
 
 /// `plugin/requests.h` has these, and each one's own variants, in the same order.
 #[derive(Deserialize)]
@@ -35,6 +38,8 @@ enum UnitRequest<'a> {
     Body(&'a [u8]),
     /// A survey has seen every body.
     Surveyed,
+    /// All that the source of a whole build defines or uses.
+    Declarations(#[serde(borrow)] Switches<'a>, Vec<Declaration>),
 }
 
 /// Replies to one compiler's requests until its unit ends, or until a reply stops it.
@@ -70,6 +75,7 @@ struct Session {
     versions: multiversion::Service,
     lto: Option<Lto>,
     cover: Option<cover::Service>,
+    whole: Option<whole::Service>,
     /// Where a survey wants the bodies.
     survey: Option<PathBuf>,
     has_ended: bool,
@@ -77,14 +83,29 @@ struct Session {
 
 impl Session {
     fn new(job: Job, unit: Unit, bodies: Bodies) -> Result<Self> {
-        let (mut cloning, mut cover, mut survey) = (None, None, None);
+        let (mut cloning, mut cover, mut whole, mut survey) = (None, None, None, None);
         match job {
             Job::Multiversion(options) => cloning = Some(options),
             Job::Cover(options) => cover = Some(cover::Service::new(options, &unit)),
+            Job::Build { file } => {
+                whole = Some(whole::Service::new(file));
+                // Only versions that the source declares are made within a build, and the merged file has the record.
+                cloning =
+                    Some(Options { targets: Some("none".into()), omits_records: true, ..Options::default() });
+            }
             Job::Survey { file, .. } => survey = Some(file),
         }
         let versions = multiversion::Service::new(&unit, cloning.as_ref())?;
-        Ok(Self { unit, bodies, versions, lto: cloning.map(Lto::new), cover, survey, has_ended: false })
+        Ok(Self {
+            unit,
+            bodies,
+            versions,
+            lto: cloning.map(Lto::new),
+            cover,
+            whole,
+            survey,
+            has_ended: false,
+        })
     }
 
     fn handle(&mut self, request: Request, reply: &mut Reply) -> Result<()> {
@@ -97,7 +118,13 @@ impl Session {
                 if let Some(cover) = &self.cover {
                     assembly = cover.finish(unit, assembly, &self.bodies, reply)?;
                 }
+                if let Some(whole) = self.whole.take() {
+                    whole.finish(unit, &std::mem::take(&mut assembly))?;
+                }
                 reply.write(&assembly)
+            }
+            Request::Unit(UnitRequest::Declarations(switches, all)) if let Some(whole) = &mut self.whole => {
+                whole.declare(unit, &switches, all)
             }
             Request::Unit(UnitRequest::Body(body)) => {
                 self.bodies.add(body);

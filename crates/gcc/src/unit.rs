@@ -58,7 +58,10 @@ impl Unit {
         source.file.write_all(text)?;
         source.file.rewind()?;
         let mut command = self.driver()?;
-        command.args(assembler_options()).args(["-c", "-x", "assembler"]).arg(source.path());
+        command
+            .args(assembler_options())
+            .args(["-Wa,--nocompress-debug-sections", "-c", "-x", "assembler"])
+            .arg(source.path());
         MemoryFile::output_of(&mut command).context("cannot assemble the unit to compare its versions")
     }
 }

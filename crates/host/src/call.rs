@@ -68,8 +68,12 @@ impl Call {
 
     /// The user's command, with what a job adds to it.
     pub fn command(&self, job: Option<&Job>) -> Result<Command> {
-        let mut programs = self.wrappers.iter().map(Path::new).chain([self.compiler.as_path()]);
+        // A compiler cache reads the source only as the default target does, and would miss a change for another.
+        let is_whole = job.is_some_and(Job::builds_whole);
+        let wrappers = self.wrappers.iter().filter(|_| !is_whole);
+        let mut programs = wrappers.map(Path::new).chain([self.compiler.as_path()]);
         let mut command = Command::new(programs.next().expect("there is a compiler at least"));
+        command.envs(is_whole.then_some(("CCACHE_DISABLE", "1")));
         let arguments =
             job.map(|job| self.host.arguments_for(job, &self.compiler, &self.arguments)).transpose()?;
         command.args(programs).args(arguments.as_ref().unwrap_or(&self.arguments));

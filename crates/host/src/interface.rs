@@ -32,7 +32,7 @@ pub trait Host: Sync {
     /// `primrose serve`: puts one unit's requests to the planners, and replies with their edits.
     fn serve(&self, job: Job, requests: &mut dyn Read, replies: &mut dyn Write) -> Result<()>;
 
-    /// `primrose supervise`: runs the compiler proper as often as a covered unit needs.
+    /// `primrose supervise`: runs the compiler proper as often as a covered or whole unit needs.
     fn supervise(&self, program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus>;
 
     /// Takes one body, in this version of the host's encoding, off the front of `bytes` and adds it to `module`.

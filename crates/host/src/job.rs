@@ -12,6 +12,10 @@ use serde::{Deserialize, Serialize};
 pub enum Job {
     Multiversion(clones::Options),
     Cover(cover::Options),
+    /// One of the builds of a file that is built whole. It goes into the file, and the compiler's output is of no use.
+    Build {
+        file: PathBuf,
+    },
     /// Compile nothing, and append each unit's bodies to the file.
     Survey {
         file: PathBuf,
@@ -31,6 +35,10 @@ pub enum Stage {
 }
 
 impl Job {
+    pub fn builds_whole(&self) -> bool {
+        matches!(self, Self::Multiversion(options) if !options.whole.is_empty())
+    }
+
     /// Refuses at once what every compile for this target triple would.
     pub fn check(&self, compiler: &Path, triple: &str) -> Result<()> {
         let Self::Multiversion(options) = self else { return Ok(()) };

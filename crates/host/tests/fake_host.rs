@@ -94,7 +94,7 @@ impl Host for Fake {
         match job {
             Job::Cover(options) => self.cover(&options, &source, replies),
             Job::Multiversion(options) => multiversion(&options, &text::parse(&source)?, replies),
-            Job::Survey { .. } => bail!("its source is IR already"),
+            Job::Build { .. } | Job::Survey { .. } => bail!("its source is IR already"),
         }
     }
 

@@ -26,6 +26,7 @@ pub use compare::{Comparer, Likeness, Premise};
 pub use costs::{Class, Cost, Costs, Unit};
 pub use function::{DecodeError, Facts, Function};
 pub use graph::{Block, Graph};
+pub use image::builder::ImageBuilder;
 pub use image::{Binding, FileError, Image, Place, Symbol, SymbolKind};
 pub use induction::{Access, Induction, Inductions, inductions};
 pub use instruction::{Flow, Instruction, Position, Work};

@@ -31,7 +31,7 @@ pub fn run(parts: &[&[u8]], assembler: Assembler) {
     let has_driver = assembler == Assembler::Real || matches!(job, Job::Cover(_));
     set_variable("COLLECT_GCC", if has_driver { toolchain.cc() } else { "./missing".into() });
     set_variable(folder::VARIABLE, "registered");
-    if let Job::Survey { file, .. } = &mut job {
+    if let Job::Build { file } | Job::Survey { file, .. } = &mut job {
         *file = "surveyed".into();
         super::write("surveyed", b"");
     }

@@ -1,8 +1,9 @@
-//! The command line of the compiler proper, and its forms for a plain run and for a covered one.
+//! The command line's forms for a plain run and for a covered one.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
+
+use crate::invocation::{Invocation, begins};
 
 /// Options that write the diagnostics in another form, and perhaps to a file.
 const STRUCTURED: [&str; 4] = [
@@ -11,12 +12,6 @@ const STRUCTURED: [&str; 4] = [
     "-fdiagnostics-add-output",
     "-fdiagnostics-set-output",
 ];
-
-/// Options that write a file about the code, which has to be the covered code.
-const SIDE_OUTPUTS: [&str; 5] =
-    ["-fdump-", "-ftest-coverage", "-fstack-usage", "-fcallgraph-info", "-fsave-optimization-record"];
-
-const NAMING_OUTPUTS: [&str; 6] = ["-o", "-MD", "-MMD", "-MF", "-MT", "-MQ"];
 
 const PROFILE_USE: [&str; 2] = ["-fprofile-use", "-fbranch-probabilities"];
 
@@ -30,37 +25,7 @@ const GENEROUS_LIMITS: [&str; 6] = [
     "--param=max-completely-peeled-insns=10000",
 ];
 
-pub struct Invocation {
-    pub program: OsString,
-    pub arguments: Vec<OsString>,
-}
-
-fn begins(word: &OsStr, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| word.as_bytes().starts_with(prefix.as_bytes()))
-}
-
 impl Invocation {
-    fn has(&self, prefixes: &[&str]) -> bool {
-        self.arguments.iter().any(|word| begins(word, prefixes))
-    }
-
-    /// Every word but the names of outputs.
-    fn inputs(&self) -> impl Iterator<Item = &OsString> {
-        let before = [OsStr::new("")].into_iter().chain(self.arguments.iter().map(OsString::as_os_str));
-        let is_output = |before: &OsStr| NAMING_OUTPUTS.iter().any(|option| before == *option);
-        self.arguments.iter().zip(before).filter(move |(_, before)| !is_output(before)).map(|(word, _)| word)
-    }
-
-    pub fn reads_standard_input(&self) -> bool {
-        self.inputs().any(is_standard_input)
-    }
-
-    /// False if it reads from a pipe that we cannot stand in for.
-    pub fn can_be_repeated(&self) -> bool {
-        let is_pipe = |word: &OsString| std::fs::metadata(word).is_ok_and(|file| file.file_type().is_fifo());
-        !self.inputs().any(|word| !begins(word, &["-"]) && !is_standard_input(word) && is_pipe(word))
-    }
-
     /// Such a dump is of the covered code, and cannot be told from that run's diagnostics.
     pub fn dumps_among_diagnostics(&self) -> bool {
         self.arguments.iter().any(|word| begins(word, &["-fdump-"]) && word.as_bytes().ends_with(b"=stderr"))
@@ -85,12 +50,7 @@ impl Invocation {
     pub fn plain(&self) -> Vec<OsString> {
         // A profile from a covered program fits no plain build, and the covered run does not need it.
         let lenient = self.has(&PROFILE_USE).then(|| "-Wno-error=coverage-mismatch".into());
-        let mut words: Vec<OsString> = lenient.into_iter().collect();
-        for word in self.arguments.iter().filter(|word| !begins(word, &SIDE_OUTPUTS)) {
-            let is_output = words.last().is_some_and(|last| last == "-o");
-            words.push(if is_output { "/dev/null".into() } else { word.clone() });
-        }
-        words
+        lenient.into_iter().chain(self.without_side_outputs()).collect()
     }
 
     pub fn covered(&self) -> Vec<OsString> {
@@ -110,8 +70,4 @@ impl Invocation {
         words.extend(GENEROUS_LIMITS.iter().filter(|_| generously).map(OsString::from));
         words
     }
-}
-
-fn is_standard_input(word: &OsString) -> bool {
-    ["-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"].iter().any(|name| word == name)
 }

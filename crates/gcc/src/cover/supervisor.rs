@@ -8,17 +8,15 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use primrose_base::MemoryFile;
 use rustix::fs::OFlags;
-use rustix::process::{Signal, set_parent_process_death_signal};
 
-use super::invocation::Invocation;
-use crate::command_line::PLUGIN_ARGUMENT;
+use crate::command_line::plugin_argument;
+use crate::invocation::Invocation;
 
 /// What each of our own diagnostics has in it.
 const OURS: &str = "primrose: ";
@@ -27,9 +25,9 @@ const OURS: &str = "primrose: ";
 const INTERNAL_ERROR: i32 = 4;
 
 /// Runs the compiler proper, whose command line this is, and gives the status that the driver should see.
-pub fn supervise(program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus> {
-    let invocation = Invocation { program, arguments };
-    let compiler = Compiler::new(&invocation)?;
+pub fn supervise(invocation: &Invocation) -> Result<ExitStatus> {
+    let compiler =
+        Compiler { invocation, input: invocation.copy_of_standard_input()?, exemptions: MemoryFile::new()? };
     if !invocation.can_be_repeated() || invocation.dumps_among_diagnostics() {
         return compiler.run(Role::Covered, invocation.covered())?.show();
     }
@@ -98,15 +96,7 @@ struct Compiler<'a> {
     exemptions: MemoryFile,
 }
 
-impl<'a> Compiler<'a> {
-    fn new(invocation: &'a Invocation) -> Result<Self> {
-        let mut input = invocation.reads_standard_input().then(MemoryFile::new).transpose()?;
-        if let Some(copy) = &mut input {
-            io::copy(&mut io::stdin(), &mut copy.file).context("cannot read the standard input")?;
-        }
-        Ok(Self { invocation, input, exemptions: MemoryFile::new()? })
-    }
-
+impl Compiler<'_> {
     fn cover_quietly(&self) -> Result<Run> {
         let exempted = || self.exemptions.file.metadata().map(|file| file.len());
         let mut generously = false;
@@ -127,12 +117,11 @@ impl<'a> Compiler<'a> {
 
     fn run(&self, role: Role, arguments: Vec<OsString>) -> Result<Run> {
         let messages = MemoryFile::new()?;
-        let mut command = Command::new(&self.invocation.program);
-        command.args(arguments).stderr(discarded_like_standard_error());
-        command
-            .arg(format!("{PLUGIN_ARGUMENT}run={}", if role == Role::Plain { "plain" } else { "covered" }));
+        let mut command = self.invocation.command(arguments);
+        command.stderr(discarded_like_standard_error());
+        command.arg(plugin_argument("run", if role == Role::Plain { "plain" } else { "covered" }));
         for (name, file) in [("messages", &messages), ("exemptions", &self.exemptions)] {
-            command.arg(format!("{PLUGIN_ARGUMENT}{name}={}", file.path().display()));
+            command.arg(plugin_argument(name, file.path()));
         }
         if let Some(input) = &self.input {
             command.stdin(File::open(input.path())?);
@@ -140,8 +129,6 @@ impl<'a> Compiler<'a> {
         if role == Role::Plain {
             command.stdout(Stdio::null());
         }
-        // SAFETY: the closure makes one system call, and neither allocates nor locks.
-        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
         let program = self.invocation.program.display();
         let status = command.status().with_context(|| format!("cannot run `{program}`"))?;
         Ok(Run { status, messages: fs::read(messages.path())? })

@@ -3,6 +3,7 @@
 //! The sections of a relocatable object are laid out one after another, as a linker would, so that the rest of the
 //! crate treats objects and programs alike. Every number in the file is untrusted.
 
+pub(crate) mod builder;
 pub(crate) mod unwind;
 
 use std::cell::OnceCell;
@@ -134,6 +135,20 @@ pub struct Image<'data> {
 }
 
 impl<'data> Image<'data> {
+    fn empty(architecture: Architecture, file_type: u16) -> Self {
+        Self {
+            architecture,
+            file_type,
+            sections: Vec::new(),
+            unallocated: Vec::new(),
+            symbols: Vec::new(),
+            relocations: Vec::new(),
+            by_address: OnceCell::new(),
+            by_name: OnceCell::new(),
+            frames: OnceCell::new(),
+        }
+    }
+
     pub fn parse(data: &'data [u8]) -> Result<Self, FileError> {
         match data.strip_prefix(&elf::ELFMAG) {
             None if data.starts_with(LLVM_BITCODE) => return Err(FileError::LinkTimeCode),
@@ -153,17 +168,7 @@ impl<'data> Image<'data> {
         if table.is_empty() {
             return Err(FileError::Damaged("it has no section headers".into()));
         }
-        let mut image = Self {
-            architecture,
-            file_type: header.e_type(LE),
-            sections: Vec::new(),
-            unallocated: Vec::new(),
-            symbols: Vec::new(),
-            relocations: Vec::new(),
-            by_address: OnceCell::new(),
-            by_name: OnceCell::new(),
-            frames: OnceCell::new(),
-        };
+        let mut image = Self::empty(architecture, header.e_type(LE));
         let bases = image.read_sections(&table, data)?;
         image.read_symbols(&table, data, elf::SHT_SYMTAB, &bases)?;
         // The relocations of a linked file number the dynamic symbols.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use primrose_ir::names::Patterns;
 use primrose_versions::profile::Profile;
 use primrose_versions::target::{Architecture, Target};
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,8 @@ pub struct Options {
     /// Patterns of the functions that get no clone, whatever else asks for one.
     pub forbidden: Vec<String>,
     pub omits_records: bool,
+    /// Patterns of the source files that are built whole, once for each target.
+    pub whole: Vec<String>,
 }
 
 impl Options {
@@ -45,7 +48,16 @@ impl Options {
             forced: [&self.forced[..], &link.forced].concat(),
             forbidden: [&self.forbidden[..], &link.forbidden].concat(),
             omits_records: self.omits_records || link.omits_records,
+            whole: self.whole,
         }
+    }
+
+    /// A pattern may match the source's path as it was given, or any end of its full path.
+    pub fn builds_whole(&self, source: &Path) -> bool {
+        let (patterns, full) =
+            (Patterns::from_iter(&self.whole), std::path::absolute(source).unwrap_or_default());
+        let ends = (0..full.components().count()).map(|skipped| full.components().skip(skipped).collect());
+        ends.chain([source.to_owned()]).any(|path: PathBuf| patterns.matches(&path.to_string_lossy()))
     }
 
     pub fn targets_for(&self, architecture: Architecture) -> Result<Vec<Target>> {

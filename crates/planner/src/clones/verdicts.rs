@@ -80,6 +80,7 @@ impl CompiledUnit {
             symbol: set.symbol().to_string(),
             shared: !self.definitions[set.symbol()].group.is_empty(),
             loop_line: set.parent.map(|_| set.line),
+            lacks_stub: false,
             skipped: if let Stage::Skipped(reason) = &set.stage { Some(reason.to_string()) } else { None },
             fingerprint: set.fingerprint,
             versions: set.versions.iter().map(|version| self.record_version(version)).collect(),

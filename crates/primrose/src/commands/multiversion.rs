@@ -19,6 +19,11 @@ pub struct Arguments {
     /// that the source declares [default: x86-64-v3, or sve on AArch64]
     #[arg(long, value_name = "LIST")]
     targets: Option<String>,
+    /// Build each file from its source once for each target, for code that picks its vectors with `#ifdef`. Float
+    /// results may then differ by CPU, and all files that share such code must be built alike. With a pattern, only the
+    /// files that match; the others get clones
+    #[arg(long, value_name = "PATTERN", num_args = 0..=1, require_equals = true, default_missing_value = "*")]
+    whole: Vec<String>,
     /// Let clones fuse and reassociate floats as far as your flags allow, so that results may differ by CPU
     #[arg(long)]
     relaxed_float: bool,
@@ -50,6 +55,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
         targets,
+        whole,
         relaxed_float,
         keep_level,
         profile,
@@ -75,6 +81,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             forced: clone,
             forbidden: no_clone,
             omits_records: no_records,
+            whole,
         }))
     })
 }

@@ -39,15 +39,28 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     let shared =
         functions.iter().zip(&pairing.stubs).filter(|(function, stub)| function.shared && stub.is_some());
     let mut listed: FxHashSet<_> = shared.map(|(function, _)| &function.symbol).collect();
+    // One file of a whole build may have the default of an inline function, and another its versions.
+    let versioned = functions
+        .iter()
+        .filter(|function| function.shared && function.lacks_stub && function.keeps_a_clone());
+    let versioned: FxHashSet<_> = versioned.map(|function| &function.symbol).collect();
     let (mut present, mut missing) = (Vec::new(), Vec::new());
     for ((&function, source), &stub) in functions.iter().zip(sources).zip(&pairing.stubs) {
         let is_named = || !has_local_symbols || image.symbol_named(function.parent().as_bytes()).is_some();
-        let is_alone = function.kept_bytes() == 0 && is_named();
+        let is_alone = function.kept_bytes() == 0 && is_named() && !versioned.contains(&function.symbol);
         let entries = if function.loop_line.is_some() && function.keeps_a_clone() {
             let is_new = !function.shared || !listed.contains(&function.symbol);
             let entries = is_new.then(|| loops.take(function)).flatten();
             listed.extend((function.shared && entries.is_some()).then_some(&function.symbol));
             entries
+        } else if function.lacks_stub && function.keeps_a_clone() && stub.is_none() {
+            let named = |version: &record::Version| image.symbol_named(version.symbol.as_bytes())?.address;
+            let is_there = !has_local_symbols || function.kept().any(|version| named(version).is_some());
+            (is_there && (!function.shared || listed.insert(&function.symbol))).then(|| {
+                let entry =
+                    |version: &record::Version| named(version).filter(|_| version.verdict != Verdict::Prune);
+                function.versions.iter().map(entry).collect()
+            })
         } else {
             (stub.is_some() || is_alone && (!function.shared || listed.insert(&function.symbol)))
                 .then(|| function.versions.iter().map(|version| entry_of(image, version, stub)).collect())
@@ -62,7 +75,10 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     // The linker keeps one copy of a shared function, so the others are not missed.
     missing.retain(|function| !function.shared || listed.insert(&function.symbol));
     mark_folded(&mut present);
-    present.extend(unrecorded.into_iter().map(|stub| without_record(image, stub)));
+    // The others lead only to stand-ins for versions that no file has, or are our own.
+    let is_of_versions =
+        |stub: &&Stub| !stub.targets.is_empty() && !name_at(image, stub.entry).starts_with("__primrose_");
+    present.extend(unrecorded.into_iter().filter(is_of_versions).map(|stub| without_record(image, stub)));
     Audit { findings: present, dropped: missing.into_iter().cloned().collect() }
 }
 
@@ -122,7 +138,8 @@ impl<'a> Pairing<'a, '_> {
                     || function.kept().any(|clone| named(&clone.symbol).is_some())
             })
         };
-        let candidates = self.dispatching().filter(|&index| self.stubs[index].is_none());
+        let candidates =
+            self.dispatching().filter(|&index| self.stubs[index].is_none() && !functions[index].lacks_stub);
         let mut pool: BTreeSet<_> = candidates
             .filter(|&index| !(functions[index].shared && is_replaced(index)))
             .map(|index| (functions[index].kept_bytes(), index))

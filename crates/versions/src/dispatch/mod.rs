@@ -93,6 +93,8 @@ impl Dispatcher {
         let reaches_body =
             choices.iter().any(|choice| choice.symbol == Choice::BODY && !choice.target.is_default());
         let tests = choices.iter().filter(|choice| !choice.target.is_default()).count();
+        let precedes_body =
+            !choices.iter().any(|choice| choice.target.is_default() && choice.symbol != Choice::BODY);
         let end = format!(".Lprimrose_test{}+{}", self.tests_written, x86::stub_size(tests));
         for (number, choice) in (1..).zip(choices) {
             if choice.target.is_default() {
@@ -112,7 +114,7 @@ impl Dispatcher {
                     &label,
                     &detector,
                     self.syntax == Syntax::Intel,
-                    (number == tests).then(|| end.clone()),
+                    (number == tests && precedes_body).then(|| end.clone()),
                 ),
                 Architecture::AArch64 => aarch64::test(&label, &detector, frame),
             };

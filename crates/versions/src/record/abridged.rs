@@ -36,7 +36,8 @@ fn dispatched(unit: &Unit, shared: bool) -> Vec<Function> {
         function.versions.iter_mut().for_each(|version| version.signature = None);
         function
     };
-    let wanted = |function: &&Function| function.shared == shared && function.keeps_a_clone();
+    let wanted =
+        |function: &&Function| function.shared == shared && function.keeps_a_clone() && !function.lacks_stub;
     unit.functions.iter().filter(wanted).map(abridge).collect()
 }
 

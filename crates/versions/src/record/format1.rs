@@ -69,7 +69,7 @@ pub fn take_unit(rest: &mut &[u8]) -> Result<super::Unit, RecordError> {
 
 fn function(Function { symbol, shared, skipped, fingerprint, versions }: Function) -> super::Function {
     let versions = versions.into_iter().map(version).collect();
-    super::Function { symbol, shared, loop_line: None, skipped, fingerprint, versions }
+    super::Function { symbol, shared, loop_line: None, lacks_stub: false, skipped, fingerprint, versions }
 }
 
 fn version(

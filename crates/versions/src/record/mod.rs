@@ -45,6 +45,8 @@ pub struct Function {
     /// Where it starts in the source, if it is a loop of another function. Its symbol is then `PARENT.loop.N`, and the
     /// parent holds its default version.
     pub loop_line: Option<u32>,
+    /// It is of a whole build, in which only the callers' own versions reach its versions.
+    pub lacks_stub: bool,
     /// Why it was not cloned at all.
     pub skipped: Option<String>,
     /// A hash of what it computes, by which a profile knows it.

@@ -1,0 +1,102 @@
+//! The command line of the compiler proper, which a supervisor runs several times.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use primrose_base::MemoryFile;
+use rustix::process::{Signal, set_parent_process_death_signal};
+
+use crate::command_line::plugin_argument;
+
+/// Options that write a file about the code, which only one of the runs may do.
+const SIDE_OUTPUTS: [&str; 5] =
+    ["-fdump-", "-ftest-coverage", "-fstack-usage", "-fcallgraph-info", "-fsave-optimization-record"];
+
+const NAMING_OUTPUTS: [&str; 6] = ["-o", "-MD", "-MMD", "-MF", "-MT", "-MQ"];
+
+pub struct Invocation {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+}
+
+pub fn begins(word: &OsStr, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| word.as_bytes().starts_with(prefix.as_bytes()))
+}
+
+impl Invocation {
+    pub fn has(&self, prefixes: &[&str]) -> bool {
+        self.arguments.iter().any(|word| begins(word, prefixes))
+    }
+
+    /// Every word but the names of outputs.
+    fn inputs(&self) -> impl Iterator<Item = &OsString> {
+        let before = [OsStr::new("")].into_iter().chain(self.arguments.iter().map(OsString::as_os_str));
+        let is_output = |before: &OsStr| NAMING_OUTPUTS.iter().any(|option| before == *option);
+        self.arguments.iter().zip(before).filter(move |(_, before)| !is_output(before)).map(|(word, _)| word)
+    }
+
+    /// The word after the last of these options.
+    pub fn value_of(&self, options: &[&str]) -> Option<&OsStr> {
+        let pair = self.arguments.windows(2).rfind(|pair| options.iter().any(|option| pair[0] == *option))?;
+        Some(&pair[1])
+    }
+
+    pub fn plugin_argument(&self, key: &str) -> Option<&OsStr> {
+        let prefix = plugin_argument(key, "");
+        self.arguments
+            .iter()
+            .find_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes()))
+            .map(OsStr::from_bytes)
+    }
+
+    pub fn remove_plugin_arguments(&mut self, keys: &[&str]) {
+        self.arguments.retain(|word| {
+            !keys.iter().any(|key| word.as_bytes().starts_with(plugin_argument(key, "").as_bytes()))
+        });
+    }
+
+    pub fn without_output(&self) -> Vec<OsString> {
+        let mut words: Vec<OsString> = Vec::new();
+        for word in &self.arguments {
+            let is_output = words.last().is_some_and(|last| last == "-o");
+            words.push(if is_output { "/dev/null".into() } else { word.clone() });
+        }
+        words
+    }
+
+    pub fn without_side_outputs(&self) -> Vec<OsString> {
+        self.without_output().into_iter().filter(|word| !begins(word, &SIDE_OUTPUTS)).collect()
+    }
+
+    /// A run of the compiler, which ends if this process does.
+    pub fn command(&self, arguments: Vec<OsString>) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(arguments);
+        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+        command
+    }
+
+    /// `None` if the compiler does not read it.
+    pub fn copy_of_standard_input(&self) -> Result<Option<MemoryFile>> {
+        let mut input = self.inputs().any(is_standard_input).then(MemoryFile::new).transpose()?;
+        if let Some(copy) = &mut input {
+            std::io::copy(&mut std::io::stdin(), &mut copy.file).context("cannot read the standard input")?;
+        }
+        Ok(input)
+    }
+
+    /// False if it reads from a pipe that we cannot stand in for.
+    pub fn can_be_repeated(&self) -> bool {
+        let is_pipe = |word: &OsString| std::fs::metadata(word).is_ok_and(|file| file.file_type().is_fifo());
+        !self.inputs().any(|word| !begins(word, &["-"]) && !is_standard_input(word) && is_pipe(word))
+    }
+}
+
+fn is_standard_input(word: &OsString) -> bool {
+    ["-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"].iter().any(|name| word == name)
+}

@@ -1,0 +1,82 @@
+//! The command line of each build.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, bail};
+use primrose_versions::target::{Architecture, FeatureSet, Target};
+
+use crate::features::attribute;
+use crate::invocation::{Invocation, begins};
+
+/// Each function and object gets a section, and no caller relies on more of a callee than the ABI says, since that may
+/// be another build's.
+const SEPARATE: [&str; 6] = [
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-fno-section-anchors",
+    "-fno-ipa-ra",
+    "-fno-ipa-stack-alignment",
+    "-fno-lto",
+];
+
+const COUNTING: [&str; 3] = ["-fprofile-arcs", "-fprofile-generate", "-ftest-coverage"];
+
+/// Whether the compile makes code that has targets. A precompiled header has none.
+pub fn makes_versions(invocation: &Invocation) -> bool {
+    let abi =
+        invocation.arguments.iter().rfind(|word| begins(word, &["-m16", "-m32", "-mx32", "-m64", "-mabi="]));
+    !invocation.has(&["--output-pch", "-fsyntax-only", "-mbig-endian"])
+        && abi.is_none_or(|abi| !begins(abi, &["-m16", "-m32", "-mx32", "-mabi=ilp32"]))
+}
+
+/// Refuses what cannot be done once for each target.
+pub fn check(invocation: &Invocation) -> Result<()> {
+    let given = |options: &[&str]| invocation.arguments.iter().find(|word| begins(word, options));
+    if let Some(option) = given(&COUNTING) {
+        bail!(
+            "{} counts the blocks of one build, and --whole makes several; leave out one of the two",
+            option.display()
+        );
+    } else if invocation.has(&["-fmodules"]) {
+        bail!("a C++ module is compiled for one target; leave this file out with --whole=PATTERN");
+    } else if invocation.has(&["-fpreprocessed"]) && !is_fortran(invocation) {
+        bail!(
+            "--whole preprocesses the source for each target, but this is already preprocessed; give it the source, without -save-temps or -no-integrated-cpp"
+        );
+    } else if !invocation.can_be_repeated() {
+        bail!("--whole reads the source once for each target, but this is a pipe; give it a file");
+    }
+    Ok(())
+}
+
+pub fn is_fortran(invocation: &Invocation) -> bool {
+    invocation.has(&["-fintrinsic-modules-path"])
+}
+
+/// The user's options come after the target's, so that a feature which they turn off stays off.
+pub fn for_target(invocation: &Invocation, target: &Target) -> Vec<OsString> {
+    let architecture = target.architecture();
+    let features: Vec<_> =
+        (target.features() - FeatureSet::baseline(architecture)).leaders().options().collect();
+    let mut words = vec![OsString::from("-fmerge-constants")];
+    let mut own =
+        if target.is_default() { invocation.without_output() } else { invocation.without_side_outputs() };
+    match architecture {
+        Architecture::X86_64 => words.extend(features.iter().map(|feature| format!("-m{feature}").into())),
+        Architecture::AArch64 if target.is_default() => {}
+        Architecture::AArch64 => {
+            let is_machine = |word: &OsString| begins(word, &["-march=", "-mcpu="]);
+            own.extend((!own.iter().any(is_machine)).then(|| "-march=armv8-a".into()));
+            for word in own.iter_mut().filter(|word| is_machine(word)) {
+                let text = word.to_string_lossy();
+                let (name, modifiers) = text.split_at(text.find('+').unwrap_or(text.len()));
+                *word = format!("{name}{}{modifiers}", attribute(architecture, &features)).into();
+            }
+        }
+    }
+    words.extend(own.into_iter().filter(|word| !begins(word, &["-flto"])));
+    words.extend(SEPARATE.map(Into::into));
+    // The user sees the plain build's diagnostics. A split file has room for one build.
+    words.extend(["-w", "-gno-split-dwarf"].iter().filter(|_| !target.is_default()).map(Into::into));
+    words
+}
