@@ -17,6 +17,7 @@ mod ranger;
 mod scale;
 mod soundness;
 mod table;
+mod whole;
 
 use anyhow::Result;
 use clap::Parser;
@@ -39,6 +40,7 @@ enum Command {
     Feasibility(ranger::feasibility::Arguments),
     Scale(scale::Arguments),
     Soundness(soundness::runs::Arguments),
+    Whole(whole::Arguments),
     Z3(soundness::z3::Arguments),
     #[command(flatten)]
     Internal(primrose::commands::internal::Command),
@@ -61,6 +63,7 @@ fn main() -> Result<()> {
         Command::Feasibility(arguments) => ranger::feasibility::run(arguments),
         Command::Scale(arguments) => scale::run(arguments),
         Command::Soundness(arguments) => soundness::runs::run(arguments),
+        Command::Whole(arguments) => whole::run(arguments),
         Command::Z3(arguments) => soundness::z3::run(arguments),
         Command::Internal(command) => primrose::commands::internal::run(command).map(drop),
     }

@@ -1,12 +1,14 @@
-//! CPU time and peak memory of commands.
+//! CPU time and peak memory of commands, and the size of code.
 //!
 //! On a shared machine, back-to-back runs vary by a fifth. Variants that run at the same time on one core
 //! see the same conditions, and their CPU times then compare within about 1%.
 
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command};
 
 use anyhow::{Context, Result, ensure};
+use object::{Object, ObjectSection};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 /// What a command used, with all that it started.
@@ -46,6 +48,11 @@ pub fn side_by_side(commands: impl IntoIterator<Item = Command>) -> Result<Vec<U
         running.push((command.spawn().with_context(|| format!("cannot run {command:?}"))?, command));
     }
     running.into_iter().map(|(child, command)| wait(child, &command)).collect()
+}
+
+pub fn text_bytes(file: &Path) -> Result<u64> {
+    let bytes = std::fs::read(file)?;
+    Ok(object::File::parse(&*bytes)?.section_by_name(".text").map_or(0, |section| section.size()))
 }
 
 pub fn median(mut samples: Vec<f64>) -> f64 {

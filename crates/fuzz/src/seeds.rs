@@ -84,6 +84,8 @@ int call() { return only(); }
 const MISPLACED: &str = r#"template <class T> __attribute__((target_version("avx"))) T one() { return 1; }"#;
 /// Built-in functions that lowering models, loops that are steered, and a clone that is dropped with its constants.
 const ARITHMETIC: &str = r#"
+#ifdef __AVX2__
+#endif
 int bits(unsigned *p, unsigned x) {
   __atomic_store_n(p, __builtin_popcount(x) + __builtin_clz(x) + __builtin_bswap32(x), 5);
   __atomic_thread_fence(5);

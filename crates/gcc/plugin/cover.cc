@@ -1,6 +1,7 @@
 // Functions are instrumented together, when all have a graph and OpenMP has outlined its regions, and before
 // anything is inlined or optimised.
 #include "cover.h"
+#include "sources.h"
 #include "export.h"
 
 #include "cover_added.cc"
@@ -43,16 +44,8 @@ bool can_instrument(cgraph_node *node) {
 }
 
 void send_included_files() {
-  std::set<std::string> files;
-  for (unsigned i = 0; i < LINEMAPS_ORDINARY_USED(line_table); i++) {
-    const line_map_ordinary *map = LINEMAPS_ORDINARY_MAP_AT(line_table, i);
-    if (!LINEMAP_SYSP(map) && LINEMAP_FILE(map))
-      files.insert(LINEMAP_FILE(map));
-  }
   Request request(OfCover::files);
-  request.number(files.size());
-  for (const std::string &file : files)
-    request.text(file);
+  write_included_files(request, false);
   request.tell();
 }
 

@@ -16,7 +16,9 @@ enum class OfClone {
   optimised,
   movable,
   outline,
-  guards
+  guards,
+  signs,
+  sources
 };
 enum class OfDeclared {
   baseline,

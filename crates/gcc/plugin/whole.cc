@@ -1,6 +1,7 @@
 // Whole builds. `src/whole` runs the compiler once for each target, and each run says what its source defines.
 #include "features.h"
 #include "hooks.h"
+#include "sources.h"
 #include "supervisor.h"
 
 #include <varasm.h>
@@ -91,12 +92,17 @@ std::string identity(tree decl) {
                                                  IDENTIFIER_POINTER(DECL_NAME(decl)) + " " + std::to_string(place.line);
 }
 
+bool is_virtual(symtab_node *node) {
+  const cgraph_node *function = dyn_cast<cgraph_node *>(node);
+  return DECL_VIRTUAL_P(node->decl) || (function && function->thunk);
+}
+
 // Writes `whole::Declaration`.
 void write_declaration(Request &out, symtab_node *node, const std::map<symtab_node *, size_t> &positions) {
   const tree decl = node->decl;
   const bool is_repeated = node->definition && (!TREE_PUBLIC(decl) || DECL_COMDAT(decl) || DECL_EXTERNAL(decl));
   out.text(symbol_of(decl)).text(identity(decl)).flag(is_repeated).flag(DECL_ARTIFICIAL(decl));
-  out.flag(node->forced_by_abi).flag(targetm.binds_local_p(decl) && !DECL_WEAK(decl));
+  out.flag(node->forced_by_abi).flag(is_virtual(node)).flag(targetm.binds_local_p(decl) && !DECL_WEAK(decl));
   out.text(convention(node)).number(is_repeated ? fingerprint(node) : 0);
   List uses;
   ipa_ref *reference;
@@ -121,6 +127,24 @@ void send_declarations(void *, void *) {
   request.tell();
 }
 
+// For a unit that is not built whole: whether it should be. Files are read only if the preprocessor has met a sign.
+void send_sources(void *, void *) {
+  if (!server_is_running() || in_lto_p || seen_error())
+    return;
+  Request question(OfClone::signs);
+  write_features(question);
+  Reply signs = question.ask();
+  List seen;
+  for (uint64_t left = signs.number(); left > 0; left--)
+    if (const std::string sign = signs.text(); maybe_get_identifier(sign.c_str()))
+      seen.add().text(sign);
+  Request request(OfClone::sources);
+  seen.write_to(request);
+  write_included_files(request, true);
+  if (seen.length > 0)
+    request.tell();
+}
+
 // Whether this compile is the supervisor's to run.
 bool is_supervised(const std::string &mode) {
   return mode == "whole" && strcmp(lang_hooks.name, "GNU GIMPLE") != 0 && !only_preprocesses();
@@ -129,6 +153,8 @@ bool is_supervised(const std::string &mode) {
 void install(const std::string &mode) {
   if (mode == "build")
     on_event(PLUGIN_ALL_IPA_PASSES_START, send_declarations);
+  else if (mode == "multiversion")
+    on_event(PLUGIN_FINISH_UNIT, send_sources);
 }
 
 } // namespace whole

@@ -6,6 +6,7 @@ pub mod classes;
 pub mod declared;
 pub mod dispatch;
 pub mod float;
+pub mod preprocessor;
 pub mod profile;
 pub mod profitability;
 pub mod record;

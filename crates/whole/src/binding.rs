@@ -15,9 +15,22 @@ use crate::objects::{DEFAULT, Relocation, SectionId, Symbol, SymbolId};
 use crate::roles::Role;
 use crate::sharing::{Sharing, is_external_definition};
 
-/// Names the default body of an inline function, in its comdat group. If the linker takes a plain object's group
-/// instead, its complaint about this name tells the cure.
-const BODY_MARK: &str = ".needs_primrose_whole_in_every_file";
+/// A hidden name in the default's comdat group, which no other module can take over. If the linker takes a plain
+/// object's group instead, its complaint about the name tells the cure.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Mark {
+    /// Of an inline function's default code.
+    Body,
+    /// Of the address of a virtual function or a vtable.
+    Address,
+}
+
+impl Mark {
+    pub fn on(self, symbol: &Symbol) -> BString {
+        let kind: &[u8] = if self == Self::Address { b".address" } else { b"" };
+        [symbol.name, kind, b".needs_primrose_whole_in_every_file"].concat().into()
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Destination<'a> {
@@ -25,8 +38,8 @@ pub enum Destination<'a> {
     Name(&'a [u8]),
     /// This very definition.
     Symbol(SymbolId),
-    /// The default body of an inline function, from whichever file.
-    Body(SymbolId),
+    /// The default's definition, from whichever file of this module.
+    Marked(Mark, SymbolId),
     Place(SectionId, u64),
 }
 
@@ -161,8 +174,21 @@ impl<'a> Binding<'a> {
         if self.is_renamed(id) { self.version_name(symbol.name, symbol.build) } else { symbol.name.into() }
     }
 
-    pub fn body_mark(&self, symbol: &Symbol) -> BString {
-        [symbol.name, BODY_MARK.as_bytes()].concat().into()
+    pub fn has_mark(&self, id: SymbolId, mark: Mark) -> bool {
+        let symbol = &self.entities.objects.symbols[id];
+        let is_inline = |section| self.is_inline(Definition { section, symbol: Some(id) });
+        symbol.build == DEFAULT
+            && symbol.section.is_some_and(is_inline)
+            && match mark {
+                Mark::Body => self.entities.of_function(id).is_some(),
+                Mark::Address => self.entities.declaration(symbol).is_some_and(|own| own.is_virtual),
+            }
+    }
+
+    /// A way to the default's definition that leads to no plain object, if it has one and the source makes that matter.
+    fn marked(&self, id: SymbolId, mark: Mark) -> Option<Destination<'a>> {
+        let differs = self.entities.source.differs(self.entities.objects.symbols[id].name);
+        (differs && self.has_mark(id, mark)).then_some(Destination::Marked(mark, id))
     }
 
     /// With the addend that is left.
@@ -186,7 +212,12 @@ impl<'a> Binding<'a> {
                 let twins =
                     twins.filter(|&twin| symbol.is_named() && entities.objects.symbols[twin].value == offset);
                 let twin = twins.max_by_key(|&twin| entities.objects.symbols[twin].name == symbol.name);
-                twin.map_or(Destination::Place(section, offset), Destination::Symbol)
+                twin.map_or(Destination::Place(section, offset), |twin| {
+                    let marked = self.marked(twin, Mark::Address);
+                    marked
+                        .filter(|_| entities.all[id].kind == Kind::Replicable)
+                        .unwrap_or(Destination::Symbol(twin))
+                })
             }
             (Referent::Literal(_) | Referent::Private(..), Some(section)) => return own(section),
             _ => Destination::Name(symbol.name),
@@ -200,23 +231,19 @@ impl<'a> Binding<'a> {
         let definition = self.used(id, build).unwrap_or(entity.first());
         let symbol_id = definition.symbol.expect("a function has a symbol");
         let symbol = &entities.objects.symbols[symbol_id];
-        let by_name = match is_external_definition(entities, definition) {
+        let (by_name, own) = (Destination::Name(symbol.name), Destination::Symbol(symbol_id));
+        if is_external_definition(entities, definition) {
             // The default's code may be shared, and must then reach the running build's.
-            true => {
-                !(is_call
-                    && symbol.build != DEFAULT
-                    && entities.declaration(symbol).is_some_and(|own| own.binds_locally))
+            let binds_locally = entities.declaration(symbol).is_some_and(|own| own.binds_locally);
+            return if is_call && symbol.build != DEFAULT && binds_locally { own } else { by_name };
+        }
+        match entity.definitions[DEFAULT].and_then(|default| default.symbol) {
+            Some(default) if !is_call => self.marked(default, Mark::Address).unwrap_or(by_name),
+            Some(default) if default == symbol_id && self.is_inline(definition) => {
+                self.marked(default, Mark::Body).unwrap_or(by_name)
             }
-            false if !is_call => entity.definitions[DEFAULT].is_some(),
-            false if symbol.build == DEFAULT && self.is_inline(definition) => {
-                match entities.source.differs(symbol.name) {
-                    true => return Destination::Body(symbol_id),
-                    false => true,
-                }
-            }
-            false => false,
-        };
-        if by_name { Destination::Name(symbol.name) } else { Destination::Symbol(symbol_id) }
+            _ => own,
+        }
     }
 }
 

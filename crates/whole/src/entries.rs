@@ -7,7 +7,7 @@ use primrose_base::Architecture;
 use primrose_versions::dispatch::{Choice, Dispatcher, Frame, Key, Syntax};
 use primrose_versions::target::{FeatureSet, Target};
 
-use crate::binding::{Binding, Destination};
+use crate::binding::{Binding, Destination, Mark};
 use crate::entities::{Definition, EntityId};
 use crate::layout::Layout;
 use crate::objects::{DEFAULT, Section, Symbol};
@@ -121,7 +121,15 @@ impl Entries<'_> {
         for mut ids in aliases.into_values() {
             let symbol = |id: &EntityId| entities.symbol(entities.all[*id].first());
             ids.sort_by_key(|id| symbol(id).map(Symbol::is_local));
-            let names: Vec<_> = ids.iter().filter_map(symbol).map(|own| (own.name.into(), *own)).collect();
+            let mut names: Vec<_> =
+                ids.iter().filter_map(symbol).map(|own| (own.name.into(), *own)).collect();
+            let marked = ids
+                .iter()
+                .filter_map(|&id| entities.all[id].first().symbol)
+                .filter(|&own| binding.has_mark(own, Mark::Address));
+            names.extend(
+                marked.map(|own| (Mark::Address.on(&entities.objects.symbols[own]), hidden(elf::STB_GLOBAL))),
+            );
             self.function_stub(ids[0], &names);
         }
     }
@@ -172,7 +180,7 @@ impl Entries<'_> {
                 match binding.resolve(own, false).0 {
                     Destination::Name(name) => Some(name.into()),
                     Destination::Symbol(symbol) => Some(binding.name(symbol)),
-                    Destination::Body(_) | Destination::Place(..) => None,
+                    Destination::Marked(..) | Destination::Place(..) => None,
                 }
             }));
         }
@@ -233,7 +241,12 @@ impl Entries<'_> {
         let entities = self.binding.entities;
         let list: String = self.targets.iter().map(Target::canonical).collect::<Vec<_>>().join(" ");
         let group = format!("__primrose_whole_{:016x}", xxhash_rust::xxh3::xxh3_64(list.as_bytes()));
-        self.enter(format!(".rodata.{group}").as_bytes(), elf::SHT_PROGBITS, 0, Some(group.as_bytes()));
+        self.enter(
+            format!(".rodata.{group}").as_bytes(),
+            elf::SHT_PROGBITS,
+            elf::SHF_GNU_RETAIN,
+            Some(group.as_bytes()),
+        );
         declare(&mut self.text, ONE_LIST.as_bytes(), &hidden(elf::STB_GLOBAL));
         self.text.push_str(format!("{ONE_LIST}:\n\t.byte 0\n"));
         // A version makes its own demand, so that it goes with that. These are of functions that the targets inline.

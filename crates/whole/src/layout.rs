@@ -5,7 +5,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use object::elf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::binding::{Binding, Destination};
+use crate::binding::{Binding, Destination, Mark};
 use crate::entities::EntityId;
 use crate::objects::{DEFAULT, SectionId, Symbol};
 use crate::roles::Role;
@@ -89,7 +89,7 @@ impl<'a> Layout<'a> {
                 match binding.resolve(relocation, is_call).0 {
                     Destination::Symbol(symbol) => pending.extend(entities.objects.symbols[symbol].section),
                     Destination::Place(section, _) => pending.push(section),
-                    Destination::Name(_) | Destination::Body(_) => {}
+                    Destination::Name(_) | Destination::Marked(..) => {}
                 }
             }
         }
@@ -125,7 +125,7 @@ impl<'a> Layout<'a> {
     /// The mark of an inline function's default body, if that must not come from a plain object.
     pub fn demanded_mark(&self, symbol: &Symbol) -> Option<BString> {
         let is_demanded = !symbol.is_local() && self.binding.entities.source.differs(symbol.name);
-        (is_demanded && self.binding.has_default(symbol.name)).then(|| self.binding.body_mark(symbol))
+        (is_demanded && self.binding.has_default(symbol.name)).then(|| Mark::Body.on(symbol))
     }
 
     /// The most bytes that any build's value of a constant has.

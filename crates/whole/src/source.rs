@@ -18,6 +18,8 @@ pub struct Declaration {
     pub is_artificial: bool,
     /// Files that only declare it rely on this one, as with a key function's vtable or an explicit instantiation.
     pub is_relied_on: bool,
+    /// It is a virtual function or a vtable, whose address no program can see.
+    pub is_virtual: bool,
     /// No other definition can take its place.
     pub binds_locally: bool,
     /// How a function takes its arguments and gives its result.

@@ -10,7 +10,7 @@ use primrose_base::Architecture;
 use primrose_base::assembly::write_ascii;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::binding::Destination;
+use crate::binding::{Destination, Mark};
 use crate::layout::Layout;
 use crate::objects::{DEFAULT, Objects, Relocation, Section, SectionId, Symbol, SymbolId};
 use crate::roles::Role;
@@ -136,23 +136,18 @@ impl<'a> Writer<'a> {
             declare(&mut self.text, &name, &symbol);
             line(&mut self.text, &[b"\t.size ", &quoted(&name), format!(", {}", symbol.size).as_bytes()]);
             line(labels.entry(symbol.value).or_default(), &[&quoted(&name), b":"]);
-            let original = &self.objects.symbols[own];
-            if original.build == DEFAULT && self.is_inline_function(own) {
-                declare(&mut self.text, &binding.body_mark(original), &hidden(elf::STB_WEAK));
-                line(labels.entry(symbol.value).or_default(), &[&quoted(&binding.body_mark(original)), b":"]);
+            // A function that has a stub has its address there.
+            let marks = [Mark::Body].into_iter().chain((!binding.is_renamed(own)).then_some(Mark::Address));
+            for mark in marks.filter(|&mark| binding.has_mark(own, mark)) {
+                let name = mark.on(&self.objects.symbols[own]);
+                declare(&mut self.text, &name, &hidden(elf::STB_GLOBAL));
+                line(labels.entry(symbol.value).or_default(), &[&quoted(&name), b":"]);
             }
         }
         for offset in std::mem::take(&mut self.literals[id]) {
             labels.entry(offset).or_default().push_str(format!("{}_{offset}:\n", start(id)));
         }
         labels
-    }
-
-    fn is_inline_function(&self, symbol: SymbolId) -> bool {
-        let (binding, build) = (self.layout.binding, self.objects.symbols[symbol].build);
-        let definition =
-            binding.entities.of_function(symbol).and_then(|own| binding.entities.all[own].definitions[build]);
-        definition.is_some_and(|own| binding.is_inline(own))
     }
 
     /// A version is local, unless other files may have it too. It is then strong, since a file that has only the
@@ -260,7 +255,7 @@ impl<'a> Writer<'a> {
                 self.names.insert(name);
                 (quoted(name), binding.is_global(name))
             }
-            Destination::Body(symbol) => (quoted(&binding.body_mark(&self.objects.symbols[symbol])), true),
+            Destination::Marked(mark, symbol) => (quoted(&mark.on(&self.objects.symbols[symbol])), true),
             Destination::Symbol(symbol) => {
                 self.objects.symbols[symbol].section.filter(|&section| self.layout.stays(section))?;
                 (quoted(&binding.name(symbol)), !self.shown(symbol).is_local())

@@ -1,4 +1,4 @@
-//! One program, built five ways and run.
+//! One program, built plain and under each launcher, and run.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -98,6 +98,10 @@ impl Trial {
             has_clone |= text(&verdicts.stdout).contains("NOPRUNE");
         }
 
+        if let Some(fault) = self.try_whole(folder, &expected) {
+            return Ok(Outcome::Fault(format!("multiversion --whole, {fault}")));
+        }
+
         // Most functions get bitsets by default.
         for launcher in ["cover", "cover --method automaton"].into_iter().filter(|_| covers) {
             let changed = || {
@@ -116,6 +120,38 @@ impl Trial {
             fs::remove_dir_all(folder.join("data"))?;
         }
         Ok(Outcome::Same { has_clone })
+    }
+
+    /// A whole build must do what the plain one does on an old CPU, and what the target's own build does on a new one.
+    fn try_whole(&self, folder: &Path, plain: &Output) -> Option<String> {
+        let (target, machine) = match self.toolchain {
+            Toolchain::Aarch64 => ("sve", "-march=armv8-a+sve".to_owned()),
+            _ => (self.level, format!("-march={}", self.level)),
+        };
+        // With a machine of its own, or versions that the ceiling would hold back, it has no such twins.
+        if self.knows_its_cpu
+            || self.flags.iter().any(|flag| flag.starts_with("-march=") || flag.starts_with("-mcpu="))
+        {
+            return None;
+        }
+        let twin = Self {
+            flags: [&[machine], &self.flags[..]].concat(),
+            ..Self::new(self.source.clone(), self.toolchain, "")
+        };
+        twin.build(folder, "").status.success().then_some(())?;
+        let own = twin.execute(folder, "max", "", OUR_LIMIT);
+        let build = self.build(folder, &format!("multiversion --whole --targets {target}"));
+        if !build.status.success() {
+            // A program may rightly be refused, as when it exports a function that takes a wide vector.
+            let errors = text(&build.stderr);
+            return (!errors.contains(": error: primrose: ")).then_some(errors);
+        }
+        let runs = [("default", plain), (target, &own)].into_iter().filter(|(_, twin)| twin.status.success());
+        runs.into_iter().find_map(|(ceiling, twin)| {
+            let run = self.execute(folder, "max", ceiling, OUR_LIMIT);
+            (run.status != twin.status || run.stdout != twin.stdout)
+                .then(|| format!("{ceiling}: {}, or other output", run.status))
+        })
     }
 
     fn miscount(&self, folder: &Path, log: &str) -> Option<String> {

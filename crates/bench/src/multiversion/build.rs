@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use object::{Object, ObjectSection};
 use primrose_testkit::{Run, Toolchain};
 
 use super::compilers::Variant;
@@ -64,7 +63,6 @@ impl<'a> Build<'a> {
         let mut linker = Command::new(Toolchain::Gcc12.cc());
         linker.words("-nostdlib -Wl,--unresolved-symbols=ignore-all,-e,0 -static -o").arg(&library);
         linker.args(self.objects()?).succeeds();
-        let bytes = fs::read(library)?;
-        Ok(object::File::parse(&*bytes)?.section_by_name(".text").map_or(0, |section| section.size()))
+        crate::measure::text_bytes(&library)
     }
 }

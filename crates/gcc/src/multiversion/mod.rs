@@ -19,11 +19,13 @@ use std::cell::LazyCell;
 use anyhow::{Context, Result, bail, ensure};
 use bstr::{BString, ByteSlice};
 use primrose_base::contain;
+use primrose_base::files::read_plain_file;
 use primrose_ir::{Block, Func, Module};
 use primrose_planner::clones::{
     Checkpoint, Definition, Needs, Obstacle, Options, Outline, Planner, Reason, Regions, Trial, Version,
 };
 use primrose_planner::diagnostics::{Diagnostics, Location};
+use primrose_versions::preprocessor::{self, FixedVectors};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
@@ -33,6 +35,7 @@ use self::options::Copies;
 use self::outlining::{INHERITED_ATTRIBUTES, Nest};
 use self::rewriter::{Emitted, Listing};
 use crate::export;
+use crate::features::Switches;
 use crate::unit::Unit;
 use crate::wire::Reply;
 
@@ -53,7 +56,14 @@ pub enum Request<'a> {
     Movable(BString, Vec<Nest>),
     Outline(BString),
     Guards(BString),
+    /// The names that show a source to pick its own vectors.
+    Signs(Switches<'a>),
+    /// Those of them that the preprocessor saw, and the files that it read.
+    Sources(Vec<&'a str>, Vec<BString>),
 }
+
+/// The compiler's and the C library's own headers test every feature.
+const TOOLCHAIN_FOLDERS: [&str; 3] = ["/lib/gcc/", "/c++/", "/bits/"];
 
 /// A clone whose loops we may keep a pass away from.
 #[derive(Deserialize)]
@@ -78,6 +88,7 @@ pub struct Service {
     block_indices: Vec<u32>,
     /// The clones that have a guard.
     guarded: Vec<BString>,
+    fixed_vectors: Option<FixedVectors>,
     /// In the order of the text.
     emitted: Vec<Emitted>,
     definitions: FxHashMap<BString, Definition>,
@@ -113,6 +124,7 @@ impl Service {
             }
             (Request::Nest(..), None) => reply.write(&0_usize),
             (Request::Describe(_), None) => reply.write(&false),
+            (Request::Signs(_), None) => reply.write(&0_usize),
             (_, None) => bail!("the plugin asked about a clone out of turn"),
             (Request::Nest(body, facts), Some(planner)) => {
                 let count = planner.most_clones(&facts.symbol, &facts.obstacles(unit));
@@ -143,6 +155,17 @@ impl Service {
                     Copies::new(planner.architecture, plan, &source, &self.precautions)
                 });
                 reply.write(&copies.unwrap_or_default())
+            }
+            (Request::Signs(switches), Some(Planner { architecture, targets, .. })) => {
+                reply.write(&preprocessor::signs(*architecture, targets, switches.baseline(*architecture)))
+            }
+            (Request::Sources(signs, files), Some(planner)) => {
+                let files = files
+                    .iter()
+                    .filter(|file| !TOOLCHAIN_FOLDERS.iter().any(|folder| file.contains_str(folder)));
+                let texts = files.filter_map(|file| read_plain_file(&file.to_path_lossy()));
+                self.fixed_vectors = preprocessor::find(planner.architecture, &signs, texts);
+                Ok(())
             }
             (Request::Rows(clone), _) => reply.write(&clone.steer(steering::rows)),
             (Request::ScalarLoops(clone), _) => reply.write(&clone.steer(|regions| regions.scalar_loops())),
@@ -212,6 +235,7 @@ impl Service {
         }
         let mut text = listing.rewrite(&compiled.dispatch_plan())?;
         let mut record = compiled.record(unit.reproducible_name());
+        record.fixed_vectors = self.fixed_vectors.take();
         record.functions.retain(|function| !self.unrecorded.contains(&function.symbol));
         if !self.omits_records && !record.functions.is_empty() {
             text.extend(record.assembly());

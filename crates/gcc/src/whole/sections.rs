@@ -57,8 +57,12 @@ pub fn separated(assembly: &[u8]) -> (Vec<u8>, Vec<BString>) {
             b".set" => functions.aliases.push((second, words.next().unwrap_or_default())),
             _ => {}
         }
-        match functions.thunks.get(second) {
-            Some(name) => text.extend(line.replace(second, name)),
+        let thunk = line.find(THUNK).map(|start| {
+            let digits = line[start + THUNK.len()..].iter().take_while(|byte| byte.is_ascii_digit());
+            &line[start..start + THUNK.len() + digits.count()]
+        });
+        match thunk.and_then(|thunk| functions.thunks.get_key_value(thunk)) {
+            Some((thunk, name)) => text.extend(line.replace(thunk, name)),
             None => text.extend(line),
         }
         if !matches!(first, b".align" | b".p2align" | b".balign") {

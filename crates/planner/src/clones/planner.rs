@@ -85,7 +85,7 @@ pub struct Planner {
     pub declared: Declared,
     pub architecture: Architecture,
     builtins: Builtins,
-    targets: Vec<Target>,
+    pub targets: Vec<Target>,
     relaxed_float: bool,
     pub keeps_level: bool,
     selector: Selector,

@@ -87,7 +87,7 @@ impl CompiledUnit {
         };
         let hint = self.hint.filter(|_| !self.sets.iter().any(VersionSet::has_live));
         let functions = self.sets.iter().map(function).collect();
-        record::Unit { source, hint: hint.map(|hint| hint.to_string()), functions, is_abridged: false }
+        record::Unit { source, hint: hint.map(|hint| hint.to_string()), functions, ..record::Unit::default() }
     }
 
     fn record_version(&self, version: &Version) -> record::Version {

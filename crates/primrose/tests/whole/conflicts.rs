@@ -58,7 +58,7 @@ fn files_of_one_module_need_the_same_targets() {
 fn sharing_an_inline_function(inner: &str) -> Sandbox {
     let sandbox = programs();
     let header = format!(
-        "#include \"width.h\"\ninline int inner(int *p, int n) {{ {inner} }}\nAPART inline int shared(int *p, int n) {{ return inner(p, n); }}\n"
+        "#include \"width.h\"\ninline int inner(int *p, int n) {{ {inner} }}\n__attribute__((noipa)) inline int shared(int *p, int n) {{ return inner(p, n); }}\n"
     );
     sandbox.write(
         "plain.cc",

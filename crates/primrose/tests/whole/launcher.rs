@@ -21,7 +21,7 @@ fn sources_and_outputs_of_every_form() {
         "$W -g -x c - < main.c",
         "$W -g 'the \"same\".c'",
         "$W @options",
-        "$W -E main.c | grep -q 16; $W -fsyntax-only main.c; $W width.h; $W -Winvalid-pch main.c",
+        "$W -E main.c | grep -q 16; $W -fsyntax-only main.c; $W -w width.h; $W -Winvalid-pch main.c",
     ] {
         let script = format!("W='primrose multiversion --whole gcc'; {script}; mv a.out program");
         sandbox.shell(&script).succeeds_silently();

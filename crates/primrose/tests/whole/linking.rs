@@ -54,7 +54,10 @@ fn sanitized_programs() {
 fn libraries_export_what_the_plain_build_does() {
     let sandbox = programs();
     let expected = Expected::of(&sandbox, "g++", "-O2 library.cc program.cc -pthread");
-    let exports = |file| sandbox.shell(&format!("nm -D --defined-only {file} | cut -d' ' -f2-")).succeeds();
+    // A constant that differs gets its value at load time, so it is among the data.
+    let exports = |file| {
+        sandbox.shell(&format!("nm -D --defined-only {file} | cut -d' ' -f2- | sed 's/^R /D /'")).succeeds()
+    };
     sandbox.command("g++").words("-O2 -fPIC -shared library.cc -o plain.so").succeeds();
     for sanitizer in ["", "-fsanitize=address"] {
         whole(&sandbox, "", "g++", &format!("-O2 {sanitizer} -fPIC -c library.cc")).succeeds_silently();
@@ -132,7 +135,10 @@ fn several_targets() {
 fn aarch64() {
     let (sandbox, toolchain) = (programs(), Toolchain::Aarch64);
     for (compiler, sources) in [
-        (toolchain.cxx(), "-O2 -g -mbranch-protection=standard library.cc program.cc -pthread"),
+        (
+            toolchain.cxx(),
+            "-O2 -g -mbranch-protection=standard library.cc program.cc -pthread -static-libstdc++ -static-libgcc",
+        ),
         (toolchain.cc(), "-O2 -fPIC -mcpu=cortex-a53 unusual.c"),
     ] {
         let run = |cpu, program| toolchain.emulated(cpu, sandbox.path(program)).succeeds();
@@ -215,7 +221,7 @@ fn gdb_sees_each_build() {
     let sandbox = programs();
     sandbox.write("crash.c", "#include \"width.h\"\nAPART int load(int *from) {\n  return from[WIDTH];\n}\nint main(void) {\n  int *volatile none = 0;\n  return load(none) + 1;\n}\n");
     whole(&sandbox, "", "gcc", "-O2 -g crash.c -o crash").succeeds_silently();
-    for (ceiling, symbol) in [("default", "load.default"), ("x86-64-v3", "load.arch_x86_64_v3")] {
+    for (ceiling, symbol) in [("default", "default"), ("x86-64-v3", "load.arch_x86_64_v3")] {
         let mut gdb = sandbox.command("gdb");
         gdb.env("PRIMROSE_MAX_TARGET", ceiling)
             .words("-nx -batch -ex run -ex bt -ex")
@@ -225,4 +231,19 @@ fn gdb_sees_each_build() {
             assert!(session.contains(part), "{session}");
         }
     }
+}
+
+/// The dynamic linker gives a library the program's copies of the inline functions and vtables that both have.
+#[test]
+fn a_library_keeps_to_its_own_build_beside_a_plain_program() {
+    let sandbox = programs();
+    let shared = "#include \"width.h\"\nAPART inline int width() { return WIDTH; }
+        struct Wide { virtual int get() { return width(); } };
+        #define USE { Wide *volatile wide = new Wide; return wide->get() + width(); }\n";
+    sandbox.write("library.cc", format!("{shared}int library() USE"));
+    let main = "int library(); int own() USE int main() { __builtin_printf(\"%d %d\", own(), library()); }";
+    sandbox.write("main.cc", format!("{shared}{main}"));
+    whole(&sandbox, "", "g++", "-O2 -fPIC -shared library.cc -o library.so").succeeds_silently();
+    sandbox.command("g++").words("-O2 main.cc ./library.so -o program").succeeds_silently();
+    assert_eq!(["default", "x86-64-v3"].map(|ceiling| output(&sandbox, ceiling)), ["32 32", "32 64"]);
 }

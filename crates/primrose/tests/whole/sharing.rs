@@ -67,3 +67,24 @@ fn the_report_of_a_program_has_each_version_once() {
     );
     sandbox.primrose("clones --require squared program").succeeds();
 }
+
+#[test]
+fn without_the_option_the_report_names_it_where_it_would_help() {
+    let sandbox = programs();
+    let body = "int f(int n) { return n; }";
+    for (source, flags, sign) in [
+        ("#include \"width.h\"", "", Some("unit.c tests __AVX2__")),
+        ("#if __FMA__\n#endif", "", Some("unit.c tests __FMA__")),
+        ("#include <immintrin.h>\n__m128i zero;", "", Some("unit.c uses intrinsics")),
+        ("#include <immintrin.h>\n// __AVX2__", "", None),
+        ("#include \"width.h\"", "-march=x86-64-v3", None),
+    ] {
+        sandbox.write("unit.c", format!("{source}\n{body}"));
+        sandbox.primrose(&format!("multiversion gcc -O2 {flags} -c unit.c")).succeeds_silently();
+        let report = sandbox.primrose("clones unit.o").succeeds();
+        assert!(
+            report.contains("--whole") == sign.is_some() && report.contains(sign.unwrap_or("")),
+            "{report}"
+        );
+    }
+}

@@ -5,15 +5,18 @@ mod files;
 pub mod print;
 pub mod require;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use primrose_ir::names::Patterns;
 use primrose_machine::{FileError, Image};
 use primrose_versions::audit::{Audit, Finding, audit};
+use primrose_versions::preprocessor::FixedVectors;
 use primrose_versions::record::{self, Basis, Verdict};
 use serde::Serialize;
+
+use crate::wording::counted;
 
 #[derive(Default)]
 pub struct Report {
@@ -65,10 +68,19 @@ pub struct Totals {
     pub dropped: usize,
 }
 
+fn whole_hint(sign: &FixedVectors, sources: &BTreeSet<String>) -> String {
+    let first = sources.first().map_or("", String::as_str);
+    let others = Some(sources.len() - 1).filter(|&count| count > 0);
+    let others = others.map(|count| format!(", like {},", counted(&count, "other file"))).unwrap_or_default();
+    format!(
+        "{first}{others} {sign}, which no clone can change; `primrose multiversion --whole` builds it for each target"
+    )
+}
+
 impl Report {
     /// `visit` sees each function while its file is open.
     pub fn read(files: &[PathBuf], mut visit: impl FnMut(&Image, &Entry) -> Result<()>) -> Result<Self> {
-        let mut report = Self::default();
+        let (mut report, mut fixed_vectors) = (Self::default(), BTreeMap::<_, BTreeSet<_>>::new());
         for path in files {
             let mut shared = HashSet::new();
             files::for_each_image(path, &mut |file, image| {
@@ -81,6 +93,10 @@ impl Report {
                 };
                 let units = record::read(image).with_context(|| format!("cannot read {file}"))?;
                 report.hints.extend(units.iter().filter_map(|unit| unit.hint.clone()));
+                for (sign, unit) in units.iter().filter_map(|unit| Some((unit.fixed_vectors.clone()?, unit)))
+                {
+                    fixed_vectors.entry(sign).or_default().insert(unit.source.clone());
+                }
                 let Audit { mut findings, dropped } = audit(image, &units);
                 report.totals.dropped += dropped.len();
                 report.dropped.extend(dropped);
@@ -100,6 +116,7 @@ impl Report {
                 Ok(())
             })?;
         }
+        report.hints.extend(fixed_vectors.iter().map(|(sign, sources)| whole_hint(sign, sources)));
         Ok(report)
     }
 

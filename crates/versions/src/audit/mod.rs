@@ -8,7 +8,7 @@ mod resolvers;
 mod survivors;
 mod symbols;
 
-use primrose_machine::{Function, Image, Stub};
+use primrose_machine::{Function, Image};
 use rustc_hash::FxHashSet;
 
 use crate::classes::{Judgement, Reason, VersionSet, judge};
@@ -43,19 +43,21 @@ struct Found {
 pub fn audit(image: &Image, recorded: &[record::Unit]) -> Audit {
     let stubs = image.stubs();
     let mut audit = survivors::survivors(image, &stubs, recorded);
-    audit.findings.extend(judge_others(image, &stubs, recorded));
+    let entries = audit.findings.iter().flat_map(|finding| finding.entries.iter().flatten().copied());
+    let ours = entries.chain(stubs.iter().map(|stub| stub.entry)).collect();
+    audit.findings.extend(judge_others(image, &ours, recorded));
     audit
 }
 
-/// Judges the functions that primrose has not already pruned.
-fn judge_others(image: &Image, stubs: &[Stub], recorded: &[record::Unit]) -> Vec<Finding> {
+/// Judges the functions that primrose has not already pruned. `ours` has the addresses of its code.
+fn judge_others(image: &Image, ours: &FxHashSet<u64>, recorded: &[record::Unit]) -> Vec<Finding> {
     let known: FxHashSet<&str> =
         recorded.iter().flat_map(|unit| &unit.functions).map(|found| &*found.symbol).collect();
     let mut found = symbols::version_sets(image);
-    let dispatched: FxHashSet<_> = stubs.iter().map(|stub| Some(stub.entry)).collect();
-    let has_stub =
-        |found: &Found| found.set.candidates.iter().any(|version| dispatched.contains(&version.entry));
-    found.retain(|found| found.resolver.is_some() || !(known.contains(&*found.symbol) || has_stub(found)));
+    let is_ours = |found: &Found| {
+        found.set.candidates.iter().filter_map(|own| own.entry).any(|own| ours.contains(&own))
+    };
+    found.retain(|found| found.resolver.is_some() || !(known.contains(&*found.symbol) || is_ours(found)));
     let named: FxHashSet<u64> = found.iter().filter_map(|found| found.resolver).collect();
     let unnamed = image.resolvers().into_iter().filter(|resolver| !named.contains(resolver));
     found.extend(unnamed.filter_map(|resolver| resolvers::version_set(image, resolver)));

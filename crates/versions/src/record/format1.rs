@@ -62,6 +62,7 @@ pub fn take_unit(rest: &mut &[u8]) -> Result<super::Unit, RecordError> {
     Ok(super::Unit {
         source,
         hint,
+        fixed_vectors: None,
         functions: functions.into_iter().map(function).collect(),
         is_abridged: false,
     })

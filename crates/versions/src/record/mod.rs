@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::notes::RecordError;
+use crate::preprocessor::FixedVectors;
 
 /// Holds the abridged records, and those of format 1. It is of notes, since `eu-strip` keeps no other such section.
 pub const SECTION: &str = ".primrose.clones";
@@ -30,6 +31,8 @@ pub struct Unit {
     pub source: String,
     /// Why the unit's flags left nothing worth keeping, and the flag that would help.
     pub hint: Option<String>,
+    /// The sign that its source would gain from a whole build.
+    pub fixed_vectors: Option<FixedVectors>,
     pub functions: Vec<Function>,
     /// It has only functions that keep a clone, with no fingerprints or signatures.
     #[serde(skip)]

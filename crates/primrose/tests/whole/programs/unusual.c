@@ -65,8 +65,8 @@ __attribute__((constructor)) static void start(void) { printf("start %d\n", WIDT
 
 __attribute__((section("registry"), used)) static const char *(*entry)(void) = label;
 extern const char *(*__start_registry[])(void), *(*__stop_registry[])(void);
-__attribute__((section("placed"))) APART static int placed(void) { return WIDTH; }
-__attribute__((section("placed"))) APART static int beside(void) { return 2; }
+__attribute__((section("special"))) APART static int placed(void) { return WIDTH; }
+__attribute__((section("special"))) APART static int beside(void) { return 2; }
 
 static int resolved(void) { return WIDTH; }
 static int (*resolver(void))(void) { return resolved; }
