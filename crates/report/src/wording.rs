@@ -1,7 +1,7 @@
 //! Counts, percentages, caveats, file names and columns, as every report words them.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use primrose_paths::BigUint;
 use primrose_ranges::Assumptions;
@@ -22,13 +22,24 @@ pub fn counted(count: &impl ToString, noun: &str) -> String {
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
+/// Ascending numbers as `line 3` or `lines 3, 5-7`.
+pub fn line_list(numbers: impl IntoIterator<Item = u32>) -> String {
+    let numbers = Vec::from_iter(numbers);
+    let runs = numbers.chunk_by(|one, next| one + 1 == *next).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    format!("line{} {}", if numbers.len() == 1 { "" } else { "s" }, runs.collect::<Vec<_>>().join(", "))
+}
+
 /// Rounded down, so that only all of `whole` shows as 100%.
-pub fn percentage(part: usize, whole: &BigUint) -> String {
+pub fn percentage(part: impl Into<BigUint>, whole: &BigUint) -> String {
+    let part = part.into();
     if *whole == BigUint::ZERO {
         return "-".into();
     }
-    match BigUint::from(part) * 1000_u32 / whole {
-        tenths if tenths == BigUint::ZERO && part > 0 => "<0.1%".into(),
+    match &part * 1000_u32 / whole {
+        tenths if tenths == BigUint::ZERO && part != BigUint::ZERO => "<0.1%".into(),
         tenths => format!("{}.{}%", &tenths / 10_u32, &tenths % 10_u32),
     }
 }
@@ -64,6 +75,12 @@ pub fn aligned<const N: usize>(rows: &[[String; N]], most: [usize; N]) -> impl I
 /// A file from the working folder, if it is in there.
 pub fn relative<'a>(file: &'a Path, here: &Path) -> &'a Path {
     file.strip_prefix(here).unwrap_or(file)
+}
+
+/// The way from a folder to a file, through `..` if need be. Both are absolute.
+pub fn path_from(folder: &Path, file: &Path) -> PathBuf {
+    let shared = folder.iter().zip(file).take_while(|(one, other)| one == other).count();
+    folder.iter().skip(shared).map(|_| "..".as_ref()).chain(file.iter().skip(shared)).collect()
 }
 
 /// A file as reports name it.

@@ -184,6 +184,56 @@ impl Proofs {
         edges
     }
 
+    /// The [possible edges](Self::possible_edges) of the walks that hold none of the `excused` runs, and can go on
+    /// without one. A walk that only proofs stop, as at a call that never returns, is still needed as far as it goes.
+    pub fn needed_edges(
+        &self,
+        excused: &Self,
+        graph: &Graph,
+        assume_defined: bool,
+    ) -> BTreeSet<(Vertex, Vertex)> {
+        #[derive(Default)]
+        struct Point {
+            before: Vec<usize>,
+            /// How many ways on are not yet known to end in an excused run.
+            open: usize,
+            meets_excuse: bool,
+        }
+        let enter = |(own, other), vertex| (vertex, (self.step(own, vertex), excused.step(other, vertex)));
+        let starts = graph.vertices().filter(|&vertex| graph.predecessors(vertex).is_empty());
+        let mut keys: Vec<_> = starts.map(|vertex| enter((0, 0), vertex)).collect();
+        let mut points: Vec<_> = keys.iter().map(|_| Point::default()).collect();
+        let (mut places, mut at) = (FxHashMap::default(), 0);
+        while let Some(&(from, states)) = keys.get(at) {
+            for key @ (_, (own, other)) in graph.successors(from).iter().map(|&to| enter(states, to)) {
+                if excused.ends_proof(other, true) {
+                    points[at].meets_excuse = true;
+                } else if !self.ends_proof(own, assume_defined) {
+                    let next = *places.entry(key).or_insert_with(|| {
+                        keys.push(key);
+                        points.push(Point::default());
+                        keys.len() - 1
+                    });
+                    points[next].before.push(at);
+                    points[at].open += 1;
+                }
+            }
+            at += 1;
+        }
+        let is_doomed = |point: &Point| point.meets_excuse && point.open == 0;
+        let mut doomed: Vec<_> = (0..points.len()).filter(|&at| is_doomed(&points[at])).collect();
+        while let Some(at) = doomed.pop() {
+            for before in std::mem::take(&mut points[at].before) {
+                points[before].open -= 1;
+                points[before].meets_excuse = true;
+                doomed.extend(is_doomed(&points[before]).then_some(before));
+            }
+        }
+        let into =
+            |(point, &(to, _)): (&Point, _)| Vec::from_iter(point.before.iter().map(|&at| (keys[at].0, to)));
+        points.iter().zip(&keys).flat_map(into).collect()
+    }
+
     fn ends_proof(&self, state: State, assume_defined: bool) -> bool {
         let proof = self.states[state as usize].proof.map(|index| &self.list[index as usize]);
         proof.is_some_and(|proof| assume_defined || proof.is_outright())

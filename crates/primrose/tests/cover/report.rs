@@ -24,7 +24,7 @@ Page 1 of 1.
 
 #[test]
 fn the_summary_has_each_file_and_function() {
-    let summary = run(SIGN).primrose("paths").succeeds_silently();
+    let summary = run(SIGN).primrose("paths --by function").succeeds_silently();
     let rows: Vec<Vec<&str>> = summary.lines().map(|line| line.split_whitespace().collect()).collect();
     for (counts, label) in
         [(["0", "1"], "other.c"), (["6", "8"], "src/sign.c"), (["2", "3"], "sign"), (["6", "9"], "all")]

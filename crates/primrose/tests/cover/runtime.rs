@@ -240,7 +240,7 @@ fn a_million_states_fit_and_a_function_past_the_cap_is_marked() {
     let report = sandbox.report("--function bits");
     assert_eq!(function(&report, "bits")["capped"], true);
     assert!((20..2000).contains(&function(&report, "bits")["covered"].as_str().unwrap().parse().unwrap()));
-    assert!(sandbox.primrose("paths").succeeds().contains("bits (line 1)  [capped]"));
+    assert!(sandbox.primrose("paths --by function").succeeds().contains("bits (line 1)  [capped]"));
 
     // 2^19 paths make a trie of 2^20 states.
     sandbox.primrose("paths --reset").succeeds();

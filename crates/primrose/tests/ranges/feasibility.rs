@@ -254,7 +254,7 @@ fn no_gate_passes_once_a_run_refutes_an_outright_proof() {
         sandbox.write("a.c", text).primrose("cover gcc a.c").succeeds();
         let failure = sandbox.primrose("paths --function work --fail-under 0").fails();
         assert!(
-            failure.contains("`work` took a path that was proved infeasible with no assumption"),
+            failure.contains("proved infeasible with no assumption") && failure.contains("work at a.c:3"),
             "{failure}"
         );
     }

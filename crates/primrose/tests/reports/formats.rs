@@ -75,8 +75,8 @@ fn the_summary_has_the_figures_of_the_other_formats() {
     let (covered, total) =
         figures(&sandbox, "").values().fold((0, 0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
     for row in [
-        &format!("| Prime paths | {covered} | {total} |"),
-        "| Branches | 13 | 21 | 61.9% |",
+        &format!("% | {covered} | {total} | 11 |"),
+        "| branches | 61.9% | 13 | 21 |",
         "| `main` | `parser.c:39` | 1 / 2 |",
     ] {
         assert!(markdown.contains(row), "{row} is not in {markdown}");

@@ -3,7 +3,9 @@
 mod changes;
 mod deleted;
 mod formats;
+mod gates;
 mod html;
+mod justifications;
 mod markers;
 mod named_tests;
 mod provenance;
@@ -18,6 +20,7 @@ use serde_json::Value;
 
 const PARSER: &str = include_str!("cases/parser.c");
 const NAMES: &str = include_str!("cases/names.cc");
+const STORE: &str = include_str!("cases/store.c");
 
 /// A sandbox with one source, built under coverage as `program`.
 #[track_caller]

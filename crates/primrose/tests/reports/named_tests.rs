@@ -124,7 +124,8 @@ fn the_manual_names_ctests_tests() {
     sandbox.shell(&block("sh")).env_remove("CC").succeeds();
     for example in block("console").split("$ ").skip(1) {
         let (command, output) = example.split_once('\n').unwrap();
-        assert_eq!(sandbox.shell(command).succeeds_silently().trim_end(), output.trim_end());
+        let printed = sandbox.shell(command).succeeds_silently();
+        assert!(printed.trim_end().ends_with(output.trim_start_matches("...\n").trim_end()), "{printed}");
     }
     let report: Value = sandbox.primrose("paths --json --function pick").json();
     assert_eq!(report["covering_tests"], json!(["even", "odd"]));

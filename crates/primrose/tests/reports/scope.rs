@@ -43,7 +43,7 @@ fn markers_exclude_the_same_in_every_format() {
     );
     let (markdown, index) = (text(&sandbox.read("out.md")), text(&sandbox.read("report/index.html")));
     assert!(
-        markdown.contains("| Prime paths | 10 | 14 |") && markdown.contains("| Branches | 4 | 7 |"),
+        markdown.contains("% | 10 | 14 |") && markdown.contains("| branches | 57.1% | 4 | 7 |"),
         "{markdown}"
     );
     assert!(

@@ -78,7 +78,7 @@ fn shells_complete_commands_and_options() {
     };
     assert_eq!(complete("primrose", "mu"), "multiversion\n");
     assert_eq!(complete("primrose", "ser"), "\n");
-    assert_eq!(complete("primrose paths", "--fail"), "--fail-under\n");
+    assert_eq!(complete("primrose paths", "--fail-u"), "--fail-under\n");
     assert_eq!(complete("primrose cover --method", "b"), "bitset\n");
     sandbox.write("zsh", sandbox.primrose("completions zsh").succeeds_silently());
     sandbox.command("zsh").words("-n ./zsh").succeeds_silently();

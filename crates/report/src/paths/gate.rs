@@ -1,58 +1,211 @@
-//! `--fail-under`, in exact arithmetic.
+//! `--fail-under` and `--fail-on`, in exact arithmetic.
 
+use std::cmp::Reverse;
+use std::fmt;
 use std::str::FromStr;
 
+use clap::ValueEnum;
 use primrose_paths::BigUint;
 
-use super::findings::{Findings, Tally};
+use super::findings::{Findings, Judged, Ladder, Share};
+use super::formats::justified::{Stopped, fault};
+use crate::wording::{compact, counted};
 
-#[derive(Debug, thiserror::Error)]
-pub enum Shortfall {
-    #[error(
-        "a run of `{function}` took a path that was proved infeasible with no assumption, so --fail-under cannot \
-         pass; look for a wild store, or give --effort 0 to count every path"
-    )]
-    Refuted { function: String },
-    #[error(
-        "a total is only a lower bound, so --fail-under cannot pass; leave that function out with a filter"
-    )]
-    Inexact,
-    #[error("there are no paths, so --fail-under cannot pass")]
-    NoPaths,
-    #[error("{tally} is under {}%", least.text)]
-    Under { tally: Box<Tally>, least: Percentage },
+/// How many functions or findings a failure names.
+const MOST_NAMED: usize = 10;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Gates")]
+pub struct Gate {
+    /// Fail below this percentage of lines, branches, mcdc, mean (of the functions' paths), each (function's paths)
+    /// or paths (their sum). A number alone is for paths
+    #[arg(long, value_name = "METRIC=PERCENT,…", value_delimiter = ',')]
+    fail_under: Vec<Minimum>,
+    /// Fail on any of these findings
+    #[arg(long, value_enum, value_name = "FINDING,…", value_delimiter = ',')]
+    fail_on: Vec<Finding>,
 }
 
-/// Why the findings do not show that `least` of the feasible paths are covered, if they do not.
-pub fn shortfall(findings: &Findings, least: Percentage) -> Option<Shortfall> {
-    let tally = findings.tally(&findings.functions);
-    let is_under = &least.denominator * 100_u32 * tally.covered < &least.numerator * &tally.feasible;
-    // Once a proof that assumed nothing is refuted, no proof can be trusted.
-    match findings.functions.iter().find(|function| function.refuted().any(|proof| proof.is_outright())) {
-        Some(function) => Some(Shortfall::Refuted { function: function.title() }),
-        None if !tally.exact => Some(Shortfall::Inexact),
-        None if tally.feasible == BigUint::ZERO => Some(Shortfall::NoPaths),
-        None => is_under.then(|| Shortfall::Under { tally: tally.into(), least }),
-    }
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Metric {
+    Lines,
+    Branches,
+    Mcdc,
+    Mean,
+    Each,
+    Paths,
 }
 
-#[derive(Clone, Debug)]
-pub struct Percentage {
-    numerator: BigUint,
-    denominator: BigUint,
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Finding {
+    /// Code that no input reaches, and that has no justification
+    DeadCode,
+    /// A justification that is stale, or that a run contradicts
+    BadJustification,
+}
+
+#[derive(Clone)]
+pub struct Minimum {
+    metric: Metric,
+    least: Share,
+    /// The percentage as it was given.
     text: String,
 }
 
-impl FromStr for Percentage {
+/// Why a gate does not pass, and what is at fault, the worst first.
+pub struct Failure {
+    cause: String,
+    culprits: Vec<String>,
+}
+
+impl Gate {
+    /// `may_be_empty` lets a report of no function pass.
+    pub fn failures(&self, findings: &Findings, may_be_empty: bool) -> Vec<Failure> {
+        let mut failures = Vec::new();
+        if !(self.fail_under.is_empty() || may_be_empty && findings.functions.is_empty()) {
+            let all = findings.ladder(&findings.functions);
+            failures.extend(self.fail_under.iter().filter_map(|minimum| minimum.failure(findings, &all)));
+        }
+        failures.extend(self.fail_on.iter().filter_map(|finding| finding.failure(findings)));
+        failures
+    }
+}
+
+impl Metric {
+    fn share(self, ladder: &Ladder) -> Share {
+        match self {
+            Self::Lines => ladder.lines.share(),
+            Self::Branches => ladder.branches.share(),
+            Self::Mcdc => ladder.mcdc.share(),
+            Self::Mean => ladder.mean.share.clone(),
+            Self::Each | Self::Paths => ladder.paths.share(),
+        }
+    }
+
+    /// Such as `2 of 3 branches (66.6%)`.
+    fn figure(self, ladder: &Ladder) -> String {
+        let (rung, noun) = match self {
+            Self::Lines => (ladder.lines, "lines"),
+            Self::Branches => (ladder.branches, "branches"),
+            Self::Mcdc => (ladder.mcdc, "MC/DC outcomes"),
+            Self::Mean | Self::Each | Self::Paths => return ladder.paths.to_string(),
+        };
+        format!("{} of {} {noun} ({rung})", compact(&rung.covered), compact(&rung.needed()))
+    }
+}
+
+impl Minimum {
+    fn failure(&self, findings: &Findings, all: &Ladder) -> Option<Failure> {
+        let Self { metric, least, text } = self;
+        let named = |function: &Judged| format!("{} at {}", function.title(), findings.definition(function));
+        let barred = |cause: &str, is_at_fault: &dyn Fn(&Judged) -> bool| {
+            let culprits: Vec<_> =
+                findings.functions.iter().filter(|one| is_at_fault(one)).map(named).collect();
+            (!culprits.is_empty()).then(|| Failure { cause: cause.to_owned(), culprits })
+        };
+        // Once a proof that assumed nothing is refuted, no proof can be trusted.
+        let refuted = barred(
+            "a run took a path that was proved infeasible with no assumption, so --fail-under cannot pass; look for \
+             a wild store, or give --effort 0 to count every path",
+            &|one| {
+                !matches!(metric, Metric::Lines | Metric::Branches)
+                    && one.refuted().any(|proof| proof.is_outright())
+            },
+        );
+        let unsure = match metric {
+            Metric::Mcdc => barred(
+                "some data has no MC/DC, so --fail-under cannot pass; build these again, and run their tests",
+                &|one| one.decisions.is_none(),
+            ),
+            Metric::Paths => barred(
+                "a total is only a lower bound, so --fail-under cannot pass; leave that function out with a filter",
+                &|one| !findings.tally([one]).exact,
+            ),
+            _ => None,
+        };
+        let empty = (all.paths.total == BigUint::ZERO).then(|| Failure {
+            cause: "there are no paths, so --fail-under cannot pass".to_owned(),
+            culprits: Vec::new(),
+        });
+        if let Some(failure) = refuted.or(unsure).or(empty) {
+            return Some(failure);
+        }
+        if *metric != Metric::Each && !metric.share(all).is_under(least) {
+            return None;
+        }
+        let each = findings.functions.chunks(1).map(|own| (&own[0], findings.ladder(own)));
+        let mut under: Vec<_> = each.filter(|(_, own)| metric.share(own).is_under(least)).collect();
+        match metric {
+            Metric::Mean | Metric::Each => under.sort_by_cached_key(|(_, own)| {
+                let Share { part, whole } = metric.share(own);
+                part * 1_000_000_u32 / whole
+            }),
+            _ => under.sort_by_cached_key(|(_, own)| {
+                let Share { part, whole } = metric.share(own);
+                Reverse(whole - part)
+            }),
+        }
+        let cause = match metric {
+            Metric::Each if under.is_empty() => return None,
+            Metric::Each => format!("the paths of {} are under {text}%", counted(&under.len(), "function")),
+            Metric::Mean => format!("the mean of the functions' paths ({}) is under {text}%", all.mean.share),
+            _ => format!("{} is under {text}%", metric.figure(all)),
+        };
+        let culprits =
+            under.iter().map(|(function, own)| format!("{}: {}", named(function), metric.figure(own)));
+        Some(Failure { cause, culprits: culprits.collect() })
+    }
+}
+
+impl Finding {
+    fn failure(self, findings: &Findings) -> Option<Failure> {
+        let (cause, culprits): (_, Vec<_>) = match self {
+            Self::DeadCode => {
+                let dead = findings.dead_code().into_iter().filter(|dead| !dead.is_justified).map(|dead| {
+                    let (name, file) = (dead.function.title(), findings.name(dead.function.file()));
+                    format!("{name} in {file}: {}", Stopped::at_edge(findings, dead.function, dead.edge))
+                });
+                (
+                    "there is dead code; `--dead-code` gives the proofs. Remove it, or justify it",
+                    dead.collect(),
+                )
+            }
+            Self::BadJustification => (
+                "some justifications do not count",
+                findings.justifications.iter().filter_map(|one| fault(findings, one)).collect(),
+            ),
+        };
+        (!culprits.is_empty()).then(|| Failure { cause: cause.to_owned(), culprits })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.cause)?;
+        self.culprits.iter().take(MOST_NAMED).try_for_each(|culprit| write!(formatter, "\n  {culprit}"))?;
+        match self.culprits.len().saturating_sub(MOST_NAMED) {
+            0 => Ok(()),
+            more => write!(formatter, "\n  and {} more", compact(&more)),
+        }
+    }
+}
+
+impl FromStr for Minimum {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim_end_matches('%');
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let denominator = BigUint::from(10_u32).pow(fraction.len() as u32);
-        let numerator =
-            format!("{whole}{fraction}").parse().ok().filter(|value| *value <= &denominator * 100_u32);
-        let numerator = numerator.ok_or("give a number from 0 to 100, such as 82.5")?;
-        Ok(Self { numerator, denominator, text: text.into() })
+        let (name, text) = text.split_once('=').unwrap_or(("paths", text));
+        let metric = Metric::from_str(name.trim(), true)
+            .map_err(|_| "the metrics are lines, branches, mcdc, mean, each and paths")?;
+        let text = text.trim().trim_end_matches('%');
+        let (units, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let (digits, whole) =
+            (format!("{units}{fraction}"), BigUint::from(10_u32).pow(fraction.len() as u32 + 2));
+        let part = digits
+            .parse()
+            .ok()
+            .filter(|part| *part <= whole && digits.bytes().all(|byte| byte.is_ascii_digit()));
+        let part = part.ok_or("give a number from 0 to 100, such as 82.5 or lines=90,mcdc=82.5")?;
+        Ok(Self { metric, least: Share { part, whole }, text: text.into() })
     }
 }

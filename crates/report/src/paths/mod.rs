@@ -5,11 +5,12 @@
 //! | Read | [`read`] | The records and the facts of runs, merged |
 //! | Scope | [`Scope::select`] | The wanted functions with their paths, and their sources with what those exclude |
 //! | Findings | [`Findings::new`] | Proofs of infeasibility; on demand, tallies, line coverage and routes |
-//! | Formats, gate | [`Formats::write`], [`shortfall`] | Output from the same findings, so that it cannot disagree |
+//! | Formats, gate | [`Formats::write`], [`Gate::failures`] | Output from the same findings, so that it cannot disagree |
 
 mod findings;
 mod formats;
 mod gate;
+mod justify;
 mod progress;
 mod scope;
 
@@ -20,7 +21,8 @@ use primrose_coverage::Data;
 
 pub use self::findings::{Condition, Decision, Findings, Lower, Mcdc, Metrics, Options, Outcome};
 pub use self::formats::Formats;
-pub use self::gate::{Percentage, Shortfall, shortfall};
+pub use self::gate::Gate;
+pub use self::justify::Justify;
 pub use self::scope::{Scope, Selection};
 use crate::terminal;
 

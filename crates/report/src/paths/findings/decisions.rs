@@ -35,6 +35,8 @@ pub enum Outcome {
     Missing,
     /// Every evaluation that would show it holds one of these proofs, which are of the ordinary family.
     Infeasible(Vec<Proof>),
+    /// It is missing, and a justification says that it needs no test.
+    Justified,
     /// A marker in the source takes it out of every count.
     Excluded,
 }

@@ -7,10 +7,11 @@ use std::ops::Deref;
 
 use primrose_coverage::report::{Function, Instance};
 use primrose_paths::feasibility::{Infeasible, Proof, Proofs};
-use primrose_paths::{Family, Flow, PerFamily, Vertex};
+use primrose_paths::{BigUint, Family, Flow, PerFamily, Vertex};
 use rayon::prelude::*;
 
 use super::decisions::Decision;
+use super::justified::Excused;
 use super::proving::{AllProofs, Options};
 
 /// The cache's place for the proofs of a file's replaced builds, apart from its current ones.
@@ -25,9 +26,17 @@ pub struct Feasibility {
     pub refuted: Vec<(Box<[Vertex]>, Proof)>,
     /// The edges that still need a test, though they are on no feasible path.
     pub stranded: Vec<(Vertex, Vertex)>,
+    /// How many paths are justified, and not left out by a proof.
+    pub justified: BigUint,
+    pub(super) with_justified: Option<Proofs>,
 }
 
 impl Feasibility {
+    /// The proofs, and the justified runs as if they were proved: all that needs no test.
+    pub fn ruled_out(&self) -> &Proofs {
+        self.with_justified.as_ref().unwrap_or(&self.proofs)
+    }
+
     /// From the proofs that hold in all the function's current builds.
     fn of(function: &Function, family: Family, all: &AllProofs) -> Self {
         let builds: Option<Vec<_>> = function.instances.iter().map(|&copy| all.of(copy, family)).collect();
@@ -39,10 +48,10 @@ impl Feasibility {
         let refuted: Vec<_> =
             covered.filter_map(|path| Some((path.clone(), proofs.against(path)?.clone()))).collect();
         if let ([only], []) = (&builds[..], &refuted[..]) {
-            return Self { proofs, infeasible: only.infeasible.clone(), refuted, stranded: Vec::new() };
+            return Self { proofs, infeasible: only.infeasible.clone(), refuted, ..Self::default() };
         }
         proofs = proofs.unrefuted(refuted.iter().map(|(path, _)| &path[..]));
-        Self { infeasible: proofs.count(&function.paths[family]), proofs, refuted, stranded: Vec::new() }
+        Self { infeasible: proofs.count(&function.paths[family]), proofs, refuted, ..Self::default() }
     }
 }
 
@@ -52,6 +61,7 @@ pub struct Judged<'a> {
     pub feasibility: PerFamily<Feasibility>,
     /// In the order of the source. `None` if its data is of a format that has no decisions.
     pub decisions: Option<Vec<Decision>>,
+    pub excused: Excused,
 }
 
 impl Judged<'_> {
@@ -108,7 +118,12 @@ pub fn judge<'a>(
         |function: &Function| PerFamily::from_fn(|family| Feasibility::of(function, family, &proofs));
     let mut judged: Vec<_> = functions
         .into_par_iter()
-        .map(|function| Judged { feasibility: assess(&function), function, decisions: None })
+        .map(|function| Judged {
+            feasibility: assess(&function),
+            function,
+            decisions: None,
+            excused: Excused::default(),
+        })
         .collect();
 
     let mut doubted: Vec<_> = judged.iter_mut().filter(|function| function.has_refuted_proof()).collect();

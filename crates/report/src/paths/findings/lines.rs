@@ -51,17 +51,12 @@ impl fmt::Display for Ratio {
 pub struct Counts {
     pub lines: Ratio,
     pub branches: Ratio,
-    pub functions: Ratio,
 }
 
 impl Counts {
     pub fn of<'a>(files: impl IntoIterator<Item = &'a File<'a>> + Clone) -> Self {
         let sum = |ratio: fn(&File) -> Ratio| files.clone().into_iter().map(ratio).sum();
-        Self {
-            lines: sum(|file| file.lines.line_ratio()),
-            branches: sum(|file| file.lines.branch_ratio()),
-            functions: sum(|file| file.functions.iter().map(Judged::ran).collect()),
-        }
+        Self { lines: sum(|file| file.lines.line_ratio()), branches: sum(|file| file.lines.branch_ratio()) }
     }
 }
 
@@ -74,11 +69,14 @@ pub struct Arm<'a> {
     pub choice: &'a Choice,
     pub reached: bool,
     pub taken: bool,
+    pub is_justified: bool,
 }
 
 #[derive(Clone, Default)]
 pub struct LineCoverage<'a> {
     pub ran: bool,
+    /// False if justifications excuse all its code. It has then not run.
+    pub is_needed: bool,
     pub arms: Vec<Arm<'a>>,
 }
 
@@ -105,6 +103,7 @@ impl<'a> LineTable<'a> {
         for (&number, line) in &other.0 {
             let own = self.0.entry(number).or_default();
             own.ran |= line.ran;
+            own.is_needed |= line.is_needed;
             own.arms.extend(&line.arms);
         }
     }
@@ -162,7 +161,9 @@ pub(super) fn tables<'a>(
     for segment in flow.segments() {
         let (record, reached) = (function.record().segment(segment), coverage.entered.contains(&segment));
         for line in record.lines.iter().filter(counts) {
-            tables.entry(line.source).or_default().0.entry(line.number).or_default().ran |= reached;
+            let own = tables.entry(line.source).or_default().0.entry(line.number).or_default();
+            own.ran |= reached;
+            own.is_needed |= !function.excused.segments.contains(&segment);
         }
         // That a call may throw is no decision of this function's.
         let exits = || flow.exits(segment).iter().enumerate().filter(|(_, exit)| exit.is_normal());
@@ -174,6 +175,7 @@ pub(super) fn tables<'a>(
                 choice: &record.choices[exit],
                 reached,
                 taken: coverage.branches.contains(&(segment, exit)),
+                is_justified: function.excuses(segment, edge.to),
             },
         );
         tables.entry(line.source).or_default().0.entry(line.number).or_default().arms.extend(arms);

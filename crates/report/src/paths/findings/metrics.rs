@@ -16,6 +16,8 @@ pub struct Metrics {
     pub lines: Ratio,
     pub branches: Ratio,
     pub mcdc: Mcdc,
+    pub justified_lines: usize,
+    pub justified_branches: usize,
 }
 
 /// Outcomes of conditions, two for each.
@@ -24,6 +26,7 @@ pub struct Mcdc {
     pub covered: usize,
     pub total: usize,
     pub infeasible: usize,
+    pub justified: usize,
     /// The functions whose data has no decisions, and that need a rebuild to be counted.
     pub unmeasured: usize,
 }
@@ -31,7 +34,7 @@ pub struct Mcdc {
 impl Mcdc {
     /// The denominator.
     pub fn feasible(self) -> usize {
-        self.total - self.infeasible
+        self.total - self.infeasible - self.justified
     }
 
     fn add(&mut self, function: &Judged) {
@@ -40,6 +43,7 @@ impl Mcdc {
         for outcome in conditions.flat_map(|condition| &condition.outcomes) {
             self.total += usize::from(*outcome != Outcome::Excluded);
             self.covered += usize::from(*outcome == Outcome::Covered);
+            self.justified += usize::from(*outcome == Outcome::Justified);
             self.infeasible += usize::from(matches!(outcome, Outcome::Infeasible(_)));
         }
     }
@@ -57,20 +61,28 @@ impl Metrics {
     pub fn of<'a>(functions: impl IntoIterator<Item = &'a Judged<'a>>, sources: &Sources) -> Self {
         let functions = Vec::from_iter(functions);
         let each: Vec<_> = functions.par_iter().map(|function| tables(0, function, sources)).collect();
-        let (mut sum, mut files) = (Self::default(), BTreeMap::<_, Vec<(u32, bool)>>::new());
+        let (mut sum, mut files) = (Self::default(), BTreeMap::<_, Vec<(u32, bool, bool)>>::new());
         for (function, tables) in functions.into_iter().zip(each) {
             sum.mcdc.add(function);
             for (source, table) in tables {
                 sum.branches = [sum.branches, table.branch_ratio()].into_iter().sum();
+                sum.justified_branches +=
+                    table.0.values().flat_map(|line| &line.arms).filter(|arm| arm.is_justified).count();
                 let path = &function.instances[0].unit.record.sources[source as usize].path;
                 files
                     .entry(path)
                     .or_default()
-                    .extend(table.0.iter().map(|(&number, line)| (number, line.ran)));
+                    .extend(table.0.iter().map(|(&number, line)| (number, line.ran, line.is_needed)));
             }
         }
         files.values_mut().for_each(|lines| lines.sort());
         let copies = files.values().flat_map(|lines| lines.chunk_by(|one, next| one.0 == next.0));
-        Self { lines: copies.map(|copies| copies.iter().any(|&(_, ran)| ran)).collect(), ..sum }
+        let justified_lines =
+            copies.clone().filter(|copies| !copies.iter().any(|&(.., is_needed)| is_needed)).count();
+        Self {
+            lines: copies.map(|copies| copies.iter().any(|&(_, ran, _)| ran)).collect(),
+            justified_lines,
+            ..sum
+        }
     }
 }

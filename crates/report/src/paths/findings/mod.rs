@@ -1,9 +1,12 @@
 //! What is known of the functions in scope, and all that formats derive from it.
 
 mod claims;
+mod dead;
 mod decisions;
 mod excluded;
 mod judged;
+pub mod justified;
+mod ladder;
 mod lines;
 mod metrics;
 mod page;
@@ -14,7 +17,7 @@ mod stranded;
 mod tally;
 pub mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use primrose_coverage::record::Template;
 use primrose_coverage::report::Instance;
@@ -22,8 +25,10 @@ use primrose_coverage::{Data, Problem, Report};
 use primrose_paths::Family;
 use rayon::prelude::*;
 
+pub use self::dead::Dead;
 pub use self::decisions::{Condition, Decision, Outcome};
 pub use self::judged::Judged;
+pub use self::ladder::{Ladder, Rung, Share};
 pub use self::lines::{Arm, Counts, File, LineCoverage, LineTable, Lines, Ratio};
 pub use self::metrics::{Mcdc, Metrics};
 pub use self::page::{ListedPath, Page, Which};
@@ -39,6 +44,10 @@ pub struct Findings<'a> {
     pub stale: Vec<Instance<'a>>,
     pub uninstantiated: Vec<(&'a Path, &'a Template)>,
     pub excluded: excluded::Excluded,
+    /// Those of the functions in scope, in the order of their file.
+    pub justifications: Vec<justified::Justification>,
+    /// That file. It need not exist.
+    pub justifications_file: PathBuf,
     pub sources: Sources<'a>,
     pub data: &'a Data,
     pub here: &'a Path,
@@ -47,19 +56,36 @@ pub struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    pub fn new(Selection { data, here, report, mut sources }: Selection<'a>, options: Options) -> Self {
+    pub fn new(
+        Selection { data, here, report, mut sources, justifications }: Selection<'a>,
+        options: Options,
+    ) -> Self {
         let Report { functions, mut stale, uninstantiated, problems } = report;
         let copies = functions.iter().map(|function| function.instances.len()).sum();
         let judge = || judged::judge(functions, &mut stale, options);
         let mut functions = progress::stage("Proving paths infeasible", Some(copies), judge);
         claims::check(&functions, &mut sources, here);
         let excluded = excluded::apply(&mut functions, &sources);
+        let justifications_file = justifications.path;
+        let justifications = justified::apply(&mut functions, justifications.entries, options.assume_defined);
         functions.par_iter_mut().for_each(|function| {
             let edges = stranded::stranded(function, &sources, options.assume_defined);
             function.feasibility[Family::Ordinary].stranded = edges;
         });
         problems.iter().for_each(terminal::partial);
-        Self { functions, stale, uninstantiated, excluded, sources, data, here, options, problems }
+        Self {
+            functions,
+            stale,
+            uninstantiated,
+            excluded,
+            justifications,
+            justifications_file,
+            sources,
+            data,
+            here,
+            options,
+            problems,
+        }
     }
 
     pub fn tally(&self, functions: impl IntoIterator<Item = &'a Judged<'a>>) -> Tally {

@@ -15,7 +15,7 @@ pub enum Which {
     Covered,
     /// Every path that is not covered, infeasible or not
     Uncovered,
-    /// The uncovered paths that are not ruled out: those that need a test
+    /// The uncovered paths that are not ruled out or justified: those that need a test
     Untested,
     /// The paths that either kind of proof rules out
     Infeasible,
@@ -60,7 +60,7 @@ impl Page {
             (paths.take(size).map(|path| path.to_vec()).collect(), covered.len().into())
         } else {
             let among = match self.which {
-                Which::Untested => &proofs.survivors(all, assume_defined),
+                Which::Untested => &function.feasibility[family].ruled_out().survivors(all, assume_defined),
                 Which::Infeasible => &proofs.casualties(all),
                 _ => all,
             };

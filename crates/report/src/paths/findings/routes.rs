@@ -127,7 +127,8 @@ pub fn best<'a>(findings: &'a Findings<'a>, count: usize) -> Vec<(&'a Judged<'a>
 
 /// A function's paths, less those that a proof of either kind rules out, where that is cheap to do.
 pub fn candidates<'f>(function: &'f Judged) -> Cow<'f, PrimePaths> {
-    let (paths, proofs) = (&function.paths[Family::Ordinary], &function.feasibility[Family::Ordinary].proofs);
+    let (paths, proofs) =
+        (&function.paths[Family::Ordinary], function.feasibility[Family::Ordinary].ruled_out());
     if proofs.list().is_empty() || paths.nodes().len() > LARGEST_SIFTED {
         Cow::Borrowed(paths)
     } else {
@@ -154,7 +155,7 @@ pub fn suggest<'a>(
         graph: &graph,
         paths,
         covered: &covered,
-        proofs: &function.feasibility[Family::Ordinary].proofs,
+        proofs: function.feasibility[Family::Ordinary].ruled_out(),
         effort: SHARED_EFFORT / findings.functions.len(),
     };
     let mut guide = Guide::new(prover);

@@ -14,7 +14,7 @@ use crate::paths::scope::{Sources, exclusion};
 /// The first edges that no run took and no proof rules out, once a function's feasible paths are all covered.
 pub fn stranded(function: &Judged, sources: &Sources, assume_defined: bool) -> Vec<Edge> {
     let (family, entered) = (Family::Ordinary, &function.coverage.entered);
-    let (proofs, blocks) = (function.feasibility[family].proofs.list(), &function.model.blocks[family]);
+    let (proofs, blocks) = (function.feasibility[family].ruled_out().list(), &function.model.blocks[family]);
     if proofs.is_empty() || Tally::of([function], family, assume_defined).untested() != BigUint::ZERO {
         return Vec::new();
     }
@@ -25,7 +25,7 @@ pub fn stranded(function: &Judged, sources: &Sources, assume_defined: bool) -> V
             || blocks.needed(to).iter().all(|segment| entered.contains(segment));
         let is_reached =
             blocks.graph.predecessors(from).is_empty() || entered.contains(&blocks.segments(from)[0]);
-        is_reached && !(function.took(family, edge) && is_finished)
+        is_reached && !function.excused.edges.contains(&edge) && !(function.took(family, edge) && is_finished)
     };
     possible.into_iter().filter(is_untaken).collect()
 }

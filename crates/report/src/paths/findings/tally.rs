@@ -15,9 +15,11 @@ pub struct Tally {
     pub exact: bool,
     pub infeasible: BigUint,
     pub infeasible_if_defined: BigUint,
+    /// The paths that justifications excuse, and no proof has already left out.
+    pub justified: BigUint,
     /// The branches that need a test, though they are on no feasible path.
     pub stranded: usize,
-    /// The total, less the paths that are ruled out, plus the stranded branches. It is the denominator.
+    /// The total, less the paths that are ruled out or justified, plus the stranded branches. It is the denominator.
     pub feasible: BigUint,
     /// The covered paths that had been proved infeasible.
     pub refuted: usize,
@@ -37,10 +39,11 @@ impl Tally {
             sum.exact &= function.paths[family].is_exact();
             sum.infeasible += &feasibility.infeasible.outright;
             sum.infeasible_if_defined += &feasibility.infeasible.if_defined;
+            sum.justified += &feasibility.justified;
             sum.stranded += feasibility.stranded.len();
             sum.refuted += feasibility.refuted.len();
         }
-        let possible = &sum.total - &sum.infeasible + sum.stranded;
+        let possible = &sum.total - &sum.infeasible - &sum.justified + sum.stranded;
         Self {
             feasible: if assume_defined { possible - &sum.infeasible_if_defined } else { possible },
             ..sum
@@ -66,17 +69,34 @@ impl Tally {
         format!("{}{}", if self.exact { "" } else { "≥ " }, compact(count))
     }
 
+    /// The same for a terminal.
+    pub fn bounded(&self, count: &BigUint) -> String {
+        format!("{}{}", if self.exact { "" } else { ">=" }, compact(count))
+    }
+
     pub fn total_text(&self) -> String {
-        format!("{}{}", if self.exact { "" } else { ">=" }, self.total)
+        self.bounded(&self.total)
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { covered, total, feasible, .. } = self;
-        write!(formatter, "{covered} of {} paths ({})", self.total_text(), self.percentage(total))?;
+        write!(
+            formatter,
+            "{} of {} paths ({})",
+            compact(covered),
+            self.total_text(),
+            self.percentage(total)
+        )?;
         if feasible != total {
-            write!(formatter, ", or {} of the {feasible} that may be feasible", self.percentage(feasible))?;
+            let which = if self.justified == BigUint::ZERO { "may be feasible" } else { "need a test" };
+            write!(
+                formatter,
+                ", or {} of the {} that {which}",
+                self.percentage(feasible),
+                compact(feasible)
+            )?;
         }
         Ok(())
     }

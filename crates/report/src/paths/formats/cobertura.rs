@@ -10,7 +10,7 @@ use primrose_coverage::Unit;
 use primrose_paths::Family;
 
 use crate::paths::findings::{Counts, File, Findings, Judged, LineTable, Lines, Ratio};
-use crate::wording::{file_name, printable};
+use crate::wording::{file_name, path_from, printable};
 
 pub fn render(findings: &Findings, lines: &Lines) -> Result<Vec<u8>> {
     let root = project_root(findings);
@@ -69,9 +69,7 @@ fn package_name(folder: &str) -> String {
 
 /// Readers join the root and this, so a file outside the root is reached through `..`.
 fn from_root(file: &Path, root: &Path) -> String {
-    let within = |(ups, shared)| Some((ups, file.strip_prefix(shared).ok()?));
-    let (ups, rest) = root.ancestors().enumerate().find_map(within).unwrap_or((0, file));
-    "../".repeat(ups) + &printable(&rest.to_string_lossy())
+    printable(&path_from(root, file).to_string_lossy())
 }
 
 /// Each function's name and signature. Jenkins refuses two methods that share both, as the variants of a

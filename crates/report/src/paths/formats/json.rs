@@ -10,10 +10,10 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::names::Position;
-use super::{notes, provenance, tests};
+use super::{dead, justified, notes, provenance, tests};
 use crate::paths::findings::provenance::Provenance;
 use crate::paths::findings::tests::Tests;
-use crate::paths::findings::{Explainer, Findings, Judged, ListedPath, Metrics, Page, Ratio, Tally};
+use crate::paths::findings::{Explainer, Findings, Judged, Ladder, ListedPath, Page, Rung, Tally};
 use crate::terminal;
 use crate::wording::relative;
 
@@ -29,6 +29,9 @@ struct Document<'a> {
     partial: bool,
     problems: Vec<ProblemEntry<'a>>,
     excluded: ExcludedEntry,
+    exclusions: Vec<justified::Exclusion>,
+    justifications: Vec<justified::Described<'a>>,
+    dead_code: Vec<dead::Described>,
     deleted_files: String,
     #[serde(flatten)]
     tests: tests::Entries<'a>,
@@ -47,12 +50,13 @@ struct ExcludedEntry {
 /// The fields of [`Figures`] for one family of paths.
 impl Serialize for Tally {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut entry = serializer.serialize_struct("Tally", 10)?;
+        let mut entry = serializer.serialize_struct("Tally", 11)?;
         entry.serialize_field("total", &self.total.to_string())?;
         entry.serialize_field("exact", &self.exact)?;
         entry.serialize_field("covered", &self.covered.to_string())?;
         entry.serialize_field("infeasible", &self.infeasible.to_string())?;
         entry.serialize_field("infeasible_if_defined", &self.infeasible_if_defined.to_string())?;
+        entry.serialize_field("justified", &self.justified.to_string())?;
         entry.serialize_field("stranded", &self.stranded.to_string())?;
         entry.serialize_field("feasible", &self.feasible.to_string())?;
         entry.serialize_field("percentage", &self.percentage(&self.total))?;
@@ -69,6 +73,8 @@ struct Figures {
     exceptional: Tally,
     capped: bool,
     metrics: MetricsEntry,
+    mean: Option<f64>,
+    complete: String,
 }
 
 #[derive(Serialize)]
@@ -82,6 +88,7 @@ struct MetricsEntry {
 struct RatioEntry {
     covered: String,
     total: String,
+    justified: String,
 }
 
 #[derive(Serialize)]
@@ -94,13 +101,17 @@ struct McdcEntry {
     unmeasured: Option<String>,
 }
 
-impl From<Metrics> for MetricsEntry {
-    fn from(Metrics { lines, branches, mcdc }: Metrics) -> Self {
-        let entry = |Ratio { hit, total }| RatioEntry { covered: hit.to_string(), total: total.to_string() };
+impl From<&Ladder> for MetricsEntry {
+    fn from(&Ladder { lines, branches, mcdc, unmeasured, .. }: &Ladder) -> Self {
+        let entry = |Rung { covered, total, justified, .. }| RatioEntry {
+            covered: covered.to_string(),
+            total: total.to_string(),
+            justified: justified.to_string(),
+        };
         let mcdc = McdcEntry {
-            outcomes: entry(Ratio { hit: mcdc.covered, total: mcdc.total }),
+            outcomes: entry(mcdc),
             infeasible: mcdc.infeasible.to_string(),
-            unmeasured: (mcdc.unmeasured > 0).then(|| mcdc.unmeasured.to_string()),
+            unmeasured: (unmeasured > 0).then(|| unmeasured.to_string()),
         };
         Self { lines: entry(lines), branches: entry(branches), mcdc }
     }
@@ -171,11 +182,14 @@ struct ProblemEntry<'a> {
 }
 
 fn figures(findings: &Findings, functions: &[Judged]) -> Figures {
+    let ladder = findings.ladder(functions);
     Figures {
-        ordinary: findings.tally(functions),
         exceptional: findings.family_tally(functions, Family::Exceptional),
         capped: functions.iter().any(|function| function.capped),
-        metrics: findings.metrics(functions).into(),
+        metrics: (&ladder).into(),
+        mean: ladder.mean.share.to_f64(),
+        complete: ladder.mean.complete.to_string(),
+        ordinary: ladder.paths,
     }
 }
 
@@ -228,6 +242,9 @@ pub fn write<'a>(output: &mut impl Write, findings: &'a Findings<'a>, page: Opti
             functions: findings.excluded.functions.to_string(),
             paths: findings.excluded.paths.to_string(),
         },
+        exclusions: justified::exclusions(findings),
+        justifications: justified::described(findings),
+        dead_code: dead::described(findings, &findings.dead_code()),
         deleted_files: findings.data.deleted.len().to_string(),
         tests: tests::Entries::of(&tests),
         provenance: provenance::Entry::of(findings, &provenance),

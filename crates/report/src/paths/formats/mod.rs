@@ -1,8 +1,11 @@
 //! Which reports are asked for, and where each goes. Each format has a file.
 
 mod cobertura;
+mod dead;
 mod html;
 mod json;
+pub mod justified;
+mod ladder;
 mod lcov;
 mod list;
 mod markdown;
@@ -20,6 +23,7 @@ use anyhow::{Context, Result, ensure};
 use primrose_paths::{BigUint, Family};
 
 use crate::paths::findings::{Findings, Lines, Page, Which};
+use crate::paths::scope::Scope;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -27,6 +31,12 @@ pub struct Formats {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Give the table a row for each file, or for each function too [default: function, if one file or some functions are asked for]
+    #[arg(long, value_enum, value_name = "WHAT")]
+    by: Option<table::Rows>,
+    /// List the code that no input reaches, with its proofs
+    #[arg(long, conflicts_with_all = ["list", "next"])]
+    dead_code: bool,
     /// List one function's paths
     #[arg(long, value_enum, value_name = "WHICH")]
     list: Option<Which>,
@@ -69,20 +79,27 @@ impl Formats {
         ensure!(self.page != BigUint::ZERO, "pages are numbered from 1");
         let piped = self.files().filter(|(path, _)| is_standard_output(path)).count();
         ensure!(
-            piped + usize::from(self.json || self.list.is_some() || self.next.is_some() || self.tests) <= 1,
+            piped
+                + usize::from(
+                    self.json || self.dead_code || self.list.is_some() || self.next.is_some() || self.tests
+                )
+                <= 1,
             "only one report can go to standard output; give a file in place of `-`"
         );
         Ok(())
     }
 
     /// Files come first, so that they are written even if the reader of standard output stops early.
-    pub fn write(&self, findings: &Findings) -> Result<()> {
+    pub fn write(&self, findings: &Findings, scope: &Scope) -> Result<()> {
         let mut output = BufWriter::new(std::io::stdout().lock());
         let piped =
             if self.html.is_some() || self.files().next().is_some() { self.save(findings)? } else { None };
         let family = if self.exceptional { Family::Exceptional } else { Family::Ordinary };
         let page =
             self.list.map(|which| Page { which, family, number: self.page.clone(), size: self.page_size });
+        if !self.json && (self.dead_code || self.list.is_some() || self.next.is_some()) {
+            writeln!(output, "{}\n", findings.ladder(&findings.functions))?;
+        }
         match (piped, self.next, page) {
             (Some(bytes), ..) => output.write_all(&bytes)?,
             (_, Some(count), _) if self.json => next::write_json(&mut output, findings, count.into())?,
@@ -90,7 +107,14 @@ impl Formats {
             (.., page) if self.json => json::write(&mut output, findings, page.as_ref())?,
             (.., Some(page)) => list::write(&mut output, findings, &page)?,
             _ if self.tests => tests::write(&mut output, findings)?,
-            (None, None, None) => table::write(&mut output, findings)?,
+            (None, None, None) if self.dead_code => dead::write(&mut output, findings)?,
+            (None, None, None) => {
+                table::write(
+                    &mut output,
+                    findings,
+                    self.by.unwrap_or_else(|| table::Rows::to_suit(findings, scope)),
+                )?;
+            }
         }
         Ok(output.flush()?)
     }

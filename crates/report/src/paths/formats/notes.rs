@@ -6,6 +6,7 @@ use primrose_coverage::Problem;
 use primrose_coverage::record::Template;
 use primrose_paths::Family;
 
+use super::justified;
 use crate::paths::findings::{Explainer, Findings};
 use crate::wording::{caveat, counted, printable};
 
@@ -36,6 +37,10 @@ pub fn of(findings: &Findings) -> Vec<String> {
         "Every prime path through these branches is infeasible, but the branches may not be. Each counts as a\n\
          feasible path until a test takes it:",
         stranded(findings),
+    ));
+    notes.extend(listed(
+        "These justifications do not count. Delete each, or write it again with `primrose justify`:",
+        findings.justifications.iter().filter_map(|one| justified::fault(findings, one)).collect(),
     ));
     let templates = findings.uninstantiated.iter().map(|(file, Template { name, line, .. })| {
         format!("uninstantiated: {} at {}:{}", printable(name), findings.name(file), line.number)

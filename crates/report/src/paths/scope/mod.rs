@@ -3,15 +3,17 @@
 mod changes;
 pub mod exclusion;
 mod files;
+mod justifications;
 mod macros;
 mod markers;
 mod sources;
 
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use primrose_coverage::record::Line;
 use primrose_coverage::report::Instance;
@@ -20,9 +22,9 @@ use primrose_ir::names::Patterns;
 
 use self::changes::Changes;
 use self::files::FileFilter;
+pub use self::justifications::{Entry, Justifications, Kind, Step, Subject};
 pub use self::markers::{Claim, Mark};
-pub use self::sources::Sources;
-use self::sources::extents;
+pub use self::sources::{Sources, extents};
 use super::progress;
 use crate::terminal;
 
@@ -44,6 +46,12 @@ pub struct Scope {
     /// Pay no heed to lcov's and gcovr's exclusion comments
     #[arg(long)]
     no_markers: bool,
+    /// The file of justifications [default: the nearest primrose-justifications.toml, from here up]
+    #[arg(long, value_name = "FILE")]
+    justifications: Option<PathBuf>,
+    /// Pay no heed to justifications
+    #[arg(long, conflicts_with = "justifications")]
+    no_justifications: bool,
     /// Only functions that have changed since the work branched from this git revision
     #[arg(long, value_name = "REVISION")]
     changed_since: Option<String>,
@@ -77,6 +85,7 @@ pub struct Selection<'a> {
     pub here: &'a Path,
     pub report: Report<'a>,
     pub sources: Sources<'a>,
+    pub justifications: Justifications,
 }
 
 impl Scope {
@@ -107,6 +116,7 @@ impl Scope {
     pub fn select<'a>(&self, data: &'a mut Data, here: &'a Path) -> Result<Selection<'a>> {
         let filter = FileFilter::new(&self.file, &self.exclude, here);
         refile(data, &filter);
+        let data = &*data;
         let changes =
             self.changed_since.as_ref().map(|revision| Changes::since(revision, data, here)).transpose()?;
         let [wanted, excluded] = [&self.function, &self.exclude_function].map(Patterns::from_iter);
@@ -124,7 +134,41 @@ impl Scope {
             .uninstantiated
             .retain(|(file, own)| changes.is_none() && filter.admits(file) && is_named(&own.name, ""));
         let sources = Sources::read(&report.functions, !self.no_markers, &filter, here)?;
-        Ok(Selection { data, here, report, sources })
+        let mut justifications = self.justifications(here)?;
+        let present: BTreeSet<_> =
+            report.functions.iter().map(|one| (one.file(), &one.record().name)).collect();
+        // An entry of a function that is gone is in scope if the function would be.
+        justifications.entries.retain(|Entry { file, function, .. }| {
+            present.contains(&(file, function))
+                || changes.is_none()
+                    && filter.admits(file)
+                    && is_named(function, "")
+                    && !has_function(data, file, function, |instance| !is_wanted(instance))
+        });
+        Ok(Selection { data, here, report, sources, justifications })
+    }
+
+    pub fn justifications(&self, here: &Path) -> Result<Justifications> {
+        match &self.justifications {
+            _ if self.no_justifications => Ok(Justifications::default()),
+            Some(path) => Justifications::read(path, here),
+            None => Justifications::read(&Justifications::default_path(here), here),
+        }
+    }
+
+    /// Finds what is wrong with the options of a report before any work is done.
+    pub fn check(&self) -> Result<()> {
+        match self.justifications.as_ref().filter(|path| !path.exists()) {
+            Some(path) => {
+                bail!("there is no {}; `primrose justify` makes a file of justifications", path.display())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the user has asked about particular functions.
+    pub fn names_functions(&self) -> bool {
+        !self.function.is_empty() || self.changed_since.is_some()
     }
 
     /// A change that touches no covered function has nothing to fall short of.
@@ -136,6 +180,14 @@ impl Scope {
     pub fn must_match(&self) -> bool {
         !(self.file.is_empty() && self.function.is_empty() || self.may_be_empty())
     }
+}
+
+fn has_function(data: &Data, file: &Path, name: &str, is_so: impl Fn(Instance) -> bool) -> bool {
+    let all = data
+        .units
+        .values()
+        .flat_map(|unit| (0..unit.record.functions.len()).map(move |index| Instance { unit, index }));
+    all.filter(|instance| instance.record().name == name && instance.file() == file).any(is_so)
 }
 
 /// Filters go by each line's own file. So a function of a file that is left out, such as a generated parser,

@@ -104,6 +104,27 @@ impl<'a> Sources<'a> {
         self.has_marks
     }
 
+    /// Each run of lines that markers exclude in one way, with a word for what they exclude.
+    pub fn exclusions(&self) -> Vec<(&'a Path, RangeInclusive<u32>, &'static str)> {
+        const KINDS: [(Mark, &str); 4] = [
+            (Mark::LINE, "lines"),
+            (Mark::BRANCHES, "branches"),
+            (Mark::EXCEPTIONS, "exception branches"),
+            (Mark::ARRIVALS, "branches to here"),
+        ];
+        let mut all = Vec::new();
+        for (source, file) in self.files.iter().filter(|(_, file)| !file.marks.is_empty()) {
+            for (mark, kind) in KINDS {
+                let numbers = (1..).take(file.text().lines().len());
+                let marked: Vec<_> = numbers.filter(|&number| file.marks.on(number).contains(mark)).collect();
+                let runs = marked.chunk_by(|one, next| one + 1 == *next);
+                all.extend(runs.map(|run| (source.path(), run[0]..=run[run.len() - 1], kind)));
+            }
+        }
+        all.sort_by_key(|(file, lines, _)| (*file, *lines.start()));
+        all
+    }
+
     pub fn has_claims(&self) -> bool {
         self.files.values().any(|file| !file.claims().is_empty())
     }

@@ -1,0 +1,214 @@
+//! `primrose justify`, and what its entries do to a report.
+
+use primrose_testkit::{Run, Sandbox, text};
+use serde_json::Value;
+
+use crate::{STORE, build, built, list, run};
+
+const FILE: &str = "primrose-justifications.toml";
+
+fn tested(source: &str) -> Sandbox {
+    let sandbox = built("store.c", source);
+    run(&sandbox, &[]);
+    sandbox
+}
+
+#[track_caller]
+fn justify(sandbox: &Sandbox, subject: &str) -> String {
+    sandbox.primrose("justify --reason because").words(subject).succeeds_silently()
+}
+
+fn report(sandbox: &Sandbox, function: &str) -> Value {
+    sandbox.primrose("paths --json --function").arg(function).json()
+}
+
+/// The justified paths, lines and branches.
+fn justified(report: &Value) -> [&str; 3] {
+    [report, &report["metrics"]["lines"], &report["metrics"]["branches"]]
+        .map(|own| own["justified"].as_str().unwrap())
+}
+
+fn states(sandbox: &Sandbox) -> Vec<String> {
+    let report = sandbox.primrose("paths --json").json();
+    list(&report["justifications"]).iter().map(|one| one["state"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_decision_excuses_its_paths_lines_and_branch_until_a_run_makes_it() {
+    let sandbox = tested(STORE);
+    let gate = || sandbox.primrose("paths --function store --fail-under 100,each=100,lines=100,branches=100");
+    gate().fails();
+    assert!(justify(&sandbox, "--decision 8=true").starts_with("Justified 2 paths of store at store.c:4"));
+    let own = report(&sandbox, "store");
+    assert_eq!(justified(&own), ["2", "2", "1"]);
+    assert_eq!([&own["covered"], &own["total"], &own["feasible"]], ["2", "4", "2"]);
+    assert!(gate().succeeds_silently().contains("justified"));
+    assert!(
+        sandbox.primrose("paths --function store --list untested").succeeds().contains("No path is untested")
+    );
+    assert_eq!(list(&sandbox.primrose("paths --function store --next --json").json()["routes"]).len(), 0);
+    assert_eq!(justified(&sandbox.primrose("paths --json --no-justifications").json()), ["0"; 3]);
+
+    run(&sandbox, &["broken"]);
+    assert_eq!(
+        (states(&sandbox), justified(&report(&sandbox, "store"))),
+        (vec!["contradicted".into()], ["0"; 3])
+    );
+    let failure = sandbox.primrose("paths --fail-on bad-justification").fails();
+    assert!(failure.contains(&format!("contradicted: {FILE}:3, for store in store.c")), "{failure}");
+    assert!(sandbox.primrose("justify --reason no --decision 8=true").fails().contains("already covered"));
+}
+
+#[test]
+fn decisions_far_apart_excuse_every_way_between_them_and_no_branch() {
+    let sandbox = tested(STORE);
+    justify(&sandbox, "--decision 16=true 20=true");
+    assert_eq!(justified(&report(&sandbox, "ends")), ["2", "0", "0"]);
+    assert_eq!(report(&sandbox, "ends")["mean"], 100.0);
+    run(&sandbox, &["broken"]);
+    assert_eq!(states(&sandbox), ["contradicted"]);
+}
+
+#[test]
+fn paths_excuse_a_line_only_once_all_through_it_are_justified() {
+    let sandbox = tested(STORE);
+    let untested = sandbox.primrose("paths --function store --list untested --json").json();
+    let paths = list(&untested["functions"][0]["paths"]);
+    for (path, expected) in paths.iter().zip([["1", "0", "0"], ["2", "2", "1"]]) {
+        justify(&sandbox, &format!("--function store --path {}", path["number"].as_str().unwrap()));
+        assert_eq!(justified(&report(&sandbox, "store")), expected);
+    }
+    assert_eq!(states(&sandbox), ["holds"; 2]);
+}
+
+#[test]
+fn each_rotation_of_a_cycle_is_a_path_of_its_own() {
+    let sandbox =
+        built("store.c", "int main(int count, char **words) {\n while (count--)\n  words++;\n return 0;\n}");
+    for number in 0..5 {
+        justify(&sandbox, &format!("--path {number}"));
+        assert_eq!(report(&sandbox, "main")["justified"], (number + 1).to_string());
+    }
+    sandbox.primrose("paths --fail-under 100,lines=100").succeeds();
+}
+
+#[test]
+fn an_entry_survives_the_edits_that_cannot_affect_it_and_no_other() {
+    let sandbox = tested(STORE);
+    justify(&sandbox, "--decision 8=true");
+    for (old, new, state) in [
+        ("int broken,", "\n\nint helper(int x) { return x ? 1 : 2; }\nint broken,", "holds"),
+        ("  if (verbose)\n", "  if (size > 3) room++;\n  if (verbose > 1)\n", "holds"),
+        ("if (broken) {", "if(broken) /* rare */\n  {", "holds"),
+        ("return room;", "return room + 1;", "holds"),
+        ("if (broken)", "if (broken == 1)", "stale"),
+        ("return -1;", "return -2;", "stale"),
+        ("  if (verbose)\n", "  broken &= size;\n  if (verbose)\n", "stale"),
+        ("  return room;", "  if (broken) return 0;\n  return room;", "holds"),
+        (
+            "  if (verbose)\n",
+            "  if (broken) {\n    noise = room;\n    return -1;\n  }\n  if (verbose)\n",
+            "holds",
+        ),
+        ("store(", "keep(", "stale"),
+    ] {
+        sandbox.write("store.c", STORE.replace(old, new));
+        build(&sandbox, &["store.c"]);
+        assert_eq!(states(&sandbox), [state], "{new}");
+    }
+}
+
+#[test]
+fn an_entry_never_moves_to_a_look_alike() {
+    let case = |label| format!(" case {label}:\n  if (flag)\n   return 1;\n  break;\n");
+    let source = |labels: &[u32]| {
+        let cases: String = labels.iter().copied().map(case).collect();
+        format!(
+            "int flag;\nint main(int count, char **words) {{\n switch (count) {{\n{cases} }}\n return 0;\n}}"
+        )
+    };
+    let sandbox = built("store.c", source(&[5, 6]));
+    justify(&sandbox, "--decision 9=true");
+    assert_eq!(report(&sandbox, "main")["justifications"][0]["decisions"][0]["line"], 9);
+    sandbox.write("store.c", source(&[4, 5, 6]));
+    build(&sandbox, &["store.c"]);
+    assert_eq!(states(&sandbox), ["stale"]);
+}
+
+#[test]
+fn justifying_again_renews_an_entry_in_place() {
+    let sandbox = tested(STORE);
+    justify(&sandbox, "--decision 8=true");
+    justify(&sandbox, "--decision 28=true");
+    sandbox.write(FILE, text(&sandbox.read(FILE)).replace("\n\n", "\n\n# Reviewed\n").replace('\n', "\r\n"));
+    sandbox.write("store.c", STORE.replace("return -1", "return -2"));
+    assert!(sandbox.primrose("paths").succeeds().contains("has changed since it was compiled"));
+    build(&sandbox, &["store.c"]);
+    assert_eq!(states(&sandbox), ["stale", "holds"]);
+    assert!(justify(&sandbox, "--decision 8=true").contains("in place of the entry on line 4"));
+    assert_eq!(states(&sandbox), ["holds"; 2]);
+    let file = text(&sandbox.read(FILE));
+    assert_eq!(
+        (file.matches("# Reviewed").count(), file.matches('\n').count()),
+        (2, file.matches("\r\n").count())
+    );
+    // Neither is in scope, so neither is stale.
+    assert_eq!(list(&report(&sandbox, "ends")["justifications"]).len(), 0);
+}
+
+#[test]
+fn the_file_is_read_however_it_is_saved_and_a_fault_names_its_line() {
+    let sandbox = tested(STORE);
+    justify(&sandbox, "--decision 8=true");
+    let good = text(&sandbox.read(FILE));
+    let windows = format!("\u{feff}\r\n{}", good.replace('\n', "\r\n\r\n"));
+    for saved in [windows.as_bytes(), &[good.as_bytes(), b"# caf\xe9"].concat()] {
+        sandbox.write(FILE, saved);
+        assert_eq!(states(&sandbox), ["holds"]);
+    }
+    for (old, new, line, cause) in [
+        ("\"because\"", "\"because", 6, "string"),
+        ("\"because\"", "\" \"", 3, "needs a reason"),
+        ("reason =", "why =", 6, "unknown field `why`"),
+        ("outcome = \"true\",", "", 8, "missing field `outcome`"),
+        ("code =", "path = []\ncode =", 3, "just one of"),
+    ] {
+        sandbox.write(FILE, good.replace(old, new));
+        let message = sandbox.primrose("paths").fails();
+        assert!(message.contains(&format!("{FILE}:{line}: ")) && message.contains(cause), "{message}");
+    }
+    assert!(sandbox.primrose("paths --justifications other").fails().contains("there is no other"));
+}
+
+#[test]
+fn a_reason_stays_text() {
+    let (sandbox, reason) =
+        (tested(STORE), "``` \"a\" '''b''' \\ </details><b>@all\n[[justification]] \x1b[31m é");
+    sandbox.primrose("justify --decision 8=true --reason").arg(reason).succeeds();
+    assert_eq!(report(&sandbox, "store")["justifications"][0]["reason"], reason);
+    let markdown = sandbox.primrose("paths --markdown -").succeeds();
+    let block = markdown.split("````").nth(1).expect("a longer fence");
+    assert!(
+        block.contains("</details><b>@all [[justification]] [31m é") && !markdown.contains('\x1b'),
+        "{markdown}"
+    );
+}
+
+#[test]
+fn a_wrong_subject_gets_the_right_ones() {
+    let sandbox = built(
+        "store.c",
+        "#define BOTH(a, b) ((a) && (b))\nint x, y, z;\nint main(void) {\n if (BOTH(x, BOTH(y, z)))\n  return 1;\n return 0;\n}",
+    );
+    for (subject, cure) in [
+        ("--decision 4=true", "is ambiguous; the line has `4:5=true`, `4:5=false`, `4#2=true`"),
+        ("--decision 5=true", "no function in scope has a branch on line 5"),
+        ("--decision 4#2=true 4#1=true", "no prime path makes these decisions in this order"),
+        ("--path 4", "it has no path 4"),
+        ("--decision true", "give a line and an outcome"),
+    ] {
+        let message = sandbox.primrose("justify --reason because").words(subject).fails();
+        assert!(message.contains(cure), "{message}");
+    }
+    assert!(!sandbox.path(FILE).exists());
+}
