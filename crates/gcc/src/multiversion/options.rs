@@ -98,8 +98,6 @@ fn optimisation(plan: &ClonePlan, source: &Regions) -> Optimisation {
     let needs_epilogues = plan.raises_level || plan.operations < SMALL_KERNEL && source.has_narrow_loop();
     let economies = [
         ("-param=vect-epilogues-nomask=", !needs_epilogues),
-        // Each copy of a loop would have its own vector loop and remainder.
-        ("funswitch-loops", !plan.raises_level),
         ("fsplit-paths", true),
         // Loops are still aligned.
         ("falign-jumps", true),
