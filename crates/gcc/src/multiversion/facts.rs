@@ -105,6 +105,11 @@ impl Facts<'_> {
         all.filter_map(|(holds, obstacle)| holds.then_some(obstacle)).collect()
     }
 
+    /// Outlining is part of the loop optimiser, and a clone of a nest would bypass the threads that its loop is to get.
+    pub fn allows_outlining(&self, unit: &Unit) -> bool {
+        self.level > 0 && !unit.options.iter().any(|word| word.starts_with(b"-ftree-parallelize-loops"))
+    }
+
     pub fn vectorises_freely(&self) -> bool {
         self.vectorises_loops && !self.has_cheapest_cost_model
     }

@@ -84,6 +84,8 @@ pub struct Service {
     faults: FxHashSet<Location>,
     /// For each clone with inline assembly.
     precautions: FxHashMap<BString, Precautions>,
+    /// Of the function that was described last.
+    allows_outlining: bool,
     /// GCC's index of each block of the function whose nests may be outlined next.
     block_indices: Vec<u32>,
     /// The clones that have a guard.
@@ -135,6 +137,7 @@ impl Service {
             (Request::Describe(facts), Some(planner)) => {
                 self.unrecorded.extend(self.omits_own_record.then(|| facts.symbol.to_string()));
                 let architecture = planner.architecture;
+                self.allows_outlining = facts.allows_outlining(unit);
                 let neutral = facts.neutral(unit, architecture, planner.keeps_level);
                 let clones = planner.describe(&neutral);
                 for clone in clones.iter_mut().filter(|_| !facts.assembly.is_empty()) {
@@ -171,8 +174,8 @@ impl Service {
             (Request::ScalarLoops(clone), _) => reply.write(&clone.steer(|regions| regions.scalar_loops())),
             (Request::FinishedLoops(clone), _) => reply.write(&clone.steer(steering::finished_loops)),
             (Request::Movable(symbol, nests), Some(planner)) => {
-                let is_allowed = outlining::is_allowed(unit);
-                let movable = nests.iter().filter(|nest| is_allowed && nest.is_frame_independent());
+                let movable =
+                    nests.iter().filter(|nest| self.allows_outlining && nest.is_frame_independent());
                 let headers: FxHashSet<_> = movable.map(|nest| nest.header).collect();
                 let blocks = (0..).zip(&self.block_indices).filter(|(_, index)| headers.contains(index));
                 planner.allow_nests(&symbol, blocks.map(|(block, _)| Block::from_u32(block)));

@@ -3,8 +3,6 @@
 use bstr::BString;
 use serde::Deserialize;
 
-use crate::unit::Unit;
-
 /// The attributes that say how any code of a function is to be generated, and that its outlined nests must have too.
 pub const INHERITED_ATTRIBUTES: &[&str] = &[
     "no_sanitize",
@@ -16,11 +14,6 @@ pub const INHERITED_ATTRIBUTES: &[&str] = &[
     "indirect_branch",
     "hot",
 ];
-
-/// A clone of a nest would bypass the threads that its loop is to get.
-pub fn is_allowed(unit: &Unit) -> bool {
-    !unit.options.iter().any(|word| word.starts_with(b"-ftree-parallelize-loops"))
-}
 
 /// One that the plugin could outline, as `plugin/clone_nest.h` sends it.
 #[derive(Deserialize)]

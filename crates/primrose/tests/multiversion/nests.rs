@@ -88,6 +88,15 @@ fn a_function_that_must_exist_once_has_its_loops_cloned() {
 }
 
 #[test]
+fn nothing_is_outlined_without_the_loop_optimiser() {
+    for level in ["-O0", "-Og"] {
+        let sandbox =
+            build_and_compare(include_str!("programs/uncopyable.c"), Toolchain::Gcc16, "--clone *", level);
+        assert!(!disassembly(&sandbox, "a.out").contains(".loop."), "{level}");
+    }
+}
+
+#[test]
 fn a_warning_about_an_input_of_a_nest_stays() {
     let source = LARGE.replace("k > 3 ? b[i] * last : b[i] * b[i]", "b[i] * last");
     for toolchain in Toolchain::NATIVE {
