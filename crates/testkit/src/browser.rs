@@ -66,6 +66,22 @@ impl Browser {
         });
     }
 
+    pub fn reload(&mut self) {
+        self.load(|browser| drop(browser.call("Page.reload", json!({}))));
+    }
+
+    /// Goes back to a page that has to be loaded again, as any from a file does.
+    pub fn back(&mut self) {
+        self.load(|browser| drop(browser.evaluate("setTimeout(() => history.back())")));
+    }
+
+    /// In CSS pixels.
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
+        self.settle();
+    }
+
     /// Presses Enter on the link that has the focus.
     pub fn follow_link(&mut self) {
         self.load(|browser| browser.press("Enter"));
@@ -84,18 +100,21 @@ impl Browser {
         reply["result"]["value"].take()
     }
 
-    /// `key` is `Tab`, `Enter` or `ArrowDown`.
+    /// `key` is `Tab`, `Shift+Tab`, `Enter`, `ArrowDown` or a small letter.
     pub fn press(&mut self, key: &str) {
+        const SHIFT: u8 = 8;
+        let (key, modifiers) = key.strip_prefix("Shift+").map_or((key, 0), |key| (key, SHIFT));
         let (code, text) = match key {
             "Tab" => (9, ""),
             "Enter" => (13, "\r"),
             "ArrowDown" => (40, ""),
+            _ if key.len() == 1 => (key.as_bytes()[0].to_ascii_uppercase(), key),
             _ => panic!("there is no code for the key {key}"),
         };
         for kind in ["keyDown", "keyUp"] {
             self.call(
                 "Input.dispatchKeyEvent",
-                json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text}),
+                json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text, "modifiers": modifiers}),
             );
         }
     }

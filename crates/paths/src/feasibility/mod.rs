@@ -8,6 +8,7 @@ mod explain;
 mod guide;
 mod matcher;
 mod prover;
+mod sample;
 mod search;
 
 use num_bigint::BigUint;

@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use crate::{NAMES, build, built, list, run, tested_parser};
 
 /// The text of each element that `selector` finds.
-fn texts(browser: &mut Browser, selector: &str) -> Vec<String> {
+pub fn texts(browser: &mut Browser, selector: &str) -> Vec<String> {
     let found = browser
         .evaluate(&format!("Array.from(document.querySelectorAll({selector:?}), (e) => e.textContent)"));
     serde_json::from_value(found).unwrap()
 }
 
-fn tab_to(browser: &mut Browser, selector: &str) {
+pub fn tab_to(browser: &mut Browser, selector: &str) {
     let arrived = (0..60).any(|_| {
         browser.press("Tab");
         browser.evaluate(&format!("document.activeElement.matches({selector:?})")) == true
@@ -19,7 +19,7 @@ fn tab_to(browser: &mut Browser, selector: &str) {
     assert!(arrived, "the Tab key does not reach {selector}");
 }
 
-fn pages(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
+pub fn pages(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
     let folder = std::fs::read_dir(sandbox.path("report/pages")).unwrap();
     folder.map(|entry| entry.unwrap().path()).chain([sandbox.path("report/index.html")]).collect()
 }
@@ -43,7 +43,7 @@ fn the_report_works_by_keyboard_in_both_schemes_with_no_console_errors() {
     browser.open(&sandbox.path("report/index.html"));
 
     let functions = "[aria-label=Functions] tbody tr:not([hidden]) th";
-    tab_to(&mut browser, "[aria-label=Functions] th:nth-child(4) button");
+    tab_to(&mut browser, "[aria-label=Functions] th:nth-child(7) button");
     browser.press("Enter");
     assert_eq!(texts(&mut browser, functions), ["main", "count_numbers"]);
     browser.press("Enter");
@@ -74,7 +74,7 @@ fn the_report_works_by_keyboard_in_both_schemes_with_no_console_errors() {
         browser.press("ArrowDown");
     }
     assert_eq!(texts(&mut browser, "#L17 td[title], #L18 td[title], #L19 td[title]"), ["◐", "✗", "✓"]);
-    let reasons = texts(&mut browser, "fieldset:nth-of-type(3) label");
+    let reasons = texts(&mut browser, "[data-kind^=Infeasible] label");
     assert!(reasons.iter().any(|reason| reason.contains("line 22 needs depth != 0, but")), "{reasons:?}");
 
     for page in pages(&sandbox) {
@@ -99,7 +99,11 @@ fn names_and_source_stay_text_and_every_link_leads_to_a_page() {
     run(&sandbox, &[]);
     sandbox.primrose("paths --html report").succeeds_silently();
     let (mut browser, pages) = (Browser::start(), pages(&sandbox));
-    assert_eq!(pages.len(), 1 + 3 + 5, "the overview, three parts of the file, and five functions");
+    assert_eq!(
+        pages.len(),
+        2 + 3 + 5,
+        "the overview, its terms, three parts of the file, and five functions"
+    );
     let (mut headings, mut lines) = (Vec::new(), Vec::new());
     for page in &pages {
         browser.open(page);
@@ -130,11 +134,11 @@ fn a_report_replaces_an_older_one_and_nothing_else() {
     assert_eq!(sandbox.read("site/index.html"), b"mine");
 
     sandbox.primrose("paths --html report").succeeds_silently();
-    assert_eq!(pages(&sandbox).len(), 4);
+    assert_eq!(pages(&sandbox).len(), 5);
     sandbox.write("main.c", "int main(void) {}\n");
     build(&sandbox, &["main.c"]);
     std::fs::remove_file(sandbox.path("main.c")).unwrap();
     sandbox.primrose("paths --html report").succeeds_silently();
     let says_so = |page: &std::path::PathBuf| text(&sandbox.read(page)).contains("This file is missing");
-    assert_eq!((pages(&sandbox).len(), pages(&sandbox).iter().filter(|page| says_so(page)).count()), (3, 2));
+    assert_eq!((pages(&sandbox).len(), pages(&sandbox).iter().filter(|page| says_so(page)).count()), (4, 2));
 }

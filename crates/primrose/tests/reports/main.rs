@@ -8,6 +8,7 @@ mod html;
 mod justifications;
 mod markers;
 mod named_tests;
+mod navigation;
 mod provenance;
 mod readers;
 mod routes;

@@ -162,23 +162,32 @@ pub fn suggest<'a>(
     let routes = plan(task, &mut guide, count);
     let describe = |route: Route| {
         let conditions = guide.conditions(&route.vertices);
-        let tests = conditions.steps.into_iter().chain(std::iter::repeat(None));
-        let steps =
-            route.vertices.windows(2).zip(tests).filter(|(edge, _)| whole.successors(edge[0]).len() > 1);
-        let decisions = steps.filter_map(|(edge, condition)| {
-            function.stops(Family::Ordinary, edge).into_iter().find_map(|stop| {
-                let (_, choice) = stop.decision?;
-                Some(Decision { edge: (edge[0], edge[1]), stop, choice, condition: condition.clone() })
-            })
-        });
         Suggestion {
             arguments: conditions.arguments,
-            repeats: folded(&decisions.collect::<Vec<_>>()),
+            repeats: folded(&decisions(function, &route.vertices, conditions.steps)),
             is_complete: route.vertices.last().is_some_and(|&last| whole.successors(last).is_empty()),
             route,
         }
     };
     routes.into_iter().map(describe).collect()
+}
+
+/// The branches of a walk. `tests` has what holds at each of its first steps.
+pub fn decisions<'a>(
+    function: &Judged<'a>,
+    walk: &[Vertex],
+    tests: Vec<Option<String>>,
+) -> Vec<Decision<'a>> {
+    let graph = &function.model.blocks[Family::Ordinary].graph;
+    let tests = tests.into_iter().chain(std::iter::repeat(None));
+    let steps = walk.windows(2).zip(tests).filter(|(edge, _)| graph.successors(edge[0]).len() > 1);
+    let decisions = steps.filter_map(|(edge, condition)| {
+        function.stops(Family::Ordinary, edge).into_iter().find_map(|stop| {
+            let (_, choice) = stop.decision?;
+            Some(Decision { edge: (edge[0], edge[1]), stop, choice, condition: condition.clone() })
+        })
+    });
+    decisions.collect()
 }
 
 pub fn edges(graph: &Graph) -> impl Iterator<Item = Edge> {

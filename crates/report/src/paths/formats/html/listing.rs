@@ -1,18 +1,21 @@
 //! Source lines with their coverage. Each state has a sign as well as a colour.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use maud::{Markup, html};
-use primrose_coverage::record::Choice;
+use primrose_coverage::record::{Choice, Line};
 use primrose_paths::Family;
 
 use super::{Site, SiteFile};
-use crate::paths::findings::{Arm, LineCoverage, LineTable};
+use crate::paths::findings::{Arm, Dead, LineCoverage, LineTable};
 use crate::paths::scope::Mark;
+use crate::paths::scope::exclusion::exit_of;
 use crate::wording::abridged;
 
-/// The most branch outcomes that one line shows.
+/// A line with more branch outcomes folds away those that were taken. None that was missed is ever hidden.
 const MOST_ARMS: usize = 24;
+const MOST_LINKS: usize = 24;
+const LONGEST_CASE: usize = 40;
 
 /// A class, a sign and its meaning.
 type State = (&'static str, char, &'static str);
@@ -20,6 +23,8 @@ type State = (&'static str, char, &'static str);
 const RAN: State = ("ran", '✓', "ran");
 const PARTLY: State = ("partly", '◐', "ran, with a way not taken");
 const MISSED: State = ("missed", '✗', "never ran");
+const DEAD: State = ("dead", '∅', "dead code");
+const JUSTIFIED: State = ("justified", '§', "justified");
 const EXCLUDED: State = ("excluded", '–', "excluded");
 
 pub struct Listing<'a> {
@@ -27,7 +32,9 @@ pub struct Listing<'a> {
     pub table: &'a LineTable<'a>,
     pub lines: RangeInclusive<u32>,
     /// What to put at the ends of some lines, in order.
-    pub links: Vec<(u32, Markup)>,
+    pub appended: Vec<(u32, Markup)>,
+    /// The places in the report of the functions that the table is of.
+    pub functions: Range<usize>,
     /// Whether these are one function's lines, on which paths are drawn.
     pub is_function: bool,
 }
@@ -35,7 +42,7 @@ pub struct Listing<'a> {
 pub fn legend() -> Markup {
     html! {
         p.legend {
-            @for (class, sign, meaning) in [RAN, PARTLY, MISSED, EXCLUDED] { span class=(class) { i { (sign) } (meaning) } }
+            @for (class, sign, meaning) in [RAN, PARTLY, MISSED, DEAD, JUSTIFIED, EXCLUDED] { span class=(class) { i { (sign) } (meaning) } }
         }
     }
 }
@@ -46,6 +53,7 @@ impl Listing<'_> {
         let with_text = *self.lines.start()..=code.line_count().min(*self.lines.end());
         let beyond = self.table.0.range(self.lines.clone()).map(|(&number, _)| number);
         let numbers = with_text.chain(beyond.filter(|&number| number > code.line_count()));
+        let most = if self.is_function { usize::MAX } else { MOST_LINKS };
         html! {
             @if source.is_missing() {
                 p.note { "This file is missing, or has changed since it was compiled, so its text is not shown. If it has moved, give --remap OLD=NEW." }
@@ -53,15 +61,15 @@ impl Listing<'_> {
             table.source style={ "--digits:" (self.lines.end().to_string().len()) } {
                 @for number in numbers {
                     @let line = self.table.0.get(&number);
-                    @let state = line.map(state).or(source.mark(number).contains(Mark::LINE).then_some(EXCLUDED));
-                    @let links = &self.links[self.links.partition_point(|(line, _)| *line < number)..];
+                    @let state = line.map(|line| self.state(site, number, line)).or(source.mark(number).contains(Mark::LINE).then_some(EXCLUDED));
+                    @let appended = &self.appended[self.appended.partition_point(|(line, _)| *line < number)..];
                     tr id={ "L" (number) } class=[state.map(|(class, ..)| class)] {
                         th { (number) }
                         td title=[state.map(|(.., meaning)| meaning)] { @if let Some((_, sign, _)) = state { (sign) } }
                         td {
                             (code.line(number))
                             @if let Some(line) = line { (self.arms(site, &line.arms)) }
-                            @for (_, link) in links.iter().take_while(|(line, _)| *line == number).take(MOST_ARMS) { (link) }
+                            @for (_, extra) in appended.iter().take_while(|(line, _)| *line == number).take(most) { (extra) }
                         }
                     }
                     "\n"
@@ -70,22 +78,45 @@ impl Listing<'_> {
         }
     }
 
+    fn state(&self, site: &Site, number: u32, line: &LineCoverage) -> State {
+        // A line of a template is dead only if it is in each instance.
+        let is_dead = || {
+            let with_it =
+                self.functions.clone().filter(|&index| site.lines.functions[index].0.contains_key(&number));
+            let is_dead_in = |index: usize| {
+                let line = Line { number, ..site.findings.functions[index].record().line };
+                site.dead[index].iter().any(|dead| dead.lines.contains(&line))
+            };
+            with_it.clone().next().is_some() && with_it.clone().all(is_dead_in)
+        };
+        match line.ran {
+            true if line.arms.iter().all(|arm| arm.taken || arm.is_justified) => RAN,
+            true => PARTLY,
+            false if !line.is_needed => JUSTIFIED,
+            false if is_dead() => DEAD,
+            false => MISSED,
+        }
+    }
+
     fn arms(&self, site: &Site, arms: &[Arm]) -> Markup {
-        let (shown, others) = arms.split_at(arms.len().min(MOST_ARMS));
-        html! {
-            @for branch in shown.chunk_by(|one, next| one.branch == next.branch) {
+        let shown = html! {
+            @for branch in arms.chunk_by(|one, next| one.branch == next.branch) {
                 span.branch {
                     @for arm in branch {
-                        span class=(if arm.taken { "taken" } else { "untaken" }) data-way=[self.edge(site, arm)]
-                            title={ (abridged(&arm.choice.to_string(), 200)) @if arm.taken { ": taken" } @else { ": never taken" } } {
-                            (label(arm.choice)) @if arm.taken { " ✓" } @else { " ✗" }
+                        @let (class, sign, meaning) = arm_state(site, arm);
+                        span class=(class) data-way=[self.edge(site, arm)]
+                            title={ (abridged(&arm.choice.to_string(), 200)) ": " (meaning) } {
+                            (label_of(arm.choice, LONGEST_CASE)) " " (sign)
                         }
                     }
                 }
             }
-            @if !others.is_empty() {
-                span.branch { span { (others.len()) " more, " (others.iter().filter(|arm| arm.taken).count()) " taken" } }
-            }
+        };
+        match arms.iter().filter(|arm| arm.taken).count() {
+            taken @ 1.. if arms.len() > MOST_ARMS => html! {
+                span.branches { button.taken type="button" aria-expanded="false" { (taken) " taken ✓" } (shown) }
+            },
+            _ => shown,
         }
     }
 
@@ -103,20 +134,29 @@ impl Listing<'_> {
     }
 }
 
-fn state(line: &LineCoverage) -> State {
-    match (line.ran, line.arms.iter().all(|arm| arm.taken)) {
-        (false, _) => MISSED,
-        (true, false) => PARTLY,
-        (true, true) => RAN,
+fn arm_state(site: &Site, &Arm { branch: (index, segment), to, taken, is_justified, .. }: &Arm) -> State {
+    let is_this = |dead: &Dead| {
+        let (from, exit) = exit_of(dead.function, Family::Ordinary, dead.edge);
+        from == segment && dead.function.model.flow.exits(from)[exit].to == to
+    };
+    match taken {
+        true => ("taken", '✓', "taken"),
+        false if is_justified => JUSTIFIED,
+        false if site.dead[index].iter().any(is_this) => DEAD,
+        false => ("untaken", '✗', "never taken"),
     }
 }
 
 /// A choice in a few characters.
 pub fn label(choice: &Choice) -> String {
+    label_of(choice, 12)
+}
+
+fn label_of(choice: &Choice, longest: usize) -> String {
     match choice {
         Choice::True => "T".into(),
         Choice::False => "F".into(),
         Choice::Next => "next".into(),
-        _ => abridged(choice.to_string().trim_start_matches("case "), 12).into(),
+        _ => abridged(choice.to_string().trim_start_matches("case "), longest).into(),
     }
 }

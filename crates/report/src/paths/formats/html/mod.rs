@@ -1,12 +1,18 @@
 //! The HTML report: `index.html`, a style sheet, a script, and in `pages` a page for each function and for each
-//! part of each file. It asks for nothing outside its folder.
+//! part of each file, one about the report, and one of its tests. It asks for nothing outside its folder.
 
+mod about;
+mod choices;
+mod decisions;
+mod evidence;
 mod function;
 mod graph;
 mod highlight;
+mod ladder;
 mod layout;
 mod listing;
 mod overview;
+mod reasons;
 mod tables;
 
 use std::collections::BTreeSet;
@@ -24,7 +30,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use self::highlight::Highlighted;
 use crate::paths::findings::routes::for_each_function;
-use crate::paths::findings::{File, Findings, Lines};
+use crate::paths::findings::tests::Tests;
+use crate::paths::findings::{Dead, File, Findings, Lines};
+use crate::paths::formats::justified::{Described, described};
 use crate::paths::progress;
 use crate::source_text::SourceText;
 use crate::wording::relative;
@@ -41,6 +49,11 @@ const LINES_ON_A_PAGE: u32 = 2000;
 struct Site<'a> {
     findings: &'a Findings<'a>,
     lines: &'a Lines<'a>,
+    tests: Tests<'a>,
+    /// For each function.
+    dead: Vec<Vec<Dead<'a>>>,
+    /// For each of the findings' justifications.
+    justifications: Vec<Described<'a>>,
     files: Vec<SiteFile<'a>>,
     /// For each function, its file's place in `files`, and the name of its page.
     functions: Vec<(usize, String)>,
@@ -64,6 +77,15 @@ impl SiteFile<'_> {
         self.code.get_or_init(|| Highlighted::new(self.coverage.source.path(), self.text))
     }
 
+    /// The first line of the page that this one would be on.
+    fn part(line: u32) -> u32 {
+        line - line.saturating_sub(1) % LINES_ON_A_PAGE
+    }
+
+    fn has_page(&self, line: u32) -> bool {
+        self.parts.contains(&Self::part(line))
+    }
+
     /// The name of the page with this line.
     fn page(&self, line: u32) -> String {
         match line.saturating_sub(1) / LINES_ON_A_PAGE {
@@ -84,7 +106,7 @@ pub fn write(folder: &Path, findings: &Findings, lines: &Lines) -> Result<()> {
     fs::write(folder.join(SCRIPT), include_str!("primrose.js"))?;
     fs::create_dir_all(&pages)?;
 
-    let site = Site::new(findings, lines);
+    let site = Site::new(findings, lines, Tests::of(findings)?);
     let parts: Vec<_> =
         site.files.iter().flat_map(|file| file.parts.iter().map(move |&first| (file, first))).collect();
     let file_page = |&(file, first): &(&SiteFile, u32)| {
@@ -92,18 +114,24 @@ pub fn write(folder: &Path, findings: &Findings, lines: &Lines) -> Result<()> {
         save(&pages.join(file.page(first)), overview::file_page(&site, file, first))
     };
     let function_page = |index: usize, _: &_, prover: Option<&mut Prover>| {
-        let (page, best) = function::page(&site, index, prover);
-        save(&pages.join(&site.functions[index].1), page).map(|()| best)
+        let (page, summary) = function::page(&site, index, prover);
+        save(&pages.join(&site.functions[index].1), page).map(|()| summary)
     };
     let function_pages = || for_each_function(findings, |_| true, function_page);
-    let (saved, best) = progress::stage("Writing pages", Some(parts.len() + site.functions.len()), || {
-        rayon::join(|| parts.par_iter().try_for_each(file_page), function_pages)
-    });
+    let (saved, summaries) =
+        progress::stage("Writing pages", Some(parts.len() + site.functions.len()), || {
+            rayon::join(|| parts.par_iter().try_for_each(file_page), function_pages)
+        });
     saved?;
-    let best: Vec<_> = best.into_iter().collect::<io::Result<_>>()?;
-    save(&folder.join(INDEX), overview::index(&site, &best))?;
+    let summaries: Vec<_> = summaries.into_iter().collect::<io::Result<_>>()?;
+    save(&folder.join(INDEX), overview::index(&site, &summaries))?;
 
-    let files = parts.iter().map(|(file, first)| file.page(*first));
+    let mut others = vec![(about::ABOUT, about::about(&site))];
+    others.extend((!site.tests.all.is_empty()).then(|| (about::TESTS, about::tests(&site))));
+    let files: Vec<_> = others.iter().map(|&(name, _)| name.to_owned()).collect();
+    others.into_iter().try_for_each(|(name, page)| save(&pages.join(name), page))?;
+
+    let files = files.into_iter().chain(parts.iter().map(|(file, first)| file.page(*first)));
     let current: FxHashSet<_> = files.chain(site.functions.iter().map(|(_, page)| page.clone())).collect();
     for entry in fs::read_dir(&pages)? {
         let entry = entry?;
@@ -123,7 +151,7 @@ fn save(path: &Path, page: Markup) -> io::Result<()> {
 }
 
 impl<'a> Site<'a> {
-    fn new(findings: &'a Findings<'a>, lines: &'a Lines<'a>) -> Self {
+    fn new(findings: &'a Findings<'a>, lines: &'a Lines<'a>, tests: Tests<'a>) -> Self {
         let file = |coverage: &'a File<'a>| {
             let path = coverage.source.path();
             let identity = format!("{:?}", relative(path, findings.here));
@@ -133,12 +161,7 @@ impl<'a> Site<'a> {
                 name: findings.name(path),
                 stem: stem(&path.file_name().unwrap_or_default().to_string_lossy(), &identity),
                 parts: overview::parts(coverage, text.lines().len() as u32),
-                cards: tables::cards(
-                    findings,
-                    coverage.functions,
-                    coverage.lines.line_ratio(),
-                    coverage.lines.branch_ratio(),
-                ),
+                cards: ladder::cards(findings, coverage.functions, ""),
                 text,
                 code: OnceLock::new(),
             }
@@ -153,7 +176,19 @@ impl<'a> Site<'a> {
                 functions.push((index, format!("{stem}.html")));
             }
         }
-        Self { findings, lines, files, functions }
+        let mut all_dead = findings.dead_code().into_iter().peekable();
+        let dead = findings.functions.iter().map(|function| {
+            std::iter::from_fn(|| all_dead.next_if(|dead| std::ptr::eq(dead.function, function))).collect()
+        });
+        Self {
+            dead: dead.collect(),
+            justifications: described(findings),
+            findings,
+            lines,
+            tests,
+            files,
+            functions,
+        }
     }
 }
 
@@ -165,8 +200,8 @@ fn stem(name: &str, identity: &str) -> String {
 }
 
 /// `trail` is the way to this page from the overview, which has none.
-fn frame(title: &str, trail: Option<Markup>, class: &str, body: Markup) -> Markup {
-    let root = if trail.is_some() { "../" } else { "" };
+fn frame(site: &Site, title: &str, trail: Option<Markup>, class: &str, body: Markup) -> Markup {
+    let (root, pages) = if trail.is_some() { ("../", String::new()) } else { ("", format!("{PAGES}/")) };
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -179,11 +214,16 @@ fn frame(title: &str, trail: Option<Markup>, class: &str, body: Markup) -> Marku
                 script defer src={ (root) (SCRIPT) } {}
             }
             body class=(class) {
+                a.skip href="#content" { "Skip to the content" }
                 nav.trail aria-label="Breadcrumb" {
                     a.home href={ (root) (INDEX) } { "primrose" }
                     @if let Some(trail) = trail { (trail) } @else { span { "Overview" } }
+                    span.others {
+                        @if !site.tests.all.is_empty() { a href={ (pages) (about::TESTS) } { "Tests" } }
+                        a href={ (pages) (about::ABOUT) } { "About" }
+                    }
                 }
-                main { (body) }
+                main #content tabindex="-1" { (body) }
             }
         }
     }

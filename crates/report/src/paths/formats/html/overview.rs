@@ -5,26 +5,26 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
+use super::function::Summary;
 use super::listing::{self, Listing};
-use super::{LINES_ON_A_PAGE, PAGES, Site, SiteFile, frame, function, tables};
-use crate::paths::findings::routes::Suggestion;
-use crate::paths::findings::{Counts, File};
+use super::{LINES_ON_A_PAGE, PAGES, Site, SiteFile, choices, evidence, frame, ladder, tables};
+use crate::paths::findings::File;
 use crate::paths::formats::notes;
 use crate::wording::{abridged, compact};
 
 const MOST_ROUTES: usize = 5;
 
-/// `best` has each function's best route.
-pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
-    let (findings, counts) = (site.findings, Counts::of(&site.lines.files));
+/// There is a summary for each function.
+pub fn index(site: &Site, summaries: &[Summary]) -> Markup {
+    let findings = site.findings;
     let mut routes: Vec<_> =
-        best.iter().enumerate().filter_map(|(index, route)| Some((index, route.as_ref()?))).collect();
+        summaries.iter().enumerate().filter_map(|(index, own)| Some((index, own.best.as_ref()?))).collect();
     routes.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.gain));
     routes.truncate(MOST_ROUTES);
     let body = html! {
         header.title {
-            h1 { "Prime path coverage" }
-            (tables::cards(findings, &findings.functions, counts.lines, counts.branches))
+            h1 { "Coverage" }
+            (ladder::cards(findings, &findings.functions, &format!("{PAGES}/")))
         }
         @for note in notes::of(findings) { p.note { (note) } }
         @if !routes.is_empty() {
@@ -37,7 +37,7 @@ pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
                             b { (suggestion.gain()) }
                             a href={ (PAGES) "/" (page) } { (abridged(&function.title(), 80)) }
                             small { (findings.definition(function)) }
-                            (function::arguments(suggestion))
+                            (choices::arguments(suggestion))
                         }
                     }
                 }
@@ -49,8 +49,9 @@ pub fn index(site: &Site, best: &[Option<Suggestion>]) -> Markup {
             (tables::files(site))
             (tables::functions(site, None))
         }
+        (evidence::sections(site, summaries.iter().map(|own| &own.dead[..])))
     };
-    frame("Prime path coverage", None, "overview", body)
+    frame(site, "Coverage", None, "overview", body)
 }
 
 /// The first line of each of a file's pages. Without its text, only the parts with code have one.
@@ -58,7 +59,7 @@ pub fn parts(file: &File, length: u32) -> BTreeSet<u32> {
     let starts = file.functions.iter().map(|function| function.record().line.number);
     let with_code = file.lines.0.keys().copied().chain(starts);
     let with_text = (1..=length.max(1)).step_by(LINES_ON_A_PAGE as usize);
-    with_text.chain(with_code.map(|line| line - line.saturating_sub(1) % LINES_ON_A_PAGE)).collect()
+    with_text.chain(with_code.map(SiteFile::part)).collect()
 }
 
 pub fn file_page(site: &Site, file: &SiteFile, first: u32) -> Markup {
@@ -69,7 +70,14 @@ pub fn file_page(site: &Site, file: &SiteFile, first: u32) -> Markup {
         let link = || html! { a.open href=(page) title=(abridged(&function.title(), 160)) { "paths" } };
         lines.contains(&line).then(|| (line, link()))
     });
-    let listing = Listing { file, table: &coverage.lines, links: links.collect(), lines, is_function: false };
+    let listing = Listing {
+        file,
+        table: &coverage.lines,
+        appended: links.collect(),
+        lines,
+        functions: coverage.indices.clone(),
+        is_function: false,
+    };
     let body = html! {
         header.title {
             h1 { (file.name) }
@@ -86,8 +94,16 @@ pub fn file_page(site: &Site, file: &SiteFile, first: u32) -> Markup {
                     }
                 }
             }
-            div.panel { (listing.render(site)) }
+            div.panel {
+                @if let Some(&part) = parts.range(..first).next_back() {
+                    a.onward rel="prev" href=(file.page(part)) { "↑ Back to line " (compact(&part)) }
+                }
+                (listing.render(site))
+                @if let Some(&part) = parts.iter().find(|&&part| part > first) {
+                    a.onward rel="next" href=(file.page(part)) { "↓ On to line " (compact(&part)) }
+                }
+            }
         }
     };
-    frame(&file.name, Some(html! { span { (file.name) } }), "file", body)
+    frame(site, &file.name, Some(html! { span { (file.name) } }), "file", body)
 }
