@@ -14,13 +14,13 @@ tree add_operand(tree *operand, int *, void *state) {
   inchash::hash &hash = *static_cast<inchash::hash *>(state);
   const tree node = *operand, type = CODE_CONTAINS_STRUCT(TREE_CODE(node), TS_TYPED) ? TREE_TYPE(node) : NULL_TREE;
   hash.add_int(TREE_CODE(node));
-  if (type) {
+  if (type && TYPE_P(type)) {
     hash.add_int(TREE_CODE(type));
     hash.add_int(TYPE_UNSIGNED(type));
     hash.add_int(COMPLETE_TYPE_P(type) ? TYPE_ALIGN(type) : 0);
     hash.add_hwi(int_size_in_bytes(type));
   }
-  if (CONSTANT_CLASS_P(node))
+  if (CONSTANT_CLASS_P(node) && TREE_CODE(node) != PTRMEM_CST)
     inchash::add_expr(node, hash);
   else if (TREE_CODE(node) == FIELD_DECL && TREE_CODE(bit_position(node)) == INTEGER_CST)
     hash.add_hwi(int_bit_position(node));
@@ -42,7 +42,38 @@ void add_statement(gimple *statement, inchash::hash &hash) {
     walk_tree(gimple_op_ptr(statement, i), add_operand, &hash, nullptr);
 }
 
+// GCC folds a copy of memory or a count of zeros to suit the target, before it has a graph. So a function that has one
+// is taken as it was parsed. These are by the UID of the function.
+std::map<unsigned, uint64_t> parsed_fingerprints;
+
+tree find_folded_call(tree *operand, int *, void *) {
+  const tree callee =
+      TREE_CODE(*operand) == CALL_EXPR && CALL_EXPR_FN(*operand) ? get_callee_fndecl(*operand) : NULL_TREE;
+  const char *name = callee && fndecl_built_in_p(callee) ? IDENTIFIER_POINTER(DECL_NAME(callee)) : "";
+  return strstr(name, "mem") || strstr(name, "clz") || strstr(name, "ctz") ? callee : NULL_TREE;
+}
+
+tree add_parsed_operand(tree *operand, int *descend, void *state) {
+  const tree node = *operand;
+  const bool has_value = TREE_CODE(node) == CONST_DECL || (VAR_P(node) && TREE_READONLY(node));
+  if (has_value && DECL_INITIAL(node) && CONSTANT_CLASS_P(DECL_INITIAL(node)))
+    add_operand(&DECL_INITIAL(node), descend, state);
+  return add_operand(operand, descend, state);
+}
+
+void note_parsed(void *data, void *) {
+  const tree decl = static_cast<tree>(data);
+  if (seen_error() || !walk_tree_without_duplicates(&DECL_SAVED_TREE(decl), find_folded_call, nullptr))
+    return;
+  inchash::hash hash;
+  walk_tree_without_duplicates(&DECL_SAVED_TREE(decl), add_parsed_operand, &hash);
+  parsed_fingerprints[DECL_UID(decl)] = hash.end();
+}
+
 uint64_t fingerprint(symtab_node *node) {
+  if (const auto parsed = parsed_fingerprints.find(DECL_UID(DECL_ORIGIN(node->decl)));
+      parsed != parsed_fingerprints.end())
+    return parsed->second;
   inchash::hash hash;
   if (VAR_P(node->decl)) {
     walk_tree(&node->decl, add_operand, &hash, nullptr);
@@ -110,7 +141,9 @@ void write_declaration(Request &out, symtab_node *node, const std::map<symtab_no
     uses.add().number(positions.at(reference->referred));
   if (cgraph_node *caller = dyn_cast<cgraph_node *>(node); caller && is_repeated)
     for (cgraph_edge *call = caller->callees; call; call = call->next_callee)
-      uses.add().number(positions.at(call->callee));
+      if (!fndecl_built_in_p(call->callee->decl, BUILT_IN_NORMAL) ||
+          !parsed_fingerprints.count(DECL_UID(DECL_ORIGIN(decl))))
+        uses.add().number(positions.at(call->callee));
   uses.write_to(out);
 }
 
@@ -151,10 +184,12 @@ bool is_supervised(const std::string &mode) {
 }
 
 void install(const std::string &mode) {
-  if (mode == "build")
+  if (mode == "build") {
+    on_event(PLUGIN_PRE_GENERICIZE, note_parsed);
     on_event(PLUGIN_ALL_IPA_PASSES_START, send_declarations);
-  else if (mode == "multiversion")
+  } else if (mode == "multiversion") {
     on_event(PLUGIN_FINISH_UNIT, send_sources);
+  }
 }
 
 } // namespace whole

@@ -20,6 +20,9 @@ const ONE_LIST: &str = "__primrose_whole_needs_the_same_targets_for_every_file_o
 /// Right after the detectors, and before any constructor that a program may have.
 const LOADERS: &[u8] = b".init_array.00001";
 
+/// Or the function's own, if that is more.
+const STUB_ALIGNMENT: u64 = 16;
+
 const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 
 pub fn write(layout: &Layout, targets: &[Target], baseline: FeatureSet) -> Vec<u8> {
@@ -67,7 +70,9 @@ impl Entries<'_> {
             elf::SHF_EXECINSTR,
             group,
         );
-        self.text.extend(b"\t.p2align 4\n");
+        let sections = names.iter().filter_map(|(_, symbol)| symbol.section);
+        let alignments = sections.map(|own| self.binding.entities.objects.sections[own].alignment);
+        self.text.push_str(format!("\t.balign {}\n", alignments.fold(STUB_ALIGNMENT, u64::max)));
         for (name, symbol) in names {
             declare(&mut self.text, name, symbol);
             line(&mut self.text, &[&quoted(name), b":"]);

@@ -19,6 +19,10 @@ const SEPARATE: [&str; 6] = [
     "-fno-lto",
 ];
 
+/// A loop of up to 48 bytes then lies in one cache line. Across two, a tight vector loop can lose a third of its speed, and
+/// a version lies elsewhere than in its CPU's own build.
+const X86_LOOP_ALIGNMENT: &str = "-falign-loops=64:49:16";
+
 const COUNTING: [&str; 3] = ["-fprofile-arcs", "-fprofile-generate", "-ftest-coverage"];
 
 /// Whether the compile makes code that has targets. A precompiled header has none.
@@ -62,8 +66,11 @@ pub fn for_target(invocation: &Invocation, target: &Target) -> Vec<OsString> {
     let mut own =
         if target.is_default() { invocation.without_output() } else { invocation.without_side_outputs() };
     match architecture {
-        Architecture::X86_64 => words.extend(features.iter().map(|feature| format!("-m{feature}").into())),
-        Architecture::AArch64 if target.is_default() => {}
+        _ if target.is_default() => {}
+        Architecture::X86_64 => {
+            words.push(X86_LOOP_ALIGNMENT.into());
+            words.extend(features.iter().map(|feature| format!("-m{feature}").into()));
+        }
         Architecture::AArch64 => {
             let is_machine = |word: &OsString| begins(word, &["-march=", "-mcpu="]);
             own.extend((!own.iter().any(is_machine)).then(|| "-march=armv8-a".into()));

@@ -1,6 +1,6 @@
 //! What cannot be one program for every CPU is refused, with the symbol and the cure.
 
-use primrose_testkit::{Run, Sandbox};
+use primrose_testkit::{Run, Sandbox, Toolchain};
 
 use crate::{Expected, output, programs, whole};
 
@@ -98,5 +98,28 @@ fn a_function_that_differs_only_in_its_instructions_may_be_shared_with_a_plain_o
         sandbox.command("g++").words(&format!("{objects} -o program")).succeeds_silently();
         expected.check(&sandbox, objects);
         expected.check_on_old_cpu(&sandbox);
+    }
+}
+
+/// GCC folds these to suit the target, though their source is the same.
+#[test]
+fn the_standard_library_may_be_shared_with_a_plain_object() {
+    let (sandbox, compiler) = (programs(), Toolchain::Gcc16.cxx());
+    let shared = "#include <bit>\n#include <cstring>\n#include \"width.h\"
+        struct Block { long words[4]; Block(const void *from) { std::memcpy(words, from, 32); } };
+        inline int count(const unsigned long *from) { return std::countl_zero(*from) + Block(from).words[3]; }
+        inline int copy(char *to, const char *from) { std::memcpy(to, from, 4); return WIDTH; }\n";
+    let user =
+        |name| format!("{shared}int {name}() {{ unsigned long all[4] = {{}}; char word[4]; return USE; }}");
+    sandbox.write("plain.cc", user("plain")).write("whole.cc", user("main"));
+    for (call, links) in [("count(all)", true), ("copy(word,word)", false)] {
+        sandbox.command(&compiler).words(&format!("-std=c++20 -w -DUSE={call} -c plain.cc")).succeeds();
+        whole(&sandbox, "", &compiler, &format!("-std=c++20 -w -DUSE={call} -c whole.cc"))
+            .succeeds_silently();
+        assert_eq!(
+            sandbox.command(&compiler).words("plain.o whole.o").outcome().status.success(),
+            links,
+            "{call}"
+        );
     }
 }
