@@ -17,6 +17,7 @@
 #include "cover_origin.cc"
 #include "cover_parsing.cc"
 #include "cover_pch.cc"
+#include "cover_repeats.cc"
 #include "cover_runs.cc"
 #include "cover_tail_calls.cc"
 #include "cover_templates.cc"

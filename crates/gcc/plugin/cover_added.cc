@@ -1,12 +1,18 @@
 // The tests that the front ends make for an operator or a built-in function, and not for a decision of the source.
-#include "cover_trees.h"
+#include "cover_wrappers.h"
 
 namespace primrose::cover {
 namespace trees {
 
-// Where GCC makes tests of a built-in function or of arithmetic; and where of `<=>`, with the variable that gets its
-// result.
-std::set<location_t> expansions;
+// The node keeps its caret, for debuggers and sanitizers, or takes that of `otherwise`. It gets a range that no source
+// has.
+void mark_added(tree node, location_t otherwise = UNKNOWN_LOCATION) {
+  const location_t caret =
+      EXPR_HAS_LOCATION(node) ? caret_of(node) : std::max<location_t>(otherwise, BUILTINS_LOCATION);
+  SET_EXPR_LOCATION(node, make_location(caret, caret, BUILTINS_LOCATION));
+}
+
+// Where GCC makes the tests of a `<=>`, with the variable that gets its result.
 std::set<std::pair<unsigned, location_t>> orderings;
 
 // A test for null is marked by its constant, which has a type of this name and reaches GIMPLE as it is.
@@ -58,6 +64,20 @@ void mark_null_check(tree choice) {
   }
 }
 
+// A pointer to a data member is converted to another class only if it is not null, which is -1.
+bool converts_member_pointer(tree choice) {
+  tree test = wrapper_outermost(COND_EXPR_COND(choice));
+  test = is_hidden(test) ? TREE_OPERAND(test, 0) : test;
+  if (!COMPARISON_CLASS_P(test) || TREE_CODE(TREE_TYPE(TREE_OPERAND(test, 0))) != OFFSET_TYPE)
+    return false;
+  const auto is_converted = [&](tree arm) {
+    while (arm && (CONVERT_EXPR_P(arm) || (TREE_CODE(arm) == PLUS_EXPR && CONSTANT_CLASS_P(TREE_OPERAND(arm, 1)))))
+      arm = TREE_OPERAND(arm, 0);
+    return is_same_value(arm, TREE_OPERAND(test, 0));
+  };
+  return is_converted(value_of(choice, 1)) && is_converted(value_of(choice, 2));
+}
+
 // Of the value that a conditional tests.
 location_t test_location(tree choice) {
   tree test = COND_EXPR_COND(choice);
@@ -74,16 +94,16 @@ void note_classification(tree choice) {
   };
   const auto is_inner = [&](tree arm) {
     STRIP_NOPS(arm);
-    return TREE_CODE(arm) == COND_EXPR && test_location(arm) == where;
+    return TREE_CODE(arm) == COND_EXPR && test_location(arm) == where && !is_hidden(COND_EXPR_COND(arm));
   };
   tree then = value_of(choice, 1), otherwise = value_of(choice, 2);
   if (!then || !otherwise || VOID_TYPE_P(TREE_TYPE(then)) || LOCATION_COLUMN(where) == 0)
     return;
   if ((is_inner(then) || is_inner(otherwise)) && find_node(COND_EXPR_COND(choice), is_magnitude))
-    expansions.insert(where);
-  // Folding an operation on the result into the arms has changed the conditional's location.
-  if (expansions.count(where))
-    SET_EXPR_LOCATION(choice, where);
+    each_node(choice, [&](tree node) {
+      if (TREE_CODE(node) == COND_EXPR && is_inner(node))
+        mark_added(node, where);
+    });
 }
 
 // `<=>` on numbers becomes conditionals with no location, whose arms store a constant ordering.
@@ -170,8 +190,10 @@ bool is_front_ends_test(const gcond *test) {
   using namespace trees;
   tree constant = gimple_cond_rhs(test);
   tree name = TREE_CODE(constant) == INTEGER_CST ? TYPE_NAME(TREE_TYPE(constant)) : NULL_TREE;
-  return (name && TREE_CODE(name) == IDENTIFIER_NODE && id_equal(name, added_null)) || expansions.count(caret_of(test));
+  return (name && TREE_CODE(name) == IDENTIFIER_NODE && id_equal(name, added_null)) || is_added(gimple_location(test));
 }
+
+bool is_added(location_t where) { return where != UNKNOWN_LOCATION && get_finish(where) == BUILTINS_LOCATION; }
 
 bool stores_ordering(const gimple *statement) {
   tree result = is_gimple_assign(statement) ? get_base_address(gimple_assign_lhs(statement)) : NULL_TREE;

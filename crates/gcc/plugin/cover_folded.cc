@@ -249,17 +249,19 @@ tree unfolded_arithmetic(tree folded) {
   return folded;
 }
 
-// Where the conditionals are whose tests were hidden. Each is the source's.
-std::set<location_t> written;
-
 // GCC makes `a < b ? 8 : 7` of `7 + (a < b)`, and of `7 + (a < b ? 1 : 0)`. Only the text tells them apart.
 void note_arithmetic(tree choice) {
   tree test = COND_EXPR_COND(choice), then = value_of(choice, 1), otherwise = value_of(choice, 2);
   if (!then || !otherwise || !TREE_CONSTANT(then) || !TREE_CONSTANT(otherwise) || VOID_TYPE_P(TREE_TYPE(then)) ||
-      !COMPARISON_CLASS_P(test) || !EXPR_HAS_LOCATION(test) || written.count(caret_of(choice)))
+      !COMPARISON_CLASS_P(test))
     return;
   // A comparison that is converted to a float becomes `a < b ? 1.0 : 0.0`, which may have no location.
   const bool is_conversion = real_onep(then) && real_zerop(otherwise);
+  tree compared = TREE_OPERAND(test, 0);
+  if (is_conversion && CONVERT_EXPR_P(compared) && is_one_bit_wide(TREE_OPERAND(compared, 0)))
+    return mark_added(choice);
+  if (!EXPR_HAS_LOCATION(test))
+    return;
   const location_t where = is_conversion && !EXPR_HAS_LOCATION(choice) ? EXPR_LOCATION(test) : EXPR_LOCATION(choice);
   // A `?` could be in a macro that the text only names.
   if (!is_operator(where) || is_in_other_macro(test, where))
@@ -268,10 +270,8 @@ void note_arithmetic(tree choice) {
   request.flag(get_pure_location(where) == caret_of(test));
   write_spans(request, where, true);
   // Beside a hidden test, a `?` in the text is not this one's.
-  if (find_node(test, is_hidden) || request.ask().flag()) {
-    SET_EXPR_LOCATION(choice, where);
-    expansions.insert(get_pure_location(where));
-  }
+  if (find_node(test, is_hidden) || request.ask().flag())
+    mark_added(choice, where);
 }
 
 } // namespace primrose::cover::trees

@@ -364,7 +364,7 @@ location_t closing_brace() {
 location_t origin_of(location_t where) {
   using namespace origins;
   tree decl = cfun->decl;
-  if (LOCATION_LOCUS(where) <= BUILTINS_LOCATION || is_defaulted(decl))
+  if (LOCATION_LOCUS(where) <= BUILTINS_LOCATION || is_defaulted(decl) || is_added(where))
     return UNKNOWN_LOCATION;
   // What GCC does for a function as a whole is at its closing brace, or at its name.
   const bool is_made_around = cfun->coroutine_component || is_initialiser_of_globals(decl);

@@ -37,6 +37,8 @@ void note_origins();
 void watch_front_end();
 // Whether the front end made this test to check a pointer that it converts or deletes, or to expand an operator.
 bool is_front_ends_test(const gcond *test);
+// Whether code at this location is marked as the front end's own.
+bool is_added(location_t where);
 // Whether the statement is an arm of the tests that the front end made for `<=>`.
 bool stores_ordering(const gimple *statement);
 // Where code at this location counts: that of a `?:` itself counts for its condition's line.

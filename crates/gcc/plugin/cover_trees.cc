@@ -8,15 +8,26 @@ namespace trees {
 
 int (*gcc_gimplify_expr)(tree *, gimple_seq *, gimple_seq *);
 
+bool is_covered() { return cfun && !(cfun->curr_properties & PROP_gimple_any) && is_in_scope(cfun->decl); }
+
+// The tests that were hidden, which are the source's. The gimplifier may show a choice again, or a copy with its test.
+std::set<tree> written;
+
 // By now the front end has folded all that it will, in coroutines and in precompiled headers too.
 int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
+  static unsigned last_function = -1;
+  if (cfun && !(cfun->curr_properties & PROP_gimple_any) &&
+      std::exchange(last_function, DECL_UID(cfun->decl)) != DECL_UID(cfun->decl)) {
+    written.clear();
+    mark_repeats();
+  }
+  mark_again(*expression);
   reveal_arm(*expression);
   const bool is_written =
       is_hidden(TREE_CODE(*expression) == COND_EXPR ? wrapper_outermost(COND_EXPR_COND(*expression)) : *expression);
   reveal(*expression);
   tree node = *expression;
   const tree_code code = TREE_CODE(node);
-  const auto is_covered = [] { return cfun && !(cfun->curr_properties & PROP_gimple_any) && is_in_scope(cfun->decl); };
   // C hides every test, unless the function would not compile so.
   const auto may_be_folded = [&] {
     return (lang_GNU_CXX() || (cfun && is_exempt(hiding, cfun->decl))) && is_covered();
@@ -38,11 +49,15 @@ int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
       *expression = unfolded_short_circuit(node);
   } else if (code == COND_EXPR && is_covered()) {
     note_test(node);
-    note_classification(node);
     note_conditional(node);
-    if (is_written && EXPR_HAS_LOCATION(node))
-      written.insert(caret_of(node));
-    note_arithmetic(node);
+    if (is_written)
+      written.insert(COND_EXPR_COND(node));
+    if (converts_member_pointer(node))
+      mark_added(node);
+    if (!written.count(COND_EXPR_COND(node))) {
+      note_classification(node);
+      note_arithmetic(node);
+    }
     join_parts(COND_EXPR_COND(node));
     if (lang_GNU_CXX()) {
       mark_null_check(node);

@@ -16,6 +16,9 @@ template <typename Visit> void each_node(tree root, Visit visit) {
   find_node(root, [&](tree node) { return visit(node), false; });
 }
 
+// Whether two expressions are the same but for their locations and wrappers.
+bool is_same_value(tree one, tree other);
+
 // A binary or conditional operator has its caret inside its range. A call in C, a cast and a token do not.
 inline bool is_operator(location_t where) { return get_pure_location(where) != get_pure_location(get_start(where)); }
 

@@ -132,15 +132,10 @@ impl Flag {
         let text = self.spans[1].text(texts);
         let tokens = tokens(&text);
         let [test, first, second] = operands(&tokens)?;
-        let value = |arm| match without_brackets(arm) {
-            [word] if word.eq_ignore_ascii_case(b"false") => Some(0),
-            [word] if word.eq_ignore_ascii_case(b"true") => Some(1),
-            other => literal(other),
-        };
         // A name can be a macro for the whole value, and the test a constant.
         let varies = self.value.names.iter().any(|name| test.contains(&name.as_ref()));
-        let is_constant = |arm| value(arm).is_some() || varies && without_brackets(arm).len() == 1;
-        let is_negated = value(first) == Some(0) || value(second).is_some_and(|value| value != 0);
+        let is_constant = |arm| literal(arm).is_some() || varies && without_brackets(arm).len() == 1;
+        let is_negated = literal(first) == Some(0) || literal(second).is_some_and(|value| value != 0);
         (is_constant(first) && is_constant(second)).then_some(is_negated)
     }
 }
@@ -167,7 +162,9 @@ impl Computed {
                 self.operand.names.iter().any(|name| name == word)
             }
         };
-        is_in_test.then_some(without_brackets(first).len() < without_brackets(second).len())
+        // Between two constants, all that is left is the test.
+        let has_arm = literal(first).is_none() || literal(second).is_none();
+        (is_in_test && has_arm).then_some(without_brackets(first).len() < without_brackets(second).len())
     }
 }
 
@@ -239,10 +236,12 @@ fn comparison<'t>(tokens: Tokens<'t>) -> Option<(Tokens<'t>, &'t BStr, Tokens<'t
     }
 }
 
-/// The value of a decimal or hexadecimal integer, with any sign and brackets.
+/// The value of `true`, `false`, or a decimal or hexadecimal integer, with any sign and brackets.
 fn literal(tokens: &[&BStr]) -> Option<i64> {
     match without_brackets(tokens) {
         [minus, rest @ ..] if *minus == "-" => literal(rest)?.checked_neg(),
+        [word] if word.eq_ignore_ascii_case(b"false") => Some(0),
+        [word] if word.eq_ignore_ascii_case(b"true") => Some(1),
         [only] => {
             let digits = only.to_str().ok()?.trim_end_matches(['u', 'U', 'l', 'L']).to_ascii_lowercase();
             match digits.strip_prefix("0x") {
