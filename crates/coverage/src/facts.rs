@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use primrose_paths::Model;
 use primrose_paths::track::{Coverage, Layout, Mismatch, Replay};
 
 use crate::layout::{Slot, UnitLayout};
@@ -56,8 +55,12 @@ impl Facts {
         matches!(self.layout.slots[function], Slot::Automaton(index) if self.capped[index])
     }
 
-    pub fn coverage(&self, function: usize, layout: &Layout, model: &Model) -> Result<Coverage, Mismatch> {
-        let mut replay = Replay::new(model);
+    pub fn coverage(
+        &self,
+        function: usize,
+        layout: &Layout,
+        mut replay: Replay,
+    ) -> Result<Coverage, Mismatch> {
         match (&self.layout.slots[function], layout) {
             (Slot::Words(range), Layout::Bitsets(bits)) => replay.words(bits, &self.words[range.clone()])?,
             (&Slot::Automaton(root), Layout::Automaton) => {

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use bstr::BString;
 use primrose_base::files::read_plain_file;
+use primrose_paths::mcdc::Diagram;
 use primrose_paths::track::Layout;
 use primrose_paths::{Flow, Segment};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,8 @@ pub struct Record {
     pub detours: Vec<Detour>,
     pub templates: Vec<Template>,
     pub build: Option<Build>,
+    /// Those of each function, in the order of their first segments.
+    pub decisions: Vec<Vec<DecisionRecord>>,
 }
 
 /// What made a unit. None of it depends on the machine or the time.
@@ -43,6 +46,64 @@ pub struct Detour {
     /// The compiler's edges that every run takes from the start of the one segment to the start of the other. Between
     /// two that do not meet lies code with branches of the compiler's own.
     pub edges: Vec<(u32, u32)>,
+}
+
+/// A Boolean expression of the source.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DecisionRecord {
+    pub diagram: Diagram,
+    /// One for each condition.
+    pub anchors: Vec<Option<Anchor>>,
+}
+
+/// How to find a condition's text: by a token of the source, and what the condition is to that token.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Anchor {
+    pub token: Option<Token>,
+    /// A token of the condition itself, where folding may have moved the other.
+    pub own: Option<Token>,
+    pub role: Role,
+    /// The token comes before both operands, so it is not their operator.
+    pub is_outside: bool,
+}
+
+/// The operators are the compiler's, which may have negated both operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// Of an `if`.
+    Test,
+    /// Of a loop, or of an `if` that only jumps.
+    LoopTest,
+    /// The test of a `?:`.
+    Choice,
+    LeftOfAnd,
+    RightOfAnd,
+    LeftOfOr,
+    RightOfOr,
+}
+
+/// A place in a function, or in a macro's definition. Its line is stored as a distance from that of a branch.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Token {
+    pub source: u32,
+    distance: i32,
+    pub column: u32,
+}
+
+impl Token {
+    pub fn new(line: Line, column: u32, branch: Line) -> Self {
+        Self { source: line.source, distance: line.number.wrapping_sub(branch.number) as i32, column }
+    }
+
+    pub fn line(self, branch: Line) -> Line {
+        Line { source: self.source, number: branch.number.wrapping_add_signed(self.distance) }
+    }
+}
+
+impl DecisionRecord {
+    pub fn tokens(&self) -> impl Iterator<Item = Token> {
+        self.anchors.iter().flatten().flat_map(|anchor| [anchor.token, anchor.own]).flatten()
+    }
 }
 
 /// A function template, or a member function of a class template.
@@ -111,6 +172,12 @@ pub struct FunctionRecord {
 impl FunctionRecord {
     pub fn segment(&self, segment: Segment) -> &SegmentRecord {
         &self.segments[segment.as_u32() as usize]
+    }
+
+    /// The line of a segment's branch. One that has none goes with the code before it.
+    pub fn branch_line(&self, segment: Segment) -> Line {
+        let mut earlier = self.segments[..=segment.as_u32() as usize].iter().rev();
+        earlier.find_map(|own| own.lines.last().copied()).unwrap_or(self.line)
     }
 }
 
@@ -194,8 +261,16 @@ impl Record {
                         && record.lines.iter().all(known)
                 })
         };
+        let decides = |(function, decisions): (&FunctionRecord, &Vec<DecisionRecord>)| {
+            decisions.iter().all(|decision| {
+                decision.diagram.fits(&function.flow)
+                    && decision.anchors.len() == decision.diagram.tests.len()
+                    && decision.tokens().all(|token| known(&token.line(function.line)))
+            })
+        };
         !self.sources.is_empty()
             && self.functions.iter().all(fits)
+            && self.functions.iter().zip(&self.decisions).all(decides)
             && self.templates.iter().all(|template| known(&template.line))
     }
 }

@@ -1,5 +1,6 @@
 // A function as coverage needs it: each statement's origin, hazard and variables, and each edge's meaning.
 #include "cover.h"
+#include "cover_decisions.h"
 #include "cover_origin.h"
 
 #include <gimple-walk.h>
@@ -221,6 +222,7 @@ public:
     request_.number(blocks.size());
     for (const Described &described : blocks)
       write_block(described);
+    write_operands();
     request_.number(code_.end()).number(files_.size());
     for (const char *file : files_)
       request_.text(file);
@@ -284,12 +286,42 @@ private:
     // A `break` or a `return` is often no more than a position on an edge.
     const bool jumps = single_succ_p(block) && !(last && stmt_ends_bb_p(last));
     write_position(jumps ? origin_of(single_succ_edge(block)->goto_locus) : UNKNOWN_LOCATION);
-    request_.number(unsigned(last ? origin_of(last).branch : Branch::source));
+    const Origin origin = last ? origin_of(last) : Origin{};
+    request_.number(unsigned(origin.branch));
+    if (origin.operand && is_a<gcond *>(last))
+      tests_.emplace(origin.operand, position_[block->index]);
     write_test(request_, last, described.exits);
     request_.number(described.exits.size());
     for (edge arc : described.exits) {
       request_.number(position_[arc->dest->index]);
       write_choice(arc, last ? gimple_code(last) : GIMPLE_NOP);
+    }
+  }
+
+  // Those of the decisions that have a test here, and any between them.
+  void write_operands() {
+    unsigned begin = UINT_MAX, end = 0;
+    for (const auto &test : tests_) {
+      const unsigned root = operand_numbered(test.first).root;
+      begin = std::min(begin, root);
+      end = std::max(end, operand_numbered(root).last + 1);
+    }
+    const auto own = [&](unsigned number) { return number < 2 ? number : number < begin || number >= end ? 0 : number - begin + 2; };
+    request_.number(tests_.empty() ? 0 : end - begin);
+    for (unsigned number = begin; number < end; number++) {
+      const Operand &operand = operand_numbered(number);
+      request_.flag(operand.root == number).number(own(operand.next[0])).number(own(operand.next[1]));
+      request_.number(own(operand.first)).flag(operand.assumed);
+      const auto test = tests_.find(number);
+      request_.flag(test != tests_.end());
+      if (test == tests_.end())
+        continue;
+      request_.number(test->second);
+      for (location_t token : {operand.anchor, operand.token}) {
+        const location_t spelled = linemap_resolve_location(line_table, token, LRK_SPELLING_LOCATION, nullptr);
+        write_position(is_in_scope(spelled) ? spelled : UNKNOWN_LOCATION);
+      }
+      request_.number(unsigned(operand.role)).flag(operand.is_negated).flag(operand.is_anchor_outside);
     }
   }
 
@@ -312,6 +344,8 @@ private:
   const bool makes_tail_calls_ =
       opt_for_fn(cfun->decl, optimize) && opt_for_fn(cfun->decl, flag_optimize_sibling_calls);
   std::vector<unsigned> position_;
+  // By the number of each operand that is tested, the position of its block.
+  std::map<unsigned, unsigned> tests_;
   std::vector<const char *> files_;
   std::map<const char *, unsigned> file_numbers_;
   inchash::hash code_;

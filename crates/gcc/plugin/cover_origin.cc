@@ -2,6 +2,7 @@
 // Each statement's origin is noted then, under its uid, which copies of the statement inherit.
 #include "cover_origin.h"
 
+#include "cover_decisions.h"
 #include "cover_wrappers.h"
 
 #include <gimple-walk.h>
@@ -290,6 +291,7 @@ private:
       concurrent_loops_.correct(statement, origin);
     if (is_cleanup || registers_destructor(statement))
       origin.location = UNKNOWN_LOCATION;
+    origin.operand = is_a<gcond *>(statement) ? gimple_uid(statement) : 0;
     gimple_set_uid(statement, noted.size());
     noted.push_back(origin);
     if (lang_GNU_Fortran())
@@ -307,6 +309,7 @@ unsigned note_function(function *fn) {
     return 0;
   if (fn->coroutine_component)
     closing_braces[DECL_UID(fn->decl)] = gimple_location(gimple_seq_first_stmt(gimple_body(fn->decl)));
+  number_tests(fn->decl);
   Walker().note(gimple_body(fn->decl));
   return 0;
 }

@@ -14,6 +14,8 @@ struct Origin {
   Branch branch;
   // Lowering put it in the place of a `goto`, `break` or `return` that has clean-ups to run.
   bool is_jump;
+  // The number of the operand that it tests, or 0.
+  unsigned operand = 0;
 };
 
 Origin origin_of(gimple *statement);

@@ -1,4 +1,5 @@
 // The hooks that show the trees of the C and C++ front ends to the files that need them.
+#include "cover_decisions.h"
 #include "cover_wrappers.h"
 
 #include <gimplify.h>
@@ -23,6 +24,7 @@ int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
   }
   mark_again(*expression);
   reveal_arm(*expression);
+  Conditional conditional(*expression);
   const bool is_written =
       is_hidden(TREE_CODE(*expression) == COND_EXPR ? wrapper_outermost(COND_EXPR_COND(*expression)) : *expression);
   reveal(*expression);
@@ -63,6 +65,7 @@ int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
       mark_null_check(node);
       note_ordering(node);
     }
+    conditional.note(node, before);
   } else if ((flag_openmp || flag_openmp_simd) && STATEMENT_CLASS_P(node) && is_covered()) {
     origins::note_iterators(node);
   }

@@ -47,19 +47,24 @@ fn a_session_has_one_beginning_and_stops_at_its_end_or_its_first_fault() {
 }
 
 #[test]
-fn a_block_whose_exit_or_line_leads_nowhere_is_malformed() {
-    let is_refused = |to: usize, file: usize| {
+fn a_function_whose_exit_line_or_operand_leads_nowhere_is_malformed() {
+    let is_refused = |to: usize, file: usize, next: usize| {
         let at = |file: usize, line: u32| ((file, line), 1_u32, 0_u32);
-        let statement = (at(file, 2), 0_u32, 0_u32, Vec::<u32>::new(), 0_u32, 0_u32);
+        let statement = (at(file, 2), 0_u32, 0_u32, Vec::<u32>::new(), 0_u32, 0_u32, 0_u32);
         let block =
             |exits: Vec<(usize, u32)>| (0, false, vec![statement.clone()], at(0, 0), 0, None::<()>, exits);
         let blocks = vec![block(vec![(to, 0)]), block(Vec::new())];
-        let function = ("f", "f", 0, false, false, false, at(0, 1), at(0, 3), blocks, 0, vec!["unit.c"]);
+        let operands = vec![(true, [0, next], 0, false, None::<()>)];
+        let function =
+            ("f", "f", 0, false, false, false, at(0, 1), at(0, 3), blocks, operands, 0, vec!["unit.c"]);
         let replies = heard(&[begin(), request(FUNCTION, true, (function, "", false))]);
         assert!(!replies.contains("internal fault"), "{replies}");
         replies.contains("`f` is malformed")
     };
-    assert_eq!([is_refused(1, 0), is_refused(2, 0), is_refused(1, 1)], [false, true, true]);
+    assert_eq!(
+        [is_refused(1, 0, 1), is_refused(2, 0, 1), is_refused(1, 1, 1), is_refused(1, 0, 3)],
+        [false, true, true, true]
+    );
 }
 
 #[test]

@@ -175,6 +175,7 @@ fn describe(module: &Module) -> described::Function {
         start: at(1),
         end: at(function.blocks.len() as u32),
         blocks: function.blocks.iter().map(block).collect(),
+        operands: Vec::new(),
         code: 0,
         files: vec!["unit.ir".into()],
     }

@@ -7,6 +7,7 @@ use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
+use crate::mcdc::Diagram;
 use crate::{Budget, Exit, ExitKind, Flow, Graph, PrimePaths, Segment, Vertex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -195,11 +196,13 @@ impl Blocks {
 pub struct Model {
     pub flow: Flow,
     pub blocks: PerFamily<Blocks>,
+    /// Those whose evaluations bitsets must tell apart.
+    pub decisions: Vec<Diagram>,
 }
 
 impl Model {
     pub fn new(flow: Flow) -> Self {
-        Self { blocks: PerFamily::from_fn(|family| Blocks::new(&flow, family)), flow }
+        Self { blocks: PerFamily::from_fn(|family| Blocks::new(&flow, family)), flow, decisions: Vec::new() }
     }
 
     /// The families that have each of the function's paths once.

@@ -55,6 +55,7 @@ fn diamond(branch: Branch, arms: [u32; 2]) -> Function {
             block(3, arms[1], Kind::Plain, &[(4, Choice::Next)]),
             block(4, 5, Kind::Return, &[]),
         ],
+        operands: Vec::new(),
         code: 0,
         files: vec!["unit.c".into()],
     }

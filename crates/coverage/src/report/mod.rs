@@ -6,14 +6,15 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 
-use primrose_paths::track::{Coverage, Mismatch};
+use primrose_paths::mcdc::Diagram;
+use primrose_paths::track::{Coverage, Mismatch, Replay};
 use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, PrimePaths, Segment, Vertex};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::editions::Editions;
 use crate::facts::Facts;
-use crate::record::{Choice, FunctionRecord, Line, Source, Template};
+use crate::record::{Choice, DecisionRecord, FunctionRecord, Line, Source, Template};
 use crate::{Data, Fault, Problem, TestFacts, Unit};
 
 /// A function as one unit has it.
@@ -27,6 +28,15 @@ pub struct Instance<'a> {
 impl<'a> Instance<'a> {
     pub fn record(self) -> &'a FunctionRecord {
         &self.unit.record.functions[self.index]
+    }
+
+    /// Data of version 1 has none.
+    pub fn decisions(self) -> Option<&'a [DecisionRecord]> {
+        self.unit.record.decisions.get(self.index).map(Vec::as_slice)
+    }
+
+    fn diagrams(self) -> Vec<Diagram> {
+        self.decisions().into_iter().flatten().map(|decision| decision.diagram.clone()).collect()
     }
 
     pub fn source(self, line: Line) -> &'a Source {
@@ -110,9 +120,12 @@ impl<'a> Function<'a> {
     }
 
     fn replay(&self, instance: Instance, facts: &Facts) -> Result<Coverage, Mismatch> {
-        // Copies have one graph, but may differ in where they can stop, and so in their steps.
-        let own = Model { flow: instance.record().flow.clone(), blocks: self.model.blocks.clone() };
-        facts.coverage(instance.index, &instance.record().layout, &own)
+        // Copies have one graph, but may differ in where they can stop, and so in their steps. They may also differ in
+        // their decisions, as `if (a) if (b)` does from `if (a && b)`, and so in the meaning of their bits.
+        let FunctionRecord { flow, layout, .. } = instance.record();
+        let own =
+            Model { flow: flow.clone(), blocks: self.model.blocks.clone(), decisions: instance.diagrams() };
+        facts.coverage(instance.index, layout, Replay::new(&own).judging(&self.model.decisions))
     }
 
     /// Sets the coverage to that of all its copies.
@@ -266,7 +279,8 @@ fn group<'a>(
 }
 
 fn measure(Group { instances, earlier }: Group) -> (Function, Option<Problem>) {
-    let model = Model::new(instances[0].record().flow.clone());
+    let model =
+        Model { decisions: instances[0].diagrams(), ..Model::new(instances[0].record().flow.clone()) };
     let paths = PerFamily::from_fn(|family| model.blocks[family].paths(Budget::DEFAULT));
     let mut function =
         Function { instances, earlier, model, paths, coverage: Coverage::default(), capped: false };

@@ -15,7 +15,7 @@ use crate::{Graph, Node, PrimePaths, Vertex};
 const LARGEST_PRODUCT: u64 = 1 << 23;
 
 /// A prefix of some proof, by its position. The empty one is 0.
-type State = u32;
+pub(crate) type State = u32;
 
 /// The state of a path that has been through a proof.
 const RULED_OUT: State = State::MAX;
@@ -122,6 +122,13 @@ impl Proofs {
                 None => state = self.states[state as usize].fallback,
             }
         }
+    }
+
+    /// The state of a walk that goes on into `vertex`, or the proof that it has then been through.
+    pub(crate) fn enter(&self, state: State, vertex: Vertex, assume_defined: bool) -> Result<State, &Proof> {
+        let state = self.step(state, vertex);
+        let proof = self.states[state as usize].proof.filter(|_| self.ends_proof(state, assume_defined));
+        proof.map_or(Ok(state), |index| Err(&self.list[index as usize]))
     }
 
     /// The best proof that `path` contains: an outright one if there is any, and then the shortest.

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use guide::{Conditions, Guide};
 pub use matcher::Proofs;
+pub(crate) use matcher::State;
 pub use prover::{Prover, SegmentMap};
 pub use search::Effort;
 

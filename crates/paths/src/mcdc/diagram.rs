@@ -1,43 +1,148 @@
 //! A decision as the binary decision diagram that short-circuit evaluation walks.
 //!
-//! With each `!` pushed down to the conditions, a decision is monotone: a condition's *high* edge works towards true,
-//! and its *low* edge towards false. Taking one kind of edge from a condition onwards is its *chain*, and ends in that
-//! outcome. An evaluation shows a condition's independent effect if it never meets the opposite chain, for then the
-//! other value could have led to the other outcome with no evaluated condition changed. Otherwise it is masked.
+//! An evaluation shows a condition's independent effect if the condition's other edge has a path to the other outcome
+//! that the evaluation does not meet. For then the other value could have changed the outcome with no other evaluated
+//! condition changed. Otherwise the condition is masked. Only what follows it in the evaluation matters.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::{Flow, Segment};
 
 /// The conditions that one evaluation tests, in order, each with its value.
 pub type Vector = Vec<(usize, bool)>;
 
-/// Conditions are numbered in the order of their evaluation. The next two numbers are the outcomes, false and true.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A condition. Each array has false first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Test {
+    pub segment: Segment,
+    /// Which exit of the segment each value takes.
+    pub exits: [usize; 2],
+    /// The later condition or the outcome that each value leads to.
+    pub next: [usize; 2],
+}
+
+impl Test {
+    /// Exchanges the meanings of true and false.
+    pub fn negate(&mut self) {
+        self.exits.reverse();
+        self.next.reverse();
+    }
+}
+
+/// Conditions are numbered in the order of their evaluation. The next two numbers are the outcomes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagram {
-    /// Where each condition's low and high edge lead.
-    next: Vec<[usize; 2]>,
+    pub tests: Vec<Test>,
+}
+
+/// How far the search for a vector has come.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Progress<C> {
+    node: usize,
+    /// Past the condition in question, where the path from its other edge has got to.
+    other: Option<usize>,
+    context: C,
 }
 
 impl Diagram {
-    pub fn condition_count(&self) -> usize {
-        self.next.len()
-    }
-
-    fn next(&self, condition: usize, value: bool) -> usize {
-        self.next[condition][usize::from(value)]
-    }
-
-    /// The conditions from this one on, if each has `value`, and then the outcome.
-    fn chain(&self, condition: usize, value: bool) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(condition), move |&node| Some(self.next.get(node)?[usize::from(value)]))
-    }
-
-    /// An evaluation that shows the effect of a condition with this value.
-    pub fn vector(&self, condition: usize, value: bool) -> Vector {
-        // Edges nest, so the longer of two that do not pass the condition still leads to it.
-        let towards = |node: usize| {
-            let edges = [false, true].into_iter().filter(|&edge| self.next(node, edge) <= condition);
-            Some((node, edges.max_by_key(|&edge| self.next(node, edge))?))
+    /// Whether it has no cycle, and every index leads somewhere.
+    pub fn fits(&self, flow: &Flow) -> bool {
+        let fits = |(index, test): (usize, &Test)| {
+            (test.segment.as_u32() as usize) < flow.segment_count()
+                && test.exits.iter().all(|&exit| exit < flow.exits(test.segment).len())
+                && test.next.iter().all(|next| (index + 1..self.tests.len() + 2).contains(next))
         };
-        let before = std::iter::successors(towards(0), |&(node, edge)| towards(self.next(node, edge)));
-        let after = self.chain(condition, value).filter(|&node| node < self.condition_count());
-        before.chain(after.map(|node| (node, value))).collect()
+        !self.tests.is_empty() && self.tests.iter().enumerate().all(fits)
+    }
+
+    pub fn next(&self, condition: usize, value: bool) -> usize {
+        self.tests[condition].next[usize::from(value)]
+    }
+
+    /// The segment that a condition's value leaves, and by which exit.
+    pub fn exit(&self, condition: usize, value: bool) -> (Segment, usize) {
+        (self.tests[condition].segment, self.tests[condition].exits[usize::from(value)])
+    }
+
+    pub(super) fn is_outcome(&self, node: usize) -> bool {
+        node >= self.tests.len()
+    }
+
+    /// Each condition with each value.
+    pub(super) fn edges(&self) -> impl Iterator<Item = (usize, bool)> + use<> {
+        (0..self.tests.len()).flat_map(|condition| [(condition, false), (condition, true)])
+    }
+
+    /// Whether two edges lead to one condition, as to `c` in `(a || b) && c`.
+    pub(super) fn has_join(&self) -> bool {
+        let inner = self.edges().filter(|&(condition, value)| !self.is_outcome(self.next(condition, value)));
+        inner.count() >= self.tests.len()
+    }
+
+    /// The conditions that are not masked, in an evaluation from any condition to an outcome.
+    pub(super) fn unmasked(&self, evaluation: &[(usize, bool)]) -> Vector {
+        let (Some(&(first, _)), Some(&(last, value))) = (evaluation.first(), evaluation.last()) else {
+            return Vec::new();
+        };
+        // From `first` on, whether each node has a path to the other outcome that the evaluation does not meet.
+        let mut escapes = vec![true; self.tests.len() + 2 - first];
+        escapes[self.next(last, value) - first] = false;
+        evaluation.iter().for_each(|&(condition, _)| escapes[condition - first] = false);
+        for (node, test) in self.tests.iter().enumerate().skip(first).rev() {
+            escapes[node - first] &= test.next.iter().any(|&next| escapes[next - first]);
+        }
+        let is_unmasked = |&(condition, value): &(usize, bool)| escapes[self.next(condition, !value) - first];
+        evaluation.iter().copied().filter(is_unmasked).collect()
+    }
+
+    /// An evaluation that shows the effect of a condition with this value, and takes only `allowed` edges.
+    pub fn vector(&self, wanted: (usize, bool), allowed: impl Fn(usize, bool) -> bool) -> Option<Vector> {
+        self.search(wanted, [()], |condition, value, ()| allowed(condition, value).then_some(()))
+    }
+
+    /// The same, where `follow` carries a context along each edge, or bars it.
+    ///
+    /// It looks for two disjoint paths by always extending the one that is behind, after Perl and Shiloach, "Finding
+    /// two disjoint paths between two pairs of vertices in a graph" (1978). Long edges go first, for a short vector.
+    pub(super) fn search<C: Copy + Eq + Hash>(
+        &self,
+        wanted: (usize, bool),
+        contexts: impl IntoIterator<Item = C>,
+        mut follow: impl FnMut(usize, bool, C) -> Option<C>,
+    ) -> Option<Vector> {
+        let start = |context| (Progress { node: 0, other: None, context }, 0, None);
+        let mut pending: Vec<_> = contexts.into_iter().map(start).collect();
+        let (mut seen, mut vector) = (FxHashSet::default(), Vector::new());
+        while let Some((progress @ Progress { node, other, context }, length, edge)) = pending.pop() {
+            if other.map_or(node > wanted.0, |other| other == node) || !seen.insert(progress) {
+                continue;
+            }
+            vector.truncate(length);
+            vector.extend(edge);
+            let behind = other.map_or(node, |other| other.min(node));
+            if self.is_outcome(behind) {
+                return Some(vector);
+            }
+            let shorter = self.next(behind, true) < self.next(behind, false);
+            for value in [shorter, !shorter] {
+                let next = self.next(behind, value);
+                if behind != node {
+                    pending.push((Progress { other: Some(next), ..progress }, vector.len(), None));
+                } else if (node, !value) != wanted
+                    && let Some(context) = follow(node, value, context)
+                {
+                    let other = other.or((node == wanted.0).then(|| self.next(node, !value)));
+                    pending.push((
+                        Progress { node: next, other, context },
+                        vector.len(),
+                        Some((node, value)),
+                    ));
+                }
+            }
+        }
+        None
     }
 }

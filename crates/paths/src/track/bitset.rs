@@ -33,7 +33,8 @@ impl Reductions {
 }
 
 /// The meaning of a function's words: first the marks, 64 to a word, then one word for each `Record`.
-/// Paths are numbered through the ordinary family, and in data of version 1 on through the exceptional one.
+/// Paths are numbered through the ordinary family, and on through the evaluations that MC/DC needs, or in data of
+/// version 1 through the exceptional family.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BitLayout {
     /// The paths that each mark proves. Mark `n` is also step `n`, if there is such a step.

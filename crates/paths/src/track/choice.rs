@@ -4,6 +4,7 @@ use primrose_ir::graph::{Dominators, Loops};
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Place, Plan, Reductions, Steps, plan_automaton, plan_bitsets};
+use crate::mcdc::ambiguous_walks;
 use crate::{Budget, Exit, Family, Model, Segment};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +58,8 @@ pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> 
     if total(&bitsets) <= total(&automaton) { bitsets } else { automaton }
 }
 
-/// The segments of every path, if there are at most `limit` and each has one sequence of segments.
+/// The segments of every path, if there are at most `limit` and each has one sequence of segments. Then come the
+/// evaluations that MC/DC needs.
 fn walks(model: &Model, limit: usize) -> Option<Vec<Vec<Segment>>> {
     if !model.flow.segments().flat_map(|segment| model.flow.exits(segment)).all(Exit::is_normal) {
         return None;
@@ -66,8 +68,10 @@ fn walks(model: &Model, limit: usize) -> Option<Vec<Vec<Segment>>> {
     let budget = Budget(Budget::DEFAULT.0.min(2_000 * limit as u64));
     let blocks = &model.blocks[Family::Ordinary];
     let paths = blocks.paths(budget);
-    (paths.is_exact() && *paths.total() <= limit.into())
-        .then(|| paths.iter().map(|path| blocks.walk(&path)).collect())
+    if !paths.is_exact() || *paths.total() > limit.into() {
+        return None;
+    }
+    Some(paths.iter().map(|path| blocks.walk(&path)).chain(ambiguous_walks(model)?).collect())
 }
 
 /// In units of a mark. Each transition waits for the load before it, which slow code hides and fast code shows.

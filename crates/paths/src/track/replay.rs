@@ -10,6 +10,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::bitset::ones;
 use super::{BitLayout, Place, Step, Steps};
+use crate::mcdc::{Diagram, Evaluations, ambiguous_walks};
 use crate::{Blocks, Budget, Family, Model, PerFamily, Segment, Vertex};
 
 /// What runs of one function did. Merging is a union, so its order does not matter.
@@ -20,6 +21,8 @@ pub struct Coverage {
     pub entered: BTreeSet<Segment>,
     /// The exits taken from segments that have more than one, by index.
     pub branches: BTreeSet<(Segment, usize)>,
+    /// Those of them that a run took with an independent effect on the outcome of their decision.
+    pub effects: BTreeSet<(Segment, usize)>,
 }
 
 impl Coverage {
@@ -27,6 +30,7 @@ impl Coverage {
         Family::ALL.into_iter().for_each(|family| self.paths[family].append(&mut other.paths[family]));
         self.entered.append(&mut other.entered);
         self.branches.append(&mut other.branches);
+        self.effects.append(&mut other.effects);
     }
 }
 
@@ -104,6 +108,7 @@ pub struct Replay<'a> {
     trails: PerFamily<Trail>,
     /// The current window, with each trail's state before each step.
     window: Vec<(Step, PerFamily<TrailState>)>,
+    evaluations: Evaluations<'a>,
     coverage: Coverage,
 }
 
@@ -116,8 +121,14 @@ impl<'a> Replay<'a> {
             steps,
             trails: PerFamily::default(),
             window: Vec::new(),
+            evaluations: Evaluations::new(&[]),
             coverage: Coverage::default(),
         }
+    }
+
+    /// Also finds the independent effects in these decisions, which may be those of another copy of the function.
+    pub fn judging(self, decisions: &'a [Diagram]) -> Self {
+        Self { evaluations: Evaluations::new(decisions), ..self }
     }
 
     /// Takes in the window made of the first `depth` steps of the last one, and then `step`.
@@ -135,6 +146,10 @@ impl<'a> Replay<'a> {
         self.taken[step.index()] = true;
         let before = PerFamily::from_fn(|family| self.trails[family].state);
         self.window.push((step, before));
+        self.evaluations.add(self.window.iter().rev().map_while(|&(step, _)| match self.steps.place(step) {
+            Place::Exit(from, index) => Some((from, index)),
+            Place::Entry(_) => None,
+        }));
         // This step shows that the run got to the end of the stretch before it.
         let rest: Vec<Segment> = match previous {
             Some(previous) => {
@@ -182,6 +197,12 @@ impl<'a> Replay<'a> {
         }
         let paths = PerFamily::from_fn(|family| self.model.blocks[family].paths(Budget::DEFAULT));
         let ordinary = u64::try_from(paths[Family::Ordinary].total()).map_err(|_| Mismatch)?;
+        let (flow, walks) = (&self.model.flow, ambiguous_walks(self.model).unwrap_or_default());
+        let evaluations = if walks.is_empty() { BTreeSet::new() } else { numbers.split_off(&ordinary) };
+        for number in evaluations {
+            let pairs = walks.get((number - ordinary) as usize).ok_or(Mismatch)?.windows(2).rev();
+            self.evaluations.add(pairs.filter_map(|pair| Some((pair[0], flow.exit_to(pair[0], pair[1])?))));
+        }
         for number in numbers {
             let (family, rank) = match number.checked_sub(ordinary) {
                 None => (Family::Ordinary, number),
@@ -193,7 +214,7 @@ impl<'a> Replay<'a> {
     }
 
     pub fn finish(self) -> Coverage {
-        let Self { model: Model { flow, .. }, steps, taken, mut coverage, .. } = self;
+        let Self { model: Model { flow, .. }, steps, taken, evaluations, mut coverage, .. } = self;
         let mut pending = Vec::new();
         for step in steps.all().filter(|step| taken[step.index()]) {
             pending.extend(steps.certain(flow, step));
@@ -207,6 +228,6 @@ impl<'a> Replay<'a> {
                 pending.push(*only);
             }
         }
-        coverage
+        Coverage { effects: evaluations.effects(&coverage.branches), ..coverage }
     }
 }

@@ -1,7 +1,7 @@
 //! A function as a host describes it: its blocks as the front end made them, before any optimisation.
 
 use bstr::{BStr, BString};
-use primrose_coverage::record::Choice;
+use primrose_coverage::record::{Choice, Role};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -22,9 +22,39 @@ pub struct Function {
     pub end: SourcePosition,
     /// The entry first.
     pub blocks: Vec<Block>,
+    /// Numbered from 2. A branch on a truth value that tests none of them is a decision by itself.
+    pub operands: Vec<Operand>,
     /// A hash of the statements, without their positions.
     pub code: u64,
     pub files: Vec<BString>,
+}
+
+/// A Boolean expression of the source, or a part of one.
+#[derive(Debug, Deserialize)]
+pub struct Operand {
+    /// It is part of no other.
+    pub is_decision: bool,
+    /// The operand that is evaluated next if it is false, and if it is true. 0 and 1 are the decision's outcomes.
+    pub next: [usize; 2],
+    /// The part of it that is evaluated first, or 0 if it is one condition.
+    pub first: usize,
+    /// The value to take for a condition that has no branch: its constant, or else the one that decides nothing.
+    pub assumed: bool,
+    pub tested: Option<Tested>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Tested {
+    pub block: usize,
+    /// Where the token that the operand has its role by is spelled.
+    pub anchor: SourcePosition,
+    /// Where a token of its own is, if the anchor may not serve.
+    pub token: SourcePosition,
+    pub role: Role,
+    /// The block tests its opposite.
+    pub is_negated: bool,
+    /// The anchor comes before both operands of its operator.
+    pub is_anchor_outside: bool,
 }
 
 /// A function template, or a member function of a class template.
@@ -246,7 +276,17 @@ impl Function {
                 && block.statements.iter().all(|statement| is_known(statement.position))
                 && is_known(block.jump)
         };
-        is_known(self.start) && !self.blocks.is_empty() && self.blocks.iter().all(fits)
+        let leads_on = |operand: &Operand| {
+            operand.next.iter().chain([&operand.first]).all(|&number| number < self.operands.len() + 2)
+                && operand
+                    .tested
+                    .iter()
+                    .all(|own| own.block < self.blocks.len() && is_known(own.anchor) && is_known(own.token))
+        };
+        is_known(self.start)
+            && !self.blocks.is_empty()
+            && self.blocks.iter().all(fits)
+            && self.operands.iter().all(leads_on)
     }
 
     /// Each statement, with its block and its index there.

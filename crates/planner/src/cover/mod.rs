@@ -3,6 +3,7 @@
 //! A [`description`] is reduced to the `graph` of the source's decisions and cut into `segments`, whose paths are
 //! tracked by the [`edits`]. The unit's record says what the tracking means.
 
+mod decisions;
 pub mod description;
 pub mod edits;
 mod graph;
@@ -17,14 +18,18 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use bstr::{BStr, BString};
 use primrose_coverage::embed::{Embedder, Target};
-use primrose_coverage::record::{self, Build, Detour, FunctionRecord, Line, SegmentRecord, Source};
+use primrose_coverage::record::{
+    self, Anchor, Build, DecisionRecord, Detour, FunctionRecord, Line, SegmentRecord, Source, Token,
+};
 use primrose_coverage::{Record, UnitFile, folder};
 use primrose_paths::Model;
+use primrose_paths::mcdc::Test;
 use primrose_paths::track::{Layout, Method, Steps, choose};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use self::description::{Function, Template};
+use self::decisions::Decision;
+use self::description::{Function, SourcePosition, Template, Tested};
 use self::edits::Edits;
 use self::line_directives::LineDirectives;
 use self::segments::{SegmentInfo, Segments};
@@ -104,7 +109,9 @@ impl Planner {
         files.iter().for_each(|file| self.texts.load(file));
         let graph = graph::of(function, &files.iter().map(|file| self.texts.get(file)).collect::<Vec<_>>());
         let segments = Segments::new(graph.nodes)?;
-        let (model, steps) = (Model::new(segments.flow.clone()), Steps::new(&segments.flow));
+        let (mut model, steps) = (Model::new(segments.flow.clone()), Steps::new(&segments.flow));
+        let decisions = decisions::of(function, &segments);
+        model.decisions = decisions.iter().map(|decision| decision.diagram.clone()).collect();
         // A suspended coroutine keeps one word.
         let method = if graph.suspensions.is_empty() { self.method } else { Method::Automaton };
         let plan = choose(&model, &steps, method, function.optimised);
@@ -114,6 +121,7 @@ impl Planner {
         edits.carry_state(&graph.suspensions, &graph.resumptions, embedder, function.optimised);
         edits.copy_when_deep(function, embedder);
         self.record_function(function, segments, plan.layout);
+        self.record_decisions(function, decisions);
         Ok(edits)
     }
 
@@ -144,6 +152,30 @@ impl Planner {
         });
         self.sources.insert(name.into(), index);
         index
+    }
+
+    /// Of the function that was recorded last.
+    fn record_decisions(&mut self, function: &Function, decisions: Vec<Decision>) {
+        let sources: Vec<_> = function.files.iter().map(|file| self.sources.get(file).copied()).collect();
+        let record = self.record.functions.last().expect("it was recorded");
+        let anchor = |(test, tested): (&Test, Option<&Tested>)| {
+            let &Tested { anchor, token, role, is_anchor_outside, .. } = tested?;
+            let [anchor, own] = [anchor, token].map(|SourcePosition { line, column, .. }| {
+                let source = sources[line.file].filter(|_| line.number != 0)?;
+                Some(Token::new(
+                    Line { source, number: line.number },
+                    column,
+                    record.branch_line(test.segment),
+                ))
+            });
+            Some(Anchor { token: anchor, own, role, is_outside: is_anchor_outside })
+        };
+        let each = |Decision { diagram, tested }| DecisionRecord {
+            anchors: diagram.tests.iter().zip(tested).map(anchor).collect(),
+            diagram,
+        };
+        let records = decisions.into_iter().map(each).collect();
+        self.record.decisions.push(records);
     }
 
     fn record_function(&mut self, function: &Function, Segments { flow, infos }: Segments, layout: Layout) {

@@ -27,6 +27,8 @@ pub struct SegmentInfo {
     pub lines: Vec<Line>,
     /// Of its branch.
     pub column: u32,
+    /// The block whose test alone is its branch.
+    pub tested_block: Option<usize>,
     may_stop: bool,
     has_statement: bool,
     pub edges: Vec<SegmentEdge>,
@@ -270,6 +272,7 @@ impl Cutter {
         self.current().lines.extend(waiting);
         self.current().column =
             decision.and_then(|item| items[item].position).map_or(0, |position| position.column);
+        self.current().tested_block = decision.filter(|&item| item + 1 == items.len()).map(|_| last.block);
         for mut edge in exits.into_iter().filter(|edge| edge.to != END) {
             edge.points.retain(|_| !passes_through);
             self.leave(edge);

@@ -56,7 +56,10 @@ pub fn run(Arguments { source, merge_into, reset, scope, formats, gate }: Argume
         data::ensure_some(&data)?;
         data.write(folder)?;
     } else {
-        let findings = source.findings(&mut data, &scope, &here)?;
+        let mut findings = source.findings(&mut data, &scope, &here)?;
+        if formats.shows_conditions() {
+            findings.word_conditions();
+        }
         formats.write(&findings, &scope)?;
         let failures = gate.failures(&findings, scope.may_be_empty());
         failures.iter().for_each(terminal::failure);

@@ -8,6 +8,7 @@ mod data;
 mod diagnostics;
 mod gcov;
 mod machine;
+mod mcdc;
 mod nested;
 mod report;
 mod runtime;

@@ -11,6 +11,7 @@ use primrose_coverage::record::{Choice, Line, Source};
 use primrose_paths::Segment;
 use rayon::prelude::*;
 
+use super::decisions::Condition;
 use super::judged::Judged;
 use crate::paths::scope::exclusion::is_excluded_exit;
 use crate::paths::scope::{Mark, Sources};
@@ -78,6 +79,8 @@ pub struct LineCoverage<'a> {
     /// False if justifications excuse all its code. It has then not run.
     pub is_needed: bool,
     pub arms: Vec<Arm<'a>>,
+    /// Those whose branches are on this line.
+    pub conditions: Vec<&'a Condition>,
 }
 
 impl LineCoverage<'_> {
@@ -105,6 +108,7 @@ impl<'a> LineTable<'a> {
             own.ran |= line.ran;
             own.is_needed |= line.is_needed;
             own.arms.extend(&line.arms);
+            own.conditions.extend(&line.conditions);
         }
     }
 }
@@ -152,7 +156,7 @@ impl<'a> Lines<'a> {
 /// A function's lines, by the unit's number for their source.
 pub(super) fn tables<'a>(
     index: usize,
-    function: &Judged<'a>,
+    function: &'a Judged<'a>,
     sources: &Sources,
 ) -> BTreeMap<u32, LineTable<'a>> {
     let (flow, coverage) = (&function.model.flow, &function.coverage);
@@ -179,6 +183,11 @@ pub(super) fn tables<'a>(
             },
         );
         tables.entry(line.source).or_default().0.entry(line.number).or_default().arms.extend(arms);
+    }
+    for condition in function.decisions.iter().flatten().flat_map(|decision| &decision.conditions) {
+        let line = function.record().branch_line(condition.segment);
+        let counted = tables.get_mut(&line.source).and_then(|table| table.0.get_mut(&line.number));
+        counted.into_iter().for_each(|own| own.conditions.push(condition));
     }
     tables
 }

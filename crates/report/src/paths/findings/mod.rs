@@ -12,6 +12,7 @@ mod metrics;
 mod page;
 pub mod provenance;
 mod proving;
+mod quotes;
 pub mod routes;
 mod stranded;
 mod tally;
@@ -66,6 +67,7 @@ impl<'a> Findings<'a> {
         let mut functions = progress::stage("Proving paths infeasible", Some(copies), judge);
         claims::check(&functions, &mut sources, here);
         let excluded = excluded::apply(&mut functions, &sources);
+        decisions::find(&mut functions, &sources, options.assume_defined);
         let justifications_file = justifications.path;
         let justifications = justified::apply(&mut functions, justifications.entries, options.assume_defined);
         functions.par_iter_mut().for_each(|function| {

@@ -114,7 +114,17 @@ fn line_list(table: &LineTable) -> Markup {
                 @let conditions = (hit * 100).checked_div(total).map(|percent| format!("{percent}% ({hit}/{total})"));
                 "\n"
                 line number=(number) hits=(u8::from(coverage.ran)) branch=(conditions.is_some().to_string())
-                    condition-coverage=[conditions] {}
+                    condition-coverage=[conditions] {
+                    @let shares = coverage.conditions.iter().map(|own| own.ratio());
+                    @let shares: Vec<_> = shares.filter_map(|own| (own.hit * 100).checked_div(own.total)).collect();
+                    @if !shares.is_empty() {
+                        conditions {
+                            @for (index, share) in shares.iter().enumerate() {
+                                condition number=(index) type="mcdc" coverage={ (share) "%" } {}
+                            }
+                        }
+                    }
+                }
             }
         }
     }

@@ -9,6 +9,7 @@ use primrose_paths::Family;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
+use super::decisions::{self, DecisionEntry, ProofEntry, WhichDecisions};
 use super::names::Position;
 use super::{dead, justified, notes, provenance, tests};
 use crate::paths::findings::provenance::Provenance;
@@ -136,6 +137,8 @@ struct FunctionEntry<'a> {
     page: Option<PageEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     refuted_paths: Vec<PathEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decisions: Option<Vec<DecisionEntry<'a>>>,
 }
 
 #[derive(Serialize)]
@@ -159,12 +162,6 @@ struct PathEntry {
     proof: Option<ProofEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tests: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct ProofEntry {
-    reason: String,
-    assumes: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -193,7 +190,12 @@ fn figures(findings: &Findings, functions: &[Judged]) -> Figures {
     }
 }
 
-pub fn write<'a>(output: &mut impl Write, findings: &'a Findings<'a>, page: Option<&Page>) -> Result<()> {
+pub fn write<'a>(
+    output: &mut impl Write,
+    findings: &'a Findings<'a>,
+    page: Option<&Page>,
+    which: Option<WhichDecisions>,
+) -> Result<()> {
     let name_of = |file| relative(file, findings.here).to_string_lossy();
     let named = |instance: Instance<'a>| {
         let (record, file) = (instance.record(), name_of(instance.file()));
@@ -216,6 +218,7 @@ pub fn write<'a>(output: &mut impl Write, findings: &'a Findings<'a>, page: Opti
             PageEntry { pages: pages.to_string(), paths: paths.collect() }
         }),
         refuted_paths: refuted_paths(findings, function, &mut explainer),
+        decisions: which.map(|which| decisions::entries(findings, function, which, &mut explainer)),
     });
     let file =
         |own: &'a [Judged]| FileEntry { file: name_of(own[0].file()), figures: figures(findings, own) };

@@ -9,9 +9,17 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
-use crate::paths::findings::{Arm, File, Findings, Judged, LineTable, Lines, Ratio};
+use crate::paths::findings::{Arm, File, Findings, Judged, LineTable, Lines, Outcome, Ratio};
 
 pub fn render(_: &Findings, lines: &Lines) -> Result<Vec<u8>> {
+    tracefile(lines, false)
+}
+
+pub fn render_with_mcdc(_: &Findings, lines: &Lines) -> Result<Vec<u8>> {
+    tracefile(lines, true)
+}
+
+fn tracefile(lines: &Lines, with_mcdc: bool) -> Result<Vec<u8>> {
     let mut output = Vec::new();
     for file in lines.files.iter().filter(|file| !file.lines.0.is_empty()) {
         let path = &file.source.path;
@@ -22,6 +30,9 @@ pub fn render(_: &Findings, lines: &Lines) -> Result<Vec<u8>> {
         output.extend([b"TN:\nSF:", &path[..], b"\n"].concat());
         write_functions(&mut output, &functions(file, lines))?;
         write_branches(&mut output, &branches(&file.lines))?;
+        if with_mcdc {
+            write_conditions(&mut output, &file.lines)?;
+        }
         for (number, line) in &file.lines.0 {
             writeln!(output, "DA:{number},{}", u8::from(line.ran))?;
         }
@@ -110,4 +121,28 @@ fn write_branches(output: &mut Vec<u8>, lines: &BTreeMap<u32, Vec<&Arm>>) -> Res
     }
     let Ratio { hit, total } = lines.values().flatten().map(|arm| arm.taken).collect();
     Ok(writeln!(output, "BRF:{total}\nBRH:{hit}")?)
+}
+
+/// lcov tells the groups of a line apart by their sizes alone, so all the conditions of a line are one group.
+fn write_conditions(output: &mut Vec<u8>, table: &LineTable) -> Result<()> {
+    let mut hits = Vec::new();
+    for (number, line) in &table.0 {
+        let conditions: Vec<_> =
+            line.conditions.iter().filter(|condition| condition.ratio().total > 0).collect();
+        for (index, condition) in conditions.iter().enumerate() {
+            let text = if condition.text.is_empty() { &index.to_string() } else { &condition.text };
+            for (value, outcome) in condition.each_outcome() {
+                let (sense, is_hit) = (if value { 't' } else { 'f' }, *outcome == Outcome::Covered);
+                writeln!(
+                    output,
+                    "MCDC:{number},{},{sense},{},{index},{text}",
+                    conditions.len(),
+                    u8::from(is_hit)
+                )?;
+                hits.push(is_hit);
+            }
+        }
+    }
+    let Ratio { hit, total } = hits.into_iter().collect();
+    Ok(writeln!(output, "MCF:{total}\nMCH:{hit}")?)
 }

@@ -2,6 +2,7 @@
 
 mod cobertura;
 mod dead;
+mod decisions;
 mod html;
 mod json;
 pub mod justified;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use primrose_paths::{BigUint, Family};
 
+use self::decisions::WhichDecisions;
 use crate::paths::findings::{Findings, Lines, Page, Which};
 use crate::paths::scope::Scope;
 
@@ -57,12 +59,19 @@ pub struct Formats {
     /// Print what each test that PRIMROSE_TEST named covers, and a small set of them that covers as much as all
     #[arg(long, conflicts_with_all = ["list", "next"])]
     tests: bool,
+    /// List decisions, with each condition's MC/DC outcomes and a vector for each missing one [default: all]
+    #[arg(long, value_enum, value_name = "WHICH", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "all", conflicts_with_all = ["list", "next"])]
+    decisions: Option<WhichDecisions>,
     /// Write a static HTML report to this folder
     #[arg(long, value_name = "FOLDER")]
     html: Option<PathBuf>,
     /// Write line, branch and function coverage as LCOV; - is standard output
     #[arg(long, value_name = "FILE")]
     lcov: Option<PathBuf>,
+    /// Add MC/DC to the LCOV file. lcov 2.2 and later read it, and 2.0 refuses it
+    #[arg(long, requires = "lcov")]
+    lcov_mcdc: bool,
     /// Write line and branch coverage as Cobertura XML; - is standard output
     #[arg(long, value_name = "FILE")]
     cobertura: Option<PathBuf>,
@@ -81,7 +90,12 @@ impl Formats {
         ensure!(
             piped
                 + usize::from(
-                    self.json || self.dead_code || self.list.is_some() || self.next.is_some() || self.tests
+                    self.json
+                        || self.decisions.is_some()
+                        || self.dead_code
+                        || self.list.is_some()
+                        || self.next.is_some()
+                        || self.tests
                 )
                 <= 1,
             "only one report can go to standard output; give a file in place of `-`"
@@ -104,9 +118,12 @@ impl Formats {
             (Some(bytes), ..) => output.write_all(&bytes)?,
             (_, Some(count), _) if self.json => next::write_json(&mut output, findings, count.into())?,
             (_, Some(count), _) => next::write_text(&mut output, findings, count.into())?,
-            (.., page) if self.json => json::write(&mut output, findings, page.as_ref())?,
+            (.., page) if self.json => json::write(&mut output, findings, page.as_ref(), self.decisions)?,
             (.., Some(page)) => list::write(&mut output, findings, &page)?,
             _ if self.tests => tests::write(&mut output, findings)?,
+            _ if self.decisions.is_some() => {
+                decisions::write_text(&mut output, findings, self.decisions.unwrap_or_default())?
+            }
             (None, None, None) if self.dead_code => dead::write(&mut output, findings)?,
             (None, None, None) => {
                 table::write(
@@ -139,9 +156,14 @@ impl Formats {
         Ok(piped)
     }
 
+    /// Whether a report has the texts of conditions.
+    pub fn shows_conditions(&self) -> bool {
+        self.decisions.is_some() || self.html.is_some() || self.lcov_mcdc
+    }
+
     fn files(&self) -> impl Iterator<Item = (&Path, Render)> {
         let all: [(_, Render); 3] = [
-            (&self.lcov, lcov::render),
+            (&self.lcov, if self.lcov_mcdc { lcov::render_with_mcdc } else { lcov::render }),
             (&self.cobertura, cobertura::render),
             (&self.markdown, markdown::render),
         ];

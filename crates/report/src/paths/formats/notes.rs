@@ -23,6 +23,11 @@ pub fn of(findings: &Findings) -> Vec<String> {
                 .into(),
         );
     }
+    let unmeasured = functions.iter().filter(|function| function.decisions.is_none()).count();
+    if unmeasured > 0 {
+        let functions = counted(&unmeasured, "function");
+        notes.push(format!("MC/DC needs a rebuild: it leaves out {functions} that an older primrose built."));
+    }
     let stale = findings.stale.iter();
     notes.extend(listed(
         "These have changed since they ran, or code that they use has. Their stale data is left out:",

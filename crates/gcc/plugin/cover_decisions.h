@@ -1,0 +1,43 @@
+// The operands of the source's Boolean expressions, numbered through the unit.
+#pragma once
+
+#include "gcc.h"
+
+namespace primrose::cover {
+
+// `coverage::record::Role`
+enum class Role : unsigned char { test, loop_test, choice, left_of_and, right_of_and, left_of_or, right_of_or };
+
+// `description::Operand`. Numbers 0 and 1 are the outcomes of its decision.
+struct Operand {
+  unsigned next[2];
+  Role role;
+  location_t anchor;
+  // One of its own, where the anchor may not serve.
+  location_t token = UNKNOWN_LOCATION;
+  // The whole decision, and in that the last of its operands.
+  unsigned root = 0, last = 0;
+  // The part that it begins with, once GCC has taken it apart; and the operand that it would be that part of.
+  unsigned first = 0, whole = 0;
+  bool assumed = false, is_negated = false, is_anchor_outside = false;
+  bool is_wrapped = false, is_withdrawn = false;
+};
+
+// Follows an expression that is about to be gimplified through our changes to it, in case it is a conditional.
+class Conditional {
+public:
+  explicit Conditional(tree &node);
+  void note(tree node, gimple_seq *before);
+
+private:
+  unsigned operand_ = 0;
+  tree then_ = NULL_TREE;
+  // Of the operator, if it is a `?:` whose test was hidden. Folding may have negated any other.
+  location_t choice_ = UNKNOWN_LOCATION;
+};
+
+// Gives each test of a function that has just been gimplified its operand's number as its uid.
+void number_tests(tree decl);
+const Operand &operand_numbered(unsigned number);
+
+} // namespace primrose::cover

@@ -1,0 +1,78 @@
+// Each condition has a sign for true and one for false: + covered, - missing, i infeasible, x excluded.
+#include <stdlib.h>
+int sink;
+void die(void) __attribute__((noreturn));
+void die(void) { abort(); }
+int id(int x) { return x; }
+int quit(void) { exit(0); }
+#define DEBUG 1
+#define DIGIT(c) ((c) >= '0' && \
+                  (c) <= '9')
+#define CHECK(test) do { if (!(test)) sink++; } while (0)
+#define LIKELY(test) __builtin_expect((test) != 0, 1)
+#define ODD(x) ((x) & 1)
+
+//= [a --, b -+]
+void joined(int a, int b) { if (a && b) sink++; }
+//= [a +-] [b -+]
+void nested(int a, int b) { if (a) if (b) sink++; }
+//= [a --, b -+]
+void negated(int a, int b) { if (!(a && b)) sink++; }
+//= [!a -+]
+void single(int a) { if (!a) sink++; }
+//= [n < 3 +-]
+int swapped(int n, int m) { return n < 3 ? 0 : m; }
+//= [a +-]
+int flag(int a) { return a ? 0 : 1; }
+//= [a --, b +-]
+int stored(int a, int b) { int either = a || b; return either; }
+//= [a --, id(b || c) -+] [b -+, c -+]
+int argument(int a, int b, int c) { return a && id(b || c); }
+//= [a +-, b --, c +-]
+int comma(int a, int b, int c) { return a && (sink++, b || c); }
+//= [a +-, b --, c +-]
+int braced(int a, int b, int c) { return a && ({ sink++; b || c; }); }
+//= [a --, b --, c -+]
+void hinted(int a, int b, int c) { if (a && __builtin_expect(b && c, 1)) sink++; }
+//= [a +-, b +-, c != 0 +-, d != 0 --]
+int chosen(int a, int b, int c, int d) { return a && (b ? c != 0 : d != 0); }
+//= [b +-] [b ? c : d -+]
+void choice(int b, int c, int d) { if (b ? c : d) sink++; }
+//= [(c) >= '0' --, (c) <= '9' -+, c == '_' -+]
+int in_macro(int c) { return DIGIT(c) || c == '_'; }
+//= [a --, b -+]
+void in_argument(int a, int b) { CHECK(a && b); }
+//= [a && DEBUG --, b -+]
+void constant(int a, int b) { if (a && DEBUG && b) sink++; }
+//= [a +-]
+void fatal(int a) { (void)(a || (die(), 0)); sink++; }
+//= [i < n ++, i != 5 +-] [ODD(n) ++]
+void loops(int n) { for (int i = 0; i < n && i != 5; i++) sink++; while (ODD(n)) n--; }
+//= [a ++, b -+, i ++] [i++ < 1 ++]
+void rounds(int a, int b) { int i = 0; do { if ((a || b) && i) sink++; } while (i++ < 1); }
+//= [n > 9 +-, n > 5 +i]
+int coupled(int n) { return n > 9 && n > 5; }
+//= [n < 0 -+] [n < -5 i+] [a ii, b ii]
+void dead(int n, int a, int b) { if (n < 0) return; if (n < -5) if (a && b) sink++; }
+//= [a x-, b x+]
+void excluded(int a, int b) {
+  if (a && b)
+    sink++; // GCOVR_EXCL_BR_SOURCE
+}
+//= [n > 1 +-, n < 9 +-, id(n) --]
+void checked(int n) { if (LIKELY(n > 1 && n < 9) || id(n)) sink++; }
+//= [a --, b +-, c +-]
+void converted(int a, int b, int c) { if ((a ? (sink++, 1) : b ? (sink--, 1) : 0) && c) sink++; }
+//= [a --, b -+]
+void after_comma(int a, int b) { while (sink++, a && b) break; }
+//= [a -+, b -+, again(n - 1, 0, 0) -+]
+int again(int n, int a, int b) { return (a || b) && again(n - 1, 0, 0); }
+//= [a --, b --, quit() --]
+int leaves(int a, int b) { return (a || b) && quit(); }
+
+int main(void) {
+  joined(1, 0), nested(1, 0), negated(1, 0), single(1), swapped(1, 1), flag(1), stored(0, 1), argument(1, 0, 0);
+  comma(1, 0, 1), braced(1, 0, 1), hinted(1, 1, 0), chosen(1, 1, 1, 0), choice(1, 0, 0), in_macro('a');
+  in_argument(1, 0), constant(1, 0), fatal(1), loops(3), rounds(1, 0), rounds(0, 0), coupled(10), dead(1, 0, 0);
+  excluded(1, 0), checked(5), converted(0, 1, 1), after_comma(1, 0), again(1, 1, 0), leaves(1, 0);
+}

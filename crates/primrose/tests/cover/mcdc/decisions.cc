@@ -1,0 +1,34 @@
+// As in decisions.c.
+#include <string>
+#include <type_traits>
+int sink;
+struct Guard {
+  ~Guard() { sink++; }
+  explicit operator bool() const { return true; }
+};
+bool risky(int x) { if (x > 1) throw x; return x; }
+template <typename A, typename B> bool both(A a, B b) { return a + b; }
+
+//= [a +-, risky(1) +-, a +i]
+bool twice(bool a) { return a && risky(1) && a; }
+//= [a --, not b -+]
+bool words(bool a, bool b) { return a and not b; }
+//= [Guard() +-, a --, b +-]
+void temporary(bool a, bool b) { if (Guard() && (a || b)) sink++; }
+//= [a --, std::string("x").empty() -+, b -+]
+void conditional_temporary(bool a, bool b) { if ((a && std::string("x").empty()) || b) sink++; }
+//= [a --, b --, risky(x) -+]
+void thrown(bool a, bool b, int x) { try { if ((a || b) && risky(x)) sink++; } catch (int) { sink--; } }
+//= [both<int, long>(a, 0) +-, b +-]
+bool arguments(int a, bool b) { return both<int, long>(a, 0) && b; }
+//= [n > 1 --, b -+]
+void initialised(bool b) { if (int n = sink + 100; n > 1 && b) sink++; }
+//= [a -+]
+void built(bool a) { static Guard guard; if (a) delete new Guard[2]; }
+//= [a --, b -+]
+template <typename T> bool generic(T a, T b) { return a && b; }
+
+int main() {
+  twice(true), words(true, true), temporary(false, true), conditional_temporary(true, false);
+  thrown(true, false, 2), thrown(false, true, 0), arguments(1, true), initialised(false), built(false), generic(1, 0);
+}
