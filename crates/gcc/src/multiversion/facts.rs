@@ -83,8 +83,10 @@ impl Facts<'_> {
             (SME_ATTRIBUTES.into_iter().any(has), Obstacle::Streaming),
             (has("naked"), Obstacle::Naked),
             (self.is_resolver, Obstacle::Resolver),
-            // A clone keeps the function's address and callers, so only its labels and assembly could tell that it is one.
-            (has("noclone") && !has("noipa") && !self.assembly.is_empty(), Obstacle::NoClone),
+            // With `noinline` it is the idiom for a function that stays out of its callers, as a cloned one does. Only its
+            // labels and assembly could then tell.
+            (has("noclone") && !has("noinline"), Obstacle::NoClone),
+            (has("noclone") && !has("noipa") && !self.assembly.is_empty(), Obstacle::UniqueAssembly),
             (has("target"), Obstacle::OwnTarget),
             (has("section"), Obstacle::OwnSection),
             (self.forwards_registers, Obstacle::ForwardsRegisters),

@@ -73,8 +73,10 @@ pub enum Obstacle {
     Naked,
     #[error("it is an ifunc resolver")]
     Resolver,
-    #[error("it is marked noclone, and has inline assembly")]
+    #[error("it is marked noclone")]
     NoClone,
+    #[error("it is marked noclone, and has inline assembly")]
+    UniqueAssembly,
     #[error("it has a target of its own")]
     OwnTarget,
     #[error("it is placed in a section of its own, which may be copied or run apart")]
@@ -127,13 +129,17 @@ impl Obstacle {
     /// Whether it is only against a copy of the whole function, and leaves its loop nests free to be cloned.
     pub(super) fn spares_nests(self) -> bool {
         use Obstacle::*;
-        matches!(self, NoClone | ForwardsRegisters | LabelAddress | NonLocalGoto | AsmLabel | AsmDirective)
+        matches!(
+            self,
+            UniqueAssembly | ForwardsRegisters | LabelAddress | NonLocalGoto | AsmLabel | AsmDirective
+        )
     }
 
     /// Clones that the source declares are made unless they would be wrong.
     pub(super) fn stops(self, is_declared: bool) -> bool {
         !is_declared
-            || !(self.rules_out_gain() || matches!(self, Self::NoClone | Self::OwnTarget | Self::OwnSection))
+            || !(self.rules_out_gain()
+                || matches!(self, Self::NoClone | Self::UniqueAssembly | Self::OwnTarget | Self::OwnSection))
     }
 }
 

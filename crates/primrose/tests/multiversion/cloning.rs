@@ -74,6 +74,7 @@ fn unsafe_functions_are_left_alone_with_a_reason() {
             ("tabled", "directives"),
             ("threaded", "address of a label"),
             ("unique", "noclone"),
+            ("once", "noclone, and has inline assembly"),
             ("targeted", "target of its own"),
             ("placed", "section"),
             ("patched", "patching"),

@@ -18,7 +18,8 @@ void labelled(void) { LOOP; __asm__ volatile("just_once: nop"); }
 void tabled(void) { LOOP; __asm__ volatile(".pushsection .rodata; .byte 1; .popsection"); }
 void numbered(void) { LOOP; __asm__ volatile("jmp 1f\n1: jmp .Lnext%=\n.Lnext%=:" :); }
 void threaded(void **at) { here: LOOP; *at = &&here; }
-__attribute__((noclone)) void unique(void) { LOOP; __asm__ volatile("nop"); }
+__attribute__((noclone)) void unique(void) { LOOP; }
+__attribute__((noinline, noclone)) void once(void) { LOOP; __asm__ volatile("nop"); }
 __attribute__((target("sse4.1"))) void targeted(void) { LOOP; }
 __attribute__((section(".boot"))) void placed(void) { LOOP; }
 __attribute__((patchable_function_entry(5))) void patched(void) { LOOP; }
