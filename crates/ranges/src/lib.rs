@@ -1,7 +1,8 @@
 //! On-demand value ranges for [`primrose_ir`], and proofs that a path cannot be taken.
 //!
 //! A [`Unit`] wraps a module. Its [`Query`] tells the [`Range`] of a value at any place in a function, and its
-//! [`Paths`] tells whether a sequence of edges is contradictory. Nothing is computed until it is asked for.
+//! [`Paths`] tells whether a sequence of edges is contradictory. Its [`Solver`] does that bit by bit.
+//! Nothing is computed until it is asked for.
 //! Every answer says which kinds of undefined behaviour it [assumes](Assumptions) not to happen.
 //!
 //! ```
@@ -54,9 +55,11 @@ mod ops;
 mod options;
 mod path;
 mod pool;
+mod solver;
 
 pub use domain::{Assumptions, FloatRange, Int, IntRange, KnownBits, Range, Relation, Values};
 pub use engine::{At, PhiGroup, Query, Unit};
 pub use ops::{Operation, Operator, Rules};
 pub use options::{Options, Oracles, Strength};
 pub use path::{Arguments, Contradiction, Paths};
+pub use solver::{Premise, Solver, Witness, World};

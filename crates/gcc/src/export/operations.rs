@@ -149,6 +149,11 @@ impl Lowering<'_> {
             }
             // A function of the C library that may set `errno` stays a call.
             _ if effects == Effects::Writes => None,
+            // These are declared `const`, but tell what the optimiser knows at each call.
+            ("CONSTANT_P" | "OBJECT_SIZE" | "DYNAMIC_OBJECT_SIZE" | "VA_ARG_PACK" | "VA_ARG_PACK_LEN", _) => {
+                let name = self.builder.name(&format!("__builtin_{}", name.to_lowercase()));
+                Some(Op::Opaque { name, args: args.into(), effects })
+            }
             ("EXPECT" | "EXPECT_WITH_PROBABILITY" | "BUILTIN_EXPECT", &[value, ..]) => {
                 Some(Op::Unary(UnaryOp::Copy, value))
             }

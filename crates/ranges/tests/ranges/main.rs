@@ -10,3 +10,4 @@ mod oracles;
 mod random;
 mod scale;
 mod shapes;
+mod solver;

@@ -4,7 +4,9 @@
 use fastrand::Rng;
 use primrose_ir::graph::Dominators;
 use primrose_ir::{Block, Edge, Func, Function, Module, Op, SecondaryMap, Value, alike};
-use primrose_ranges::{Assumptions, At, Options, Oracles, Paths, Query, Range, Strength, Unit};
+use primrose_ranges::{
+    Assumptions, At, Options, Oracles, Paths, Query, Range, Solver, Strength, Unit, World,
+};
 
 use crate::generate;
 use crate::interpret::{Event, Machine, Trace, Word, float, order};
@@ -244,6 +246,52 @@ fn no_run_contradicts_an_answer() {
     let Tally { ranges, relations, sources, trips, refuted_detours, arguments } = tally;
     let least = [ranges, relations, sources, trips, refuted_detours, arguments].into_iter().min().unwrap();
     assert!(least >= seeds(2500).count() as u64, "{tally:?}");
+}
+
+/// Follows a run from several of its blocks, assuming away only what it has not done. Gives how many of the ways not
+/// taken are refuted.
+fn follow_precisely(
+    function: &Function,
+    trace: &Trace,
+    solver: &mut Solver,
+    rng: &mut Rng,
+) -> Result<u64, String> {
+    let taken = |&(event, broken)| if let Event::Take(edge) = event { Some((edge, broken)) } else { None };
+    let edges: Vec<(Edge, Assumptions)> = trace.events.iter().filter_map(taken).collect();
+    let mut refuted = 0;
+    for first in (0..edges.len()).filter(|&first| first == 0 || rng.u8(..4) == 0) {
+        let path = &edges[first..edges.len().min(first + 12)];
+        let world = World::assuming(!path[path.len() - 1].1);
+        solver.start(function[path[0].0].from, world);
+        for (length, &(edge, _)) in path.iter().enumerate() {
+            for &other in function[function[edge].from].succs.iter().filter(|&&other| other != edge) {
+                refuted += u64::from(solver.push(other).is_err());
+                solver.truncate(length);
+            }
+            solver.push(edge).map_err(|_| format!("{:?} was taken in {world:?}", &path[..=length]))?;
+        }
+    }
+    Ok(refuted)
+}
+
+#[test]
+fn no_run_contradicts_the_solver() {
+    let mut refuted = 0;
+    for seed in seeds(500) {
+        let (module, mut rng) = (generate::module(seed), Rng::with_seed(seed));
+        let unit = Unit::new(&module, any_options(&mut rng));
+        let runs = module.functions.keys().flat_map(|func| [func; 4]);
+        let traces: Vec<_> = runs.flat_map(|func| Machine::run(&module, func, rng.u64(..))).collect();
+        for (func, function) in &module.functions {
+            let Some(mut solver) = unit.solver(func) else { continue };
+            for trace in traces.iter().filter(|trace| trace.func == func).take(6) {
+                refuted += follow_precisely(function, trace, &mut solver, &mut rng)
+                    .unwrap_or_else(|error| panic!("{module}\nseed {seed}, in {func}: {error}"));
+            }
+        }
+    }
+    println!("{refuted} ways not taken were refuted");
+    assert!(refuted >= seeds(500).count() as u64);
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,8 @@
 //! States for Z3 that some execution takes a run of edges. It shares no reasoning with the range engine.
 //!
 //! Every way from the entry to the run's start is encoded, with each loop cut at its header, where its phis and
-//! the memory that it writes become unknown. The run's own blocks follow, once for each time that it passes them.
+//! the memory that it writes become unknown. A loop around the start is on its first trip, or has just
+//! finished one from such an unknown state. The run's own blocks follow, once for each time that it passes them.
 
 mod memory;
 
@@ -31,6 +32,8 @@ struct Arrival {
     taken: String,
     memory: Memory,
 }
+
+type Arrivals = HashMap<Block, Vec<Arrival>>;
 
 fn width(ty: Type) -> u32 {
     if let Type::Float(float) = ty { float.bits() } else { ty.as_int().map_or(1, |int| int.bits.into()) }
@@ -73,23 +76,30 @@ pub fn run_is_taken(
             pending.extend(function.predecessors(block).filter(|&pred| !dominators.dominates(block, pred)));
         }
     }
-    let mut arrivals = HashMap::<Block, Vec<Arrival>>::new();
-    for block in dominators.postorder().iter().rev().copied().filter(|&block| leads_there.contains(block)) {
+    let order: Vec<_> = dominators.postorder().iter().rev().copied().collect();
+    let mut arrivals = Arrivals::new();
+    for &block in order.iter().filter(|&&block| leads_there.contains(block)) {
         encoder.join(block, &arrivals.remove(&block).unwrap_or_default());
         if let Some(headed) = loops.headed_by(block) {
+            let first_trip = (encoder.reached.clone(), encoder.memory.clone(), encoder.values.clone());
             encoder.cut_loop(block, |block| loops.contains(headed, block), invariants.as_mut());
+            if loops.contains(headed, start) {
+                let is_later = encoder.script.declare("Bool");
+                encoder.reached = format!("(and {} {is_later})", encoder.reached);
+                let mut within = Arrivals::new();
+                for &inner in order.iter().filter(|&&inner| loops.contains(headed, inner)) {
+                    encoder.join(inner, &within.remove(&inner).unwrap_or_default());
+                    if let Some(nested) = loops.headed_by(inner).filter(|_| inner != block) {
+                        encoder.cut_loop(inner, |block| loops.contains(nested, block), invariants.as_mut());
+                    }
+                    encoder.leave(inner, &mut within);
+                }
+                encoder.join(block, &within.remove(&block).unwrap_or_default());
+                encoder.or_first_trip(block, &is_later, first_trip);
+            }
         }
         if block != start {
-            encoder.statements(block);
-            for &edge in &function[block].succs {
-                let taken = format!("(and {} {})", encoder.reached.clone(), encoder.condition(edge));
-                let arrival = Arrival {
-                    edge,
-                    taken: encoder.script.define("Bool", &taken),
-                    memory: encoder.memory.clone(),
-                };
-                arrivals.entry(function[edge].to).or_default().push(arrival);
-            }
+            encoder.leave(block, &mut arrivals);
         }
     }
     for &edge in run {
@@ -156,6 +166,36 @@ impl Encoder<'_> {
         };
         let chosen: Vec<_> = function.phis(block).map(phi).collect();
         self.values.extend(chosen);
+    }
+
+    fn leave(&mut self, block: Block, arrivals: &mut Arrivals) {
+        self.statements(block);
+        for &edge in &self.function[block].succs {
+            let taken = format!("(and {} {})", self.reached.clone(), self.condition(edge));
+            let arrival =
+                Arrival { edge, taken: self.script.define("Bool", &taken), memory: self.memory.clone() };
+            arrivals.entry(self.function[edge].to).or_default().push(arrival);
+        }
+    }
+
+    /// The present state is that after a trip round the loop. Unless `is_later`, it is to be the one before the loop.
+    fn or_first_trip(
+        &mut self,
+        header: Block,
+        is_later: &str,
+        (reached, memory, values): (String, Memory, HashMap<Value, Term>),
+    ) {
+        self.reached = self.script.define("Bool", &format!("(ite {is_later} {} {reached})", self.reached));
+        for (region, first) in memory {
+            let either =
+                self.script.define(BYTES, &format!("(ite {is_later} {} {first})", self.memory[&region]));
+            self.memory.insert(region, either);
+        }
+        for phi in self.function.phis(header) {
+            let either = format!("(ite {is_later} {} {})", self.values[&phi], values[&phi]);
+            let either = self.script.named(either, values[&phi].bits);
+            self.values.insert(phi, either);
+        }
     }
 
     fn cut_loop(

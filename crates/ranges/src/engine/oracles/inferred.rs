@@ -17,8 +17,8 @@ const NULL_PAGE: u64 = 4096 * 8;
 /// An operand is not zero, or else is in `0..below`.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Inference {
-    below: Option<u32>,
-    needs: Assumptions,
+    pub below: Option<u32>,
+    pub needs: Assumptions,
 }
 
 impl Inference {

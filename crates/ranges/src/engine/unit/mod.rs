@@ -18,6 +18,7 @@ use self::exits::Exits;
 use super::{Analyses, Outline, Query};
 use crate::memory::Write;
 use crate::pool::{Loan, Shelf};
+use crate::solver::Shape;
 use crate::{Assumptions, Options, Oracles, Range};
 
 /// What all queries share of one function, as far as it has been needed.
@@ -27,6 +28,7 @@ struct Summary {
     returns: OnceLock<Range>,
     writes: OnceLock<Vec<Write<Value>>>,
     exits: OnceLock<Box<Exits>>,
+    shape: OnceLock<Box<Shape>>,
 }
 
 /// A module, with its callees' summaries as far as they have been needed. Threads may share it.
@@ -57,6 +59,10 @@ impl<'m> Unit<'m> {
         self.summaries[func].analyses.get_or_init(|| Box::new(analyse()))
     }
 
+    pub(crate) fn shape(&self, func: Func) -> &Shape {
+        self.summaries[func].shape.get_or_init(|| Box::new(Shape::new(self.module, &self.module[func])))
+    }
+
     /// The body that the call is sure to run, if callees are to be looked into.
     pub(crate) fn body(&self, callee: Callee) -> Option<Func> {
         let Callee::Direct(symbol) = callee else { return None };
@@ -70,6 +76,11 @@ impl<'m> Unit<'m> {
     /// If the call cannot return, what that assumes.
     pub(crate) fn never_returns(&self, callee: Callee) -> Option<Assumptions> {
         self.body(callee).and_then(|body| self.calls().never_returns[body])
+    }
+
+    /// Whether an instruction calls a function of the module that cannot return.
+    pub fn is_endless_call(&self, func: Func, inst: Value) -> bool {
+        matches!(self.module[func][inst].op, Op::Call { callee, .. } if self.never_returns(callee).is_some())
     }
 
     pub(crate) fn known_return(&self, func: Func) -> Option<&Range> {
