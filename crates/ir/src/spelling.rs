@@ -5,6 +5,7 @@
 use crate::*;
 
 const DEPTH: u32 = 4;
+const MOST_LABELS: usize = 6;
 const UNKNOWN: &str = "…";
 const AS_BYTES: &str = "(char *)";
 
@@ -12,6 +13,8 @@ const AS_BYTES: &str = "(char *)";
 pub struct Spelling<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
+    /// Without these, constants are numbers.
+    pub quotes: Option<&'a Quotes>,
 }
 
 /// Text, and how loosely its outermost operator binds.
@@ -104,26 +107,44 @@ impl Spelling<'_> {
         self.place_within(inst, Context::TOP).0
     }
 
+    /// What a store writes.
+    pub fn stored(self, store: Value, value: Value) -> String {
+        self.quoted(store).map_or_else(|| self.value(value), |phrase| phrase.0)
+    }
+
+    /// The source's words for an instruction's constant operand.
+    fn quoted(self, inst: Value) -> Option<Phrase> {
+        let text = self.quotes?.operands.get(&inst)?;
+        let is_whole = text.starts_with('\'') && text.len() <= 4
+            || !text[text.ceil_char_boundary(1)..].contains(|c| " +-*/%<>".contains(c));
+        let is_bracketed = text.rfind('(') == Some(0) && text.ends_with(')');
+        Some(Phrase(text.clone(), if is_whole || is_bracketed { Binding::Prefix } else { Binding::Infix }))
+    }
+
     /// What holds when a branch or a switch takes this edge, such as `n <= 0`.
     pub fn condition(self, edge: Edge) -> Option<String> {
         let EdgeData { from, kind, .. } = &self.function[edge];
         let tested = self.function[*from].terminator.operand()?;
-        let spans = |edge: &Edge| self.function[*edge].kind.cases();
-        let listed = |spans: Vec<&(u128, u128)>, equal, within| {
-            let int = self.function[tested].ty.as_int()?;
-            let mut words: Vec<_> = spans.iter().take(6).map(|&&span| int.interval(span)).collect();
-            words.extend((spans.len() > 6).then(|| UNKNOWN.to_owned()));
+        let labels = |edge: &Edge| {
+            let (spans, int) = (self.function[*edge].kind.cases(), self.function[tested].ty.as_int());
+            let quoted = self.quotes.and_then(|quotes| quotes.labels.get(edge)).cloned();
+            quoted.unwrap_or_else(|| spans.iter().filter_map(|&span| Some(int?.interval(span))).collect())
+        };
+        let listed = |mut words: Vec<String>, equal, within| {
+            if words.len() > MOST_LABELS {
+                words.splice(MOST_LABELS.., [UNKNOWN.to_owned()]);
+            }
             let subject = self.expression(tested, Context::TOP).within(Binding::Prefix);
-            Some(match spans[..] {
-                [(low, high)] if low == high => format!("{subject} {equal} {}", words[0]),
+            match &words[..] {
+                [only] if !only.contains("..") => format!("{subject} {equal} {only}"),
                 _ => format!("{subject} {within} {{{}}}", words.join(", ")),
-            })
+            }
         };
         match kind {
             EdgeKind::True | EdgeKind::False => Some(self.test(tested, *kind == EdgeKind::True)),
-            EdgeKind::Case(_) => listed(kind.cases().iter().collect(), "==", "in"),
+            EdgeKind::Case(_) => Some(listed(labels(&edge), "==", "in")),
             EdgeKind::Default => {
-                listed(self.function[*from].succs.iter().flat_map(spans).collect(), "!=", "not in")
+                Some(listed(self.function[*from].succs.iter().flat_map(labels).collect(), "!=", "not in"))
             }
             _ => None,
         }
@@ -153,8 +174,9 @@ impl Spelling<'_> {
         let data = &self.function[value];
         match data.op {
             Op::Compare(cmp, a, b) if data.name.is_none() => {
+                let cmp = self.as_written(value, cmp);
                 let cmp = if holds { cmp } else { cmp.negated(self.function[a].ty.is_float()) };
-                self.comparison(cmp, a, b, Context::TOP).0
+                self.comparison(value, cmp, a, b, Context::TOP).0
             }
             // C++ gathers the outcome of `a || b` in a temporary, and tests that.
             Op::Phi(_) if data.name.is_none() && data.ty == Type::Bool => holds.to_string(),
@@ -163,7 +185,11 @@ impl Spelling<'_> {
         }
     }
 
-    fn comparison(self, cmp: Cmp, a: Value, b: Value, context: Context) -> Phrase {
+    fn as_written(self, inst: Value, cmp: Cmp) -> Cmp {
+        self.quotes.and_then(|quotes| quotes.comparisons.get(&inst)).copied().unwrap_or(cmp)
+    }
+
+    fn comparison(self, inst: Value, cmp: Cmp, a: Value, b: Value, context: Context) -> Phrase {
         let sign = match cmp {
             Cmp::Eq => "==",
             Cmp::Ne => "!=",
@@ -173,8 +199,20 @@ impl Spelling<'_> {
             Cmp::Ge => ">=",
             Cmp::LtGt => return self.call("islessgreater", &[a, b], context),
             Cmp::Unordered => return self.call("isunordered", &[a, b], context),
-            _ => return self.comparison(cmp.negated(true), a, b, context).prefixed("!"),
+            _ => return self.comparison(inst, cmp.negated(true), a, b, context).prefixed("!"),
         };
+        if let Some(quoted) = self.quoted(inst) {
+            return self.expression(a, context).joined(sign, quoted);
+        }
+        // Compilers turn `u < 0x80` into a test of the sign.
+        if let (Cmp::Lt | Cmp::Ge, Some(0), Type::Int(to)) =
+            (cmp, self.function.constant(b), self.function[a].ty)
+            && let ValueData { op: Op::Unary(UnaryOp::Convert, inner), name: None, .. } = self.function[a]
+            && matches!(self.function[inner].ty, Type::Int(from) if from.bits == to.bits && to.signed && !from.signed)
+        {
+            let sign = if cmp == Cmp::Lt { ">=" } else { "<" };
+            return self.expression(inner, context).joined(sign, atom(format!("{:#x}", to.min())));
+        }
         self.expression(a, context).joined(sign, self.expression(b, context))
     }
 
@@ -214,6 +252,25 @@ impl Spelling<'_> {
         }
     }
 
+    /// The test and the two arms, if a phi is the temporary of a `?:` with one condition.
+    fn conditional(self, phi: Value) -> Option<[Value; 3]> {
+        let function = self.function;
+        let ValueData { op: Op::Phi(args), name: None, block: Some(block), .. } = &function[phi] else {
+            return None;
+        };
+        let fork = |edge: Edge| match function[function[edge].from].preds[..] {
+            [before] if function[edge].kind == EdgeKind::Jump => &function[before],
+            _ => &function[edge],
+        };
+        let [one, other] = <[_; 2]>::try_from(&function[*block].preds[..]).ok()?.map(fork);
+        let test = function[one.from].terminator.operand().filter(|_| one.from == other.from)?;
+        match (&one.kind, &other.kind) {
+            (EdgeKind::True, EdgeKind::False) => Some([test, args[0], args[1]]),
+            (EdgeKind::False, EdgeKind::True) => Some([test, args[1], args[0]]),
+            _ => None,
+        }
+    }
+
     fn operation(self, value: Value, context: Context) -> Phrase {
         let ValueData { op, ty, .. } = &self.function[value];
         let below = context.below();
@@ -227,14 +284,21 @@ impl Spelling<'_> {
                 Some(cast) => self.expression(a, below).prefixed(&cast),
                 None => self.expression(a, below),
             },
-            Op::Unary(UnaryOp::Copy, a) => self.expression(a, below),
+            Op::Unary(UnaryOp::Copy, a) => self.quoted(value).unwrap_or_else(|| self.expression(a, below)),
             Op::Unary(UnaryOp::Neg, a) => self.expression(a, below).prefixed("-"),
             Op::Unary(UnaryOp::Not, a) => {
                 self.expression(a, below).prefixed(if *ty == Type::Bool { "!" } else { "~" })
             }
             Op::Unary(op, a) => self.call(op.word(), &[a], below),
+            Op::Binary(BinaryOp::And, a, _) if let Some(mask) = self.quoted(value) => {
+                self.expression(a, below).joined("&", mask)
+            }
             Op::Binary(op, a, b) => self.binary(op, a, b, below),
-            Op::Compare(cmp, a, b) => self.comparison(cmp, a, b, below),
+            Op::Compare(cmp, a, b) => self.comparison(value, self.as_written(value, cmp), a, b, below),
+            Op::Phi(_) if let Some(parts) = self.conditional(value) => {
+                let [test, yes, no] = parts.map(|part| self.expression(part, below).within(Binding::Prefix));
+                Phrase(format!("{test} ? {yes} : {no}"), Binding::Infix)
+            }
             Op::Load(_) => self.place_within(value, below),
             Op::Address(Place { base: Base::Global(symbol), .. })
                 if self.module[symbol].name.starts_with('.') =>

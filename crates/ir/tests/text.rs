@@ -145,7 +145,7 @@ fn a_subtraction_is_spelled_as_one() {
         let module = parse(&function(&format!("%y = add {sum} / ret"))).unwrap();
         let function = &module[Func::new(0)];
         assert_eq!(
-            Spelling { module: &module, function }.value(function[function.entry()].insts[0]),
+            Spelling { module: &module, function, quotes: None }.value(function[function.entry()].insts[0]),
             spelled
         );
     }

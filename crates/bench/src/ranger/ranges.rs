@@ -98,7 +98,8 @@ fn compare(
             score.as_tight += u32::from(as_tight.is_some());
             score.tighter += u32::from(as_tight.is_some_and(|ours| !theirs.is_subset(ours)));
             if print_looser && as_tight.is_none() {
-                let (data, source) = (&function[*value], Spelling { module, function }.definition(*value));
+                let (data, source) =
+                    (&function[*value], Spelling { module, function, quotes: None }.definition(*value));
                 let bits = theirs.known_bits();
                 println!(
                     "{}: {value} = {} {:?}, `{source}`: ours {ours}, theirs {theirs} {bits:x?}",

@@ -1,41 +1,87 @@
 //! Puts a proof in the source's terms: "line 12 needs `n > 0`, but line 9 took `n <= 0`".
 
-use primrose_ir::{Base, BinaryOp, Edge, Loc, Op, Value};
-use primrose_ranges::{Assumptions, Contradiction, Query, Range};
+use std::collections::BTreeSet;
+
+use primrose_ir::graph::Dominators;
+use primrose_ir::{Base, BinaryOp, Edge, Op, Value};
+use primrose_ranges::{Assumptions, Contradiction, Premise, Query};
 
 use super::{Proof, Prover};
+
+/// How many values behind one test are searched for assignments to tell of.
+const MOST_TRACED: usize = 32;
 
 impl Prover<'_> {
     /// Why no run takes a proof's blocks, or `None` if the proof is not this function's. It does not say what
     /// the proof assumes.
     pub fn explain(&mut self, proof: &Proof) -> Option<String> {
-        let Contradiction { steps, before: mut tests, insts, assumes, .. } = self.replay(proof)?;
+        match self.replay(proof) {
+            Some(found) => self.explain_intervals(found),
+            None => self.explain_bits(proof),
+        }
+    }
+
+    fn explain_intervals(&self, found: Contradiction) -> Option<String> {
+        let Contradiction { steps, before: mut tests, insts, assumes, .. } = found;
         let (function, edges) = (self.spelling.function, self.solver.edges());
-        let mut query = self.unit.query(self.func);
+        let (phrases, mut query) = (self.phrases(self.func), self.unit.query(self.func));
         tests.extend(steps.iter().map(|&step| edges[step]));
         tests.retain(|&edge| self.spelling.condition(edge).is_some());
         let needed = tests.pop();
 
         let mut facts: Vec<_> = insts.iter().filter_map(|&inst| self.event(inst, edges, assumes)).collect();
-        facts.extend(needed.map(|edge| self.compared(edge)).unwrap_or_default());
-        facts.extend(tests.iter().filter_map(|&edge| self.test(edge, "took")));
+        facts.extend(self.definitions(&[&tests[..], needed.as_slice()].concat(), &insts, edges));
+        facts.extend(tests.iter().filter_map(|&edge| phrases.test(edge, "took")));
         let is_unexplained = facts.is_empty();
         facts.extend(insts.iter().filter_map(|&inst| self.bound(&mut query, inst, is_unexplained)));
         if facts.is_empty() {
             facts.extend(needed.and_then(|edge| self.tested_range(&mut query, edge)));
         }
-        facts.dedup();
-        let facts = facts.join(" and ");
-        Some(match needed.and_then(|edge| self.test(edge, "needs")) {
-            Some(needs) if facts.is_empty() => format!("{needs}, which cannot hold there"),
-            Some(needs) => format!("{needs}, but {facts}"),
-            None => {
-                let block = &function[function[*edges.last()?].from];
-                let line =
-                    self.line(insts.last().and_then(|&inst| function[inst].loc).or(block.terminator_loc));
-                format!("no run gets past {line}{}{facts}", if facts.is_empty() { "" } else { ": " })
+        if needed.is_none()
+            && let Some(&call) = insts.iter().rfind(|&&inst| self.unit.is_endless_call(self.func, inst))
+        {
+            let (call, line) = (self.spelling.definition(call), phrases.line(function[call].loc));
+            return Some(format!("the call `{call}` on {line} never returns"));
+        }
+        let last = insts.last().and_then(|&inst| function[inst].loc);
+        Some(phrases.sentence(needed, facts, last.or(function[function[*edges.last()?].from].terminator_loc)))
+    }
+
+    /// Each premise that the solver cannot do without.
+    fn explain_bits(&mut self, proof: &Proof) -> Option<String> {
+        let (start, edges) = self.edges_of(&proof.vertices)?;
+        let mut premises = self.bits()?.premises(start, &edges, proof.assumes)?;
+        let function = self.spelling.function;
+        let premise_of = |edge: Edge| (None, Premise::Test(function[edge].from));
+        let needed = edges.iter().copied().rfind(|&edge| premises.contains(&premise_of(edge)));
+        premises.retain(|&premise| Some(premise) != needed.map(premise_of));
+
+        let (dominators, mut query) = (Dominators::new(function), self.unit.query(self.func));
+        let is_only_way = |edge: &&Edge| {
+            let to = function[**edge].to;
+            function[to].preds.len() == 1 && dominators.dominates(to, start)
+        };
+        let facts = premises.iter().filter_map(|&(callee, premise)| {
+            let phrases = self.phrases(callee.unwrap_or(self.func));
+            match (callee, premise) {
+                (None, Premise::Test(block)) => {
+                    phrases.test(*edges.iter().find(|&&edge| function[edge].from == block)?, "took")
+                }
+                (_, Premise::EarlierTest(block))
+                    if let Some(&edge) = function[block].succs.iter().find(is_only_way) =>
+                {
+                    phrases.test(edge, "had taken")
+                }
+                (_, Premise::Test(block) | Premise::EarlierTest(block)) => {
+                    phrases.test(*phrases.spelling.function[block].succs.first()?, "branched on")
+                }
+                (_, Premise::Statement(inst)) => phrases.statement(inst),
+                (_, Premise::Defined(inst)) => phrases.definedness(inst),
+                (_, Premise::Range(value)) => phrases.range(&phrases.subject(value), value, &query.of(value)),
             }
-        })
+        });
+        let end = function[function[*edges.last()?].from].terminator_loc;
+        Some(self.phrases(self.func).sentence(needed, facts.collect(), end))
     }
 
     /// Follows a proof as far as its contradiction, and leaves out the tests that it can do without.
@@ -56,21 +102,6 @@ impl Prover<'_> {
         None
     }
 
-    fn line(&self, loc: Option<Loc>) -> String {
-        let function = self.spelling.function;
-        match loc {
-            Some(loc) if function.loc.is_none_or(|own| own.file == loc.file) => format!("line {}", loc.line),
-            Some(loc) => format!("line {} of {}", loc.line, &function[loc.file]),
-            None => "the compiler's own code".to_owned(),
-        }
-    }
-
-    fn test(&self, edge: Edge, verb: &str) -> Option<String> {
-        let function = self.spelling.function;
-        let line = self.line(function[function[edge].from].terminator_loc);
-        Some(format!("{line} {verb} `{}`", self.spelling.condition(edge)?))
-    }
-
     /// What an instruction did, on a run that takes `edges`.
     fn event(&self, inst: Value, edges: &[Edge], assumes: Assumptions) -> Option<String> {
         let (spelling, function) = (self.spelling, self.spelling.function);
@@ -89,7 +120,7 @@ impl Prover<'_> {
                 }
             }
             Op::Store(_, value) if !self.is_dereference(inst, assumes) => {
-                (data.loc, format!("set `{} = {}`", spelling.place(inst), spelling.value(value)))
+                (data.loc, format!("set `{} = {}`", spelling.place(inst), spelling.stored(inst, value)))
             }
             Op::Load(place) | Op::Store(place, _) if self.is_dereference(inst, assumes) => {
                 let Base::Pointer(pointer) = place.base else { return None };
@@ -105,7 +136,7 @@ impl Prover<'_> {
             }
             _ => return None,
         };
-        Some(format!("{} {deed}", self.line(loc)))
+        Some(format!("{} {deed}", self.phrases(self.func).line(loc)))
     }
 
     fn is_dereference(&self, inst: Value, assumes: Assumptions) -> bool {
@@ -117,36 +148,45 @@ impl Prover<'_> {
     /// What is known of a value wherever it is used. That of a call always counts; any other is a last resort.
     fn bound(&self, query: &mut Query, inst: Value, needed: bool) -> Option<String> {
         let is_call = matches!(self.spelling.function[inst].op, Op::Call { .. });
-        let subject = if is_call { self.spelling.definition(inst) } else { self.spelling.value(inst) };
-        (is_call || needed).then(|| self.range(&subject, inst, &query.of(inst))).flatten()
+        let phrases = self.phrases(self.func);
+        (is_call || needed).then(|| phrases.range(&phrases.subject(inst), inst, &query.of(inst))).flatten()
     }
 
-    /// Where the two variables that an edge's test compares were computed, since a range cannot say how they relate.
-    fn compared(&self, edge: Edge) -> Vec<String> {
-        let (spelling, function) = (self.spelling, self.spelling.function);
-        let test = function[function[edge].from]
-            .terminator
-            .operand()
-            .map(|test| spelling.innermost_test(test, true).0);
-        let Some(&Op::Compare(_, left, right)) = test.map(|test| &function[test].op) else {
-            return Vec::new();
+    /// The assignments that tie the variables of some tests to each other, or to the instructions of a proof. A
+    /// variable that all the tests are about needs none.
+    fn definitions(&self, tests: &[Edge], insts: &[Value], edges: &[Edge]) -> Vec<String> {
+        let function = self.spelling.function;
+        let behind = |root: Value| {
+            let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
+            while let Some(value) = pending.pop().filter(|_| found.len() < MOST_TRACED) {
+                match &function[value].op {
+                    _ if !found.insert(value) => {}
+                    op @ (Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..)) => {
+                        pending.extend(op.operands());
+                    }
+                    Op::Phi(args) if insts.contains(&value) => {
+                        let taken =
+                            edges.iter().rfind(|&&edge| Some(function[edge].to) == function[value].block);
+                        pending.extend(taken.map(|&edge| args[function.pred_index(edge)]));
+                    }
+                    _ => {}
+                }
+            }
+            found
         };
-        let definition = |side: Value| {
-            let side = spelling.unwrapped(side);
-            let name = function[side]
-                .name
-                .filter(|_| matches!(function[side].op, Op::Binary(..) | Op::Unary(..)))?;
-            Some(format!(
-                "{} set `{} = {}`",
-                self.line(function[side].loc),
-                &function[name],
-                spelling.definition(side)
-            ))
+        let tested = tests.iter().filter_map(|&edge| function[function[edge].from].terminator.operand());
+        let stored = insts.iter().filter_map(|&inst| match function[inst].op {
+            Op::Store(_, value) => Some(value),
+            _ => None,
+        });
+        let slices: Vec<_> = tested.chain(stored).map(behind).collect();
+        let is_needed = |value: &Value| {
+            matches!(function[*value].op, Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..))
+                && function[*value].name.is_some()
+                && (slices.len() == 1 || !slices.iter().all(|slice| slice.contains(value)))
         };
-        if function[right].block.is_none() && !function.params.contains(&right) {
-            return Vec::new();
-        }
-        [left, right].into_iter().filter_map(definition).collect()
+        let all: BTreeSet<_> = slices.iter().flatten().copied().filter(is_needed).collect();
+        all.into_iter().filter_map(|value| self.phrases(self.func).statement(value)).collect()
     }
 
     /// The range of the left side of an edge's test.
@@ -157,17 +197,6 @@ impl Prover<'_> {
         if let (Op::Compare(_, left, _), None) = (&function[value].op, function[value].name) {
             value = *left;
         }
-        self.range(&self.spelling.value(value), value, &query.on_exit(value, block))
-    }
-
-    fn range(&self, subject: &str, value: Value, range: &Range) -> Option<String> {
-        let is_pointer = self.spelling.function[value].ty.is_pointer();
-        let holds = match range.as_int() {
-            _ if range.is_full() || range.is_empty() => return None,
-            Some(int) if is_pointer && !int.contains(0) => "is never null".to_owned(),
-            Some(int) if let Some(only) = int.as_constant() => format!("is {only}"),
-            _ => format!("is within {range}"),
-        };
-        Some(format!("`{subject}` {holds}"))
+        self.phrases(self.func).range(&self.spelling.value(value), value, &query.on_exit(value, block))
     }
 }

@@ -1,16 +1,25 @@
 //! Follows a walk from a function's entry: vetoes contradictory steps, and says what the walk needs.
 
 use primrose_ir::{Type, Value};
-use primrose_ranges::{FloatRange, IntRange, Range, Relation};
+use primrose_ranges::{Assumptions, FloatRange, IntRange, Range, Relation, Witness, World};
 
 use super::Prover;
 use crate::Vertex;
 
-/// The range engine's view of a growing walk. Without a prover it allows anything.
+/// A route that needs undefined behaviour is no test to suggest.
+const DEFINED: World = World::assuming(Assumptions::all());
+const TYPICAL: World = World { is_typical: true, ..DEFINED };
+/// What it counts for that a walk needs pointers to alias, or that the solver cannot follow it.
+const GRAVE_DOUBT: usize = 4;
+
+/// The provers' view of a growing walk. Without a prover it allows anything.
 pub struct Guide<'g, 'p> {
     prover: Option<&'g mut Prover<'p>>,
     /// The steps since the walk left what the IR can follow.
     unseen: usize,
+    /// The runs that the bit-precise solver considers, and the work that it may yet do in steering.
+    world: World,
+    budget: u64,
 }
 
 /// What a walk needs, in the source's terms.
@@ -24,22 +33,69 @@ pub struct Conditions {
 
 impl<'g, 'p> Guide<'g, 'p> {
     pub fn new(prover: Option<&'g mut Prover<'p>>) -> Self {
-        Self { prover, unseen: 0 }
+        Self { prover, unseen: 0, world: TYPICAL, budget: 0 }
+    }
+
+    /// Has the bit-precise solver veto steps too, until it has done this much work.
+    pub(crate) fn allow(&mut self, budget: u64) {
+        self.budget = budget;
+    }
+
+    /// Lets walks need pointers that alias, or callees that write far afield. False if they already may.
+    pub(crate) fn widen(&mut self) -> bool {
+        std::mem::replace(&mut self.world, DEFINED) != DEFINED && self.prover.is_some() && self.budget > 0
     }
 
     pub(crate) fn start(&mut self, entry: Vertex) {
-        self.prover.iter_mut().for_each(|prover| prover.start(entry));
+        if let Some(prover) = &mut self.prover {
+            prover.start(entry);
+            let block = prover.first_block(entry).unwrap_or(prover.spelling.function.entry());
+            if self.budget > 0
+                && let Some(bits) = prover.bits()
+            {
+                bits.start(block, self.world);
+            }
+        }
         self.unseen = 0;
     }
 
-    /// Takes a step, unless it is contradictory. One that needs undefined behaviour is no test to suggest.
+    /// Takes a step, unless it is contradictory.
     pub(crate) fn advance(&mut self, next: Vertex) -> bool {
         let prover = self.prover.as_mut().filter(|_| self.unseen == 0);
         let Some((route, prover)) = prover.and_then(|prover| Some((prover.route(next)?, prover))) else {
             self.unseen += 1;
             return true;
         };
-        prover.extend(&route, next).inspect(|_| prover.retreat()).is_none()
+        let depth = prover.solver.edges().len();
+        let mut is_possible = prover.extend(&route, next).is_none();
+        if is_possible
+            && self.budget > 0
+            && let Some(bits) = prover.bits()
+        {
+            let before = bits.work();
+            bits.truncate(depth);
+            is_possible = route.iter().all(|&edge| bits.push(edge).is_ok());
+            self.budget = self.budget.saturating_sub(bits.work() - before);
+        }
+        if !is_possible {
+            prover.retreat();
+        }
+        is_possible
+    }
+
+    /// What it takes to follow a walk from the entry, or `None` if the bit-precise solver finds it contradictory.
+    pub(crate) fn witness(&mut self, walk: &[Vertex]) -> Option<Witness> {
+        let doubtful = Witness { arguments: None, doubts: GRAVE_DOUBT };
+        let Some(prover) = &mut self.prover else { return Some(doubtful) };
+        let seen = 1 + walk.windows(2).take_while(|pair| prover.step(pair[0], pair[1]).is_some()).count();
+        let Some(((start, edges), bits)) = prover.edges_of(&walk[..seen]).zip(prover.bits()) else {
+            return Some(doubtful);
+        };
+        if seen == walk.len() && !bits.refutes(start, &edges, TYPICAL) {
+            return Some(bits.witness());
+        }
+        (!bits.refutes(start, &edges, DEFINED))
+            .then(|| Witness { arguments: None, doubts: GRAVE_DOUBT + bits.witness().doubts })
     }
 
     pub(crate) fn retreat(&mut self) {
@@ -72,6 +128,31 @@ impl<'g, 'p> Guide<'g, 'p> {
             Some(format!("{} {} {}", spelling.value(left), sign(relation)?, spelling.value(right)))
         });
         Conditions { steps, arguments: ranges.chain(relations).collect() }
+    }
+
+    /// Where the arguments decide a walk from the entry, values that take it, such as `n = 3`.
+    pub fn values(&mut self, walk: &[Vertex]) -> Option<Vec<String>> {
+        let arguments = self.witness(walk)?.arguments?;
+        let spelling = self.prover.as_ref()?.spelling;
+        let function = spelling.function;
+        // What it needs of pointers alone is among the conditions already.
+        arguments.iter().find(|&&(param, _)| !function[param].ty.is_pointer())?;
+        let spell = |(param, pattern): (Value, u64)| {
+            let name = &function[function[param].name?];
+            Some(match function[param].ty {
+                Type::Ptr(_) => format!("{name} {} NULL", if pattern == 0 { "=" } else { "!=" }),
+                Type::Bool => format!("{name} = {}", pattern != 0),
+                ty => format!("{name} = {}", ty.as_int()?.decimal(pattern.into())),
+            })
+        };
+        arguments.into_iter().map(spell).collect()
+    }
+
+    /// Whether the bit-precise solver finds a path contradictory.
+    pub(super) fn refutes(&mut self, path: &[Vertex]) -> bool {
+        let Some(prover) = &mut self.prover else { return false };
+        let followed = prover.edges_of(path).zip(prover.bits());
+        followed.is_some_and(|((start, edges), bits)| bits.refutes(start, &edges, DEFINED))
     }
 }
 

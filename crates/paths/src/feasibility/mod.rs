@@ -7,6 +7,8 @@
 mod explain;
 mod guide;
 mod matcher;
+mod phrases;
+mod precise;
 mod prover;
 mod sample;
 mod search;
@@ -18,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use guide::{Conditions, Guide};
 pub use matcher::Proofs;
 pub(crate) use matcher::State;
-pub use prover::{Prover, SegmentMap};
+pub use prover::{Prover, Quoter, SegmentMap};
 pub use search::Effort;
 
 use crate::Vertex;

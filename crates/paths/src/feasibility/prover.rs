@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::{EntitySet, PrimaryMap};
-use primrose_ir::{Block, Edge, Func, Function, Module, Spelling, ValueData};
-use primrose_ranges::{Assumptions, Paths, Unit};
+use primrose_ir::{Block, Edge, Func, Function, Module, Quotes, Spelling, ValueData};
+use primrose_ranges::{Assumptions, Paths, Solver, Unit};
 use smallvec::SmallVec;
 
 use crate::{Family, Graph, Model, Segment, Vertex};
@@ -17,6 +17,11 @@ pub trait SegmentMap {
     /// The edges that every run takes from the start of a segment, by an exit, to the start of the next, each by
     /// its two blocks. Anything may run between two that do not meet.
     fn edges(&self, segment: Segment, exit: usize) -> Option<Vec<(Block, Block)>>;
+}
+
+/// Knows the source of a module's functions.
+pub trait Quoter {
+    fn quotes(&self, func: Func) -> Option<&Quotes>;
 }
 
 type Edges = SmallVec<[Edge; 2]>;
@@ -43,8 +48,11 @@ pub struct Prover<'a> {
     pub(super) unit: &'a Unit<'a>,
     pub(super) func: Func,
     pub(super) spelling: Spelling<'a>,
+    pub(super) quoter: Option<&'a dyn Quoter>,
     pub(super) graph: &'a Graph,
     pub(super) solver: Paths<'a>,
+    /// The bit-precise solver, once it has been asked for.
+    pub(super) bits: Option<Option<Solver<'a>>>,
     /// `None` where the IR does not match the graph, and nothing is proved.
     stretches: PrimaryMap<Vertex, Option<Stretch>>,
     /// The run being followed.
@@ -117,20 +125,30 @@ impl<'a> Prover<'a> {
         Self {
             unit,
             func,
-            spelling: Spelling { module, function },
+            spelling: Spelling { module, function, quotes: None },
+            quoter: None,
             graph: &blocks.graph,
             solver: unit.paths(func),
+            bits: None,
             stretches: blocks.graph.vertices().map(stretch).collect(),
             run: Vec::new(),
             depths: Vec::new(),
         }
     }
 
+    /// Has conditions and reasons use the source's words.
+    pub fn quoting(mut self, quoter: &'a dyn Quoter) -> Self {
+        (self.quoter, self.spelling.quotes) = (Some(quoter), quoter.quotes(self.func));
+        self
+    }
+
+    pub(super) fn first_block(&self, vertex: Vertex) -> Option<Block> {
+        Some(self.stretches[vertex].as_ref()?.first)
+    }
+
     pub(super) fn start(&mut self, vertex: Vertex) {
         // With no stretch there is no route from it either, so any block will do.
-        self.solver.start(
-            self.stretches[vertex].as_ref().map_or(self.spelling.function.entry(), |stretch| stretch.first),
-        );
+        self.solver.start(self.first_block(vertex).unwrap_or(self.spelling.function.entry()));
         self.run.clear();
         self.depths.clear();
         self.run.push(vertex);
@@ -139,7 +157,11 @@ impl<'a> Prover<'a> {
 
     /// The edges that lead from the start of the run's last vertex to the start of `next`, if the IR has them.
     pub(super) fn route(&self, next: Vertex) -> Option<Edges> {
-        let from = self.stretches[*self.run.last()?].as_ref()?;
+        self.step(*self.run.last()?, next)
+    }
+
+    pub(super) fn step(&self, from: Vertex, next: Vertex) -> Option<Edges> {
+        let from = self.stretches[from].as_ref()?;
         let (_, shared, own) = &from.exits[from.exits.binary_search_by_key(&next, |&(to, ..)| to).ok()?];
         self.stretches[next].as_ref()?;
         Some(from.inner[..*shared].iter().chain(own).copied().collect())

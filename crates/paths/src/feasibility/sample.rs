@@ -11,6 +11,8 @@ use crate::{PrimePaths, Vertex};
 /// The steps that the prover is asked about, for one path and for all.
 const STEPS_FOR_ONE: usize = 500;
 const STEPS_FOR_ALL: usize = 5000;
+/// What a whole path counts for if the bit-precise solver then refutes it.
+const STEPS_FOR_REFUTED: usize = 100;
 
 struct Sampler<'s, 'g, 'p> {
     paths: &'s PrimePaths,
@@ -61,13 +63,22 @@ impl Sampler<'_, '_, '_> {
         ways
     }
 
+    fn is_new_and_possible(&mut self, path: &[Vertex]) -> bool {
+        if self.chosen.iter().any(|chosen| chosen == path) {
+            return false;
+        }
+        let is_refuted = self.guide.refutes(path);
+        self.steps += if is_refuted { STEPS_FOR_REFUTED } else { 0 };
+        !is_refuted
+    }
+
     /// Chooses one more path from a root, if a depth-first search finds one.
     fn add(&mut self, root: Node, is_wanted: impl Fn(&[Vertex]) -> bool) -> bool {
         let limit = self.steps + STEPS_FOR_ONE + 2 * self.lengths[root];
         let (mut path, mut pending) = (vec![self.paths.vertex(root)], vec![self.ways(root)]);
         let mut is_whole = self.paths.children(root).is_empty();
         self.guide.start(path[0]);
-        while !(is_whole && is_wanted(&path) && !self.chosen.contains(&path)) {
+        while !(is_whole && is_wanted(&path) && self.is_new_and_possible(&path)) {
             is_whole = false;
             match pending.last_mut().and_then(Vec::pop) {
                 None if path.len() == 1 => return false,

@@ -2,7 +2,7 @@
 //!
 //! Where a function's paths are few, the search walks the tree of them all, so a shared prefix is followed
 //! once. Otherwise it walks every run of a few blocks from each edge into a join, as far as an equal share of
-//! the effort goes. Most contradictions are that short.
+//! the effort goes. Most contradictions are that short. Last, the bit-precise solver follows what is left of the few.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -28,7 +28,7 @@ const LEAST_SHARE: u64 = 32;
 const LONGEST_WINDOW: usize = 48;
 
 #[derive(Default)]
-struct Candidates {
+pub(super) struct Candidates {
     /// The proofs so far, by their last step.
     proofs: FxHashMap<[Vertex; 2], Vec<Proof>>,
     /// Contradictory runs whose first vertices seem to play no part.
@@ -36,13 +36,13 @@ struct Candidates {
 }
 
 impl Candidates {
-    fn add(&mut self, proof: Proof) {
+    pub fn add(&mut self, proof: Proof) {
         let step = *proof.vertices.last_chunk().expect("a proof has a step");
         self.proofs.entry(step).or_default().push(proof);
     }
 
     /// Whether a proof ends with the step from `run` to `next`.
-    fn has(&self, run: &[Vertex], next: Vertex, outright: bool) -> bool {
+    pub fn has(&self, run: &[Vertex], next: Vertex, outright: bool) -> bool {
         let mut proofs = self.proofs.get(&[run[run.len() - 1], next]).into_iter().flatten();
         proofs.any(|proof| {
             (proof.is_outright() || !outright) && run.ends_with(&proof.vertices[..proof.vertices.len() - 1])
@@ -81,6 +81,9 @@ impl Prover<'_> {
                     },
                 );
             }
+        }
+        if (2_u32.into()..=FEW_PATHS.into()).contains(paths.total()) {
+            self.explore_precisely(paths, effort, &mut candidates);
         }
         Proofs::affordable(candidates.proofs.into_values().flatten().collect(), paths)
     }

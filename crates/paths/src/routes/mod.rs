@@ -1,11 +1,12 @@
-//! What to test next: walks from a function's entry to an exit that cover many untested prime paths.
+//! What to test next: walks from a function's entry to an exit that cover untested prime paths.
 //!
 //! The best set of routes is a set cover, so they are found greedily. The [`ledger`] matches a growing walk
 //! against the DAG of paths, which are never listed, and the [`search`] steers the walk to where some are left,
-//! while the range engine vetoes each step that cannot follow those before it.
+//! while the provers veto each step that cannot follow those before it. The routes are then ranked by [`merit`].
 
 mod detours;
 mod ledger;
+mod merit;
 mod search;
 
 use std::cmp::Reverse;
@@ -13,6 +14,8 @@ use std::collections::BinaryHeap;
 
 pub use self::detours::{Need, detours};
 use self::ledger::Ledger;
+pub use self::merit::Merit;
+use self::merit::Precedents;
 use self::search::Search;
 use crate::feasibility::{Guide, Proofs};
 use crate::{Graph, PrimePaths, Vertex};
@@ -21,7 +24,12 @@ use crate::{Graph, PrimePaths, Vertex};
 pub type Edge = (Vertex, Vertex);
 
 /// A few more routes are found than are asked for, since a later one may be the better.
-const SPARE_ROUTES: usize = 1;
+const SPARE_ROUTES: usize = 4;
+/// How many walks in a row may turn out to be contradictory before the search ends.
+const MOST_FAILURES: usize = 16;
+/// The work that the bit-precise solver may do in steering: for any function, and for each step of the effort.
+const LEAST_WORK: u64 = 50_000;
+const WORK_PER_STEP: u64 = 200;
 
 /// What is left to test of one function.
 #[derive(Clone, Copy)]
@@ -35,6 +43,8 @@ pub struct Task<'a> {
     pub proofs: &'a Proofs,
     /// How many more steps the search may take back, once the routes that are easy to find have run out.
     pub effort: usize,
+    /// Whether the user has turned a walk down.
+    pub is_rejected: &'a dyn Fn(&[Vertex]) -> bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,31 +53,46 @@ pub struct Route {
     pub vertices: Vec<Vertex>,
     /// How many paths it covers that neither the tests nor the routes before it do.
     pub gain: usize,
+    pub merit: Merit,
 }
 
 /// Up to `count` routes, the best first.
 pub fn plan(task: Task, guide: &mut Guide, count: usize) -> Vec<Route> {
     let mut ledger = Ledger::new(task);
-    let mut search = Search::new(task, &mut ledger, guide);
-    let walks = std::iter::from_fn(|| search.next_route()).take(count.saturating_add(SPARE_ROUTES)).collect();
+    guide.allow(LEAST_WORK + WORK_PER_STEP * task.effort as u64);
+    let (mut search, precedents) = (Search::new(task, &mut ledger, guide), Precedents::new(task.covered));
+    let (mut walks, mut failures) = (Vec::new(), 0);
+    while walks.len() < count.saturating_add(SPARE_ROUTES) && failures < MOST_FAILURES {
+        let Some(walk) = search.next_route() else { break };
+        // The solver may have stopped steering, so each walk is checked whole.
+        match search.guide.witness(&walk) {
+            _ if (task.is_rejected)(&walk) => {}
+            Some(witness) => {
+                walks.push((precedents.cost(task.graph, &walk, witness.doubts), walk));
+                failures = 0;
+            }
+            None => failures += 1,
+        }
+    }
     ledger.forget_routes();
     ranked(walks, &mut ledger, count)
 }
 
-/// A walk's gain only falls as others are chosen, so one that still leads when weighed again is the best.
-fn ranked(walks: Vec<Vec<Vertex>>, ledger: &mut Ledger, count: usize) -> Vec<Route> {
+/// A walk's merit only falls as others are chosen, so one that still leads when weighed again is the best.
+fn ranked(walks: Vec<(u64, Vec<Vertex>)>, ledger: &mut Ledger, count: usize) -> Vec<Route> {
     let mut waiting: BinaryHeap<_> =
-        walks.into_iter().enumerate().map(|(order, walk)| (usize::MAX, Reverse(order), walk)).collect();
+        walks.into_iter().enumerate().map(|(order, walk)| (Merit::UNWEIGHED, Reverse(order), walk)).collect();
     let mut routes = Vec::new();
-    while let Some((_, order, vertices)) = waiting.pop().filter(|_| routes.len() < count) {
+    while let Some((_, order, (cost, vertices))) = waiting.pop().filter(|_| routes.len() < count) {
         vertices.iter().for_each(|&vertex| ledger.push(vertex));
         let gain = ledger.gain();
-        if waiting.peek().is_some_and(|&(rival, rival_order, _)| (rival, rival_order) > (gain, order)) {
+        let merit = Merit::new(gain, cost);
+        if waiting.peek().is_some_and(|&(rival, rival_order, _)| (rival, rival_order) > (merit, order)) {
             ledger.truncate(0);
-            waiting.push((gain, order, vertices));
+            waiting.push((merit, order, (cost, vertices)));
         } else {
             ledger.commit();
-            routes.extend((gain > 0).then_some(Route { vertices, gain }));
+            routes.extend((gain > 0).then_some(Route { vertices, gain, merit }));
         }
     }
     routes

@@ -17,13 +17,15 @@ use crate::Vertex;
 use crate::feasibility::Guide;
 
 /// No leg is begun this many blocks after the end of the first, since somebody has to write the test.
-const COMFORTABLE_LENGTH: usize = 40;
+const COMFORTABLE_LENGTH: usize = 12;
 /// How far a leg may go beyond the size of the graph, round loops whose trip counts are known.
 const LONGEST_LEG: usize = 1024;
 /// How often a leg may enter a block, unless a loop will not let it out: once on its way, and twice in a cycle.
 const PATIENCE: usize = 3;
 /// How many steps a leg may take back, beyond one for each block.
 const RETREATS: usize = 64;
+/// How far back a new edge keeps the walk from making for another.
+const LONGEST_MEMORY: usize = 256;
 
 const FAR: u32 = u32::MAX;
 type Distances = SecondaryMap<Vertex, u32>;
@@ -65,7 +67,7 @@ struct Leg {
 pub struct Search<'s, 'a, 'g, 'p> {
     task: Task<'a>,
     ledger: &'s mut Ledger<'a>,
-    guide: &'s mut Guide<'g, 'p>,
+    pub guide: &'s mut Guide<'g, 'p>,
     loops: Loops<Vertex>,
     /// The proofs, by their last step.
     proofs: FxHashMap<Edge, Vec<&'a [Vertex]>>,
@@ -105,7 +107,8 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
         let graph = self.task.graph;
         self.to_untaken =
             self.distances(|from| graph.successors(from).iter().any(|&to| !self.taken.contains(&(from, to))));
-        self.route(false).or_else(|| self.route(true))
+        let route = self.route(false).or_else(|| self.route(true));
+        route.or_else(|| self.guide.widen().then(|| self.next_route())?)
     }
 
     /// Only a last resort draws on the reserve.
@@ -244,6 +247,9 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
 
     fn fork(&mut self, leg: &mut Leg, held_in: Option<usize>) -> Fork {
         let last = self.last();
+        // A route makes for one edge that is new, and from there keeps to those that are not.
+        let has_strayed =
+            edges(self.ledger.walk()).rev().take(LONGEST_MEMORY).any(|edge| !self.taken.contains(&edge));
         let mut steps = Vec::new();
         for &next in self.task.graph.successors(last) {
             let continuations = match leg.goal {
@@ -251,8 +257,12 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
                 Goal::Exit => None,
             };
             let revisits = (leg.visits[next].len() + 1).saturating_sub(PATIENCE);
-            let to_new_edge =
-                if self.taken.contains(&(last, next)) { self.to_untaken[next].saturating_add(1) } else { 0 };
+            let is_taken = self.taken.contains(&(last, next));
+            let novelty = match has_strayed {
+                true => u32::from(!is_taken),
+                false if is_taken => self.to_untaken[next].saturating_add(1),
+                false => 0,
+            };
             // Finish the path that is furthest on, with as many others as go the same way.
             let aim = match continuations {
                 Some(continuations) => (continuations.oldest, Reverse(continuations.starts), 0),
@@ -264,7 +274,7 @@ impl<'s, 'a, 'g, 'p> Search<'s, 'a, 'g, 'p> {
                 leg.is_cut_off = true;
                 continue;
             }
-            steps.push(Reverse((revisits, aim, to_new_edge, next)));
+            steps.push(Reverse((revisits, aim, novelty, next)));
         }
         steps.sort_unstable();
         Fork { steps: steps.into_iter().map(|Reverse((.., next))| next).collect(), held_in }

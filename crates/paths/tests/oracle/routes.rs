@@ -21,7 +21,11 @@ fn contains(walk: &[Vertex], path: &[Vertex]) -> bool {
 
 fn routes(graph: &Graph, covered: &[&[Vertex]], proofs: &Proofs, count: usize) -> Vec<Route> {
     let paths = proofs.survivors(&PrimePaths::of(graph, Budget::DEFAULT), true);
-    plan(Task { graph, paths: &paths, covered, proofs, effort: 1000 }, &mut Guide::new(None), count)
+    plan(
+        Task { graph, paths: &paths, covered, proofs, effort: 1000, is_rejected: &|_| false },
+        &mut Guide::new(None),
+        count,
+    )
 }
 
 #[test]
@@ -38,8 +42,8 @@ fn routes_cover_what_they_promise_and_hold_no_proof() {
         let (covered, mut left): (Vec<&[Vertex]>, Vec<_>) =
             all.iter().map(Vec::as_slice).partition(|_| random.u8(..4) == 0);
         let routes = routes(&graph, &covered, &proofs, usize::MAX);
-        assert!(routes.is_sorted_by(|one, next| one.gain >= next.gain), "seed {seed}");
-        for Route { vertices, gain } in routes {
+        assert!(routes.is_sorted_by(|one, next| one.merit >= next.merit), "seed {seed}");
+        for Route { vertices, gain, .. } in routes {
             assert_eq!(vertices[0].as_u32(), 0);
             assert!(vertices.windows(2).all(|way| graph.successors(way[0]).contains(&way[1])), "seed {seed}");
             assert!(!proofs.list().iter().any(|proof| contains(&vertices, &proof.vertices)), "seed {seed}");
@@ -58,9 +62,11 @@ fn routes_cover_what_they_promise_and_hold_no_proof() {
 #[test]
 fn one_route_covers_a_whole_loop_but_for_the_path_that_skips_it() {
     let graph = Graph::new(7, [(0, 1), (1, 2), (2, 3), (2, 4), (3, 5), (4, 5), (5, 1), (1, 6)]);
-    let gains: Vec<_> = routes(&graph, &[], &Proofs::default(), 9).iter().map(|route| route.gain).collect();
+    let mut gains: Vec<_> =
+        routes(&graph, &[], &Proofs::default(), 9).iter().map(|route| route.gain).collect();
+    gains.sort_unstable();
     // Two paths from the entry into the loop and two out of it: each route has room for one of each.
-    assert_eq!((gains.len(), gains[2], gains.iter().sum()), (3, 1, prime_paths(&graph).len()), "{gains:?}");
+    assert_eq!((gains.len(), gains[0], gains.iter().sum()), (3, 1, prime_paths(&graph).len()), "{gains:?}");
 }
 
 #[test]

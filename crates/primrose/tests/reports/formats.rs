@@ -101,6 +101,9 @@ fn line_endings_encodings_and_odd_paths_change_no_figure() {
         sandbox.command("xmllint").words("--nonet --noout out.xml").succeeds_silently();
         assert!(records(&tracefile, "SF:")[0].ends_with(name) && records(&tracefile, "DA:18,").is_empty());
         let routes = sandbox.primrose("paths --next").succeeds_silently().replace(name, "");
+        // A route's identifier depends on the name of its file.
+        let routes: Vec<_> = routes.lines().filter_map(|line| line.split(" (route ").next()).collect();
+        let routes = routes.join("\n");
         (figures(&sandbox, ""), tracefile.split_once("\nFN:").unwrap().1.to_owned(), routes)
     };
     let clean = reports("parser.c", marked.clone().into());

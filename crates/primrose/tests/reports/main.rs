@@ -13,6 +13,7 @@ mod provenance;
 mod readers;
 mod routes;
 mod scope;
+mod solver;
 
 use std::collections::BTreeMap;
 

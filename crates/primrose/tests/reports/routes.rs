@@ -10,9 +10,13 @@ fn allows(condition: &str, name: &str, value: i64) -> bool {
     };
     let (sign, operand) =
         test.strip_prefix("not in ").map_or_else(|| test.split_once(' ').unwrap(), |set| ("!=", set));
+    let constant = |text: &str| match text.trim_matches(['.', ' ']).as_bytes() {
+        [b'\'', character, b'\''] => i64::from(*character),
+        _ => text.parse().unwrap(),
+    };
     let spans = operand.trim_matches(['{', '}']).split(", ").map(|span| {
         let (low, high) = span.split_once("..").unwrap_or((span, span));
-        low.parse().unwrap()..=high.parse().unwrap()
+        constant(low)..=constant(high)
     });
     let spans: Vec<std::ops::RangeInclusive<i64>> = spans.collect();
     match sign {
@@ -53,7 +57,6 @@ fn following_the_routes_covers_just_what_they_promised() {
         if routes.is_empty() {
             break;
         }
-        assert!(routes.is_sorted_by(|one, next| number(&one["covers"]) >= number(&next["covers"])));
         for route in routes {
             let before = covered();
             run(&sandbox, &arguments_for(route).each_ref().map(String::as_str));
@@ -83,11 +86,13 @@ fn routes_are_found_among_ten_to_the_twenty_third_paths() {
     let plan = sandbox.primrose("paths --function wide --next 3 --json").json();
     for route in list(&plan["routes"]) {
         let flag = |decision: &Value| if decision["decision"] == "true" { 'y' } else { 'n' };
-        run(&sandbox, &[&list(&route["decisions"]).iter().map(flag).collect::<String>()]);
+        let flags: String = list(&route["decisions"]).iter().map(flag).collect();
+        assert!(flags.matches('n').count() <= 3, "routes stay close to what has run: {flags}");
+        run(&sandbox, &[&flags]);
     }
     assert_eq!(figures(&sandbox, "")["wide"], (4, 1 << 77));
     let tracefile = sandbox.primrose("paths --function wide --lcov - --html report").succeeds_silently();
-    assert!(tracefile.contains("BRF:154\nBRH:154\n"), "routes prefer branches that were never taken");
+    assert!(tracefile.contains("BRF:154\nBRH:80\n"), "each route takes a new branch: {tracefile}");
 }
 
 #[test]
@@ -123,7 +128,10 @@ fn a_counted_loop_is_shown_once_and_an_endless_one_leaves_the_route_open() {
         format!("int sink;\nvoid few{}void many{}int main(void) {{}}\n", loop_of(40), loop_of(1_000_000));
     let sandbox = built("loops.c", text);
     let few = sandbox.primrose("paths --function few --next").succeeds_silently();
-    assert!(few.contains("covers 4 more paths\n   40 times:\n   | 3:21  true   i <= 39"), "{few}");
+    assert!(
+        few.contains("covers 4 more paths") && few.contains("\n   40 times:\n   | 3:21  true   i < 40"),
+        "{few}"
+    );
     let many = sandbox.primrose("paths --function many --next").succeeds_silently();
     assert!(many.contains("covers 3 more paths") && many.contains("stops short of an exit"), "{many}");
 }

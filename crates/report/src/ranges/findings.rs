@@ -57,7 +57,7 @@ impl Findings {
         for (block, data) in &function.blocks {
             // Code that the compiler made has no position, unless none of the function has.
             if data.terminator_loc.is_some() || function.loc.is_none() {
-                findings.tests(Spelling { module, function }, &mut query, block);
+                findings.tests(Spelling { module, function, quotes: None }, &mut query, block);
             }
             for &inst in data.insts.iter().filter(|&&inst| !matches!(function[inst].op, Op::Phi(_))) {
                 for operand in function[inst].op.operands() {

@@ -37,11 +37,21 @@ static void recursive(int n) { if (n) { state = 0; recursive(0); if (state) hits
 static void threaded(int n) { void *to = n ? &&set : &&test; int seen = 0; goto *to; set: seen = 1; test: if (seen) hits++; }
 static void set_one(int **p) { **p = 1; }
 static void cleanup(void) { int n = 0; { int *p __attribute__((cleanup(set_one))) = &n; } if (n) hits++; }
+static void store(int *p, int n) { *p = n; }
+static void in_callee(int *a, int *b) { store(a, 0); store(b, 1); if (*a) hits++; }
+static void overlaps(char *p, int i) { p[1] = 0; p[i] = 1; if (p[1]) hits++; }
+static void laundered(void) { int n = 0; *(int *)((unsigned long)&n ^ (unsigned long)stored ^ 1) = 1; if (n) hits++; }
+static void third_trip(int *p) { *p = 0; for (int i = 0; i < 3; i++) { if (*p == 2) hits++; ++*p; } }
+static int fresh(int n) { int kept[1]; kept[0] = n; if (n) fresh(0); return kept[0]; }
+static void frames(int n) { if (fresh(n) == 7) hits++; }
+static int low(signed char c) { return c; }
+static void truncated(int n) { if (n > 200 && low(n) < 0 && n / -2 == -127 && n % -2 == 1) hits++; }
 
 int main(void) {
   int n;
   after_longjmp(), volatile_local(), callback(), handler(), same_pointer(&n, &n), bytes(&n, (char *)&n), punned();
   copied(1), whole(), narrow(5), by_asm(), nested(), aliased(), wraps(-1), rounds(1e20f), not_a_number(__builtin_nan(""));
   trips(), recursive(1), threaded(1), cleanup();
-  return hits != 20;
+  in_callee(&n, &n), overlaps((char *)&n, 1), laundered(), third_trip(&n), frames(7), truncated(255);
+  return hits != 26;
 }

@@ -12,7 +12,7 @@ void flag(int n) { // 4 2 0: line 12 needs `seen == 0`, but line 11 set `seen = 
   if (seen) use(1);
 }
 
-void cases(int c) { // 6 3 0: line 17 needs `c == 9`, but line 16 took `c in {1..2, 5}`
+void cases(int c) { // 6 3 0: line 17 needs `c == 9`, but line 16 took `c in {1, 2, 5}`
   switch (c) { case 1: case 2: case 5: use(1); break; case 9: use(2); }
   if (c == 9) use(3);
 }
@@ -46,7 +46,7 @@ void unordered(double x) { // 4 0 1: line 46 needs `x >= 0.0`, but line 45 took 
   if (x >= 0) use(2);
 }
 
-void counted(void) { // 5 1 0: line 50 needs `i > 2`, but line 50 set `i = 0`
+void counted(void) { // 5 1 0: line 50 needs `i >= 3`, but line 50 set `i = 0`
   for (int i = 0; i < 3; i++) use(i);
 }
 

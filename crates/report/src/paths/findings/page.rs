@@ -67,13 +67,13 @@ impl Page {
             let taken: Vec<_> = covered.iter().filter_map(|path| among.rank(path)).collect();
             (except(among, &taken, skip).take(size).collect(), among.total() - taken.len())
         };
-        let against: Vec<_> = paths.iter().filter_map(|path| proofs.against(path)).collect();
-        let mut reasons = explainer.reasons(function, family, &against).into_iter();
+        let uncovered = if self.which == Which::Covered { &[] } else { &paths[..] };
+        let mut verdicts = explainer.verdicts(function, family, uncovered).into_iter();
         let listed = |path: &Vec<Vertex>| ListedPath {
             number: all.rank(path),
             vertices: path.clone(),
             stops: function.stops(family, path),
-            proof: proofs.against(path).and_then(|proof| Some((reasons.next()?, proof.assumes))),
+            proof: verdicts.next().flatten(),
         };
         (paths.iter().map(listed).collect(), (count + self.size - 1_u32) / self.size)
     }

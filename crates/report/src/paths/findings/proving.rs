@@ -2,19 +2,25 @@
 //! bodies put a proof into words.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use primrose_base::cache::{Entry, Stamp};
+use primrose_base::source::line_ranges;
+use primrose_coverage::record::{Line, Source};
 use primrose_coverage::report::{Function, Instance};
 use primrose_coverage::{Unit, UnitId};
-use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, verify_function};
-use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover, SegmentMap};
-use primrose_paths::{Family, Flow, Segment};
+use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, Quotes, verify_function};
+use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover, Quoter, SegmentMap};
+use primrose_paths::{Family, Flow, Segment, Vertex};
+use primrose_ranges::Assumptions;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::Judged;
 use crate::paths::progress;
 use crate::terminal;
 
@@ -69,7 +75,14 @@ pub struct Bodies {
     module: Module,
     /// For each function, the IR's block for each of the compiler's.
     blocks: Vec<FxHashMap<u32, Block>>,
+    /// Each source, and its text once some function of it is put into words.
+    sources: Vec<(Source, OnceLock<Option<Text>>)>,
+    /// For each function: its first line, its last, and its quotes once they are needed.
+    quotes: Vec<(Line, u32, OnceLock<Option<Quotes>>)>,
 }
+
+/// Where the lines of a source are, and its text as it was compiled.
+type Text = (Vec<Range<usize>>, Vec<u8>);
 
 impl Bodies {
     pub fn of(unit: &Unit, lower: Lower) -> Result<Self> {
@@ -80,7 +93,9 @@ impl Bodies {
         ensure!(blocks.len() == unit.record.functions.len(), "its unit file is damaged; compile it again");
         let functions = module.functions.values().as_slice();
         functions.par_iter().try_for_each(|function| verify_function(&module, function))?;
-        Ok(Self { module, blocks })
+        let sources = unit.record.sources.iter().map(|source| (source.clone(), OnceLock::new())).collect();
+        let quotes = unit.record.functions.iter().map(|own| (own.line, own.last_line, OnceLock::new()));
+        Ok(Self { module, blocks, sources, quotes: quotes.collect() })
     }
 
     pub fn analysis(&self) -> primrose_ranges::Unit<'_> {
@@ -97,6 +112,31 @@ impl Bodies {
     ) -> Prover<'a> {
         let host = Placement { blocks: &self.blocks[instance.index], instance };
         Prover::new(&self.module, analysis, Func::new(instance.index), (&function.model, family), &host)
+    }
+
+    /// The prover of a function's first copy, which words conditions and reasons as the source does.
+    pub fn narrator<'a>(
+        &'a self,
+        analysis: &'a primrose_ranges::Unit<'a>,
+        function: &'a Function,
+        family: Family,
+    ) -> Prover<'a> {
+        self.prover(analysis, function, function.instances[0], family).quoting(self)
+    }
+}
+
+impl Quoter for Bodies {
+    fn quotes(&self, func: Func) -> Option<&Quotes> {
+        let (body, (first, last, quotes)) = (&self.module[func], &self.quotes[func.index()]);
+        let quote = || {
+            body.loc.filter(|loc| loc.line == first.number)?;
+            let (source, text) = self.sources.get(first.source as usize)?;
+            let read = || source.text().map(|text| (line_ranges(&text).collect(), text));
+            let (lines, text) = text.get_or_init(read).as_ref()?;
+            let own = lines.get((first.number as usize).checked_sub(1)?..lines.len().min(*last as usize))?;
+            Some(Quotes::new(&self.module, body, &text[own.first()?.start..own.last()?.end]))
+        };
+        quotes.get_or_init(quote).as_ref()
     }
 }
 
@@ -176,6 +216,14 @@ pub fn reason(prover: Option<&mut Prover>, proof: &Proof) -> String {
     explained.unwrap_or_else(|| "its tests contradict each other".to_owned())
 }
 
+const UNCOUNTED: &str = "; the search did not find this, so the figures still count the path";
+
+/// A proof against one path that the search has none for. A prover knows one build of a function, so there is none
+/// where others may differ, or where a run has shown up one of its proofs.
+pub fn late_proof(prover: Option<&mut Prover>, function: &Judged, path: &[Vertex]) -> Option<Proof> {
+    prover.filter(|_| function.instances.len() == 1 && !function.has_refuted_proof())?.check(path)
+}
+
 /// Words proofs. It keeps the last unit's bodies, since a report goes file by file.
 pub struct Explainer {
     lower: Lower,
@@ -191,14 +239,44 @@ impl Explainer {
         if proofs.is_empty() {
             return Vec::new();
         }
-        let instance = function.instances[0];
-        let id = instance.unit.file.id();
+        self.with_prover(function, family, |mut prover| {
+            proofs.iter().map(|proof| reason(prover.as_deref_mut(), proof)).collect()
+        })
+    }
+
+    /// For each uncovered path, why no run takes it and what that assumes, if there is a proof or one can be found.
+    pub fn verdicts(
+        &mut self,
+        function: &Judged,
+        family: Family,
+        paths: &[Vec<Vertex>],
+    ) -> Vec<Option<(String, Assumptions)>> {
+        if paths.is_empty() {
+            return Vec::new();
+        }
+        self.with_prover(function, family, |mut prover| {
+            let verdict = |path: &Vec<Vertex>| {
+                let known = function.feasibility[family].proofs.against(path).cloned();
+                let note = if known.is_some() { "" } else { UNCOUNTED };
+                let proof = known.or_else(|| late_proof(prover.as_deref_mut(), function, path))?;
+                Some((reason(prover.as_deref_mut(), &proof) + note, proof.assumes))
+            };
+            paths.iter().map(verdict).collect()
+        })
+    }
+
+    fn with_prover<T>(
+        &mut self,
+        function: &Function,
+        family: Family,
+        work: impl FnOnce(Option<&mut Prover>) -> T,
+    ) -> T {
+        let unit = function.instances[0].unit;
+        let id = unit.file.id();
         if self.last.as_ref().is_none_or(|(kept, _)| *kept != id) {
-            self.last = Bodies::of(instance.unit, self.lower).ok().map(|bodies| (id, bodies));
+            self.last = Bodies::of(unit, self.lower).ok().map(|bodies| (id, bodies));
         }
         let analysed = self.last.as_ref().map(|(_, bodies)| (bodies, bodies.analysis()));
-        let mut prover =
-            analysed.as_ref().map(|(bodies, analysis)| bodies.prover(analysis, function, instance, family));
-        proofs.iter().map(|proof| reason(prover.as_mut(), proof)).collect()
+        work(analysed.as_ref().map(|(bodies, analysis)| bodies.narrator(analysis, function, family)).as_mut())
     }
 }

@@ -3,14 +3,17 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::fmt;
+use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
 use primrose_coverage::record::Choice;
 use primrose_coverage::report::Stop;
 use primrose_paths::feasibility::{Guide, Prover};
-use primrose_paths::routes::{Edge, Route, Task, plan};
+use primrose_paths::routes::{Edge, Merit, Route, Task, plan};
 use primrose_paths::{BigUint, Family, Graph, PrimePaths, Vertex};
 use rayon::prelude::*;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::proving::Bodies;
 use super::{Findings, Judged};
@@ -25,10 +28,42 @@ const SHARED_EFFORT: usize = 400_000;
 /// The most decisions in a loop's trip that is shown once, with a count.
 const LONGEST_REPEAT: usize = 32;
 
+/// Names a route, for as long as its function's name and graph stay the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct RouteId(u32);
+
+impl RouteId {
+    fn of(function: &Judged, walk: &[Vertex]) -> Self {
+        let mut hasher = Xxh3::new();
+        hasher.update(function.file().file_name().unwrap_or_default().as_encoded_bytes());
+        hasher.update(function.record().name.as_bytes());
+        walk.iter().for_each(|vertex| hasher.update(&vertex.as_u32().to_le_bytes()));
+        Self(hasher.digest() as u32)
+    }
+}
+
+impl fmt::Display for RouteId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:08x}", self.0)
+    }
+}
+
+impl FromStr for RouteId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = u32::from_str_radix(text, 16).ok().filter(|_| text.len() == 8);
+        number.map(Self).ok_or("give the eight hexadecimal digits that `--next` prints after a route's gain")
+    }
+}
+
 pub struct Suggestion<'a> {
+    pub id: RouteId,
     pub route: Route,
     /// What the arguments must be, as C conditions that all hold.
     pub arguments: Vec<String>,
+    /// Where the arguments decide the route, values that take it, such as `n = 3`.
+    pub values: Vec<String>,
     pub repeats: Vec<Repeat<'a>>,
     /// Whether it goes as far as an exit.
     pub is_complete: bool,
@@ -86,9 +121,10 @@ pub fn for_each_function<'a, T: Send>(
         // The largest first, so that no thread is left alone with it at the end.
         functions.sort_by_key(|(_, function)| Reverse(function.model.flow.segment_count()));
         let each = |(index, function): (usize, &'a Judged<'a>)| {
-            let mut prover = bodies.as_ref().zip(analysis.as_ref()).map(|(bodies, analysis)| {
-                bodies.prover(analysis, function, function.instances[0], Family::Ordinary)
-            });
+            let mut prover = bodies
+                .as_ref()
+                .zip(analysis.as_ref())
+                .map(|(bodies, analysis)| bodies.narrator(analysis, function, Family::Ordinary));
             let result = work(index, function, prover.as_mut());
             progress::advance();
             (index, result)
@@ -101,26 +137,35 @@ pub fn for_each_function<'a, T: Send>(
 
 /// The `count` best routes of all the report's functions.
 pub fn best<'a>(findings: &'a Findings<'a>, count: usize) -> Vec<(&'a Judged<'a>, Suggestion<'a>)> {
-    // The gains of the best so far. A function with fewer paths left than the least of them cannot add to them.
-    let leaders = Mutex::new(BinaryHeap::from(vec![Reverse(1); count]));
+    best_except(findings, count, &[])
+}
+
+/// As [`best`], without the routes that the user has turned down.
+pub fn best_except<'a>(
+    findings: &'a Findings<'a>,
+    count: usize,
+    rejected: &[RouteId],
+) -> Vec<(&'a Judged<'a>, Suggestion<'a>)> {
+    // The merits of the best so far. A function with too few paths left to match the least cannot add to them.
+    let leaders = Mutex::new(BinaryHeap::from(vec![Reverse(Merit::at_most(0)); count]));
     let leaders = || leaders.lock().unwrap_or_else(PoisonError::into_inner);
     let may_lead = |function: &Judged| {
-        let untested = findings.tally([function]).untested();
-        leaders().peek().is_some_and(|&Reverse(least)| untested >= least.into())
+        let untested = usize::try_from(findings.tally([function]).untested()).unwrap_or(usize::MAX);
+        untested > 0 && leaders().peek().is_some_and(|&Reverse(least)| Merit::at_most(untested) >= least)
     };
     let each = progress::stage("Planning routes", Some(findings.functions.len()), || {
         for_each_function(findings, may_lead, |_, function, prover| {
-            let found = suggest(findings, function, &candidates(function), prover, count);
+            let found = suggest_except(findings, function, &candidates(function), prover, count, rejected);
             for suggestion in &found {
                 let mut leaders = leaders();
-                leaders.push(Reverse(suggestion.route.gain));
+                leaders.push(Reverse(suggestion.route.merit));
                 leaders.pop();
             }
             found.into_iter().map(|suggestion| (function, suggestion)).collect::<Vec<_>>()
         })
     });
     let mut all: Vec<_> = each.into_iter().flatten().collect();
-    all.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.gain));
+    all.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.merit));
     all.truncate(count);
     all
 }
@@ -144,6 +189,17 @@ pub fn suggest<'a>(
     prover: Option<&mut Prover>,
     count: usize,
 ) -> Vec<Suggestion<'a>> {
+    suggest_except(findings, function, paths, prover, count, &[])
+}
+
+fn suggest_except<'a>(
+    findings: &Findings,
+    function: &Judged<'a>,
+    paths: &PrimePaths,
+    prover: Option<&mut Prover>,
+    count: usize,
+    rejected: &[RouteId],
+) -> Vec<Suggestion<'a>> {
     let whole = &function.model.blocks[Family::Ordinary].graph;
     let excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
     let allowed = edges(whole).filter(|edge| !excluded.contains(edge));
@@ -157,13 +213,16 @@ pub fn suggest<'a>(
         covered: &covered,
         proofs: function.feasibility[Family::Ordinary].ruled_out(),
         effort: SHARED_EFFORT / findings.functions.len(),
+        is_rejected: &|walk| rejected.contains(&RouteId::of(function, walk)),
     };
     let mut guide = Guide::new(prover);
     let routes = plan(task, &mut guide, count);
     let describe = |route: Route| {
         let conditions = guide.conditions(&route.vertices);
         Suggestion {
+            id: RouteId::of(function, &route.vertices),
             arguments: conditions.arguments,
+            values: guide.values(&route.vertices).unwrap_or_default(),
             repeats: folded(&decisions(function, &route.vertices, conditions.steps)),
             is_complete: route.vertices.last().is_some_and(|&last| whole.successors(last).is_empty()),
             route,

@@ -13,6 +13,7 @@ mod markdown;
 mod names;
 mod next;
 mod notes;
+mod proofs;
 mod provenance;
 mod table;
 mod tests;
@@ -24,6 +25,7 @@ use anyhow::{Context, Result, ensure};
 use primrose_paths::{BigUint, Family};
 
 use self::decisions::WhichDecisions;
+use crate::paths::findings::routes::RouteId;
 use crate::paths::findings::{Findings, Lines, Page, Which};
 use crate::paths::scope::Scope;
 
@@ -52,10 +54,13 @@ pub struct Formats {
     #[arg(long, value_name = "N", default_value_t = 10, requires = "list")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     page_size: u32,
-    /// Print the N routes from entry to exit that cover the most untested paths [default: 5]
+    /// Print the N routes from entry to exit that are the best to test next [default: 5]
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "5", conflicts_with = "list")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=10_000))]
     next: Option<u16>,
+    /// Leave out these routes, and print the next best in their place
+    #[arg(long, value_name = "ROUTE", value_delimiter = ',', requires = "next")]
+    reject: Vec<RouteId>,
     /// Print what each test that PRIMROSE_TEST named covers, and a small set of them that covers as much as all
     #[arg(long, conflicts_with_all = ["list", "next"])]
     tests: bool,
@@ -78,6 +83,9 @@ pub struct Formats {
     /// Write a summary for a pull request; - is standard output
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
+    /// Write every proof that a path is infeasible, with its reason, as JSON; - is standard output
+    #[arg(long, value_name = "FILE")]
+    proofs: Option<PathBuf>,
 }
 
 type Render = fn(&Findings, &Lines) -> Result<Vec<u8>>;
@@ -116,8 +124,10 @@ impl Formats {
         }
         match (piped, self.next, page) {
             (Some(bytes), ..) => output.write_all(&bytes)?,
-            (_, Some(count), _) if self.json => next::write_json(&mut output, findings, count.into())?,
-            (_, Some(count), _) => next::write_text(&mut output, findings, count.into())?,
+            (_, Some(count), _) if self.json => {
+                next::write_json(&mut output, findings, count.into(), &self.reject)?
+            }
+            (_, Some(count), _) => next::write_text(&mut output, findings, count.into(), &self.reject)?,
             (.., page) if self.json => json::write(&mut output, findings, page.as_ref(), self.decisions)?,
             (.., Some(page)) => list::write(&mut output, findings, &page)?,
             _ if self.tests => tests::write(&mut output, findings)?,
@@ -162,10 +172,11 @@ impl Formats {
     }
 
     fn files(&self) -> impl Iterator<Item = (&Path, Render)> {
-        let all: [(_, Render); 3] = [
+        let all: [(_, Render); 4] = [
             (&self.lcov, if self.lcov_mcdc { lcov::render_with_mcdc } else { lcov::render }),
             (&self.cobertura, cobertura::render),
             (&self.markdown, markdown::render),
+            (&self.proofs, proofs::render),
         ];
         all.into_iter().filter_map(|(path, render)| Some((path.as_deref()?, render)))
     }

@@ -7,24 +7,34 @@ use serde::Serialize;
 
 use super::names::Position;
 use super::{json, notes};
-use crate::paths::findings::routes::{Decision, Repeat, Suggestion, best};
+use crate::paths::findings::routes::{Decision, Repeat, RouteId, Suggestion, best_except};
 use crate::paths::findings::{Findings, Judged};
 use crate::wording::{abridged, aligned};
 
 const WIDEST_COLUMN: usize = 32;
 const LONGEST_EXCERPT: usize = 100;
 
-pub fn write_json(output: &mut impl Write, findings: &Findings, count: usize) -> Result<()> {
-    let routes = best(findings, count);
+pub fn write_json(
+    output: &mut impl Write,
+    findings: &Findings,
+    count: usize,
+    rejected: &[RouteId],
+) -> Result<()> {
+    let routes = best_except(findings, count, rejected);
     let routes = routes.iter().map(|(function, suggestion)| entry(findings, function, suggestion)).collect();
     json::write_document(output, &Document { routes, notes: notes::of(findings) })
 }
 
-pub fn write_text(output: &mut impl Write, findings: &Findings, count: usize) -> Result<()> {
-    let routes = best(findings, count);
+pub fn write_text(
+    output: &mut impl Write,
+    findings: &Findings,
+    count: usize,
+    rejected: &[RouteId],
+) -> Result<()> {
+    let routes = best_except(findings, count, rejected);
     for (rank, (function, suggestion)) in (1..).zip(&routes) {
         let (name, place) = (function.title(), findings.definition(function));
-        writeln!(output, "{rank}. {name} at {place} covers {}", suggestion.gain())?;
+        writeln!(output, "{rank}. {name} at {place} covers {} (route {})", suggestion.gain(), suggestion.id)?;
         for line in directions(findings, function, suggestion) {
             writeln!(output, "   {line}")?;
         }
@@ -60,6 +70,9 @@ pub fn directions(findings: &Findings, function: &Judged, suggestion: &Suggestio
     if !suggestion.arguments.is_empty() {
         lines.push(format!("Arguments: {}", suggestion.arguments.join(", ")));
     }
+    if !suggestion.values.is_empty() {
+        lines.push(format!("For example: {}", suggestion.values.join(", ")));
+    }
     for Repeat { times, decisions } in &suggestion.repeats {
         lines.extend((*times > 1).then(|| format!("{times} times:")));
         let margin = if *times > 1 { '|' } else { ' ' };
@@ -77,12 +90,14 @@ struct Document<'a> {
 
 #[derive(Serialize)]
 struct RouteEntry<'a> {
+    id: String,
     name: &'a str,
     file: String,
     line: u32,
     covers: String,
     complete: bool,
     arguments: &'a [String],
+    values: &'a [String],
     decisions: Vec<DecisionEntry<'a>>,
 }
 
@@ -103,12 +118,14 @@ fn entry<'s>(findings: &Findings, function: &'s Judged, suggestion: &'s Suggesti
         condition: decision.condition.as_deref(),
     });
     RouteEntry {
+        id: suggestion.id.to_string(),
         name: &function.record().name,
         file: findings.name(function.file()),
         line: function.record().line.number,
         covers: suggestion.route.gain.to_string(),
         complete: suggestion.is_complete,
         arguments: &suggestion.arguments,
+        values: &suggestion.values,
         decisions: decisions.collect(),
     }
 }

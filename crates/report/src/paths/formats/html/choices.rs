@@ -42,6 +42,9 @@ pub fn arguments(suggestion: &Suggestion) -> Markup {
         @if !suggestion.arguments.is_empty() {
             p.arguments { "Arguments: " @for condition in &suggestion.arguments { code { (condition) } " " } }
         }
+        @if !suggestion.values.is_empty() {
+            p.arguments { "For example: " @for value in &suggestion.values { code { (value) } " " } }
+        }
     }
 }
 

@@ -19,7 +19,7 @@ pub fn index(site: &Site, summaries: &[Summary]) -> Markup {
     let findings = site.findings;
     let mut routes: Vec<_> =
         summaries.iter().enumerate().filter_map(|(index, own)| Some((index, own.best.as_ref()?))).collect();
-    routes.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.gain));
+    routes.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.merit));
     routes.truncate(MOST_ROUTES);
     let body = html! {
         header.title {

@@ -1,0 +1,162 @@
+//! What the bit-precise solver adds to routes, lists and proofs.
+
+use primrose_testkit::{Run, Sandbox};
+use serde_json::Value;
+
+use crate::{build, built, figures, list, number, run};
+
+const POSSIBLE: &str = include_str!("cases/possible.c");
+
+fn routes(sandbox: &Sandbox, options: &str) -> Vec<Value> {
+    list(&sandbox.primrose("paths --json").words(options).json()["routes"]).to_vec()
+}
+
+fn conditions(route: &Value) -> Vec<&str> {
+    list(&route["decisions"]).iter().filter_map(|decision| decision["condition"].as_str()).collect()
+}
+
+/// The runs are the judge: they take every path that can be taken.
+#[test]
+fn nothing_impossible_is_offered() {
+    let sandbox = built("possible.c", POSSIBLE);
+    let untested = routes(&sandbox, "--next 100");
+    for route in untested.iter().filter(|route| route["name"] == "sticky") {
+        let since = conditions(route).into_iter().skip_while(|&test| test != "r->broken != 0");
+        assert!(!since.collect::<Vec<_>>().contains(&"r->broken == 0"), "{route:#}");
+    }
+    run(&sandbox, &[]);
+    for (name, (covered, total)) in figures(&sandbox, "").into_iter().filter(|(name, _)| name != "main") {
+        let own = untested.iter().filter(|route| route["name"] == name);
+        assert_eq!(own.map(|route| number(&route["covers"])).sum::<u128>(), covered, "{name}");
+        assert!(covered < total || !POSSIBLE.contains(&format!("\nint {name}(")), "{name}");
+        // With little effort the search misses these proofs, and what is shown is still checked.
+        for effort in [8000, 1] {
+            let options = format!("--function {name} --effort {effort} --assume-defined");
+            assert_eq!(routes(&sandbox, &format!("--next {options}")), [] as [Value; 0], "{options}");
+            let report =
+                sandbox.primrose("paths --json --list untested --page-size 99").words(&options).json();
+            let paths = list(&report["functions"][0]["paths"]);
+            assert!(
+                paths.iter().all(|path| path["proof"].is_object() && effort == 1),
+                "{options}: {paths:#?}"
+            );
+            assert_eq!(report["refuted"], "0");
+        }
+    }
+    sandbox.primrose("paths --function bitwise --effort 1 --html report").succeeds_silently();
+    let page = sandbox.shell("cat report/*/*.html").succeeds();
+    assert!(page.contains("None was found that a test with defined behaviour can take"));
+}
+
+#[test]
+fn every_proof_is_exported_with_all_that_its_reason_rests_on() {
+    let sandbox = built("possible.c", POSSIBLE);
+    let export = sandbox.primrose("paths --proofs -").json();
+    let report = sandbox.primrose("paths --json").json();
+    for key in ["infeasible", "infeasible_if_defined"] {
+        let sum: u128 = list(&export["functions"]).iter().map(|function| number(&function[key])).sum();
+        assert_eq!(sum, number(&report[key]));
+    }
+    assert_eq!(export["provenance"], report["provenance"]);
+    let proofs: Vec<_> = list(&export["functions"]).iter().flat_map(|one| list(&one["proofs"])).collect();
+    assert!(proofs.iter().all(|proof| list(&proof["steps"]).len() > 1));
+    let reasons: Vec<_> = proofs.iter().map(|proof| proof["reason"].as_str().unwrap()).collect();
+    for reason in [
+        "line 10 needs `r->broken == 0`, but line 9 called `step(r)`, line 5 called `refuse(r, 63)`, \
+         line 4 set `r->broken = 1` and line 10 had taken `r->broken != 0`",
+        "line 43 needs `mode == 7`, but line 41 called `choose(n)`, line 38 branched on `(n & 1) != 0`, \
+         line 38 set `mode = ((n & 1) != 0) ? 4 : 7` and line 42 took `(n & 1) != 0`",
+        "line 50 needs `((a ^ b) & 1) != 0`, but line 49 took `(a + b) == 6`",
+    ] {
+        assert!(reasons.contains(&reason), "{reason} is not among {reasons:#?}");
+    }
+}
+
+#[test]
+fn a_call_with_the_values_of_a_route_takes_it() {
+    let library = "static int odd(long n) { return n % 2 != 0; }
+int mixed(int a, unsigned char b, long c, _Bool d) {
+  int sum = 0;
+  if (a * 7 + b == -1000) sum += 1;
+  if ((unsigned)a >> 29 == 5) sum += 2;
+  if (odd(c) && c / 3 < -4000000000) sum += 4;
+  switch (b ^ 0x5a) { case 3: sum += 8; break; case 200: return d ? 1 : sum; }
+  return sum;
+}
+int sum_to(int n, const int *unused) {
+  int sum = 0;
+  for (int i = 0; i < n; i++) sum += i;
+  if (sum == 10) return 1;
+  return 0;
+}
+int reads(int n, int *p) { if (n > 3 && *p) return 1; return 0; }
+";
+    let sandbox = built("library.c", format!("{library}int main(void) {{}}\n"));
+    let reads = routes(&sandbox, "--next --function reads");
+    assert!(reads.iter().all(|route| list(&route["values"]).is_empty() == (conditions(route).len() == 2)));
+    for (name, parameters) in [("mixed", &["a", "b", "c", "d"][..]), ("sum_to", &["n", "unused"])] {
+        let plan = routes(&sandbox, &format!("--next 100 --function {name}"));
+        assert!(plan.len() > 2, "{plan:#?}");
+        let call = |(index, route): (usize, &Value)| {
+            let values: Vec<_> = list(&route["values"]).iter().filter_map(Value::as_str).collect();
+            let value = |name| values.iter().find_map(|value| value.strip_prefix(&format!("{name} = ")));
+            let arguments: Vec<_> = parameters.iter().map(|name| value(name).unwrap_or("0")).collect();
+            format!("if (count == {index} + 1) {name}({});\n", arguments.join(", "))
+        };
+        let calls: String = plan.iter().enumerate().map(call).collect();
+        let main = format!("#include <stdbool.h>\nint main(int count, char **words) {{\n{calls}}}\n");
+        build(sandbox.write("library.c", format!("{library}{main}")), &["library.c"]);
+        let mut promised = 0;
+        for (index, route) in plan.iter().enumerate() {
+            run(&sandbox, &vec!["x"; index]);
+            promised += number(&route["covers"]);
+            assert_eq!(figures(&sandbox, &format!("--function {name}"))[name].0, promised, "{route:#}");
+        }
+    }
+}
+
+#[test]
+fn a_rejected_route_makes_way_for_the_next() {
+    let sandbox = built("possible.c", POSSIBLE);
+    let ids = |options: &str| -> Vec<_> {
+        let plan = routes(&sandbox, &format!("--function bitwise {options}"));
+        plan.iter().map(|route| route["id"].as_str().unwrap().to_owned()).collect()
+    };
+    let all = ids("--next 4");
+    assert_eq!(ids(&format!("--next 2 --reject {},{}", all[0], all[2])), [all[1].clone(), all[3].clone()]);
+    assert!(sandbox.primrose("paths --next --reject 3").fails().contains("eight hexadecimal digits"));
+}
+
+#[test]
+fn conditions_and_reasons_quote_the_source() {
+    let source = "enum mode { HEAD = 16180, FLAGS, TIME };
+#define LIMIT 40
+#define READY 0x10
+void stop(void) { for (;;); }
+int kinds(enum mode mode, char c, unsigned char u, int n) {
+  if (mode == HEAD) return 1;
+  if (c == '#') return 2;
+  if (u < 0x80) return 3;
+  if (n < LIMIT) return 4;
+  if (n & READY) return 5;
+  switch (mode) { case FLAGS: return 6; case TIME: return 7; }
+  return 0;
+}
+int ends(int n) {
+  if (n) stop();
+  return 0;
+}
+int main(void) {}
+";
+    for source in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n").replace("  ", "\t"))]
+    {
+        let sandbox = built("quoted.c", source);
+        let plan = routes(&sandbox, "--next 20 --function kinds");
+        let longest = plan.iter().map(conditions).find(|tests| tests.last() == Some(&"mode == TIME"));
+        let expected =
+            ["mode != HEAD", "c != '#'", "u >= 0x80", "n >= LIMIT", "(n & READY) == 0", "mode == TIME"];
+        assert_eq!(longest.as_deref(), Some(&expected[..]), "{plan:#?}");
+        let listed = sandbox.primrose("paths --function ends --list infeasible").succeeds_silently();
+        assert!(listed.contains("the call `stop()` on line 15 never returns"), "{listed}");
+    }
+}
