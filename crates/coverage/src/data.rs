@@ -143,6 +143,12 @@ impl Data {
             .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
+    /// The builds that no later one has replaced.
+    pub fn current_units(&self) -> impl Iterator<Item = &Unit> {
+        let editions = Editions::new(self.units.values());
+        self.units.values().filter(move |unit| !editions.is_replaced(unit))
+    }
+
     /// Deletes what runs recorded, and the units of replaced builds and deleted files.
     pub fn reset(&self) -> Result<()> {
         let editions = Editions::new(self.units.values());

@@ -1,5 +1,7 @@
 //! Counting the paths that contain a proof, against listing them.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use primrose_paths::feasibility::{Proof, Proofs};
 use primrose_paths::{Budget, Graph, PrimePaths, Vertex};
@@ -71,5 +73,49 @@ fn counts_lists_and_withdrawals_agree_with_brute_force() {
         let taken = rng.choice(&all).unwrap();
         let kept: Vec<_> = proofs.list().iter().filter(|proof| !contains(taken, proof)).cloned().collect();
         assert_eq!(proofs.unrefuted([&taken[..]].into_iter()).list(), kept, "seed {seed}");
+    }
+}
+
+/// Adds the edges of the walks that go on from `walk` and are needed, and says whether there is one.
+fn needed(
+    graph: &Graph,
+    [proofs, excused]: [&[Proof]; 2],
+    walk: &[Vertex],
+    edges: &mut BTreeSet<(Vertex, Vertex)>,
+) -> bool {
+    let here = walk[walk.len() - 1];
+    let (mut is_stopped_by_proofs, mut goes_on) = (true, false);
+    for &next in graph.successors(here) {
+        let longer = [walk, &[next]].concat();
+        let holds_one = |list: &[Proof]| list.iter().any(|proof| contains(&longer, proof));
+        is_stopped_by_proofs &= holds_one(proofs) && !holds_one(excused);
+        if !holds_one(proofs) && !holds_one(excused) && needed(graph, [proofs, excused], &longer, edges) {
+            goes_on = true;
+            edges.insert((here, next));
+        }
+    }
+    goes_on || is_stopped_by_proofs
+}
+
+#[test]
+fn needed_edges_agree_with_brute_force() {
+    for seed in 0..1500 {
+        let rng = &mut Rng::with_seed(seed);
+        let size = rng.usize(2..9);
+        let forward = |_| rng.usize(..size - 1);
+        let starts: Vec<_> = (0..2 * size).map(forward).collect();
+        let graph = Graph::new(size, starts.into_iter().map(|from| (from, rng.usize(from + 1..size))));
+        let all: Vec<_> = PrimePaths::of(&graph, Budget::DEFAULT).iter().collect();
+        let [proofs, excused] =
+            [2, 3].map(|most| Vec::from_iter(random_proofs(rng, &all).into_iter().take(most)));
+        let mut expected = BTreeSet::new();
+        for start in graph.vertices().filter(|&vertex| graph.predecessors(vertex).is_empty()) {
+            needed(&graph, [&proofs, &excused], &[start], &mut expected);
+        }
+        assert_eq!(
+            Proofs::new(proofs).needed_edges(&Proofs::new(excused), &graph, true),
+            expected,
+            "seed {seed}"
+        );
     }
 }

@@ -2,13 +2,13 @@
 
 mod templates;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 
 use primrose_paths::mcdc::Diagram;
 use primrose_paths::track::{Coverage, Mismatch, Replay};
-use primrose_paths::{BigUint, Budget, Family, Model, PerFamily, PrimePaths, Segment, Vertex};
+use primrose_paths::{BigUint, Budget, Family, Flow, Model, PerFamily, PrimePaths, Segment, Vertex};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -39,6 +39,10 @@ impl<'a> Instance<'a> {
         self.decisions().into_iter().flatten().map(|decision| decision.diagram.clone()).collect()
     }
 
+    pub fn ran(self) -> bool {
+        self.unit.facts.ran(self.index)
+    }
+
     pub fn source(self, line: Line) -> &'a Source {
         &self.unit.record.sources[line.source as usize]
     }
@@ -53,7 +57,7 @@ impl<'a> Instance<'a> {
     }
 
     /// A hash of its graph.
-    fn shape(self) -> u64 {
+    pub fn shape(self) -> u64 {
         let (flow, mut hasher) = (&self.record().flow, Xxh3Default::new());
         flow.segments()
             .for_each(|segment| (flow.exits(segment), flow.has_statement(segment)).hash(&mut hasher));
@@ -82,6 +86,8 @@ pub struct Function<'a> {
     pub coverage: Coverage,
     /// A run had no room for all its states, so more may be covered than is known.
     pub capped: bool,
+    /// The segments where the compiler tests the opposite of the source's condition, as far as that is known.
+    pub negated: BTreeSet<Segment>,
 }
 
 /// One line of a path, and what is decided at its end.
@@ -134,7 +140,7 @@ impl<'a> Function<'a> {
         for &instance in self.instances.iter().chain(&self.earlier) {
             let facts = &instance.unit.facts;
             capped |= facts.is_capped(instance.index);
-            match facts.ran(instance.index).then(|| self.coverage_of(instance)) {
+            match instance.ran().then(|| self.coverage_of(instance)) {
                 None => {}
                 Some(Ok(found)) => coverage.merge(found),
                 Some(Err(_)) => {
@@ -145,6 +151,10 @@ impl<'a> Function<'a> {
         }
         (self.coverage, self.capped) = (coverage, capped);
         problem
+    }
+
+    pub fn ran(&self) -> bool {
+        self.coverage.entered.contains(&Flow::ENTRY)
     }
 
     pub fn covered(&self, family: Family) -> usize {
@@ -169,6 +179,15 @@ impl<'a> Function<'a> {
         })
     }
 
+    /// What it means to leave a segment by this exit, in the source's terms.
+    pub fn choice(&self, segment: Segment, exit: usize) -> &'a Choice {
+        match &self.record().segment(segment).choices[exit] {
+            Choice::True if self.negated.contains(&segment) => &Choice::False,
+            Choice::False if self.negated.contains(&segment) => &Choice::True,
+            choice => choice,
+        }
+    }
+
     /// A path as source lines, with the decision at each branch.
     pub fn stops(&self, family: Family, path: &[Vertex]) -> Vec<Stop<'a>> {
         let (record, blocks) = (self.record(), &self.model.blocks[family]);
@@ -188,7 +207,8 @@ impl<'a> Function<'a> {
         for (position, &segment) in segments.iter().enumerate() {
             let described = record.segment(segment);
             let exit = segments.get(position + 1).and_then(|&next| self.model.flow.exit_to(segment, next));
-            let choice = exit.map(|exit| &described.choices[exit]).filter(|&choice| *choice != Choice::Next);
+            let choice =
+                exit.map(|exit| self.choice(segment, exit)).filter(|&choice| *choice != Choice::Next);
             for &line in &described.lines {
                 let source = self.instances[0].source(line);
                 let continues = |last: &Stop| {
@@ -267,7 +287,7 @@ fn group<'a>(
         groups.entry((instance.shape(), instance.position())).or_default().instances.push(instance);
     }
     let mut stale = None;
-    for (old, _) in older.into_iter().filter(|(old, _)| old.unit.facts.ran(old.index)) {
+    for (old, _) in older.into_iter().filter(|(old, _)| old.ran()) {
         let mut same_shape = groups.range_mut((old.shape(), 0)..=(old.shape(), u64::MAX));
         let has_same_code = |new: &Instance| new.record().code == old.record().code;
         match same_shape.find(|(_, group)| group.instances.iter().any(has_same_code)) {
@@ -282,8 +302,15 @@ fn measure(Group { instances, earlier }: Group) -> (Function, Option<Problem>) {
     let model =
         Model { decisions: instances[0].diagrams(), ..Model::new(instances[0].record().flow.clone()) };
     let paths = PerFamily::from_fn(|family| model.blocks[family].paths(Budget::DEFAULT));
-    let mut function =
-        Function { instances, earlier, model, paths, coverage: Coverage::default(), capped: false };
+    let mut function = Function {
+        instances,
+        earlier,
+        model,
+        paths,
+        coverage: Coverage::default(),
+        capped: false,
+        negated: BTreeSet::new(),
+    };
     let problem = function.merge_runs();
     (function, problem)
 }

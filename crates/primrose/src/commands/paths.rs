@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use primrose_report::paths::{self, Formats, Gate, Scope};
 use primrose_report::terminal;
 
@@ -21,6 +21,7 @@ Examples:
   primrose paths --function parse --next
   primrose paths --exclude tests --html coverage --lcov coverage.info
   primrose paths --changed-since origin/main --markdown -
+  primrose paths --baseline main-coverage --fail-on loss
   primrose paths --data run-a --data run-b --merge-into all
 
 Exit status: 0 for success, 1 if a gate fails, 2 for an error, 3 if some data could not be read.")]
@@ -49,6 +50,16 @@ pub fn run(Arguments { source, merge_into, reset, scope, formats, gate }: Argume
     let here = data::working_folder()?;
     let mut folders = source.folders(&here);
     folders.retain(|folder| !reset || folder.symlink_metadata().is_ok());
+    if let Some(baseline) = gate.baseline.as_ref().and_then(|folder| folder.canonicalize().ok()) {
+        // Merged into the present data, it would hide every loss.
+        folders.retain(|folder| !folder.canonicalize().is_ok_and(|folder| folder.starts_with(&baseline)));
+        let holds_it =
+            |folder: &PathBuf| folder.canonicalize().is_ok_and(|folder| baseline.starts_with(folder));
+        ensure!(
+            !folders.is_empty() && !folders.iter().any(holds_it),
+            "there is no coverage data apart from the baseline; keep the two in folders of their own"
+        );
+    }
     let mut data = paths::read(&folders, &scope, &here)?;
     if reset {
         data.reset()?;
@@ -56,7 +67,9 @@ pub fn run(Arguments { source, merge_into, reset, scope, formats, gate }: Argume
         data::ensure_some(&data)?;
         data.write(folder)?;
     } else {
+        let baseline = gate.baseline.as_deref().map(paths::read_baseline).transpose()?;
         let mut findings = source.findings(&mut data, &scope, &here)?;
+        baseline.into_iter().try_for_each(|earlier| findings.compare(earlier, &scope))?;
         if formats.shows_conditions() {
             findings.word_conditions();
         }

@@ -45,6 +45,7 @@ fn each_metric_is_compared_exactly_and_names_the_functions_at_fault() {
     let sandbox = tested();
     for (metric, passes, fails, culprits) in [
         ("branches", "85.714285714285714285", "85.714285714285714286", "store clip"),
+        ("mcdc", "92.307692307692307692", "92.307692307692307693", "store"),
         ("mean", "81.25", "81.250000000000000001", "store ends"),
         ("each", "50", "50.000000000000000001", "store"),
         ("paths", "73.333333333333333333", "73.333333333333333334", "store"),
@@ -64,6 +65,30 @@ fn each_metric_is_compared_exactly_and_names_the_functions_at_fault() {
             "{wrong}"
         );
     }
+}
+
+#[test]
+fn no_gate_passes_for_having_looked_at_nothing() {
+    let sandbox = tested();
+    for gate in
+        ["--fail-under each=0", "--fail-under mcdc=0", "--fail-on dead-code", "--fail-on bad-justification"]
+    {
+        assert!(
+            sandbox.primrose("paths --exclude store.c").words(gate).fails().contains("no paths in scope"),
+            "{gate}"
+        );
+    }
+    assert!(sandbox.primrose("paths --effort 0 --fail-on dead-code").fails().contains("not searched"));
+}
+
+#[test]
+fn a_lone_file_of_many_functions_fits_a_screen() {
+    let sandbox = built(
+        "a.c",
+        (0..50).map(|n| format!("void f{n}(void) {{}}\n")).collect::<String>() + "int main() {}",
+    );
+    assert!(sandbox.primrose("paths").succeeds().lines().count() < 24);
+    assert!(sandbox.primrose("paths --file a.c").succeeds().contains("f49 (line 50)"));
 }
 
 #[test]
@@ -99,6 +124,22 @@ fn dead_code_is_listed_with_its_proof_and_fails_a_gate_until_it_is_justified() {
         .primrose("paths --function clip --fail-on dead-code --fail-under lines=100,branches=100 --json")
         .json();
     assert_eq!((list(&report["dead_code"]).len(), &report["dead_code"][0]["justified"]), (1, &true.into()));
+}
+
+#[test]
+fn a_default_that_nobody_wrote_is_no_dead_code() {
+    let source = |rest| {
+        format!(
+            "int main(int n, char **w) {{\n switch (n & 1) {{\n case 0: n = 5; break;\n case 1: n = 6; break;\n{rest} }}\n return n;\n}}"
+        )
+    };
+    built("a.c", source("")).primrose("paths --fail-on dead-code").succeeds_silently();
+    assert!(
+        built("a.c", source("default: n = 7;"))
+            .primrose("paths --fail-on dead-code")
+            .fails()
+            .contains("default")
+    );
 }
 
 #[test]

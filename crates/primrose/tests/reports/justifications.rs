@@ -22,9 +22,9 @@ fn report(sandbox: &Sandbox, function: &str) -> Value {
     sandbox.primrose("paths --json --function").arg(function).json()
 }
 
-/// The justified paths, lines and branches.
-fn justified(report: &Value) -> [&str; 3] {
-    [report, &report["metrics"]["lines"], &report["metrics"]["branches"]]
+/// The justified paths, lines, branches and MC/DC outcomes.
+fn justified(report: &Value) -> [&str; 4] {
+    [report, &report["metrics"]["lines"], &report["metrics"]["branches"], &report["metrics"]["mcdc"]]
         .map(|own| own["justified"].as_str().unwrap())
 }
 
@@ -36,23 +36,25 @@ fn states(sandbox: &Sandbox) -> Vec<String> {
 #[test]
 fn a_decision_excuses_its_paths_lines_and_branch_until_a_run_makes_it() {
     let sandbox = tested(STORE);
-    let gate = || sandbox.primrose("paths --function store --fail-under 100,each=100,lines=100,branches=100");
+    let gate = || {
+        sandbox.primrose("paths --function store --fail-under 100,each=100,lines=100,branches=100,mcdc=100")
+    };
     gate().fails();
     assert!(justify(&sandbox, "--decision 8=true").starts_with("Justified 2 paths of store at store.c:4"));
     let own = report(&sandbox, "store");
-    assert_eq!(justified(&own), ["2", "2", "1"]);
+    assert_eq!(justified(&own), ["2", "2", "1", "1"]);
     assert_eq!([&own["covered"], &own["total"], &own["feasible"]], ["2", "4", "2"]);
     assert!(gate().succeeds_silently().contains("justified"));
     assert!(
         sandbox.primrose("paths --function store --list untested").succeeds().contains("No path is untested")
     );
     assert_eq!(list(&sandbox.primrose("paths --function store --next --json").json()["routes"]).len(), 0);
-    assert_eq!(justified(&sandbox.primrose("paths --json --no-justifications").json()), ["0"; 3]);
+    assert_eq!(justified(&sandbox.primrose("paths --json --no-justifications").json()), ["0"; 4]);
 
     run(&sandbox, &["broken"]);
     assert_eq!(
         (states(&sandbox), justified(&report(&sandbox, "store"))),
-        (vec!["contradicted".into()], ["0"; 3])
+        (vec!["contradicted".into()], ["0"; 4])
     );
     let failure = sandbox.primrose("paths --fail-on bad-justification").fails();
     assert!(failure.contains(&format!("contradicted: {FILE}:3, for store in store.c")), "{failure}");
@@ -63,7 +65,7 @@ fn a_decision_excuses_its_paths_lines_and_branch_until_a_run_makes_it() {
 fn decisions_far_apart_excuse_every_way_between_them_and_no_branch() {
     let sandbox = tested(STORE);
     justify(&sandbox, "--decision 16=true 20=true");
-    assert_eq!(justified(&report(&sandbox, "ends")), ["2", "0", "0"]);
+    assert_eq!(justified(&report(&sandbox, "ends")), ["2", "0", "0", "0"]);
     assert_eq!(report(&sandbox, "ends")["mean"], 100.0);
     run(&sandbox, &["broken"]);
     assert_eq!(states(&sandbox), ["contradicted"]);
@@ -74,11 +76,29 @@ fn paths_excuse_a_line_only_once_all_through_it_are_justified() {
     let sandbox = tested(STORE);
     let untested = sandbox.primrose("paths --function store --list untested --json").json();
     let paths = list(&untested["functions"][0]["paths"]);
-    for (path, expected) in paths.iter().zip([["1", "0", "0"], ["2", "2", "1"]]) {
+    for (path, expected) in paths.iter().zip([["1", "0", "0", "0"], ["2", "2", "1", "1"]]) {
         justify(&sandbox, &format!("--function store --path {}", path["number"].as_str().unwrap()));
         assert_eq!(justified(&report(&sandbox, "store")), expected);
     }
     assert_eq!(states(&sandbox), ["holds"; 2]);
+}
+
+#[test]
+fn a_condition_bears_on_mcdc_alone() {
+    let source = "int main(int count, char **words) {\n if (!(count > 2 || count == 1) && words[1][0] == 'a')\n  return 1;\n return 0;\n}";
+    let sandbox = tested(source);
+    run(&sandbox, &["a"]);
+    run(&sandbox, &["b"]);
+    let gate = || sandbox.primrose("paths --fail-under mcdc=100");
+    assert!(gate().fails().contains("5 of 6 MC/DC outcomes"));
+    assert!(
+        sandbox.primrose("justify --reason no --condition 2:8=false").fails().contains("already covered")
+    );
+    assert!(justify(&sandbox, "--condition 2:8=true").contains("2:8  true  count > 2"));
+    assert_eq!(justified(&report(&sandbox, "main")), ["0", "0", "0", "1"]);
+    gate().succeeds_silently();
+    run(&sandbox, &["a", "b"]);
+    assert_eq!(states(&sandbox), ["contradicted"]);
 }
 
 #[test]
@@ -201,7 +221,7 @@ fn a_wrong_subject_gets_the_right_ones() {
         "#define BOTH(a, b) ((a) && (b))\nint x, y, z;\nint main(void) {\n if (BOTH(x, BOTH(y, z)))\n  return 1;\n return 0;\n}",
     );
     for (subject, cure) in [
-        ("--decision 4=true", "is ambiguous; the line has `4:5=true`, `4:5=false`, `4#2=true`"),
+        ("--decision 4=true", "is ambiguous; give one of these:\n  4:5=true"),
         ("--decision 5=true", "no function in scope has a branch on line 5"),
         ("--decision 4#2=true 4#1=true", "no prime path makes these decisions in this order"),
         ("--path 4", "it has no path 4"),
@@ -211,4 +231,62 @@ fn a_wrong_subject_gets_the_right_ones() {
         assert!(message.contains(cure), "{message}");
     }
     assert!(!sandbox.path(FILE).exists());
+}
+
+#[test]
+fn true_is_what_the_source_calls_true() {
+    let source = "int sum;\nint main(int n, char **words) {\n sum += n > 7 ? 4 : sum;\n\
+                  if (!(n > 0 && words)) sum++;\n return 0;\n}";
+    let sandbox = tested(source);
+    let covered = sandbox.primrose("paths --list covered --json").json();
+    let lines = list(&covered["functions"][0]["paths"][0]["lines"]).iter();
+    assert_eq!(Vec::from_iter(lines.filter_map(|line| line["decision"].as_str())), ["false", "true", "true"]);
+    justify(&sandbox, "--decision 3=true");
+    assert!(justify(&sandbox, "--decision 4#2=false").contains("false  words\n"));
+    assert_eq!(states(&sandbox), ["holds"; 2]);
+    run(&sandbox, &["an argument"; 7]);
+    assert_eq!(states(&sandbox), ["contradicted", "holds"]);
+}
+
+#[test]
+fn a_line_means_the_condition_that_is_written_on_it() {
+    // The compiler puts each later test at the `||` before it.
+    let sandbox = tested(
+        "int main(int n, char **words) {\n if (n > 9 ||\n  !words ||\n  !*words)\n  return 1;\n return 0;\n}",
+    );
+    assert!(justify(&sandbox, "--decision 4=true").contains("true  !*words\n"));
+    let message = sandbox.primrose("justify --reason no --decision 3=true").fails();
+    assert!(
+        message.contains("\n  3:3=true  !words\n") && message.contains("\n  4:3=true  !*words\n"),
+        "{message}"
+    );
+    assert!(justify(&sandbox, "--decision 3:3=true").contains("true  !words\n"));
+}
+
+#[test]
+fn an_entry_goes_stale_with_a_macro_that_it_rests_on() {
+    let source = "#define MOST 99\n#define LIMIT (MOST + 1)\n#define OTHER 1\n\
+                  int main(int n, char **words) {\n if (n > LIMIT)\n  return 7;\n return OTHER;\n}";
+    let sandbox = tested(source);
+    justify(&sandbox, "--decision 5=true");
+    for (old, new, state) in
+        [("OTHER 1", "OTHER 2", "holds"), ("99", "99 // Enough", "holds"), ("99", "9", "stale")]
+    {
+        sandbox.write("store.c", source.replace(old, new));
+        build(&sandbox, &["store.c"]);
+        assert_eq!(states(&sandbox), [state], "{new}");
+    }
+}
+
+#[test]
+fn each_instance_of_a_template_is_justified_and_contradicted_by_itself() {
+    let source = "template <class T> int big(T n) {\n if (n > 1)\n  return 1;\n return 0;\n}\n\
+                  int main(int n, char **) { return big(n) + big(0L); }";
+    let sandbox = built("a.cc", source);
+    run(&sandbox, &[]);
+    justify(&sandbox, "--decision 2=true");
+    sandbox.primrose("paths --fail-under lines=100,branches=100,mcdc=100,each=100").succeeds();
+    run(&sandbox, &["2"]);
+    assert_eq!(states(&sandbox), ["contradicted", "holds"]);
+    assert_eq!(justified(&sandbox.primrose("paths --json").json()), ["1", "0", "1", "1"]);
 }

@@ -1,7 +1,9 @@
 //! Routes, HTML, LCOV, Cobertura and Markdown, and the options that narrow them.
 
+mod baseline;
 mod changes;
 mod deleted;
+mod evidence;
 mod formats;
 mod gates;
 mod html;

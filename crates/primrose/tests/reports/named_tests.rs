@@ -69,7 +69,13 @@ fn a_test_has_what_it_covers_by_itself_through_forks_crashes_and_merges() {
         for data in ["", "--data once", "--data again --data .primrose"] {
             assert_eq!(paths_by_test(&sandbox, data), expected, "{method} {data}");
             assert_eq!(
-                sandbox.primrose("paths --tests --function pick").words(data).succeeds_silently(),
+                sandbox
+                    .primrose("paths --tests --function pick")
+                    .words(data)
+                    .succeeds_silently()
+                    .split_once("\n\n")
+                    .unwrap()
+                    .1,
                 "paths  alone  test\n    3      1  dies\n    3      1  forks\n    2      0  twice\n    4      0  wide\n\n\
                  2 of 4 tests cover as much as all of them:\n  dies\n  forks\n\n\
                  Runs with no test's name cover 1 more path.\n"
@@ -90,6 +96,24 @@ fn a_test_that_finishes_no_new_path_is_kept_for_its_lines() {
     let report = sandbox.primrose("paths --json").json();
     assert_eq!(report["tests"][0], json!({"name": "exits", "covered": "0", "alone": "0"}));
     assert_eq!(report["covering_tests"], json!(["returns", "exits"]));
+}
+
+#[test]
+fn a_test_that_adds_only_an_mcdc_outcome_is_kept() {
+    // No run finishes a path, and three tests can take every branch.
+    let source = "#include <stdlib.h>\nvoid (*stop)(int) = exit;\nint main(int count, char **words) {\n\
+                  int a = words[1][0] & 1, b = words[1][1] & 1, c = words[1][2] & 1;\n\
+                  if ((a || b) && c) stop(0); else stop(1);\n return 0;\n}\n";
+    let sandbox = built("a.c", source);
+    ["000", "010", "011", "100", "101"].iter().for_each(|bits| run_test(&sandbox, bits, bits));
+    let all = sandbox.primrose("paths --json").json();
+    sandbox.primrose("paths --reset").succeeds();
+    list(&all["covering_tests"])
+        .iter()
+        .map(|name| name.as_str().unwrap())
+        .for_each(|bits| run_test(&sandbox, bits, bits));
+    assert_eq!(sandbox.primrose("paths --json").json()["metrics"], all["metrics"]);
+    assert_eq!((&all["metrics"]["mcdc"]["covered"], list(&all["covering_tests"]).len()), (&json!("6"), 4));
 }
 
 #[test]

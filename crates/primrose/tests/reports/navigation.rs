@@ -42,7 +42,7 @@ int wide(int n) {{
 }}
 ",
         each(18, |n| format!("  if (bits[{n}]) sum += {n};\n")),
-        each(CASES, |n| format!("  case {n}: return sum + {n};\n")),
+        each(CASES, |n| format!("  case {n:#x}: return sum + {n};\n")),
         each(40, |n| format!("int function_with_a_rather_long_name_{n}(void) {{ return {n}; }}\n")),
         "\n".repeat(2000),
     )
@@ -156,7 +156,7 @@ fn a_large_switch_hides_no_missed_case(sandbox: &Sandbox, browser: &mut Browser)
         browser.open(&page(sandbox, stem));
         let mut arms = shown(browser, "#L33 .branch > :not(.taken.chosen)");
         arms.sort();
-        assert_eq!(arms, ["37 ✗", "38 ✗", "39 ✗", "default ✗"]);
+        assert_eq!(arms, ["0x25 ✗", "0x26 ✗", "0x27 ✗", "default ✗"]);
         click(browser, "#L33 button");
         assert_eq!(shown(browser, "#L33 .branch > *").len(), CASES + 1);
     }
@@ -214,12 +214,14 @@ fn tests_and_provenance_stay_text(sandbox: &Sandbox, browser: &mut Browser) {
 
 fn a_narrow_table_has_names_and_figures(sandbox: &Sandbox, browser: &mut Browser) {
     let overflowing = "[...document.querySelectorAll('html, .rows, .rows :is(th, td), .cards > *')]\
-                       .filter((e) => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().right > 420)\
+                       .filter((e) => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().right > innerWidth)\
                        .map((e) => e.outerHTML.slice(0, 80))";
-    browser.resize(420, 800);
-    for stem in ["index", "a_c", "tangle", "about", "tests"] {
-        browser.open(&page(sandbox, stem));
-        assert_eq!(browser.evaluate(overflowing), json!([]), "{stem}");
+    for width in [420, 1000] {
+        browser.resize(width, 800);
+        for stem in ["index", "a_c", "tangle", "about", "tests"] {
+            browser.open(&page(sandbox, stem));
+            assert_eq!(browser.evaluate(overflowing), json!([]), "{stem} at {width}");
+        }
     }
     browser.resize(1400, 900);
 }

@@ -1,4 +1,4 @@
-use primrose_testkit::{Run, Toolchain, root, sandbox};
+use primrose_testkit::{Run, Toolchain, root, sandbox, text};
 use serde_json::json;
 
 use crate::list;
@@ -59,4 +59,15 @@ fn released_data_has_its_sources_and_no_compiler() {
     assert!(build.get("compiler").is_none() && list(&build["files"]).len() == 2);
     assert!(list(&report["provenance"]["sources"]).iter().all(|source| source["xxh3"].is_string()));
     assert_eq!(report["tests"], json!([]));
+}
+
+#[test]
+fn a_report_has_the_options_that_bear_on_its_figures() {
+    let sandbox = crate::tested_parser();
+    let options =
+        ["--exclude=<b>", "--exclude-function=main", "--no-markers", "--assume-defined", "--effort=9"];
+    let report = sandbox.primrose("paths --json --html report --markdown out.md").args(options).json();
+    assert_eq!(report["provenance"]["options"], json!(options));
+    assert!(text(&sandbox.read("out.md")).contains(&options.join(" ")));
+    assert!(text(&sandbox.read("report/pages/about.html")).contains("<code>--exclude=&lt;b&gt;</code>"));
 }

@@ -47,8 +47,8 @@ fn markers_exclude_the_same_in_every_format() {
         "{markdown}"
     );
     assert!(
-        index.contains(" of 14.")
-            && index.contains(&format!(" {} / {lines}<", lines - 4))
+        index.contains("Sum: 10 / 12<")
+            && index.contains(&format!(">{} / {lines}<", lines - 4))
             && !index.contains("debugging")
     );
 

@@ -1,11 +1,13 @@
 //! `--fail-under` and `--fail-on`, in exact arithmetic.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::ValueEnum;
-use primrose_paths::BigUint;
+use primrose_paths::{BigUint, Family};
 
 use super::findings::{Findings, Judged, Ladder, Share};
 use super::formats::justified::{Stopped, fault};
@@ -19,10 +21,13 @@ const MOST_NAMED: usize = 10;
 pub struct Gate {
     /// Fail below this percentage of lines, branches, mcdc, mean (of the functions' paths), each (function's paths)
     /// or paths (their sum). A number alone is for paths
-    #[arg(long, value_name = "METRIC=PERCENT,…", value_delimiter = ',')]
+    #[arg(long, value_name = "METRIC=PERCENT,...", value_delimiter = ',')]
     fail_under: Vec<Minimum>,
+    /// Show what was gained and lost against the earlier data in this folder
+    #[arg(long, value_name = "FOLDER", required_if_eq("fail_on", "loss"))]
+    pub baseline: Option<PathBuf>,
     /// Fail on any of these findings
-    #[arg(long, value_enum, value_name = "FINDING,…", value_delimiter = ',')]
+    #[arg(long, value_enum, value_name = "FINDING,...", value_delimiter = ',')]
     fail_on: Vec<Finding>,
 }
 
@@ -38,6 +43,8 @@ enum Metric {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Finding {
+    /// A function that has lost coverage against the --baseline
+    Loss,
     /// Code that no input reaches, and that has no justification
     DeadCode,
     /// A justification that is stale, or that a run contradicts
@@ -61,14 +68,35 @@ pub struct Failure {
 impl Gate {
     /// `may_be_empty` lets a report of no function pass.
     pub fn failures(&self, findings: &Findings, may_be_empty: bool) -> Vec<Failure> {
-        let mut failures = Vec::new();
-        if !(self.fail_under.is_empty() || may_be_empty && findings.functions.is_empty()) {
-            let all = findings.ladder(&findings.functions);
-            failures.extend(self.fail_under.iter().filter_map(|minimum| minimum.failure(findings, &all)));
+        if findings.functions.is_empty() {
+            let is_wrong = !(may_be_empty || self.fail_under.is_empty() && self.fail_on.is_empty());
+            let cause = || "there are no paths in scope, so no gate can pass".to_owned();
+            return Vec::from_iter(is_wrong.then(|| Failure { cause: cause(), culprits: Vec::new() }));
         }
-        failures.extend(self.fail_on.iter().filter_map(|finding| finding.failure(findings)));
+        let all = LazyCell::new(|| findings.ladder(&findings.functions));
+        let minimums = self.fail_under.iter().filter_map(|minimum| minimum.failure(findings, &all));
+        let mut failures: Vec<_> =
+            minimums.chain(self.fail_on.iter().filter_map(|finding| finding.failure(findings))).collect();
+        failures.dedup_by(|one, next| one.cause == next.cause);
         failures
     }
+}
+
+impl Failure {
+    /// If any function is at fault.
+    fn of_functions(findings: &Findings, cause: &str, is_at_fault: impl Fn(&Judged) -> bool) -> Option<Self> {
+        let culprits =
+            findings.functions.iter().filter(|one| is_at_fault(one)).map(|one| named(findings, one));
+        Self::of(cause, culprits.collect())
+    }
+
+    fn of(cause: &str, culprits: Vec<String>) -> Option<Self> {
+        (!culprits.is_empty()).then(|| Self { cause: cause.to_owned(), culprits })
+    }
+}
+
+fn named(findings: &Findings, function: &Judged) -> String {
+    format!("{} at {}", function.title(), findings.definition(function))
 }
 
 impl Metric {
@@ -97,11 +125,8 @@ impl Metric {
 impl Minimum {
     fn failure(&self, findings: &Findings, all: &Ladder) -> Option<Failure> {
         let Self { metric, least, text } = self;
-        let named = |function: &Judged| format!("{} at {}", function.title(), findings.definition(function));
-        let barred = |cause: &str, is_at_fault: &dyn Fn(&Judged) -> bool| {
-            let culprits: Vec<_> =
-                findings.functions.iter().filter(|one| is_at_fault(one)).map(named).collect();
-            (!culprits.is_empty()).then(|| Failure { cause: cause.to_owned(), culprits })
+        let barred = |cause, is_at_fault: &dyn Fn(&Judged) -> bool| {
+            Failure::of_functions(findings, cause, is_at_fault)
         };
         // Once a proof that assumed nothing is refuted, no proof can be trusted.
         let refuted = barred(
@@ -151,31 +176,42 @@ impl Minimum {
             Metric::Mean => format!("the mean of the functions' paths ({}) is under {text}%", all.mean.share),
             _ => format!("{} is under {text}%", metric.figure(all)),
         };
-        let culprits =
-            under.iter().map(|(function, own)| format!("{}: {}", named(function), metric.figure(own)));
+        let culprits = under
+            .iter()
+            .map(|(function, own)| format!("{}: {}", named(findings, function), metric.figure(own)));
         Some(Failure { cause, culprits: culprits.collect() })
     }
 }
 
 impl Finding {
     fn failure(self, findings: &Findings) -> Option<Failure> {
-        let (cause, culprits): (_, Vec<_>) = match self {
+        match self {
+            Self::Loss => {
+                let losses = findings.changes.iter().flatten().filter(|change| change.is_loss());
+                Failure::of(
+                    "coverage was lost against the baseline",
+                    losses.map(ToString::to_string).collect(),
+                )
+            }
             Self::DeadCode => {
                 let dead = findings.dead_code().into_iter().filter(|dead| !dead.is_justified).map(|dead| {
                     let (name, file) = (dead.function.title(), findings.name(dead.function.file()));
                     format!("{name} in {file}: {}", Stopped::at_edge(findings, dead.function, dead.edge))
                 });
-                (
-                    "there is dead code; `--dead-code` gives the proofs. Remove it, or justify it",
-                    dead.collect(),
-                )
+                let unsearched = Failure::of_functions(
+                    findings,
+                    "these were not searched for dead code, so --fail-on dead-code cannot pass; it needs an --effort \
+                     above 0, and data that is whole",
+                    |one| !one.feasibility[Family::Ordinary].is_searched,
+                );
+                let cause = "there is dead code; `--dead-code` gives the proofs. Remove it, or justify it";
+                Failure::of(cause, dead.collect()).or(unsearched)
             }
-            Self::BadJustification => (
-                "some justifications do not count",
-                findings.justifications.iter().filter_map(|one| fault(findings, one)).collect(),
-            ),
-        };
-        (!culprits.is_empty()).then(|| Failure { cause: cause.to_owned(), culprits })
+            Self::BadJustification => {
+                let faults = findings.justifications.iter().filter_map(|one| fault(findings, one));
+                Failure::of("some justifications do not count", faults.collect())
+            }
+        }
     }
 }
 

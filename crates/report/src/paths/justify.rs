@@ -42,8 +42,10 @@ pub struct Pick {
 
 /// Something that a [`Pick`] may mean.
 struct Candidate<T> {
-    line: u32,
-    column: u32,
+    /// The line and column of the branch, as lists of paths give them.
+    branch: (u32, u32),
+    /// Where its condition's text begins, as `--decisions` gives it. That may be on a later line.
+    text: Option<(u32, u32)>,
     segment: Segment,
     outcome: String,
     meaning: T,
@@ -130,25 +132,23 @@ impl Justify {
         if let Some(pick) = &self.condition {
             ensure!(function.decisions.is_some(), "its data has no MC/DC; build it again");
             let outcomes = function.conditions().flat_map(|own| {
-                [true, false].map(|value| Candidate {
-                    line: own.line.number,
-                    column: own.column,
-                    segment: own.segment,
-                    outcome: value.to_string(),
-                    meaning: Target::Condition(own.segment, value),
+                [true, false].map(|value| {
+                    Candidate::new(
+                        function,
+                        own.segment,
+                        value.to_string(),
+                        Target::Condition(own.segment, value),
+                    )
                 })
             });
-            return pick.among(outcomes, anchors);
+            return pick.among(outcomes, function, anchors);
         }
-        let candidate = |Branching { edge, segment, line, column, choice }| Candidate {
-            line: line.number,
-            column,
-            segment,
-            outcome: choice.to_string(),
-            meaning: edge,
-        };
-        let edges =
-            self.decision.iter().map(|pick| pick.among(function.branchings().map(candidate), anchors));
+        let candidate =
+            |own: Branching| Candidate::new(function, own.segment, own.choice.to_string(), own.edge);
+        let edges = self
+            .decision
+            .iter()
+            .map(|pick| pick.among(function.branchings().map(candidate), function, anchors));
         Ok(Target::Decisions(edges.collect::<Result<_>>()?))
     }
 }
@@ -169,29 +169,59 @@ fn replaced<'f>(findings: &'f Findings, new: &Entry) -> Option<&'f Entry> {
     same.or_else(|| stale.find(|old| words(&old.entry) == words(new))).map(|old| &old.entry)
 }
 
+impl<T> Candidate<T> {
+    fn new(function: &Judged, segment: Segment, outcome: String, meaning: T) -> Self {
+        let branch = (function.line_of(segment).number, function.record().segment(segment).column);
+        let condition = function.conditions().find(|own| own.segment == segment);
+        Self { branch, text: condition.map(|own| (own.line.number, own.column)), segment, outcome, meaning }
+    }
+
+    fn places(&self) -> impl Iterator<Item = (u32, u32)> {
+        [self.branch].into_iter().chain(self.text)
+    }
+}
+
 impl Pick {
-    fn among<T>(&self, all: impl Iterator<Item = Candidate<T>>, anchors: &Anchors) -> Result<T> {
-        let mut on_line: Vec<_> = all.filter(|one| one.line == self.line).collect();
-        on_line.sort_by_key(|one| one.segment);
+    fn among<T>(
+        &self,
+        all: impl Iterator<Item = Candidate<T>>,
+        function: &Judged,
+        anchors: &Anchors,
+    ) -> Result<T> {
+        let mut all = Vec::from_iter(all);
+        all.sort_by_key(|one| one.segment);
+        let on_line = (0..all.len()).filter(|&at| all[at].places().any(|(line, _)| line == self.line));
         let fits = |one: &Candidate<T>| {
-            self.column.is_none_or(|column| column == one.column)
-                && self.nth.is_none_or(|nth| Some(nth) == anchors.place_on_line(one.segment))
+            self.column.is_none_or(|column| one.places().any(|place| place == (self.line, column)))
+                && self.nth.is_none_or(|nth| {
+                    one.branch.0 == self.line && Some(nth) == anchors.place_on_line(one.segment)
+                })
                 && self.names(&one.outcome)
         };
-        let fitting: Vec<_> = (0..on_line.len()).filter(|&at| fits(&on_line[at])).collect();
-        if let [only] = fitting[..] {
-            return Ok(on_line.swap_remove(only).meaning);
-        }
-        ensure!(!on_line.is_empty(), "line {} has no branch", self.line);
-        let spelled = on_line.iter().map(|one| {
-            let shares_column =
-                on_line.iter().any(|other| other.column == one.column && other.segment != one.segment);
-            let nth = anchors.place_on_line(one.segment).filter(|_| shares_column);
-            let column = (nth.is_none() && one.column != 0).then_some(one.column);
-            format!("`{}`", Self { line: one.line, column, nth, outcome: one.outcome.clone() })
+        let (fitting, others): (Vec<_>, Vec<_>) = on_line.partition(|&at| fits(&all[at]));
+        let (fault, choices) = match fitting[..] {
+            [only] => return Ok(all.swap_remove(only).meaning),
+            [] if others.is_empty() => bail!("line {} has no branch", self.line),
+            [] => ("is not there", others),
+            _ => ("is ambiguous", fitting),
+        };
+        let spelled = choices.into_iter().map(|at| &all[at]).map(|one| {
+            let is_its_own = |&place: &(u32, u32)| {
+                let mut others = all.iter().filter(|other| other.segment != one.segment);
+                place.1 != 0 && !others.any(|other| other.places().any(|own| own == place))
+            };
+            let (line, column, nth) = match one.places().filter(is_its_own).last() {
+                Some((line, column)) => (line, Some(column), None),
+                None => (one.branch.0, None, anchors.place_on_line(one.segment)),
+            };
+            let text = function.condition_among_others(one.segment).map(|own| format!("  {}", own.text));
+            format!(
+                "\n  {}{}",
+                Self { line, column, nth, outcome: one.outcome.clone() },
+                text.unwrap_or_default()
+            )
         });
-        let fault = if fitting.is_empty() { "is not there" } else { "is ambiguous" };
-        Err(anyhow!("`{self}` {fault}; the line has {}", spelled.collect::<Vec<_>>().join(", ")))
+        Err(anyhow!("`{self}` {fault}; give one of these:{}", spelled.collect::<String>()))
     }
 
     /// One label is enough for an outcome that has several, such as `case 1, 4..7`.

@@ -16,8 +16,9 @@ mod scope;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use primrose_coverage::Data;
+use primrose_coverage::report::Instance;
 
 pub use self::findings::{Condition, Decision, Findings, Lower, Mcdc, Metrics, Options, Outcome};
 pub use self::formats::Formats;
@@ -25,6 +26,27 @@ pub use self::gate::Gate;
 pub use self::justify::Justify;
 pub use self::scope::{Scope, Selection};
 use crate::terminal;
+
+/// The earlier data to compare with. None of it is dropped for a source that has been deleted since.
+pub fn read_baseline(folder: &Path) -> Result<Data> {
+    let data = progress::stage("Reading the baseline", None, || Data::read(&[folder.to_owned()]))?;
+    ensure!(
+        !(data.units.is_empty() && data.problems.is_empty()),
+        "there is no coverage data in {}; `primrose paths --merge-into FOLDER` saves a baseline",
+        folder.display()
+    );
+    if !data
+        .units
+        .values()
+        .any(|unit| (0..unit.record.functions.len()).any(|index| Instance { unit, index }.ran()))
+    {
+        terminal::warning(format_args!(
+            "the baseline in {} has no runs, so nothing can be lost",
+            folder.display()
+        ));
+    }
+    Ok(data)
+}
 
 /// Merges data folders, with the sources where they are now. `here` is the working folder.
 pub fn read(folders: &[PathBuf], scope: &Scope, here: &Path) -> Result<Data> {

@@ -38,7 +38,7 @@ void hinted(int a, int b, int c) { if (a && __builtin_expect(b && c, 1)) sink++;
 int chosen(int a, int b, int c, int d) { return a && (b ? c != 0 : d != 0); }
 //= [b +-] [b ? c : d -+]
 void choice(int b, int c, int d) { if (b ? c : d) sink++; }
-//= [(c) >= '0' --, (c) <= '9' -+, c == '_' -+]
+//= [(c) >= '0' (in DIGIT) --, (c) <= '9' (in DIGIT) -+, c == '_' -+]
 int in_macro(int c) { return DIGIT(c) || c == '_'; }
 //= [a --, b -+]
 void in_argument(int a, int b) { CHECK(a && b); }

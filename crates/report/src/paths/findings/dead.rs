@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use primrose_coverage::record::Line;
+use primrose_coverage::record::{Choice, Line};
 use primrose_paths::feasibility::Proof;
 use primrose_paths::routes::Edge;
 use primrose_paths::{Family, Vertex};
 use rayon::prelude::*;
 
+use super::justified::Branching;
 use super::routes::edges;
 use super::{Findings, Judged};
 use crate::paths::scope::Mark;
@@ -37,12 +38,23 @@ impl<'a> Findings<'a> {
             return Vec::new();
         }
         let (graph, record) = (&blocks.graph, function.record());
-        let possible = proofs.possible_edges(graph, assume_defined);
+        let mut possible = proofs.possible_edges(graph, assume_defined);
+        // Control may also come to a block by a way that is on no path, and then go anywhere.
+        let flow = &function.model.flow;
+        let arrivals =
+            flow.segments().flat_map(|segment| flow.exits(segment)).filter(|exit| !family.allows(exit));
+        let arrivals: BTreeSet<_> = arrivals.filter_map(|exit| blocks.vertex_of(exit.to)).collect();
+        let (mut pending, mut seen) = (Vec::from_iter(arrivals.iter().copied()), arrivals.clone());
+        while let Some(from) = pending.pop() {
+            possible.extend(graph.successors(from).iter().map(|&to| (from, to)));
+            pending.extend(graph.successors(from).iter().filter(|&&to| seen.insert(to)));
+        }
         // A run that ends within a path withdraws no proof, but still shows that code is alive.
         let is_alive = |edge: Edge| possible.contains(&edge) || function.took(family, edge);
         let can_run = |vertex: Vertex| {
             let before = graph.predecessors(vertex);
             before.is_empty()
+                || arrivals.contains(&vertex)
                 || before.iter().any(|&from| is_alive((from, vertex)))
                 || function.coverage.entered.contains(&blocks.segments(vertex)[0])
         };
@@ -72,7 +84,11 @@ impl<'a> Findings<'a> {
             };
             let lines: BTreeSet<_> = beyond.into_iter().flat_map(lines_of).filter(counts).copied().collect();
             let (segment, exit) = exit_of(function, family, edge);
-            let is_branch = function.branching(edge).is_some()
+            // A `switch` with a case for each value still has an edge for the `default` that nobody wrote.
+            let is_written = |own: Branching| {
+                !can_run(to) || !matches!(own.choice, Choice::Case(labels) if labels == "default")
+            };
+            let is_branch = function.branching(edge).is_some_and(is_written)
                 && function.model.flow.exits(segment)[exit].is_normal()
                 && !is_excluded_exit(function, segment, exit, &self.sources);
             let applies = |proof: &&Proof| {

@@ -1,7 +1,7 @@
 //! Each decision of the source, and what masking MC/DC says of its conditions.
 
-use primrose_coverage::record::{DecisionRecord, Line};
-use primrose_paths::feasibility::{Guide, Proof};
+use primrose_coverage::record::{Choice, DecisionRecord, Line};
+use primrose_paths::feasibility::{Guide, Proof, Proofs};
 use primrose_paths::mcdc::{Contexts, Diagram, Vector};
 use primrose_paths::{Family, Model, Segment};
 use rayon::prelude::*;
@@ -80,6 +80,12 @@ impl Decision {
         chosen.or_else(|| self.counted_vector(condition, value)).unwrap_or_default()
     }
 
+    /// What is known of the value with which a condition leaves by this exit, if the segment tests one.
+    pub fn outcome_of(&self, segment: Segment, exit: usize) -> Option<&Outcome> {
+        let at = self.conditions.iter().position(|condition| condition.segment == segment)?;
+        self.conditions[at].outcomes.get(self.diagram.tests[at].exits.iter().position(|&own| own == exit)?)
+    }
+
     fn counted_vector(&self, condition: usize, value: bool) -> Option<Vector> {
         let counts = |at: usize, value| self.conditions[at].outcomes[usize::from(value)] != Outcome::Excluded;
         self.diagram.vector((condition, value), counts)
@@ -139,13 +145,14 @@ impl Decision {
         }
     }
 
-    fn prove(&mut self, contexts: &Contexts) {
+    /// `verdict` gives the state of an outcome from the proofs that bar it.
+    fn prove(&mut self, contexts: &Contexts, verdict: &impl Fn(Vec<Proof>) -> Outcome) {
         let mut steps = 0;
         for (at, value) in self.with(Outcome::Missing) {
             match contexts.vector(&self.diagram, (at, value), &mut steps) {
                 Ok(vector) => drop(self.vectors.insert((at, value), vector)),
                 Err(proofs) if proofs.is_empty() => {}
-                Err(proofs) => self.conditions[at].outcomes[usize::from(value)] = Outcome::Infeasible(proofs),
+                Err(proofs) => self.conditions[at].outcomes[usize::from(value)] = verdict(proofs),
             }
             if steps > LONGEST_SEARCH {
                 break;
@@ -165,9 +172,13 @@ pub fn find(functions: &mut [Judged], sources: &Sources, assume_defined: bool) {
         quoted.extend(lines.into_iter().map(|line| instance.source(line)));
     }
     let texts = Texts::read(quoted);
-    functions
-        .par_iter_mut()
-        .for_each(|function| function.decisions = of(function, sources, &texts, assume_defined));
+    functions.par_iter_mut().for_each(|function| {
+        function.decisions = of(function, sources, &texts, assume_defined);
+        let tests = function.decisions.iter().flatten().flat_map(|decision| &decision.diagram.tests);
+        let negated = tests
+            .filter(|test| function.record().segment(test.segment).choices[test.exits[1]] == Choice::False);
+        function.function.negated = negated.map(|test| test.segment).collect();
+    });
 }
 
 fn of(function: &Judged, sources: &Sources, texts: &Texts, assume_defined: bool) -> Option<Vec<Decision>> {
@@ -180,17 +191,29 @@ fn of(function: &Judged, sources: &Sources, texts: &Texts, assume_defined: bool)
         records.iter().map(|record| Decision::new(record, function, sources, &mut quoter)).collect();
     decisions.iter_mut().for_each(Decision::spread_exclusions);
     let proofs = &function.feasibility[Family::Ordinary].proofs;
-    if !proofs.list().is_empty() {
-        let contexts = Contexts::new(&function.model, proofs, assume_defined);
-        // A run outranks a proof, even one that finished no prime path.
-        let is_refuted = |Decision { diagram, .. }: &Decision| {
-            function.coverage.entered.contains(&diagram.tests[0].segment) && !contexts.reach(diagram)
-        };
-        if !decisions.iter().any(is_refuted) {
-            decisions.iter_mut().for_each(|decision| decision.prove(&contexts));
-        }
-    }
+    rule_out(&mut decisions, function, proofs, assume_defined, Outcome::Infeasible);
     Some(decisions)
+}
+
+/// Gives a `verdict` to each missing outcome that cannot be shown without one of the `proofs`.
+pub fn rule_out(
+    decisions: &mut [Decision],
+    function: &Judged,
+    proofs: &Proofs,
+    assume_defined: bool,
+    verdict: impl Fn(Vec<Proof>) -> Outcome,
+) {
+    if proofs.list().is_empty() {
+        return;
+    }
+    let contexts = Contexts::new(&function.model, proofs, assume_defined);
+    // A run outranks a proof, even one that finished no prime path.
+    let is_refuted = |Decision { diagram, .. }: &Decision| {
+        function.coverage.entered.contains(&diagram.tests[0].segment) && !contexts.reach(diagram)
+    };
+    if !decisions.iter().any(is_refuted) {
+        decisions.iter_mut().for_each(|decision| decision.prove(&contexts, &verdict));
+    }
 }
 
 impl Findings<'_> {

@@ -7,7 +7,7 @@ use std::ops::Deref;
 
 use primrose_coverage::report::{Function, Instance};
 use primrose_paths::feasibility::{Infeasible, Proof, Proofs};
-use primrose_paths::{BigUint, Family, Flow, PerFamily, Vertex};
+use primrose_paths::{BigUint, Family, PerFamily, Vertex};
 use rayon::prelude::*;
 
 use super::decisions::Decision;
@@ -20,6 +20,8 @@ const REPLACED_BUILD: usize = usize::MAX;
 /// What is proved of one family of a function's paths.
 #[derive(Default)]
 pub struct Feasibility {
+    /// False if the prover was not run, or failed.
+    pub is_searched: bool,
     pub proofs: Proofs,
     pub infeasible: Infeasible,
     /// The covered paths that had been proved infeasible, each with its proof.
@@ -48,10 +50,22 @@ impl Feasibility {
         let refuted: Vec<_> =
             covered.filter_map(|path| Some((path.clone(), proofs.against(path)?.clone()))).collect();
         if let ([only], []) = (&builds[..], &refuted[..]) {
-            return Self { proofs, infeasible: only.infeasible.clone(), refuted, ..Self::default() };
+            return Self {
+                is_searched: true,
+                proofs,
+                infeasible: only.infeasible.clone(),
+                refuted,
+                ..Self::default()
+            };
         }
         proofs = proofs.unrefuted(refuted.iter().map(|(path, _)| &path[..]));
-        Self { infeasible: proofs.count(&function.paths[family]), proofs, refuted, ..Self::default() }
+        Self {
+            is_searched: true,
+            infeasible: proofs.count(&function.paths[family]),
+            proofs,
+            refuted,
+            ..Self::default()
+        }
     }
 }
 
@@ -68,10 +82,6 @@ impl Judged<'_> {
     /// Its name in the reports that people read.
     pub fn title(&self) -> String {
         primrose_ir::names::short(&self.record().name)
-    }
-
-    pub fn ran(&self) -> bool {
-        self.coverage.entered.contains(&Flow::ENTRY)
     }
 
     /// The proofs that a run has contradicted.

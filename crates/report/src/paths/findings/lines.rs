@@ -176,7 +176,7 @@ pub(super) fn tables<'a>(
             |(exit, edge)| Arm {
                 branch: (index, segment),
                 to: edge.to,
-                choice: &record.choices[exit],
+                choice: function.choice(segment, exit),
                 reached,
                 taken: coverage.branches.contains(&(segment, exit)),
                 is_justified: function.excuses(segment, edge.to),

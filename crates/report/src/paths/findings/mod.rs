@@ -1,5 +1,6 @@
 //! What is known of the functions in scope, and all that formats derive from it.
 
+pub mod baseline;
 mod claims;
 mod dead;
 mod decisions;
@@ -49,16 +50,19 @@ pub struct Findings<'a> {
     pub justifications: Vec<justified::Justification>,
     /// That file. It need not exist.
     pub justifications_file: PathBuf,
+    /// Against the baseline, if there is one: losses first.
+    pub changes: Option<Vec<baseline::Change>>,
     pub sources: Sources<'a>,
     pub data: &'a Data,
     pub here: &'a Path,
     pub options: Options,
+    filters: Vec<String>,
     problems: Vec<Problem>,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(
-        Selection { data, here, report, mut sources, justifications }: Selection<'a>,
+        Selection { data, here, report, mut sources, justifications, filters }: Selection<'a>,
         options: Options,
     ) -> Self {
         let Report { functions, mut stale, uninstantiated, problems } = report;
@@ -82,10 +86,12 @@ impl<'a> Findings<'a> {
             excluded,
             justifications,
             justifications_file,
+            changes: None,
             sources,
             data,
             here,
             options,
+            filters,
             problems,
         }
     }

@@ -1,17 +1,20 @@
-//! What a report's figures are of: the builds, and the text of each source.
+//! What a report's figures are of: its options, the builds, and the text of each source.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use primrose_coverage::record::{Build, Source};
+use primrose_paths::feasibility::Effort;
 use rayon::prelude::*;
 
-use super::Findings;
+use super::{Findings, Options};
 
 /// Of the primrose that makes the report.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub struct Provenance<'a> {
+    /// Those of the report that bear on its figures.
+    pub options: Vec<String>,
     /// The main files that each build compiled. Units of format 1 do not say how they were built.
     pub builds: BTreeMap<Option<&'a Build>, BTreeSet<&'a Path>>,
     /// Those units' files and their headers, each with whether the file on disk is still that text.
@@ -28,7 +31,11 @@ impl<'a> Provenance<'a> {
             sources.extend(&unit.record.sources);
         }
         let sources = sources.into_par_iter().map(|source| (source, source.text().is_some())).collect();
-        Self { builds, sources }
+        let (mut options, Options { effort, assume_defined, .. }) =
+            (findings.filters.clone(), findings.options);
+        options.extend(assume_defined.then(|| "--assume-defined".to_owned()));
+        options.extend((effort.0 != Effort::DEFAULT.0).then(|| format!("--effort={}", effort.0)));
+        Self { options, builds, sources }
     }
 }
 

@@ -103,7 +103,10 @@ impl<'t, 'a> Quoter<'t, 'a> {
                 return code.quote(read(code, at)?);
             }
             let (code, at) = self.in_definition(line, column)?;
-            Some(Quote { start: None, ..code.quote(read(code, at)?)? })
+            let quote = code.quote(read(code, at)?)?;
+            // Its words may be the macro's parameters, which mean nothing in the function.
+            let text = format!("{} (in {})", quote.text, printable(&String::from_utf8_lossy(code.name)));
+            Some(Quote { text, start: None, ..quote })
         };
         // A loop's test is at its outermost operator, which may be a macro's.
         let of_loop = (anchor.role == Role::LoopTest).then(|| Token::new(branch.0, branch.1, branch.0));
@@ -130,6 +133,8 @@ impl<'t, 'a> Quoter<'t, 'a> {
 struct Code<'t> {
     text: &'t Text,
     tokens: Vec<Range<usize>>,
+    /// The macro's.
+    name: &'t [u8],
 }
 
 impl<'t> Code<'t> {
@@ -148,7 +153,7 @@ impl<'t> Code<'t> {
                 _ => found.push(start..end),
             }
         }
-        Some(Self { text, tokens: found })
+        Some(Self { text, tokens: found, name: &[] })
     }
 
     fn body(text: &'t Text, first: u32, last: u32) -> Option<Self> {
@@ -160,6 +165,7 @@ impl<'t> Code<'t> {
         if (code.token(0), code.token(1)) != (b"#", b"define") {
             return None;
         }
+        code.name = code.token(2);
         let has_parameters = code.token(3) == b"(" && code.tokens[2].end == code.tokens[3].start;
         let last = if has_parameters { code.closer(3)? } else { 2 };
         code.tokens.drain(..code.tokens.len().min(last + 1));

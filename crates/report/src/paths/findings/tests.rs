@@ -27,6 +27,8 @@ enum Goal<'a> {
     Path(Family, &'a [Vertex]),
     Lines(Segment),
     Branch(Segment, usize),
+    /// An MC/DC outcome.
+    Effect(Segment, usize),
 }
 
 pub struct Test {
@@ -41,8 +43,8 @@ pub struct Test {
 pub struct Tests<'a> {
     /// By name.
     pub all: Vec<Test>,
-    /// They cover every line, branch and path that a named test does, and none of them can be left out. The one that
-    /// adds the most comes first.
+    /// They cover every line, branch, MC/DC outcome and path that a named test does, and none of them can be left
+    /// out. The one that adds the most comes first.
     pub covering_set: Vec<TestId>,
     /// The covered paths that no named test covers.
     pub unnamed_paths: usize,
@@ -120,6 +122,7 @@ fn goals_of(coverage: &Coverage) -> impl Iterator<Item = Goal<'_>> {
     (Family::ALL.into_iter().flat_map(paths))
         .chain(coverage.entered.iter().map(|&segment| Goal::Lines(segment)))
         .chain(coverage.branches.iter().map(|&(segment, exit)| Goal::Branch(segment, exit)))
+        .chain(coverage.effects.iter().map(|&(segment, exit)| Goal::Effect(segment, exit)))
 }
 
 /// What markers exclude is no reason to keep a test. Excluded paths have left the coverage already.
@@ -127,8 +130,10 @@ fn counts(findings: &Findings, function: &Judged, goal: Goal) -> bool {
     match goal {
         Goal::Lines(segment) => (function.record().segment(segment).lines.iter())
             .any(|&line| !findings.sources.mark(function, line).contains(Mark::LINE)),
-        Goal::Branch(segment, exit) => !is_excluded_exit(function, segment, exit, &findings.sources),
-        _ => true,
+        Goal::Branch(segment, exit) | Goal::Effect(segment, exit) => {
+            !is_excluded_exit(function, segment, exit, &findings.sources)
+        }
+        Goal::Path(..) => true,
     }
 }
 

@@ -61,7 +61,10 @@ impl fmt::Display for Described {
         let Self { function, file, at, lines, proofs, justified } = self;
         let what = match at.decision.as_str() {
             "" => format!("no run goes on from {}", at.position),
-            decision => format!("no run takes `{decision}` at {}", at.position),
+            decision => match &at.condition {
+                Some(condition) => format!("`{condition}` is never {decision} at {}", at.position),
+                None => format!("no run takes `{decision}` at {}", at.position),
+            },
         };
         write!(formatter, "{function} in {file}: {what}{}", if *justified { " (justified)" } else { "" })?;
         if !at.source.is_empty() {

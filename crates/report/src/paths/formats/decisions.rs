@@ -11,8 +11,8 @@ use super::notes;
 use crate::paths::findings::{Condition, Decision, Explainer, Findings, Judged, Outcome};
 use crate::wording::{caveat, relative};
 
-/// The widest that a column of conditions is padded to.
-const WIDEST_TEXT: usize = 48;
+/// A longer condition has a line to itself.
+const WIDEST_TEXT: usize = 56;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum WhichDecisions {
@@ -125,13 +125,16 @@ fn write_conditions(output: &mut impl Write, decision: &Decision, reasons: &Reas
         (widest(&|own| place(own).len()), widest(&|own| own.text.chars().count()).min(WIDEST_TEXT));
     let names = format!("c{}", decision.conditions.len()).len();
     for (index, condition) in decision.conditions.iter().enumerate() {
-        let head = format!(
+        let mut head = format!(
             "    {:names$}  {:places$}  {:texts$}",
             format!("c{}", index + 1),
             place(condition),
             condition.text
         );
-        let margin = " ".repeat(head.chars().count().min(8 + names + places + texts));
+        let margin = " ".repeat(8 + names + places + texts);
+        if head.chars().count() > margin.len() {
+            head = format!("{head}\n{margin}");
+        }
         for (value, outcome) in condition.each_outcome() {
             write!(output, "{}  {value:5}  {}", if value { &head } else { &margin }, state(outcome))?;
             if *outcome == Outcome::Missing && decision.conditions.len() > 1 {

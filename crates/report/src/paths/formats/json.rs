@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer};
 
 use super::decisions::{self, DecisionEntry, ProofEntry, WhichDecisions};
 use super::names::Position;
-use super::{dead, justified, notes, provenance, tests};
+use super::{changes, dead, justified, notes, provenance, tests};
 use crate::paths::findings::provenance::Provenance;
 use crate::paths::findings::tests::Tests;
 use crate::paths::findings::{Explainer, Findings, Judged, Ladder, ListedPath, Page, Rung, Tally};
@@ -33,6 +33,8 @@ struct Document<'a> {
     exclusions: Vec<justified::Exclusion>,
     justifications: Vec<justified::Described<'a>>,
     dead_code: Vec<dead::Described>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<changes::Described>,
     deleted_files: String,
     #[serde(flatten)]
     tests: tests::Entries<'a>,
@@ -248,6 +250,7 @@ pub fn write<'a>(
         exclusions: justified::exclusions(findings),
         justifications: justified::described(findings),
         dead_code: dead::described(findings, &findings.dead_code()),
+        baseline: findings.changes.as_deref().map(changes::described),
         deleted_files: findings.data.deleted.len().to_string(),
         tests: tests::Entries::of(&tests),
         provenance: provenance::Entry::of(findings, &provenance),

@@ -23,6 +23,9 @@ pub struct Stopped {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub decision: String,
     pub source: String,
+    /// Which of several conditions is meant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
 }
 
 impl Stopped {
@@ -30,14 +33,22 @@ impl Stopped {
         let stop = Stop { source: function.instances[0].source(line), line: line.number, decision: None };
         let position =
             Position { column: (column != 0).then_some(column), ..findings.position(function, &stop) };
-        Self { position, decision, source: findings.excerpt(&stop).to_owned() }
+        Self { position, decision, source: findings.excerpt(&stop).to_owned(), condition: None }
+    }
+
+    /// The condition, or else its line.
+    pub fn subject(&self) -> &str {
+        self.condition.as_ref().unwrap_or(&self.source)
     }
 
     /// Where an edge of the ordinary family leaves its block.
     pub fn at_edge(findings: &Findings, function: &Judged, edge: Edge) -> Self {
         let record = function.record();
         match function.branching(edge) {
-            Some(own) => Self::at(findings, function, own.line, own.column, own.choice.to_string()),
+            Some(own) => Self {
+                condition: function.condition_among_others(own.segment).map(|own| own.text.clone()),
+                ..Self::at(findings, function, own.line, own.column, own.choice.to_string())
+            },
             None => {
                 let (last, _) = exit_of(function, Family::Ordinary, edge);
                 let segments = function.model.blocks[Family::Ordinary].segments(edge.0).iter();
@@ -53,7 +64,7 @@ impl Stopped {
 
 impl fmt::Display for Stopped {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(format!("{}  {}  {}", self.position, self.decision, self.source).trim_end())
+        formatter.write_str(format!("{}  {}  {}", self.position, self.decision, self.subject()).trim_end())
     }
 }
 
@@ -67,7 +78,7 @@ pub fn stops(findings: &Findings, found: &Found) -> Vec<Stopped> {
         &Target::Condition(segment, value) => {
             let own = function.conditions().filter(|condition| condition.segment == segment);
             own.map(|own| Stopped {
-                source: own.text.clone(),
+                condition: (!own.text.is_empty()).then(|| own.text.clone()),
                 ..Stopped::at(findings, function, own.line, own.column, value.to_string())
             })
             .collect()

@@ -58,7 +58,7 @@ fn functions<'a>(file: &File<'a>, lines: &Lines) -> BTreeMap<u32, Vec<&'a Judged
         // Functions that start on one line are one to lcov 2.
         let Some(aliases) = starts.get(number) else { continue };
         let is_lambda = aliases.iter().all(|function| function.record().name.contains("{lambda("));
-        let is_consistent = match aliases.iter().copied().any(Judged::ran) {
+        let is_consistent = match aliases.iter().copied().any(|function| function.ran()) {
             true => ran_before_next,
             false => !if is_lambda { ran_before_next } else { ran_before_named },
         };
@@ -86,7 +86,7 @@ fn write_functions(output: &mut Vec<u8>, starts: &BTreeMap<u32, Vec<&Judged>>) -
         writeln!(hits, "FNDA:{},{name}", u8::from(function.ran()))?;
     }
     output.extend(hits);
-    let Ratio { hit, total } = starts.values().flatten().copied().map(Judged::ran).collect();
+    let Ratio { hit, total } = starts.values().flatten().copied().map(|function| function.ran()).collect();
     Ok(writeln!(output, "FNF:{total}\nFNH:{hit}")?)
 }
 

@@ -32,7 +32,11 @@ pub fn render(findings: &Findings, _: &Lines) -> Result<Vec<u8>> {
     write_excuses(&mut output, findings)?;
     let notes = notes::of(findings);
     if !notes.is_empty() {
-        writeln!(output, "\n### Notes\n\n{}", block(&notes.join("\n\n")))?;
+        writeln!(
+            output,
+            "\n### Notes\n\n{}",
+            Vec::from_iter(notes.iter().map(|note| block(note))).join("\n\n")
+        )?;
     }
     for (rank, (function, suggestion)) in best(findings, MOST_ROUTES).iter().enumerate() {
         if rank == 0 {

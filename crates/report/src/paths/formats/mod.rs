@@ -1,5 +1,6 @@
 //! Which reports are asked for, and where each goes. Each format has a file.
 
+mod changes;
 mod cobertura;
 mod dead;
 mod decisions;
@@ -119,7 +120,7 @@ impl Formats {
         let family = if self.exceptional { Family::Exceptional } else { Family::Ordinary };
         let page =
             self.list.map(|which| Page { which, family, number: self.page.clone(), size: self.page_size });
-        if !self.json && (self.dead_code || self.list.is_some() || self.next.is_some()) {
+        if !self.json && (self.dead_code || self.list.is_some() || self.next.is_some() || self.tests) {
             writeln!(output, "{}\n", findings.ladder(&findings.functions))?;
         }
         match (piped, self.next, page) {

@@ -6,13 +6,14 @@ use primrose_coverage::Problem;
 use primrose_coverage::record::Template;
 use primrose_paths::Family;
 
-use super::justified;
+use super::{changes, justified};
 use crate::paths::findings::{Explainer, Findings};
 use crate::wording::{caveat, counted, printable};
 
 /// A paragraph each.
 pub fn of(findings: &Findings) -> Vec<String> {
     let (functions, mut notes) = (&findings.functions, Vec::new());
+    notes.extend(findings.changes.as_deref().map(changes::note));
     if functions.iter().any(|function| Family::ALL.iter().any(|&family| !function.paths[family].is_exact())) {
         notes.push(">= marks a lower bound: that function is too tangled to count within the budget.".into());
     }

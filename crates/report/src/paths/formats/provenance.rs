@@ -21,6 +21,7 @@ pub const UNRECORDED: &str = "An earlier primrose, which did not record the comp
 #[derive(Serialize)]
 pub struct Entry<'a> {
     primrose: &'static str,
+    options: Vec<String>,
     builds: Vec<BuildEntry<'a>>,
     sources: Vec<SourceEntry<'a>>,
 }
@@ -40,7 +41,7 @@ struct SourceEntry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn of(findings: &Findings, Provenance { builds, sources }: &Provenance<'a>) -> Self {
+    pub fn of(findings: &Findings, Provenance { options, builds, sources }: &Provenance<'a>) -> Self {
         let name = |file: &'a Path| relative(file, findings.here).to_string_lossy();
         let builds = builds
             .iter()
@@ -50,7 +51,12 @@ impl<'a> Entry<'a> {
             xxh3: hash(source),
             current,
         });
-        Self { primrose: VERSION, builds: builds.collect(), sources: sources.collect() }
+        Self {
+            primrose: VERSION,
+            options: options.clone(),
+            builds: builds.collect(),
+            sources: sources.collect(),
+        }
     }
 }
 
@@ -60,9 +66,12 @@ pub fn tools(Build { primrose, compiler, architecture, .. }: &Build) -> String {
 }
 
 pub fn write_markdown(output: &mut Vec<u8>, findings: &Findings) -> Result<()> {
-    let Provenance { builds, sources } = Provenance::of(findings);
+    let Provenance { options, builds, sources } = Provenance::of(findings);
     let (built, read) = (counted(&builds.len(), "build"), counted(&sources.len(), "source file"));
     writeln!(output, "\n<details><summary>Made by primrose {VERSION} from {built} of {read}</summary>")?;
+    if !options.is_empty() {
+        writeln!(output, "\nThe report's options:\n\n{}", block(&printable(&options.join(" "))))?;
+    }
     for (build, files) in builds.iter().take(MOST_BUILDS) {
         let how = build.map_or(UNRECORDED.into(), |build| {
             format!("{}\n{}", tools(build), printable(&build.flags.join(" ")))

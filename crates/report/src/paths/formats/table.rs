@@ -11,6 +11,8 @@ use crate::wording::{column_width, compact};
 
 /// Of each list below the table of files, which should fit a screen.
 const MOST_ITEMS: usize = 5;
+/// A lone file with more gets one row, unless it was asked for.
+const MOST_FUNCTIONS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Rows {
@@ -20,7 +22,12 @@ pub enum Rows {
 
 impl Rows {
     pub fn to_suit(findings: &Findings, scope: &Scope) -> Self {
-        if scope.names_functions() || findings.files().count() <= 1 { Self::Function } else { Self::File }
+        let is_small = scope.names_files() || findings.functions.len() <= MOST_FUNCTIONS;
+        if scope.names_functions() || findings.files().count() <= 1 && is_small {
+            Self::Function
+        } else {
+            Self::File
+        }
     }
 }
 
@@ -148,7 +155,8 @@ fn explain_proofs(output: &mut impl Write, assume_defined: bool) -> Result<()> {
     let counted = if assume_defined { "are left out too" } else { "count unless you give --assume-defined" };
     writeln!(
         output,
-        "\nNo input takes the infeasible paths; `--function NAME --list infeasible` says why.\n\
+        "\nThe columns before \"lines\" are of prime paths. \"raw\" is the covered share of their total.\n\
+         No input takes the infeasible paths; `--function NAME --list infeasible` says why.\n\
          Only undefined behaviour or a data race takes those under \"if defined\", which {counted}."
     )
 }

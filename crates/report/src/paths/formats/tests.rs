@@ -63,6 +63,9 @@ pub fn summary(tests: &Tests) -> String {
     let all = counted(&tests.all.len(), "test");
     match tests.covering_set.len() {
         0 => "No named test covers anything in this report.".into(),
+        some @ 2.. if some == tests.all.len() => {
+            format!("Each of the {all} covers something that the others do not:")
+        }
         1 => format!("1 of {all} covers as much as all of them:"),
         some => format!("{} of {all} cover as much as all of them:", compact(&some)),
     }

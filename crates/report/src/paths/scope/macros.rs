@@ -56,6 +56,15 @@ impl<'t> Macros<'t> {
         names.filter(|name| self.definitions.get(name) != old.definitions.get(name)).collect()
     }
 
+    /// The tokens of each of its definitions that these words can expand, by name.
+    pub fn expanded_by(&self, words: impl Iterator<Item = &'t [u8]>) -> Vec<&'t [u8]> {
+        let definitions = |name| self.definitions.get(name).into_iter().flatten();
+        let mut names =
+            Vec::from_iter(closure(words, |name| definitions(name).flat_map(|one| one.uses.iter().copied())));
+        names.sort();
+        names.into_iter().flat_map(definitions).flat_map(|one| one.spelling.iter().copied()).collect()
+    }
+
     pub fn words_on(&self, lines: &RangeInclusive<u32>) -> impl Iterator<Item = &'t [u8]> {
         let from = &self.words[self.words.partition_point(|(line, _)| line < lines.start())..];
         from[..from.partition_point(|(line, _)| line <= lines.end())].iter().map(|&(_, word)| word)

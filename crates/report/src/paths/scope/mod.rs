@@ -23,6 +23,7 @@ use primrose_ir::names::Patterns;
 use self::changes::Changes;
 use self::files::FileFilter;
 pub use self::justifications::{Entry, Justifications, Kind, Step, Subject};
+pub use self::macros::Macros;
 pub use self::markers::{Claim, Mark};
 pub use self::sources::{Sources, extents};
 use super::progress;
@@ -86,11 +87,26 @@ pub struct Selection<'a> {
     pub report: Report<'a>,
     pub sources: Sources<'a>,
     pub justifications: Justifications,
+    /// The options that chose it.
+    pub filters: Vec<String>,
 }
 
 impl Scope {
     /// Moves each source by the first remapping that fits it.
     pub(super) fn remap(&self, data: &mut Data) {
+        let used = self.move_sources(data);
+        let Some(example) = data.units.values().next() else { return };
+        for (remapping, _) in self.remap.iter().zip(used).filter(|(_, used)| !used) {
+            terminal::warning(format!(
+                "--remap moves nothing from {}; the data has paths such as {}",
+                remapping.old.display(),
+                example.record.sources[0].path
+            ));
+        }
+    }
+
+    /// Tells which remappings it used.
+    pub(super) fn move_sources(&self, data: &mut Data) -> Vec<bool> {
         let mut used = vec![false; self.remap.len()];
         for source in data.units.values_mut().flat_map(|unit| &mut unit.record.sources) {
             let moved = self.remap.iter().zip(&mut used).find_map(|(Remapping { old, new }, used)| {
@@ -102,14 +118,51 @@ impl Scope {
                 source.path = path.into_os_string().into_vec().into();
             }
         }
-        let Some(example) = data.units.values().next() else { return };
-        for (remapping, _) in self.remap.iter().zip(used).filter(|(_, used)| !used) {
-            terminal::warning(format!(
-                "--remap moves nothing from {}; the data has paths such as {}",
-                remapping.old.display(),
-                example.record.sources[0].path
-            ));
+        used
+    }
+
+    /// Whether the patterns pick a function, by its name and its symbol.
+    fn namer(&self) -> impl Fn(&str, &str) -> bool + use<> {
+        let [wanted, excluded] = [&self.function, &self.exclude_function].map(Patterns::from_iter);
+        move |name, symbol| {
+            (wanted.is_empty() || wanted.match_function(name, symbol))
+                && !excluded.match_function(name, symbol)
         }
+    }
+
+    /// The functions of a baseline that are `wanted`, and a test for whether one would be in scope.
+    pub(super) fn select_earlier<'a>(
+        &self,
+        data: &'a mut Data,
+        here: &Path,
+        is_wanted: impl Fn(Instance) -> bool,
+    ) -> (Report<'a>, impl Fn(Instance) -> bool) {
+        let (filter, is_named) = (FileFilter::new(&self.file, &self.exclude, here), self.namer());
+        refile(data, &filter);
+        let is_in_scope = move |instance: Instance| {
+            self.changed_since.is_none()
+                && filter.admits(instance.file())
+                && is_named(&instance.record().name, &instance.record().symbol.to_str_lossy())
+        };
+        (progress::stage("Reading the baseline", None, || Report::new(data, is_wanted)), is_in_scope)
+    }
+
+    /// The options that decide what is counted, as they were given.
+    fn words(&self) -> Vec<String> {
+        let valued = [
+            ("--file", &self.file[..]),
+            ("--function", &self.function),
+            ("--exclude", &self.exclude),
+            ("--exclude-function", &self.exclude_function),
+            ("--changed-since", self.changed_since.as_slice()),
+        ];
+        let valued = valued
+            .into_iter()
+            .flat_map(|(name, values)| values.iter().map(move |value| format!("{name}={value}")));
+        let flags = [("--no-markers", self.no_markers), ("--no-justifications", self.no_justifications)];
+        valued
+            .chain(flags.into_iter().filter(|&(_, is_given)| is_given).map(|(name, _)| name.to_owned()))
+            .collect()
     }
 
     /// Counts the paths of the functions that the patterns pick, and that have changed if that is asked.
@@ -119,11 +172,7 @@ impl Scope {
         let data = &*data;
         let changes =
             self.changed_since.as_ref().map(|revision| Changes::since(revision, data, here)).transpose()?;
-        let [wanted, excluded] = [&self.function, &self.exclude_function].map(Patterns::from_iter);
-        let is_named = |name: &str, symbol: &str| {
-            (wanted.is_empty() || wanted.match_function(name, symbol))
-                && !excluded.match_function(name, symbol)
-        };
+        let is_named = self.namer();
         let is_wanted = |instance: Instance| {
             filter.admits(instance.file())
                 && is_named(&instance.record().name, &instance.record().symbol.to_str_lossy())
@@ -145,7 +194,7 @@ impl Scope {
                     && is_named(function, "")
                     && !has_function(data, file, function, |instance| !is_wanted(instance))
         });
-        Ok(Selection { data, here, report, sources, justifications })
+        Ok(Selection { data, here, report, sources, justifications, filters: self.words() })
     }
 
     pub fn justifications(&self, here: &Path) -> Result<Justifications> {
@@ -164,6 +213,10 @@ impl Scope {
             }
             None => Ok(()),
         }
+    }
+
+    pub fn names_files(&self) -> bool {
+        !self.file.is_empty()
     }
 
     /// Whether the user has asked about particular functions.

@@ -63,7 +63,7 @@ impl<'a> Judged<'a> {
     pub fn branching(&self, edge: Edge) -> Option<Branching<'a>> {
         let (segment, exit) = exit_of(self, Family::Ordinary, edge);
         let record = self.record().segment(segment);
-        let (line, column, choice) = (self.line_of(segment), record.column, &record.choices[exit]);
+        let (line, column, choice) = (self.line_of(segment), record.column, self.choice(segment, exit));
         (*choice != Choice::Next).then_some(Branching { edge, segment, line, column, choice })
     }
 
@@ -72,8 +72,22 @@ impl<'a> Judged<'a> {
     }
 
     /// The line of a segment's branch.
-    fn line_of(&self, segment: Segment) -> Line {
+    pub fn line_of(&self, segment: Segment) -> Line {
         *self.record().segment(segment).lines.last().unwrap_or(&self.record().line)
+    }
+
+    /// The condition that a segment tests, if its text is known and its line or its decision has others.
+    pub fn condition_among_others(&self, segment: Segment) -> Option<&Condition> {
+        let is_own = |condition: &&Condition| condition.segment == segment && !condition.text.is_empty();
+        let (decision, own) = self
+            .decisions
+            .iter()
+            .flatten()
+            .find_map(|one| Some((one, one.conditions.iter().find(is_own)?)))?;
+        let shares_line = |other: &Condition| {
+            other.segment != segment && self.line_of(other.segment) == self.line_of(segment)
+        };
+        (decision.conditions.len() > 1 || self.conditions().any(shares_line)).then_some(own)
     }
 
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub use self::anchors::{Anchors, Branching, Stale, Target};
 pub use self::statements::Texts;
 use self::statements::Tokens;
-use super::decisions::Outcome;
+use super::decisions::{self, Outcome};
 use super::judged::Judged;
 use super::routes::edges;
 use crate::paths::scope::Entry;
@@ -159,7 +159,15 @@ fn excuse(function: &mut Judged, holding: &[&Found], assume_defined: bool) {
         (feasibility.with_justified, feasibility.justified) = (Some(both), count);
     }
     function.excused = excused(function, &Proofs::new(runs), assume_defined);
-    for condition in function.decisions.iter_mut().flatten().flat_map(|decision| &mut decision.conditions) {
+    let Some(mut decisions) = function.decisions.take() else { return };
+    let feasibility = &function.feasibility[Family::Ordinary];
+    let branches = function.excused.edges.iter().map(|&(from, to)| runs::assumed(vec![from, to]));
+    let barred = Proofs::new(feasibility.ruled_out().list().iter().cloned().chain(branches).collect());
+    decisions::rule_out(&mut decisions, function, &barred, assume_defined, |barriers| {
+        let is_proved = |barrier| feasibility.proofs.list().contains(barrier);
+        if barriers.iter().all(is_proved) { Outcome::Missing } else { Outcome::Justified }
+    });
+    for condition in decisions.iter_mut().flat_map(|decision| &mut decision.conditions) {
         for value in [false, true] {
             let is_named =
                 holding.iter().any(|found| found.target == Target::Condition(condition.segment, value));
@@ -169,6 +177,7 @@ fn excuse(function: &mut Judged, holding: &[&Found], assume_defined: bool) {
             }
         }
     }
+    function.decisions = Some(decisions);
 }
 
 /// Dead code is excused only where the justifications would excuse it without the proofs.

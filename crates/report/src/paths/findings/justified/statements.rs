@@ -10,7 +10,7 @@ use primrose_coverage::report::Function;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::paths::scope::extents;
+use crate::paths::scope::{Macros, extents};
 use crate::wording::{abridged, printable};
 
 const LONGEST_QUOTE: usize = 200;
@@ -18,7 +18,7 @@ const LONGEST_QUOTE: usize = 200;
 /// The files that some functions have lines in, of those that are still as they were compiled.
 pub struct Texts<'a>(BTreeMap<&'a Source, Vec<u8>>);
 
-pub type Tokens<'t> = BTreeMap<&'t Source, Vec<Token<'t>>>;
+pub type Tokens<'t> = BTreeMap<&'t Source, (Vec<Token<'t>>, Macros<'t>)>;
 
 impl<'a> Texts<'a> {
     pub fn of<'f>(functions: impl Iterator<Item = &'f Function<'a>>) -> Self
@@ -34,7 +34,7 @@ impl<'a> Texts<'a> {
     }
 
     pub fn tokens(&self) -> Tokens<'_> {
-        self.0.iter().map(|(&source, text)| (source, tokens(text))).collect()
+        self.0.iter().map(|(&source, text)| (source, (tokens(text), Macros::of(text)))).collect()
     }
 }
 
@@ -45,15 +45,18 @@ pub type Set = BTreeSet<usize>;
 pub struct Statements<'t> {
     list: Vec<&'t [Token<'t>]>,
     lines: BTreeMap<Line, (usize, &'t [Token<'t>])>,
+    /// Those of the function's own file. Which headers it sees depends on the build.
+    macros: &'t Macros<'t>,
 }
 
 impl<'t> Statements<'t> {
     /// `None` if the file that defines the function is missing, or has changed since it was compiled.
     pub fn of(function: &Function, files: &'t Tokens<'t>) -> Option<Self> {
-        files.get(function.instances[0].home())?;
+        let (_, macros) = files.get(function.instances[0].home())?;
         let (mut list, mut lines) = (Vec::new(), BTreeMap::new());
         for (source, extent) in extents(function.record()) {
-            let Some(all) = files.get(&function.instances[0].unit.record.sources[source as usize]) else {
+            let Some((all, _)) = files.get(&function.instances[0].unit.record.sources[source as usize])
+            else {
                 continue;
             };
             let all = &all[all.partition_point(|token| token.line < *extent.start())..];
@@ -74,7 +77,7 @@ impl<'t> Statements<'t> {
                 }
             }
         }
-        Some(Self { list, lines })
+        Some(Self { list, lines, macros })
     }
 
     pub fn on(&self, lines: impl IntoIterator<Item = Line>) -> Set {
@@ -111,13 +114,18 @@ impl<'t> Statements<'t> {
         slice
     }
 
-    /// Blind to spaces, comments and braces.
+    /// Of the statements and the macros that they use. It is blind to spaces, comments and braces.
     pub fn hash(&self, sets: &[Set]) -> u64 {
         let mut hasher = Xxh3Default::new();
         for set in sets {
             let tokens =
                 set.iter().flat_map(|&at| self.list[at]).filter(|token| !matches!(token.text, b"{" | b"}"));
-            tokens.flat_map(|token| [token.text, b" "]).for_each(|bytes| hasher.update(bytes));
+            let texts = tokens.map(|token| token.text);
+            texts
+                .clone()
+                .chain(self.macros.expanded_by(texts))
+                .flat_map(|text| [text, b" "])
+                .for_each(|bytes| hasher.update(bytes));
             hasher.update(b"\n");
         }
         hasher.digest()

@@ -46,7 +46,7 @@ const TERMS: [(&str, &str); 10] = [
 
 pub fn about(site: &Site) -> Markup {
     let (findings, title) = (site.findings, "About this report");
-    let Provenance { builds, sources } = Provenance::of(findings);
+    let Provenance { options, builds, sources } = Provenance::of(findings);
     let rows = html! {
         @for (source, is_current) in sources {
             tr {
@@ -57,7 +57,11 @@ pub fn about(site: &Site) -> Markup {
     };
     let body = html! {
         h1 { (title) }
-        p { "Made by primrose " (VERSION) "." }
+        p #options {
+            "Made by primrose " (VERSION)
+            @if !options.is_empty() { ", with" @for option in &options { " " code { (printable(option)) } } }
+            "."
+        }
         section #terms {
             h2 { "Terms" }
             dl.terms { @for (term, meaning) in TERMS { div id=(tables::id(term)) { dt { (term) } dd { (meaning) } } } }

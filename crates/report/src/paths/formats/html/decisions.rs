@@ -34,20 +34,38 @@ pub fn of(
     (appended, html! { @for decision in elsewhere { (decision) } })
 }
 
+/// For a file's page: each line with a decision of this function, and a link to that on the function's page.
+pub fn links<'s>(site: &'s Site, index: usize) -> impl Iterator<Item = (u32, Markup)> + 's {
+    let (function, page) = (&site.findings.functions[index], &site.functions[index].1);
+    let decisions = function.decisions.iter().flatten().filter(|decision| says_more(decision));
+    decisions.filter(|decision| decision.line().source == function.record().line.source).map(
+        move |decision| {
+            let (line, (class, score)) = (decision.line().number, badge(decision));
+            (line, html! { a class={ "outcomes " (class) } href={ (page) "#L" (line) } { (score) } })
+        },
+    )
+}
+
+/// A class, and such as `MC/DC 3/6`.
+fn badge(decision: &Decision) -> (&'static str, String) {
+    let count = |wanted: Outcome| outcomes(decision).filter(|&outcome| *outcome == wanted).count();
+    let (covered, missing) = (count(Outcome::Covered), count(Outcome::Missing));
+    (if missing > 0 { "untaken" } else { "taken" }, format!("MC/DC {covered}/{}", covered + missing))
+}
+
 fn outcomes(decision: &Decision) -> impl Iterator<Item = &Outcome> {
     decision.conditions.iter().flat_map(|condition| &condition.outcomes)
 }
 
 /// Than the signs of its branch do.
 fn says_more(decision: &Decision) -> bool {
-    let is_plain = |outcome: &Outcome| matches!(outcome, Outcome::Covered | Outcome::Excluded);
-    outcomes(decision).any(|outcome| *outcome != Outcome::Excluded)
-        && (decision.conditions.len() > 1 || !outcomes(decision).all(is_plain))
+    let mut counted = outcomes(decision).filter(|&outcome| *outcome != Outcome::Excluded);
+    let is_compound = decision.conditions.len() > 1;
+    counted.any(|outcome| is_compound || !matches!(outcome, Outcome::Covered | Outcome::Missing))
 }
 
 fn render(decision: &Decision, reasons: &Reasons, mut prover: Option<&mut Prover>) -> Markup {
-    let count = |wanted: Outcome| outcomes(decision).filter(|&outcome| *outcome == wanted).count();
-    let (covered, missing) = (count(Outcome::Covered), count(Outcome::Missing));
+    let (class, score) = badge(decision);
     let is_compound = decision.conditions.len() > 1;
     let mut cell = |index: usize, value: bool, outcome: &Outcome| match outcome {
         Outcome::Covered => html! { td.taken { "✓ covered" } },
@@ -66,7 +84,7 @@ fn render(decision: &Decision, reasons: &Reasons, mut prover: Option<&mut Prover
     };
     html! {
         details.decision {
-            summary class=(if missing > 0 { "untaken" } else { "taken" }) { "MC/DC " (covered) "/" (covered + missing) }
+            summary class=(class) { (score) }
             table {
                 tr { th scope="col" { "Condition" } th scope="col" { "True" } th scope="col" { "False" } }
                 @for (index, condition) in decision.conditions.iter().enumerate() {
@@ -80,7 +98,7 @@ fn render(decision: &Decision, reasons: &Reasons, mut prover: Option<&mut Prover
                     }
                 }
             }
-            @if is_compound && missing > 0 { small { "A vector has a value for each condition in turn; – is not evaluated." } }
+            @if is_compound && outcomes(decision).any(|outcome| *outcome == Outcome::Missing) { small { "A vector has a value for each condition in turn; – is not evaluated." } }
         }
     }
 }

@@ -11,7 +11,7 @@ use super::{PAGES, Site};
 use crate::paths::findings::Dead;
 use crate::paths::findings::justified::Target;
 use crate::paths::formats::justified::{Decided, Described, Exclusion, Stopped, exclusions};
-use crate::wording::{abridged, compact, line_list, printable};
+use crate::wording::{abridged, compact, counted, line_list, printable};
 
 /// Of one dead branch. `--dead-code` has them all.
 const MOST_PROOFS: usize = 4;
@@ -27,9 +27,11 @@ pub fn reasons(site: &Site, index: usize, mut prover: Option<&mut Prover>) -> Ve
 }
 
 fn dead_branch(site: &Site, dead: &Dead) -> Markup {
-    let Stopped { position, decision, .. } = Stopped::at_edge(site.findings, dead.function, dead.edge);
+    let Stopped { position, decision, condition, .. } =
+        Stopped::at_edge(site.findings, dead.function, dead.edge);
     html! {
         @if decision.is_empty() { "No run goes on from " (position) }
+        @else if let Some(condition) = condition { code { (abridged(&condition, LONGEST_SOURCE)) } " is never " (decision) " at " (position) }
         @else { "No run takes " code { (abridged(&decision, LONGEST_SOURCE)) } " at " (position) }
         @if dead.is_justified { " " small { "(justified)" } }
     }
@@ -53,12 +55,15 @@ fn justified_details(justification: &Described) -> Markup {
         @if let Some(fault) = &justification.fault { p { "It does not count: " (fault) "." } }
         @for decided in &justification.decisions {
             @let (position, decision, source) = match decided {
-                Decided::Found(Stopped { position, decision, source }) => (position.to_string(), decision, source),
-                Decided::Stale { decision, source } => (String::new(), decision, source),
+                Decided::Found(own) => (own.position.to_string(), &own.decision, own.subject()),
+                Decided::Stale { decision, source } => (String::new(), decision, source.as_str()),
             };
             p { small { (position) } " " (printable(decision)) " " code { (printable(&abridged(source, LONGEST_SOURCE))) } }
         }
-        p { small { "The " (justification.kind) " of " (justification.entry) } }
+        p { small {
+            (justification.entry)
+            @if justification.paths != "0" { " excuses " (counted(&justification.paths, "path")) }
+        } }
     }
 }
 

@@ -48,10 +48,12 @@ pub fn draw(findings: &Findings, function: &Judged) -> Markup {
     let width =
         10.0 + CHARACTER_WIDTH * labels.iter().map(|label| label.chars().count()).fold(0, usize::max) as f64;
     let Layout { size, centres, edges } = Layout::new(graph, width);
-    let excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
+    let mut excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
+    excluded.extend(&function.excused.edges);
     let edge = |edge @ (from, to): Edge, line: &[Point]| {
         let (segment, exit) = exit_of(function, Family::Ordinary, edge);
         let is_branch = graph.successors(from).len() > 1;
+        let choice = (function.choice(segment, exit), function.model.flow.exits(segment)[exit].to);
         let taken = function.took(Family::Ordinary, edge);
         let (x, y) = middle(middle(line[0], line[1]), middle(line[1], bend_end(line, 1)));
         html! {
@@ -59,7 +61,7 @@ pub fn draw(findings: &Findings, function: &Judged) -> Markup {
                 path d=(curve(line)) {}
                 polygon points=(arrowhead(line)) {}
                 @if is_branch && graph.successors(from).len() <= MOST_LABELLED {
-                    text x=(x.round()) y=(y.round()) { (listing::label(&function.record().segment(segment).choices[exit])) }
+                    text x=(x.round()) y=(y.round()) { (listing::label_as_written(findings, function, choice, listing::SHORT_LABEL)) }
                 }
             }
         }

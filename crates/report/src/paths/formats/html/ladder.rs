@@ -5,7 +5,7 @@ use primrose_paths::{BigUint, Family};
 
 use super::{about, tables};
 use crate::paths::findings::{Findings, Judged, Ladder, Rung, Share, Tally};
-use crate::wording::{compact, counted};
+use crate::wording::compact;
 
 /// So much covered out of so much.
 struct Figure {
@@ -72,7 +72,7 @@ pub fn cards<'a>(findings: &Findings<'a>, functions: &'a [Judged<'a>], pages: &s
         html! {
             @for (index, (count, term)) in terms.filter(|(count, _)| **count != BigUint::ZERO).enumerate() {
                 @if index > 0 { ", " }
-                (compact(count)) " " a href={ (pages) (about::ABOUT) "#" (tables::id(term)) } { (term) }
+                span { (compact(count)) " " a href={ (pages) (about::ABOUT) "#" (tables::id(term)) } { (term) } }
             }
         }
     };
@@ -85,7 +85,7 @@ pub fn cards<'a>(findings: &Findings<'a>, functions: &'a [Judged<'a>], pages: &s
             (Figure::of_rung(ladder.branches).card("Branches", of_rung(ladder.branches)))
             (Figure::of_mcdc(&ladder).card("MC/DC", of_rung(ladder.mcdc)))
             @if functions.len() > 1 {
-                (Figure::new(&ladder.mean.share, format!("mean of {}", counted(&functions.len(), "function")))
+                (Figure::new(&ladder.mean.share, "mean".into())
                     .card("Prime paths", html! { "Sum: " (Figure::of_paths(paths).fraction) br; (of_paths) }))
                 (Figure::of_complete(&ladder).card("Functions complete", html! {}))
             } @else {

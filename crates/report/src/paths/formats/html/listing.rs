@@ -3,11 +3,12 @@
 use std::ops::{Range, RangeInclusive};
 
 use maud::{Markup, html};
+use primrose_base::source::tokens;
 use primrose_coverage::record::{Choice, Line};
-use primrose_paths::Family;
+use primrose_paths::{Family, Segment};
 
 use super::{Site, SiteFile};
-use crate::paths::findings::{Arm, Dead, LineCoverage, LineTable};
+use crate::paths::findings::{Arm, Dead, Findings, Judged, LineCoverage, LineTable, Outcome};
 use crate::paths::scope::Mark;
 use crate::paths::scope::exclusion::exit_of;
 use crate::wording::abridged;
@@ -16,12 +17,13 @@ use crate::wording::abridged;
 const MOST_ARMS: usize = 24;
 const MOST_LINKS: usize = 24;
 const LONGEST_CASE: usize = 40;
+pub const SHORT_LABEL: usize = 12;
 
 /// A class, a sign and its meaning.
 type State = (&'static str, char, &'static str);
 
 const RAN: State = ("ran", '✓', "ran");
-const PARTLY: State = ("partly", '◐', "ran, with a way not taken");
+const PARTLY: State = ("partly", '◐', "ran, with an outcome missing");
 const MISSED: State = ("missed", '✗', "never ran");
 const DEAD: State = ("dead", '∅', "dead code");
 const JUSTIFIED: State = ("justified", '§', "justified");
@@ -89,8 +91,10 @@ impl Listing<'_> {
             };
             with_it.clone().next().is_some() && with_it.clone().all(is_dead_in)
         };
+        let lacks_outcome =
+            line.conditions.iter().any(|condition| condition.outcomes.contains(&Outcome::Missing));
         match line.ran {
-            true if line.arms.iter().all(|arm| arm.taken || arm.is_justified) => RAN,
+            true if !lacks_outcome && line.arms.iter().all(|arm| arm.taken || arm.is_justified) => RAN,
             true => PARTLY,
             false if !line.is_needed => JUSTIFIED,
             false if is_dead() => DEAD,
@@ -102,11 +106,12 @@ impl Listing<'_> {
         let shown = html! {
             @for branch in arms.chunk_by(|one, next| one.branch == next.branch) {
                 span.branch {
-                    @for arm in branch {
+                    @let is_true = |arm: &&Arm| *arm.choice == Choice::True;
+                    @for arm in branch.iter().filter(is_true).chain(branch.iter().filter(|arm| !is_true(arm))) {
                         @let (class, sign, meaning) = arm_state(site, arm);
                         span class=(class) data-way=[self.edge(site, arm)]
                             title={ (abridged(&arm.choice.to_string(), 200)) ": " (meaning) } {
-                            (label_of(arm.choice, LONGEST_CASE)) " " (sign)
+                            (label_as_written(site.findings, &site.findings.functions[arm.branch.0], (arm.choice, arm.to), LONGEST_CASE)) " " (sign)
                         }
                     }
                 }
@@ -149,7 +154,29 @@ fn arm_state(site: &Site, &Arm { branch: (index, segment), to, taken, is_justifi
 
 /// A choice in a few characters.
 pub fn label(choice: &Choice) -> String {
-    label_of(choice, 12)
+    label_of(choice, SHORT_LABEL)
+}
+
+/// For a choice that leads to a segment. A lone `case` is as the source has it, such as `HEAD` or `'#'`.
+pub fn label_as_written(
+    findings: &Findings,
+    function: &Judged,
+    (choice, to): (&Choice, Segment),
+    longest: usize,
+) -> String {
+    let written = || {
+        let Choice::Case(labels) = choice else { return None };
+        labels.strip_prefix("case ")?.parse::<i128>().ok()?;
+        let line = *function.record().segment(to).lines.first()?;
+        let text = findings.sources.file(function.instances[0].source(line)).text().excerpt(line.number);
+        let tokens = tokens(text.as_bytes());
+        let (keyword, rest) = tokens.split_first()?;
+        let name = &rest[..rest.iter().position(|token| token.text == b":")?];
+        let is_alone =
+            keyword.text == b"case" && rest.iter().all(|token| !matches!(token.text, b"case" | b"?"));
+        is_alone.then(|| name.iter().map(|token| String::from_utf8_lossy(token.text)).collect::<String>())
+    };
+    written().map_or_else(|| label_of(choice, longest), |name| abridged(&name, longest).into())
 }
 
 fn label_of(choice: &Choice, longest: usize) -> String {

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::function::Summary;
 use super::listing::{self, Listing};
-use super::{LINES_ON_A_PAGE, PAGES, Site, SiteFile, choices, evidence, frame, ladder, tables};
+use super::{LINES_ON_A_PAGE, PAGES, Site, SiteFile, choices, decisions, evidence, frame, ladder, tables};
 use crate::paths::findings::File;
 use crate::paths::formats::notes;
 use crate::wording::{abridged, compact};
@@ -26,7 +26,7 @@ pub fn index(site: &Site, summaries: &[Summary]) -> Markup {
             h1 { "Coverage" }
             (ladder::cards(findings, &findings.functions, &format!("{PAGES}/")))
         }
-        @for note in notes::of(findings) { p.note { (note) } }
+        @for note in notes::of(findings) { p.note tabindex="0" { (note) } }
         @if !routes.is_empty() {
             section {
                 h2 { "What to test next" }
@@ -70,10 +70,13 @@ pub fn file_page(site: &Site, file: &SiteFile, first: u32) -> Markup {
         let link = || html! { a.open href=(page) title=(abridged(&function.title(), 160)) { "paths" } };
         lines.contains(&line).then(|| (line, link()))
     });
+    let decisions = coverage.indices.clone().flat_map(|index| decisions::links(site, index));
+    let mut appended: Vec<_> = links.chain(decisions.filter(|(line, _)| lines.contains(line))).collect();
+    appended.sort_by_key(|&(line, _)| line);
     let listing = Listing {
         file,
         table: &coverage.lines,
-        appended: links.collect(),
+        appended,
         lines,
         functions: coverage.indices.clone(),
         is_function: false,

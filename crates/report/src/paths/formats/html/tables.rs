@@ -10,6 +10,8 @@ use crate::wording::{abridged, compact};
 /// A table has only this many functions, those with the most untested paths.
 const MOST_ROWS: usize = 3000;
 const LONGEST_NAME: usize = 160;
+/// A longer one takes two columns of a narrow screen.
+const LONGEST_NARROW_COUNT: usize = 9;
 
 /// What an address calls the thing with this title.
 pub fn id(title: &str) -> String {
@@ -18,7 +20,8 @@ pub fn id(title: &str) -> String {
 
 /// `title` is its column's, which a narrow screen shows in each cell.
 pub fn count(title: &str, count: &impl ToString) -> Markup {
-    html! { td.count data-title=(title) data-key=(count.to_string()) { (compact(count)) } }
+    let text = compact(count);
+    html! { td.count.long[text.len() > LONGEST_NARROW_COUNT] data-title=(title) data-key=(count.to_string()) { (text) } }
 }
 
 /// Its columns are some of `names` and then some of `numbers`.
