@@ -134,6 +134,7 @@ void write_declaration(Request &out, symtab_node *node, const std::map<symtab_no
   const bool is_repeated = node->definition && (!TREE_PUBLIC(decl) || DECL_COMDAT(decl) || DECL_EXTERNAL(decl));
   out.text(symbol_of(decl)).text(identity(decl)).flag(is_repeated).flag(DECL_ARTIFICIAL(decl));
   out.flag(node->forced_by_abi).flag(is_virtual(node)).flag(targetm.binds_local_p(decl) && !DECL_WEAK(decl));
+  out.flag(VAR_P(decl) && TYPE_READONLY(strip_array_types(TREE_TYPE(decl))));
   out.text(convention(node)).number(is_repeated ? fingerprint(node) : 0);
   List uses;
   ipa_ref *reference;

@@ -56,7 +56,8 @@ impl fmt::Display for Conflicts {
     }
 }
 
-/// Gives the constants that differ and that other files know by name. Each gets its build's value at load time.
+/// Gives the constants that differ, and that other files know by name or a constructor writes. Each gets its build's value at
+/// load time.
 pub fn check(binding: &Binding, targets: &[Target]) -> Result<Vec<EntityId>, Conflicts> {
     let (mut loaded, mut conflicts) = (Vec::new(), Vec::new());
     for (id, entity) in &binding.entities.all {
@@ -138,5 +139,13 @@ fn can_be_loaded(binding: &Binding, id: EntityId) -> bool {
             binding.is_inline(*own) || entities.symbol(*own).is_some_and(|own| own.binding != elf::STB_WEAK);
         is_fixed && entities.objects.symbols_in(own.section).all(|symbol| symbol.value == 0)
     };
-    entity.kind == Kind::Constant && entity.definitions.iter().flatten().all(is_alone)
+    // Another module may already have constructed an inline one.
+    let is_constructed = |own: &Definition| {
+        let declaration = entities.symbol(*own).and_then(|symbol| entities.declaration(symbol));
+        let is_local_to_thread = entities.objects.sections[own.section].has(elf::SHF_TLS);
+        declaration.is_some_and(|own| own.is_const) && !binding.is_inline(*own) && !is_local_to_thread
+    };
+    let is_constant =
+        entity.kind == Kind::Constant || entity.definitions.iter().flatten().all(is_constructed);
+    is_constant && entity.definitions.iter().flatten().all(is_alone)
 }

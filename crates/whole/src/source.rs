@@ -22,6 +22,8 @@ pub struct Declaration {
     pub is_virtual: bool,
     /// No other definition can take its place.
     pub binds_locally: bool,
+    /// The source makes it `const`, though a constructor may have to write it.
+    pub is_const: bool,
     /// How a function takes its arguments and gives its result.
     pub convention: BString,
     /// Of a repeated definition: its operations, constants and layouts, without the names of what it uses.

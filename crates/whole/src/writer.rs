@@ -104,7 +104,8 @@ impl<'a> Writer<'a> {
         let mut header =
             Section { relocations: Vec::new(), symbols: Vec::new(), mapping: Vec::new(), ..*section };
         if self.layout.is_loaded(id) && self.is_leader(id) {
-            (header.name, header.flags) = (b".data", (elf::SHF_ALLOC | elf::SHF_WRITE).into());
+            (header.name, header.kind) = (b".data", elf::SHT_PROGBITS);
+            header.flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
         } else if section.name == b".note.GNU-stack" {
             let namesakes = self.objects.sections.values().filter(|other| other.name == section.name);
             header.flags = namesakes.fold(0, |flags, other| flags | other.flags);

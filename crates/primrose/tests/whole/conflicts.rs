@@ -38,6 +38,30 @@ fn what_must_exist_once_must_not_differ() {
 }
 
 #[test]
+fn a_constant_that_a_constructor_writes_may_differ() {
+    let sandbox = programs();
+    let header = "#include \"width.h\"\nint seed();\nstruct Batch { int tag = WIDTH, lanes[WIDTH];\n\
+        Batch(int x) { for (int &lane : lanes) lane = x + seed(); }\n\
+        int sum() const { int sum = tag; for (int lane : lanes) sum += lane; return sum; } };\n\
+        extern const Batch exported;\n";
+    let library = "static const Batch local(1), pair[2] = {2, 3};\nconst Batch exported(4);\n\
+        int sum() { static const Batch inner(5); return local.sum() + pair[1].sum() + inner.sum(); }\n\
+        __attribute__((noipa)) int seed() { return 1; }";
+    sandbox.write("batch.cc", format!("{header}{library}"));
+    let main = "int sum(); int main() { __builtin_printf(\"%d %d\", sum(), exported.sum()); }";
+    sandbox.write("main.cc", format!("{header}{main}"));
+    let expected = Expected::of(&sandbox, "g++", "-O2 batch.cc main.cc");
+    for flags in ["-O0", "-O2", "-O2 -fsanitize=address"] {
+        whole(&sandbox, "", "g++", &format!("{flags} -fPIC -shared batch.cc -o libbatch.so"))
+            .succeeds_silently();
+        whole(&sandbox, "", "g++", &format!("{flags} main.cc ./libbatch.so -o program")).succeeds_silently();
+        expected.check(&sandbox, flags);
+    }
+    sandbox.write("inline.cc", format!("{header}inline const Batch shared(1);"));
+    assert!(whole(&sandbox, "", "g++", "-c inline.cc").fails().contains("`shared` has 68 bytes"));
+}
+
+#[test]
 fn files_of_one_module_need_the_same_targets() {
     let sandbox = programs();
     sandbox.write("first.c", "int main(void) {}").write("second.c", "int second;");
