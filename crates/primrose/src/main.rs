@@ -46,12 +46,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    parse().and_then(run).unwrap_or_else(|error| {
-        // A reader such as `head` that has seen enough is no failure.
-        let io_error = error.root_cause().downcast_ref::<std::io::Error>();
-        if io_error.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
-            return ExitCode::SUCCESS;
-        }
+    let unread = |error| terminal::unless_unread(error).map(|()| ExitCode::SUCCESS);
+    parse().and_then(run).or_else(unread).unwrap_or_else(|error| {
         terminal::error(format_args!("{error:#}"));
         ExitCode::from(FAILURE)
     })

@@ -31,6 +31,15 @@ pub fn failure(message: impl Display) {
     tell(BAD, "failed", message);
 }
 
+/// A reader such as `head` that has seen enough is no failure. A command that has a verdict must still give it.
+pub fn unless_unread(error: impl Into<anyhow::Error>) -> anyhow::Result<()> {
+    let error = error.into();
+    match error.root_cause().downcast_ref::<std::io::Error>() {
+        Some(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    }
+}
+
 /// A message that cannot be written, say to a log on a full disk, must not change the exit status.
 fn tell(style: Style, kind: &str, message: impl Display) {
     // One write, so that the messages of parallel compiles do not mix.

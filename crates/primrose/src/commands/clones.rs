@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use primrose_report::clones::{Report, diff, print, require};
+use primrose_report::terminal;
 
 /// Print the verdict on every clone in an object, archive, library or program
 ///
@@ -63,8 +64,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.kept {
         report.hide_pruned();
     }
-    if arguments.json { print::json(&mut out, &report) } else { print::text(&mut out, &report) }?;
-    out.flush()?;
+    let printed =
+        if arguments.json { print::json(&mut out, &report) } else { print::text(&mut out, &report) };
+    printed.and_then(|()| out.flush()).or_else(terminal::unless_unread)?;
     unmet.iter().for_each(|why| eprintln!("primrose: {why}"));
     if let Some((file, reason)) = report.unread.first().filter(|_| arguments.check) {
         bail!("cannot check {file}: {reason}");

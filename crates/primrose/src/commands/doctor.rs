@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use primrose_base::cache;
 use primrose_host::Call;
-use primrose_report::terminal::{BAD, GOOD};
+use primrose_report::terminal::{BAD, GOOD, unless_unread};
 
 use crate::HOSTS;
 
@@ -24,35 +24,35 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let mut out = anstream::stdout().lock();
-    match check(&arguments.compiler, &mut out) {
-        Ok(()) => Ok(ExitCode::SUCCESS),
-        Err(error) => {
-            writeln!(out, "{BAD}problem{BAD:#}   {error:#}")?;
-            Ok(ExitCode::FAILURE)
-        }
-    }
+    let outcome = check(&arguments.compiler);
+    match &outcome {
+        Ok(()) => say(format_args!("{GOOD}All is well.{GOOD:#}")),
+        Err(error) => say(format_args!("{BAD}problem{BAD:#}   {error:#}")),
+    }?;
+    Ok(ExitCode::from(u8::from(outcome.is_err())))
 }
 
-/// Each step needs the one before it, so the first problem is the one to mend.
-fn check(name: &OsString, out: &mut impl Write) -> Result<()> {
+fn say(line: std::fmt::Arguments) -> Result<()> {
+    writeln!(anstream::stdout(), "{line}").or_else(unless_unread)
+}
+
+fn check(name: &OsString) -> Result<()> {
     let Call { host, compiler, .. } = Call::parse(HOSTS, vec![name.clone()])?;
-    writeln!(out, "compiler  {}", compiler.display())?;
-    writeln!(out, "cache     {}", cache::folder()?.display())?;
+    say(format_args!("compiler  {}", compiler.display()))?;
+    say(format_args!("cache     {}", cache::folder()?.display()))?;
     let progress = ProgressBar::new_spinner().with_message("setting up");
     progress.enable_steady_tick(Duration::from_millis(100));
-    let outcome =
-        host.set_up(&compiler, &mut |label, text| _ = progress.suspend(|| writeln!(out, "{label:10}{text}")));
+    let outcome = host
+        .set_up(&compiler, &mut |label, text| _ = progress.suspend(|| say(format_args!("{label:10}{text}"))));
     progress.finish_and_clear();
     outcome?;
     for launcher in ["multiversion", "cover"] {
         trial_compile(launcher, &compiler)?;
-        writeln!(out, "trial     compiled a function under `{launcher}`")?;
+        say(format_args!("trial     compiled a function under `{launcher}`"))?;
     }
-    Ok(writeln!(out, "{GOOD}All is well.{GOOD:#}")?)
+    Ok(())
 }
 
-/// This also puts the coverage runtime in the cache.
 fn trial_compile(launcher: &str, compiler: &Path) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a scratch folder; set TMPDIR")?;
     let [source, object] = ["trial.c", "trial.o"].map(|name| scratch.path().join(name));

@@ -73,7 +73,7 @@ pub fn run(Arguments { source, merge_into, reset, scope, formats, gate }: Argume
         if formats.shows_conditions() {
             findings.word_conditions();
         }
-        formats.write(&findings, &scope)?;
+        formats.write(&findings, &scope).or_else(terminal::unless_unread)?;
         let failures = gate.failures(&findings, scope.may_be_empty());
         failures.iter().for_each(terminal::failure);
         return Ok(ExitCode::from(match failures[..] {

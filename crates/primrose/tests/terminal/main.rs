@@ -147,3 +147,22 @@ fn a_closed_pipe_is_no_failure_and_a_full_disk_is() {
         assert!(sandbox.primrose(arguments).stdout(full).fails().contains("No space left"), "{arguments}");
     }
 }
+
+#[test]
+fn a_closed_pipe_hides_no_verdict() {
+    let sandbox = sandbox!();
+    sandbox.write("one.c", "int one(void) { return 1; }").primrose("cover gcc -c one.c").succeeds();
+    for arguments in [
+        "paths --fail-under 1",
+        "paths --json --fail-under lines=1",
+        "clones --require one one.o",
+        "doctor no-gcc",
+    ] {
+        let (_, closed) = std::io::pipe().unwrap();
+        assert_eq!(
+            sandbox.primrose(arguments).stdout(closed).output().unwrap().status.code(),
+            Some(1),
+            "{arguments}"
+        );
+    }
+}
