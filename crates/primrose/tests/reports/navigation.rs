@@ -42,7 +42,11 @@ int wide(int n) {{
 }}
 ",
         each(18, |n| format!("  if (bits[{n}]) sum += {n};\n")),
-        each(CASES, |n| format!("  case {n:#x}: return sum + {n};\n")),
+        each(CASES, |n| match n {
+            0x25 => "  case 0x25: sum++;\n".into(),
+            0x26 => "  case 0x26:\n    return sum;\n".into(),
+            _ => format!("  case {n:#x}: return sum + {n};\n"),
+        }),
         each(40, |n| format!("int function_with_a_rather_long_name_{n}(void) {{ return {n}; }}\n")),
         "\n".repeat(2000),
     )

@@ -168,13 +168,20 @@ pub fn label_as_written(
         let Choice::Case(labels) = choice else { return None };
         labels.strip_prefix("case ")?.parse::<i128>().ok()?;
         let line = *function.record().segment(to).lines.first()?;
-        let text = findings.sources.file(function.instances[0].source(line)).text().excerpt(line.number);
-        let tokens = tokens(text.as_bytes());
-        let (keyword, rest) = tokens.split_first()?;
-        let name = &rest[..rest.iter().position(|token| token.text == b":")?];
-        let is_alone =
-            keyword.text == b"case" && rest.iter().all(|token| !matches!(token.text, b"case" | b"?"));
-        is_alone.then(|| name.iter().map(|token| String::from_utf8_lossy(token.text)).collect::<String>())
+        let text = findings.sources.file(function.instances[0].source(line)).text();
+        let label_on = |number, has_statement: bool| {
+            let tokens = tokens(text.excerpt(number).as_bytes());
+            let (keyword, rest) = tokens.split_first()?;
+            let (name, after) = rest.split_at(rest.iter().position(|token| token.text == b":")?);
+            let is_alone = rest.iter().all(|token| !matches!(token.text, b"case" | b"?"))
+                && (has_statement || after[1..].iter().all(|token| token.text == b"{"));
+            (keyword.text == b"case" && is_alone)
+                .then(|| name.iter().map(|token| String::from_utf8_lossy(token.text)).collect::<String>())
+        };
+        // A label that control falls through to is no line of the code after it.
+        let has_label =
+            tokens(text.excerpt(line.number).as_bytes()).iter().any(|token| token.text == b"case");
+        label_on(line.number.checked_sub((!has_label).into())?, has_label)
     };
     written().map_or_else(|| label_of(choice, longest), |name| abridged(&name, longest).into())
 }
