@@ -85,17 +85,19 @@ impl<'g, 'p> Guide<'g, 'p> {
 
     /// What it takes to follow a walk from the entry, or `None` if the bit-precise solver finds it contradictory.
     pub(crate) fn witness(&mut self, walk: &[Vertex]) -> Option<Witness> {
-        let doubtful = Witness { arguments: None, doubts: GRAVE_DOUBT };
+        let doubtful = Witness { arguments: None, doubts: GRAVE_DOUBT, returns: true };
         let Some(prover) = &mut self.prover else { return Some(doubtful) };
         let seen = 1 + walk.windows(2).take_while(|pair| prover.step(pair[0], pair[1]).is_some()).count();
-        let Some(((start, edges), bits)) = prover.edges_of(&walk[..seen]).zip(prover.bits()) else {
-            return Some(doubtful);
-        };
-        if seen == walk.len() && !bits.refutes(start, &edges, TYPICAL) {
-            return Some(bits.witness());
+        let Some((_, mut edges)) = prover.edges_of(&walk[..seen]) else { return Some(doubtful) };
+        let is_whole = seen == walk.len();
+        if is_whole && prover.graph.successors(walk[seen - 1]).is_empty() {
+            edges.extend(prover.edges_within(walk[seen - 1]));
         }
-        (!bits.refutes(start, &edges, DEFINED))
-            .then(|| Witness { arguments: None, doubts: GRAVE_DOUBT + bits.witness().doubts })
+        let Some(bits) = prover.bits() else { return Some(doubtful) };
+        is_whole.then(|| bits.witness(&edges, TYPICAL)).flatten().or_else(|| {
+            let witness = bits.witness(&edges, DEFINED)?;
+            Some(Witness { arguments: None, doubts: GRAVE_DOUBT + witness.doubts, ..witness })
+        })
     }
 
     pub(crate) fn retreat(&mut self) {

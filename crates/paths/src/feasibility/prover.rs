@@ -146,6 +146,11 @@ impl<'a> Prover<'a> {
         Some(self.stretches[vertex].as_ref()?.first)
     }
 
+    /// From a vertex's first segment to its last.
+    pub(super) fn edges_within(&self, vertex: Vertex) -> &[Edge] {
+        self.stretches[vertex].as_ref().map_or(&[], |stretch| &stretch.inner)
+    }
+
     pub(super) fn start(&mut self, vertex: Vertex) {
         // With no stretch there is no route from it either, so any block will do.
         self.solver.start(self.first_block(vertex).unwrap_or(self.spelling.function.entry()));

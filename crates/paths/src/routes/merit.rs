@@ -1,5 +1,6 @@
 //! How good a suggestion a route is: what it gains, against how hard it is likely to be to make a test take it.
 
+use primrose_ranges::Witness;
 use rustc_hash::FxHashMap;
 
 use super::Edge;
@@ -8,6 +9,8 @@ use crate::{Graph, Vertex};
 /// What writing any test costs, and each departure from what tests have run, where a decision costs 1.
 const BASE_COST: u64 = 8;
 const DEPARTURE_COST: u64 = 3;
+/// A test that ends its process is harder to write.
+const ABORT_COST: u64 = 24;
 /// How many covered paths are remembered for each edge.
 const MOST_OCCURRENCES: usize = 64;
 
@@ -55,9 +58,11 @@ impl<'a> Precedents<'a> {
         departures
     }
 
-    /// `doubts` counts the decisions that the function's inputs are not known to settle. Each may be impossible.
-    pub fn cost(&self, graph: &Graph, walk: &[Vertex], doubts: usize) -> u64 {
+    /// A decision that the function's inputs are not known to settle may be impossible, so each multiplies the cost.
+    pub fn cost(&self, graph: &Graph, walk: &[Vertex], witness: &Witness) -> u64 {
         let decisions = walk.iter().filter(|&&vertex| graph.successors(vertex).len() > 1).count() as u64;
-        (BASE_COST + decisions + DEPARTURE_COST * self.departures(graph, walk)) * (1 + doubts as u64)
+        let ending = if witness.returns { 0 } else { ABORT_COST };
+        let work = BASE_COST + decisions + DEPARTURE_COST * self.departures(graph, walk) + ending;
+        work * (1 + witness.doubts as u64)
     }
 }

@@ -68,7 +68,7 @@ pub fn plan(task: Task, guide: &mut Guide, count: usize) -> Vec<Route> {
         match search.guide.witness(&walk) {
             _ if (task.is_rejected)(&walk) => {}
             Some(witness) => {
-                walks.push((precedents.cost(task.graph, &walk, witness.doubts), walk));
+                walks.push((precedents.cost(task.graph, &walk, &witness), walk));
                 failures = 0;
             }
             None => failures += 1,

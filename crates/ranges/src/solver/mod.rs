@@ -15,7 +15,7 @@ mod regions;
 mod terms;
 
 use indexmap::IndexSet;
-use primrose_ir::{Block, Edge, Func, Function, Value};
+use primrose_ir::{Block, Edge, Func, Function, Op, Terminator, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::constraints::Constraints;
@@ -67,6 +67,8 @@ pub struct Witness {
     pub arguments: Option<Vec<(Value, u64)>>,
     /// How many of its tests depend on more than the arguments and the memory on entry.
     pub doubts: usize,
+    /// False if it ends in a call such as `abort()`.
+    pub returns: bool,
 }
 
 /// One call of a function.
@@ -265,14 +267,23 @@ impl Solver<'_> {
         Some(needed)
     }
 
-    /// What it takes to follow the path, which starts at the entry and is not contradictory.
-    pub fn witness(&mut self) -> Witness {
-        self.undo(self.stages[self.length()].entered);
-        let is_solved = self.constraints.check(&self.terms).is_ok() && self.constraints.is_solved();
+    /// What it takes to follow a path from the entry, and then run its last block but for a final call. `None` if
+    /// that is contradictory.
+    pub fn witness(&mut self, edges: &[Edge], world: World) -> Option<Witness> {
+        let function = self.frame.function;
+        (!self.refutes(function.entry(), edges, world)).then_some(())?;
+        let last = self.stages[self.length()].block;
+        let is_call = |&inst: &Value| matches!(function[inst].op, Op::Call { .. });
+        self.run(last, !function[last].insts.last().is_some_and(is_call));
+        self.constraints.check(&self.terms).ok()?;
+        let is_solved = self.constraints.is_solved();
         let tests = self.constraints.list.iter().filter(|constraint| constraint.is_test);
-        let doubts =
-            tests.filter(|test| !self.terms[test.condition].is_input).count() + usize::from(!is_solved);
-        Witness { arguments: self.deciding_arguments().filter(|_| is_solved), doubts }
+        let doubts = tests.filter(|test| !self.terms[test.condition].is_input).count();
+        Some(Witness {
+            arguments: self.deciding_arguments().filter(|_| is_solved),
+            doubts: doubts + usize::from(!is_solved),
+            returns: function[last].terminator != Terminator::Unreachable,
+        })
     }
 
     fn deciding_arguments(&mut self) -> Option<Vec<(Value, u64)>> {

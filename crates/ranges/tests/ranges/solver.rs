@@ -45,10 +45,10 @@ fn each_operator_is_exact() {
                 let unit = Unit::new(&module, options);
                 let mut solver = unit.solver(func).unwrap();
                 let edges = &function[function.entry()].succs[..1];
-                let is_refuted = solver.refutes(function.entry(), edges, World::assuming(Assumptions::all()));
-                assert_eq!(is_refuted, !(0..256).any(|both| gives(both / 16, both % 16)), "{source}");
-                if !is_refuted {
-                    let values = solver.witness().arguments.unwrap();
+                let witness = solver.witness(edges, World::assuming(Assumptions::all()));
+                assert_eq!(witness.is_some(), (0..256).any(|both| gives(both / 16, both % 16)), "{source}");
+                if let Some(witness) = witness {
+                    let values = witness.arguments.unwrap();
                     let value = |n: usize| values.iter().find(|(param, _)| *param == function.params[n]);
                     let [a, b] = [0, 1].map(|n| value(n).map_or(0, |&(_, pattern)| pattern.into()));
                     assert!(gives(a, b), "{source}\n{values:?}");
