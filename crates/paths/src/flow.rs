@@ -138,6 +138,10 @@ impl Flow {
         self.segments.keys()
     }
 
+    pub fn branches(&self) -> bool {
+        self.segments().any(|segment| self.exits(segment).len() > 1)
+    }
+
     pub fn exits(&self, segment: Segment) -> &[Exit] {
         &self.segments[segment].exits
     }

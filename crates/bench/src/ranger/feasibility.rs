@@ -27,6 +27,12 @@ pub struct Arguments {
     /// How often to time each side
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// As that of `primrose paths`
+    #[arg(long, default_value_t = Effort::DEFAULT.steps)]
+    effort: u64,
+    /// Add the bit-precise solver
+    #[arg(long)]
+    solver: bool,
     /// Print each function where the peer proves more
     #[arg(long)]
     fewer: bool,
@@ -88,12 +94,12 @@ impl Case {
     }
 }
 
-fn prove_all(subject: &Subject, cases: &[Option<Case>]) -> Vec<Infeasible> {
+fn prove_all(subject: &Subject, cases: &[Option<Case>], effort: Effort) -> Vec<Infeasible> {
     let unit = Unit::new(&subject.module, Options::default());
     let prove = |(case, func): (&Option<Case>, _)| {
         let Some(case @ Case { model, paths, .. }) = case else { return Infeasible::default() };
         Prover::new(&subject.module, &unit, func, (model, Family::Ordinary), case)
-            .search(paths, Effort::DEFAULT)
+            .search(paths, effort)
             .count(paths)
     };
     cases.iter().zip(subject.origins.keys()).map(prove).collect()
@@ -112,6 +118,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         "Peer, ms",
         "Time ratio",
     ]);
+    let effort = Effort { steps: arguments.effort, uses_solver: arguments.solver };
     let mut ratios = Vec::new();
     for program in &arguments.programs {
         let (mut total, mut theirs, mut ours, mut outright) = (0, 0, 0, 0);
@@ -131,7 +138,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let (mut our_times, mut peer_times, mut results) = (Vec::new(), Vec::new(), None);
             for _ in 0..arguments.rounds {
                 let answers = peer.ask(&subject, Some(&trees))?;
-                let (proved, seconds) = timed(|| prove_all(&subject, &cases));
+                let (proved, seconds) = timed(|| prove_all(&subject, &cases, effort));
                 peer_times.push(answers.iter().map(|answer| answer.seconds).sum());
                 our_times.push(seconds);
                 results = Some(answers.into_iter().zip(proved));

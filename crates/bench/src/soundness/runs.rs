@@ -43,7 +43,7 @@ fn examine(subject: &str, folder: &Path) -> Result<Figures> {
     let mut command = Command::new(primrose());
     let report = command
         .env("PRIMROSE_CACHE", folder.join("cache"))
-        .words("paths --json --data")
+        .words("paths --solver --json --data")
         .arg(folder.join("data"))
         .json();
     let mut figures = Figures::default();

@@ -70,7 +70,7 @@ fn questions(subject: &Subject) -> (Vec<Question<'_>>, Vec<Question<'_>>) {
         let Some(case) = Case::of(function) else { continue };
         let mut prover =
             Prover::new(&subject.module, &unit, func, (&case.model, primrose_paths::Family::Ordinary), &case);
-        let proofs = prover.search(&case.paths, Effort::DEFAULT);
+        let proofs = prover.search(&case.paths, Effort { uses_solver: true, ..Effort::DEFAULT });
         for proof in proofs.list() {
             let question = |vertices: &[Vertex], reason| Question {
                 subject,

@@ -8,10 +8,7 @@ use super::{Effort, Proof, Prover};
 use crate::{PrimePaths, Vertex};
 
 /// The work that the solver may do in searching one function, for each step of the effort.
-const WORK_PER_STEP: u64 = 4;
-/// It is far slower than intervals, so it searches a unit only if the effort has this many steps for each function
-/// that branches. A share of one budget would make a function's figures move whenever another is added.
-const STEPS_PER_FUNCTION: u64 = 16;
+const WORK_PER_STEP: u64 = 16;
 
 impl<'a> Prover<'a> {
     /// The block that a run starts in, and its edges.
@@ -44,12 +41,7 @@ impl<'a> Prover<'a> {
         effort: Effort,
         candidates: &mut Candidates,
     ) {
-        let functions = self.spelling.module.functions.values();
-        let mut branching = functions.filter(|function| function.edges.len() >= function.blocks.len());
-        if branching.nth((effort.0 / STEPS_PER_FUNCTION).try_into().unwrap_or(usize::MAX)).is_some() {
-            return;
-        }
-        let budget = effort.0.saturating_mul(WORK_PER_STEP);
+        let budget = effort.steps.saturating_mul(WORK_PER_STEP);
         let Some(mut scout) = self.unit.solver(self.func) else { return };
         for &root in paths.roots() {
             let mut run = vec![paths.vertex(root)];

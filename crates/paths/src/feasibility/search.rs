@@ -2,7 +2,7 @@
 //!
 //! Where a function's paths are few, the search walks the tree of them all, so a shared prefix is followed
 //! once. Otherwise it walks every run of a few blocks from each edge into a join, as far as an equal share of
-//! the effort goes. Most contradictions are that short. Last, the bit-precise solver follows what is left of the few.
+//! the effort goes. Most contradictions are that short. Last, the bit-precise solver may follow what is left of the few.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -11,12 +11,16 @@ use super::prover::Found;
 use super::{Proof, Proofs, Prover};
 use crate::{Graph, PrimePaths, Vertex};
 
-/// How many steps the search of one function may take. Less finds fewer proofs, and never a wrong one.
+/// How hard one function is searched. Less finds fewer proofs, and never a wrong one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Effort(pub u64);
+pub struct Effort {
+    pub steps: u64,
+    /// Whether the bit-precise solver follows the paths that intervals leave. It takes several times as long.
+    pub uses_solver: bool,
+}
 
 impl Effort {
-    pub const DEFAULT: Self = Self(8_000);
+    pub const DEFAULT: Self = Self { steps: 8_000, uses_solver: false };
 }
 
 /// A function with no more paths than this has them all followed, unless that takes many times the effort.
@@ -57,7 +61,7 @@ impl Prover<'_> {
         let bonus = if *paths.total() <= FEW_PATHS.into() { FEW_PATHS_BONUS } else { 1 };
         // Windows would take this many steps anyway, and each has its dominators to run first.
         let least = LEAST_SHARE * self.graph.vertex_count() as u64;
-        if paths.prefix_count() <= effort.0.saturating_mul(bonus).max(least) {
+        if paths.prefix_count() <= effort.steps.saturating_mul(bonus).max(least) {
             for &root in paths.roots() {
                 let (vertex, children) = (|node| paths.vertex(node), |node| paths.children(node));
                 self.explore(vertex(root), children(root), usize::MAX, vertex, children, &mut candidates);
@@ -82,7 +86,7 @@ impl Prover<'_> {
                 );
             }
         }
-        if (2_u32.into()..=FEW_PATHS.into()).contains(paths.total()) {
+        if effort.uses_solver && (2_u32.into()..=FEW_PATHS.into()).contains(paths.total()) {
             self.explore_precisely(paths, effort, &mut candidates);
         }
         Proofs::affordable(candidates.proofs.into_values().flatten().collect(), paths)
@@ -97,7 +101,7 @@ impl Prover<'_> {
             .filter(|&vertex| is_join(vertex))
             .map(|join| graph.predecessors(join).len())
             .sum();
-        let windows = windows(graph, LEAST_SHARE.max(effort.0 / starts.max(1) as u64));
+        let windows = windows(graph, LEAST_SHARE.max(effort.steps / starts.max(1) as u64));
         // Later vertices go first, so that their proofs cut short the runs that lead to them.
         for vertex in graph.vertices().rev() {
             for next in graph.successors(vertex) {

@@ -18,8 +18,11 @@ pub struct Source {
     #[arg(long)]
     assume_defined: bool,
     /// How many steps to search each function for infeasible paths; 0 proves nothing
-    #[arg(long, value_name = "STEPS", default_value_t = Effort::DEFAULT.0)]
+    #[arg(long, value_name = "STEPS", default_value_t = Effort::DEFAULT.steps)]
     effort: u64,
+    /// Count the bit-precise solver's proofs too, which is slower [default: if at most 64 functions branch]
+    #[arg(long)]
+    solver: bool,
 }
 
 impl Source {
@@ -33,7 +36,8 @@ impl Source {
 
     pub fn findings<'a>(&self, data: &'a mut Data, scope: &Scope, here: &'a Path) -> Result<Findings<'a>> {
         ensure_some(data)?;
-        let (effort, assume_defined) = (Effort(self.effort), self.assume_defined);
+        let effort = Effort { steps: self.effort, uses_solver: self.solver };
+        let assume_defined = self.assume_defined;
         let options = Options { lower: |bodies| HOSTS.lower(bodies), effort, assume_defined };
         let findings = Findings::new(scope.select(data, here)?, options);
         ensure!(

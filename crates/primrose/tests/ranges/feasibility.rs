@@ -12,6 +12,11 @@ fn figures(report: &Value, name: &str) -> String {
         .join(" ")
 }
 
+fn refuted(report: &Value) -> Vec<&Value> {
+    let functions = report["functions"].as_array().unwrap().iter();
+    functions.filter(|function| function.get("refuted_paths").is_some()).collect()
+}
+
 fn built(source: &str, arguments: &str) -> Sandbox {
     let sandbox = sandbox!();
     sandbox.write("a.c", source).primrose("cover gcc a.c").words(arguments).succeeds();
@@ -69,11 +74,24 @@ fn no_path_that_a_defined_run_takes_is_proved_infeasible() {
         let sandbox = sandbox!();
         sandbox.primrose("cover").arg(toolchain.tool(driver)).arg(level).arg(case(file)).succeeds();
         toolchain.program(sandbox.path("a.out")).env_remove("PRIMROSE_DATA").succeeds();
-        let report = sandbox.primrose("paths --json").json();
-        let functions = report["functions"].as_array().unwrap().iter();
-        let refuted: Vec<_> = functions.filter(|function| function.get("refuted_paths").is_some()).collect();
+        let report = sandbox.primrose("paths --json --solver").json();
+        let refuted = refuted(&report);
         assert!(refuted.is_empty() && report["covered"] != "0", "{file} with {toolchain:?}: {refuted:#?}");
         assert!(driver != "gcc" || figures(&report, "whole") == "4 1 2 0", "proofs were looked for");
+    }
+}
+
+#[test]
+fn no_path_that_a_defined_run_takes_through_callees_is_proved_infeasible() {
+    for (toolchain, level) in [(Toolchain::Gcc12, "-O0"), (Toolchain::Gcc16, "-O2")] {
+        let sandbox = sandbox!();
+        let sources = ["escapes_in_callees.c", "replacements.c"].map(case);
+        sandbox.primrose("cover").arg(toolchain.cc()).args([level, "-pthread"]).args(sources).succeeds();
+        sandbox.command("./a.out").succeeds();
+        let report = sandbox.primrose("paths --json --solver").json();
+        let refuted = refuted(&report);
+        assert!(refuted.is_empty(), "{toolchain:?}: {refuted:#?}");
+        assert_eq!(figures(&report, "divides"), "6 1 3 0", "the solver was asked");
     }
 }
 
@@ -250,11 +268,12 @@ fn no_gate_passes_once_a_run_refutes_an_outright_proof() {
     let sandbox = built(source, "");
     sandbox.command("./a.out").succeeds();
     // The run still counts after an edit that the proof does not rest on.
-    for text in [source.to_owned(), format!("int other(void) {{ return 2; }}\n{source}")] {
+    for (line, text) in [(3, source.to_owned()), (4, format!("int other(void) {{ return 2; }}\n{source}"))] {
         sandbox.write("a.c", text).primrose("cover gcc a.c").succeeds();
         let failure = sandbox.primrose("paths --function work --fail-under 0").fails();
         assert!(
-            failure.contains("proved infeasible with no assumption") && failure.contains("work at a.c:3"),
+            failure.contains("proved infeasible with no assumption")
+                && failure.contains(&format!("work at a.c:{line}")),
             "{failure}"
         );
     }

@@ -49,6 +49,19 @@ fn nothing_impossible_is_offered() {
 }
 
 #[test]
+fn the_figures_of_a_large_program_have_the_solver_s_proofs_only_on_request() {
+    let filler = |n| format!("int filler_{n}(int n) {{ if (n) return 1; return 0; }}\n");
+    let sandbox = built("possible.c", POSSIBLE);
+    let report = |options: &str| sandbox.primrose("paths --json --function bitwise").words(options).json();
+    let proved = number(&report("")["infeasible"]);
+    build(sandbox.write("more.c", (0..64).map(filler).collect::<String>()), &["possible.c", "more.c"]);
+    assert!(number(&report("")["infeasible"]) < proved);
+    assert_eq!(number(&report("--solver")["infeasible"]), proved);
+    let listed = sandbox.primrose("paths --function bitwise --list untested").succeeds();
+    assert!(listed.contains("the figures still count the path") && listed.contains("`--solver`"), "{listed}");
+}
+
+#[test]
 fn every_proof_is_exported_with_all_that_its_reason_rests_on() {
     let sandbox = built("possible.c", POSSIBLE);
     let export = sandbox.primrose("paths --proofs -").json();
@@ -113,6 +126,23 @@ int reads(int n, int *p) { if (n > 3 && *p) return 1; return 0; }
             assert_eq!(figures(&sandbox, &format!("--function {name}"))[name].0, promised, "{route:#}");
         }
     }
+}
+
+#[test]
+fn no_route_ends_in_a_fault_and_one_that_aborts_comes_last() {
+    let source = "#include <stdlib.h>
+int sink;
+int late(int *p) { if (!p) sink++; return *p; }
+void checked(int n) { if (n < 0) abort(); if (n > 5 && n != 9) sink++; }
+static void spin(void) { for (;;) sink++; }
+void serve(int n) { if (n) sink++; spin(); }
+int main(void) {}
+";
+    let sandbox = built("ends.c", source);
+    let of = |name: &str| routes(&sandbox, &format!("--next --function {name}"));
+    assert_eq!(of("late").iter().map(conditions).collect::<Vec<_>>(), [["p != NULL"]]);
+    assert_eq!(conditions(&of("checked")[3]), ["n < 0"]);
+    assert_eq!(of("serve").len(), 2);
 }
 
 #[test]

@@ -34,7 +34,8 @@ impl<'a> Provenance<'a> {
         let (mut options, Options { effort, assume_defined, .. }) =
             (findings.filters.clone(), findings.options);
         options.extend(assume_defined.then(|| "--assume-defined".to_owned()));
-        options.extend((effort.0 != Effort::DEFAULT.0).then(|| format!("--effort={}", effort.0)));
+        options.extend((effort.steps != Effort::DEFAULT.steps).then(|| format!("--effort={}", effort.steps)));
+        options.extend(effort.uses_solver.then(|| "--solver".to_owned()));
         Self { options, builds, sources }
     }
 }

@@ -11,13 +11,13 @@ use primrose_base::cache::{Entry, Stamp};
 use primrose_base::source::line_ranges;
 use primrose_coverage::record::{Line, Source};
 use primrose_coverage::report::{Function, Instance};
-use primrose_coverage::{Unit, UnitId};
+use primrose_coverage::{Data, Unit, UnitId};
 use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, Quotes, verify_function};
 use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover, Quoter, SegmentMap};
 use primrose_paths::{Family, Flow, Segment, Vertex};
 use primrose_ranges::Assumptions;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Judged;
@@ -34,6 +34,22 @@ pub struct Options {
     pub effort: Effort,
     /// Whether paths that only undefined behaviour could take leave the denominator.
     pub assume_defined: bool,
+}
+
+/// With no more functions that branch than this, the solver's search costs too little to notice.
+const FEW_FUNCTIONS: usize = 64;
+
+impl Options {
+    /// Adds the solver if the data is small. All of it counts, so that no filter changes a function's figures.
+    pub fn suited_to(mut self, data: &Data) -> Self {
+        let functions = data.units.values().flat_map(|unit| {
+            let branching = unit.record.functions.iter().filter(|function| function.flow.branches());
+            branching.map(|function| (unit.main_file(), &function.name))
+        });
+        let mut seen = FxHashSet::default();
+        self.effort.uses_solver |= functions.filter(|&key| seen.insert(key)).nth(FEW_FUNCTIONS).is_none();
+        self
+    }
 }
 
 /// The proofs against one family of one function's paths, and how many paths they rule out.
@@ -57,7 +73,7 @@ impl AllProofs {
         options: Options,
     ) -> Self {
         let mut files = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-        for copy @ (_, Instance { unit, .. }) in copies.filter(|_| options.effort.0 > 0) {
+        for copy @ (_, Instance { unit, .. }) in copies.filter(|_| options.effort.steps > 0) {
             files.entry(unit.main_file()).or_default().entry(unit.file.id()).or_default().push(copy);
         }
         let builds: Vec<_> = files.values().flat_map(|builds| builds.iter().enumerate()).collect();
@@ -167,7 +183,7 @@ fn prove(wanted: &[Wanted], build: usize, Options { lower, effort, .. }: Options
     let source = &unit.record.sources[0].path;
     let entry = Entry::new("proofs", &(source, build), "proofs").ok();
     let own_stamp = std::env::current_exe().ok().and_then(|program| Stamp::of(&program));
-    let key = (unit.file.id().to_string(), own_stamp, effort.0);
+    let key = (unit.file.id().to_string(), own_stamp, effort.steps, effort.uses_solver);
     let cached = entry.as_ref().and_then(Entry::read).and_then(|bytes| {
         let (stored_key, rest) = postcard::take_from_bytes(&bytes).ok()?;
         (key == stored_key).then(|| postcard::from_bytes(rest).ok())?
@@ -216,7 +232,8 @@ pub fn reason(prover: Option<&mut Prover>, proof: &Proof) -> String {
     explained.unwrap_or_else(|| "its tests contradict each other".to_owned())
 }
 
-const UNCOUNTED: &str = "; the search did not find this, so the figures still count the path";
+const UNCOUNTED: &str =
+    "; the figures still count the path, since the search did not find this (`--solver` looks harder)";
 
 /// A proof against one path that the search has none for. A prover knows one build of a function, so there is none
 /// where others may differ, or where a run has shown up one of its proofs.
