@@ -121,6 +121,30 @@ impl Spelling<'_> {
         Some(Phrase(text.clone(), if is_whole || is_bracketed { Binding::Prefix } else { Binding::Infix }))
     }
 
+    /// A number in the words that the source uses where it tests `subject` for equality with it.
+    pub fn number(self, subject: Value, decimal: String) -> String {
+        let function = self.function;
+        let is_match = |tested: Value, pattern| {
+            self.plain(tested, Context::TOP) == subject
+                && function[tested].ty.as_int().is_some_and(|int| int.decimal(pattern) == decimal)
+        };
+        let compared = function.values.iter().find_map(|(inst, data)| match data.op {
+            Op::Compare(Cmp::Eq | Cmp::Ne, a, b) if is_match(a, function.constant(b)?) => self.quoted(inst),
+            _ => None,
+        });
+        let label = || {
+            function.edges.iter().find_map(|(edge, data)| {
+                let (&[(low, high)], [only]) = (data.kind.cases(), &self.quotes?.labels.get(&edge)?[..])
+                else {
+                    return None;
+                };
+                (low == high && is_match(function[data.from].terminator.operand()?, low))
+                    .then(|| only.clone())
+            })
+        };
+        compared.map(|phrase| phrase.within(Binding::Prefix)).or_else(label).unwrap_or(decimal)
+    }
+
     /// What holds when a branch or a switch takes this edge, such as `n <= 0`.
     pub fn condition(self, edge: Edge) -> Option<String> {
         let EdgeData { from, kind, .. } = &self.function[edge];
@@ -312,7 +336,7 @@ impl Spelling<'_> {
             }
             Op::Address(_) => self.addressed(value, below).prefixed("&"),
             Op::Call { callee: Callee::Direct(symbol), ref args } => {
-                self.call(&self.symbol(symbol), args, below)
+                self.quoted_call(Some(value), &self.symbol(symbol), args, below)
             }
             Op::Call { callee: Callee::Indirect(pointer), ref args } => {
                 self.call(&self.expression(pointer, below).within(Binding::Postfix), args, below)
@@ -389,8 +413,14 @@ impl Spelling<'_> {
     }
 
     fn call(self, name: &str, args: &[Value], context: Context) -> Phrase {
+        self.quoted_call(None, name, args, context)
+    }
+
+    fn quoted_call(self, call: Option<Value>, name: &str, args: &[Value], context: Context) -> Phrase {
         let context = Context { depth: context.depth.min(2), implies_sign: true };
-        let args: Vec<_> = args.iter().map(|&arg| self.expression(arg, context).0).collect();
+        let quoted = |position| self.quotes?.arguments.get(&(call?, position)).cloned();
+        let spell = |(position, &arg)| quoted(position).unwrap_or_else(|| self.expression(arg, context).0);
+        let args: Vec<_> = args.iter().enumerate().map(spell).collect();
         atom(format!("{name}({})", args.join(", ")))
     }
 

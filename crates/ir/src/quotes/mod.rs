@@ -20,6 +20,8 @@ pub struct Quotes {
     /// The comparison with that operand that is true when the IR's is.
     pub(crate) comparisons: FxHashMap<Value, Cmp>,
     pub(crate) labels: FxHashMap<Edge, Vec<String>>,
+    /// The constant arguments of a call, by their positions.
+    pub(crate) arguments: FxHashMap<(Value, usize), String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,7 +79,35 @@ impl Quotes {
                     .quote_cases(function, data, &tokens[start..], &|loc| token_at(loc)?.checked_sub(start));
             }
         }
+        for (inst, data) in &function.values {
+            if let (Op::Call { callee: Callee::Direct(symbol), args }, Some(start)) =
+                (&data.op, token_at(data.loc))
+                && tokens[start].text == module[*symbol].name
+            {
+                quotes.quote_arguments(function, inst, args, &tokens[start + 1..]);
+            }
+        }
         quotes
+    }
+
+    /// `tokens` follow the callee's name.
+    fn quote_arguments(&mut self, function: &Function, call: Value, args: &[Value], mut tokens: &[Token]) {
+        let mut written_args = Vec::new();
+        let mut separator = "(";
+        while let Some((_, rest)) = tokens.split_first().filter(|(first, _)| first.text == separator) {
+            let argument;
+            (argument, tokens) = rest.split_at(reach(rest.iter(), true, &[]));
+            written_args.push(argument);
+            separator = ",";
+        }
+        if written_args.len() != args.len() || tokens.first().is_none_or(|token| token.text != ")") {
+            return;
+        }
+        for (position, (&arg, text)) in args.iter().zip(written_args).enumerate() {
+            let agrees = |constant| literal(text).is_none_or(|value| value == constant);
+            let text = written(text).filter(|_| function.constant(arg).is_some_and(agrees));
+            self.arguments.extend(text.map(|text| ((call, position), text)));
+        }
     }
 
     fn quote(&mut self, function: &Function, kind: Kind, (inst, other): (Value, Value), mention: Mention) {

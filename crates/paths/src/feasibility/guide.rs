@@ -1,7 +1,7 @@
 //! Follows a walk from a function's entry: vetoes contradictory steps, and says what the walk needs.
 
-use primrose_ir::{Type, Value};
-use primrose_ranges::{Assumptions, FloatRange, IntRange, Range, Relation, Witness, World};
+use primrose_ir::{Spelling, Type, Value};
+use primrose_ranges::{Assumptions, FloatRange, Int, IntRange, Range, Relation, Witness, World};
 
 use super::Prover;
 use crate::Vertex;
@@ -123,8 +123,7 @@ impl<'g, 'p> Guide<'g, 'p> {
         let needs = prover.solver.arguments();
         let is_named = |value: Value| spelling.function[value].name.is_some();
         let ranges = needs.ranges.iter().filter(|(value, _)| is_named(*value));
-        let ranges = ranges
-            .flat_map(|(value, range)| bounds(&spelling.value(*value), spelling.function[*value].ty, range));
+        let ranges = ranges.flat_map(|(value, range)| bounds(spelling, *value, range));
         let relations = needs.relations.iter().filter(|&&(left, _, right)| is_named(left) && is_named(right));
         let relations = relations.filter_map(|&(left, relation, right)| {
             Some(format!("{} {} {}", spelling.value(left), sign(relation)?, spelling.value(right)))
@@ -144,7 +143,7 @@ impl<'g, 'p> Guide<'g, 'p> {
             Some(match function[param].ty {
                 Type::Ptr(_) => format!("{name} {} NULL", if pattern == 0 { "=" } else { "!=" }),
                 Type::Bool => format!("{name} = {}", pattern != 0),
-                ty => format!("{name} = {}", ty.as_int()?.decimal(pattern.into())),
+                ty => format!("{name} = {}", spelling.number(param, ty.as_int()?.decimal(pattern.into()))),
             })
         };
         arguments.into_iter().map(spell).collect()
@@ -172,8 +171,9 @@ fn sign(relation: Relation) -> Option<&'static str> {
     signs.into_iter().find(|&(outcomes, _)| outcomes == relation).map(|(_, sign)| sign)
 }
 
-/// C conditions that all hold when `name` is in `range`.
-fn bounds(name: &str, ty: Type, range: &Range) -> Vec<String> {
+/// C conditions that all hold when `param` is in `range`.
+fn bounds(spelling: Spelling, param: Value, range: &Range) -> Vec<String> {
+    let (name, ty) = (&spelling.value(param), spelling.function[param].ty);
     match (range.as_int(), range.as_float()) {
         (Some(int), _) if ty.is_pointer() && !int.contains(0) => vec![format!("{name} != NULL")],
         (Some(int), _) if ty.is_pointer() => {
@@ -182,15 +182,15 @@ fn bounds(name: &str, ty: Type, range: &Range) -> Vec<String> {
         (Some(int), _) if ty == Type::Bool => {
             vec![format!("{}{name}", if int.contains(0) { "!" } else { "" })]
         }
-        (Some(int), _) => integer_bounds(name, int),
+        (Some(int), _) => integer_bounds(name, int, |number| spelling.number(param, number.to_string())),
         (_, Some(float)) => Vec::from_iter(float_bounds(name, float)),
         _ => Vec::new(),
     }
 }
 
-fn integer_bounds(name: &str, range: &IntRange) -> Vec<String> {
+fn integer_bounds(name: &str, range: &IntRange, spell: impl Fn(Int) -> String) -> Vec<String> {
     if let Some(only) = range.as_constant() {
-        return vec![format!("{name} == {only}")];
+        return vec![format!("{name} == {}", spell(only))];
     }
     let Some(((low, high), (least, most))) = range.bounds().zip(IntRange::full(range.ty()).bounds()) else {
         return Vec::new();
@@ -201,7 +201,11 @@ fn integer_bounds(name: &str, range: &IntRange) -> Vec<String> {
     let gaps = IntRange::outside(range.ty(), range.intervals());
     conditions.extend(gaps.intervals().filter(|&(from, to)| from != least && to != most).map(
         |(from, to)| {
-            if from == to { format!("{name} != {from}") } else { format!("{name} < {from} || {name} > {to}") }
+            if from == to {
+                format!("{name} != {}", spell(from))
+            } else {
+                format!("{name} < {from} || {name} > {to}")
+            }
         },
     ));
     let (known, implied) =

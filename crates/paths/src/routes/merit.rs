@@ -3,7 +3,7 @@
 use primrose_ranges::Witness;
 use rustc_hash::FxHashMap;
 
-use super::Edge;
+use super::{Edge, Task};
 use crate::{Graph, Vertex};
 
 /// What writing any test costs, and each departure from what tests have run, where a decision costs 1.
@@ -11,6 +11,8 @@ const BASE_COST: u64 = 8;
 const DEPARTURE_COST: u64 = 3;
 /// A test that ends its process is harder to write.
 const ABORT_COST: u64 = 24;
+/// What it counts for that a test cannot call the function itself.
+const PRIVATE_DOUBTS: u64 = 3;
 /// How many covered paths are remembered for each edge.
 const MOST_OCCURRENCES: usize = 64;
 
@@ -59,10 +61,11 @@ impl<'a> Precedents<'a> {
     }
 
     /// A decision that the function's inputs are not known to settle may be impossible, so each multiplies the cost.
-    pub fn cost(&self, graph: &Graph, walk: &[Vertex], witness: &Witness) -> u64 {
+    pub fn cost(&self, task: Task, walk: &[Vertex], witness: &Witness) -> u64 {
+        let graph = task.graph;
         let decisions = walk.iter().filter(|&&vertex| graph.successors(vertex).len() > 1).count() as u64;
         let ending = if witness.returns { 0 } else { ABORT_COST };
         let work = BASE_COST + decisions + DEPARTURE_COST * self.departures(graph, walk) + ending;
-        work * (1 + witness.doubts as u64)
+        work * (1 + witness.doubts as u64 + if task.is_private { PRIVATE_DOUBTS } else { 0 })
     }
 }

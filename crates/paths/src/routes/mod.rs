@@ -43,6 +43,8 @@ pub struct Task<'a> {
     pub proofs: &'a Proofs,
     /// How many more steps the search may take back, once the routes that are easy to find have run out.
     pub effort: usize,
+    /// Whether a test must go by way of the function's callers, which may never give it what a route needs.
+    pub is_private: bool,
     /// Whether the user has turned a walk down.
     pub is_rejected: &'a dyn Fn(&[Vertex]) -> bool,
 }
@@ -68,7 +70,7 @@ pub fn plan(task: Task, guide: &mut Guide, count: usize) -> Vec<Route> {
         match search.guide.witness(&walk) {
             _ if (task.is_rejected)(&walk) => {}
             Some(witness) => {
-                walks.push((precedents.cost(task.graph, &walk, &witness), walk));
+                walks.push((precedents.cost(task, &walk, &witness), walk));
                 failures = 0;
             }
             None => failures += 1,

@@ -22,7 +22,15 @@ fn contains(walk: &[Vertex], path: &[Vertex]) -> bool {
 fn routes(graph: &Graph, covered: &[&[Vertex]], proofs: &Proofs, count: usize) -> Vec<Route> {
     let paths = proofs.survivors(&PrimePaths::of(graph, Budget::DEFAULT), true);
     plan(
-        Task { graph, paths: &paths, covered, proofs, effort: 1000, is_rejected: &|_| false },
+        Task {
+            graph,
+            paths: &paths,
+            covered,
+            proofs,
+            effort: 1000,
+            is_private: false,
+            is_rejected: &|_| false,
+        },
         &mut Guide::new(None),
         count,
     )

@@ -75,7 +75,7 @@ fn every_proof_is_exported_with_all_that_its_reason_rests_on() {
     assert!(proofs.iter().all(|proof| list(&proof["steps"]).len() > 1));
     let reasons: Vec<_> = proofs.iter().map(|proof| proof["reason"].as_str().unwrap()).collect();
     for reason in [
-        "line 10 needs `r->broken == 0`, but line 9 called `step(r)`, line 5 called `refuse(r, 63)`, \
+        "line 10 needs `r->broken == 0`, but line 9 called `step(r)`, line 5 called `refuse(r, '?')`, \
          line 4 set `r->broken = 1` and line 10 had taken `r->broken != 0`",
         "line 43 needs `mode == 7`, but line 41 called `choose(n)`, line 38 branched on `(n & 1) != 0`, \
          line 38 set `mode = ((n & 1) != 0) ? 4 : 7` and line 42 took `(n & 1) != 0`",
@@ -146,6 +146,22 @@ int main(void) {}
 }
 
 #[test]
+fn a_function_that_a_test_can_call_comes_before_one_that_it_cannot() {
+    let source = "static int one(void) { return 1; }
+static int
+two(void) { return 2; }
+static int unrelated;
+int open_to_all(int n) { if (n) return one(); return two(); }
+int main(void) {}
+";
+    let sandbox = built("linkage.c", source);
+    run(&sandbox, &[]);
+    let plan = routes(&sandbox, "--next");
+    let names: Vec<_> = plan.iter().map(|route| &route["name"]).collect();
+    assert_eq!(names, ["open_to_all", "open_to_all", "one", "two"]);
+}
+
+#[test]
 fn a_rejected_route_makes_way_for_the_next() {
     let sandbox = built("possible.c", POSSIBLE);
     let ids = |options: &str| -> Vec<_> {
@@ -186,6 +202,10 @@ int main(void) {}
         let expected =
             ["mode != HEAD", "c != '#'", "u >= 0x80", "n >= LIMIT", "(n & READY) == 0", "mode == TIME"];
         assert_eq!(longest.as_deref(), Some(&expected[..]), "{plan:#?}");
+        let head = plan.iter().find(|route| conditions(route) == ["mode == HEAD"]).unwrap();
+        assert_eq!([&head["arguments"][0], &head["values"][0]], ["mode == HEAD", "mode = HEAD"]);
+        let text = sandbox.primrose("paths --next 20 --function kinds").succeeds();
+        assert!(text.contains("Arguments: mode == TIME, c != '#', "), "{text}");
         let listed = sandbox.primrose("paths --function ends --list infeasible").succeeds_silently();
         assert!(listed.contains("the call `stop()` on line 15 never returns"), "{listed}");
     }

@@ -213,6 +213,7 @@ fn suggest_except<'a>(
         covered: &covered,
         proofs: function.feasibility[Family::Ordinary].ruled_out(),
         effort: SHARED_EFFORT / findings.functions.len(),
+        is_private: is_private(findings, function),
         is_rejected: &|walk| rejected.contains(&RouteId::of(function, walk)),
     };
     let mut guide = Guide::new(prover);
@@ -229,6 +230,19 @@ fn suggest_except<'a>(
         }
     };
     routes.into_iter().map(describe).collect()
+}
+
+/// Whether it seems that only its own file can call a function. Builds do not record linkage, so this reads the source.
+fn is_private(findings: &Findings, function: &Judged) -> bool {
+    let (instance, record) = (function.instances[0], function.record());
+    let text = findings.sources.file(instance.home()).text();
+    let (above, own) = (text.excerpt(record.line.number.saturating_sub(1)), text.excerpt(record.line.number));
+    let says_static = |line: &str| line.split_whitespace().next() == Some("static");
+    let is_local = match record.symbol.starts_with(b"_Z") {
+        true => record.symbol.starts_with(b"_ZL") || record.name.contains("(anonymous namespace)"),
+        false => says_static(own) || says_static(above) && !above.ends_with([';', '}']),
+    };
+    is_local && instance.file() == instance.unit.main_file()
 }
 
 /// The branches of a walk. `tests` has what holds at each of its first steps.
