@@ -21,7 +21,8 @@ use crate::table::Table;
 
 /// Lua would seed its hashes and its sorting from addresses and the time, and cache strings by address, and so take
 /// other paths in each run.
-const OPTIONS: &str = "-O0 -Dluai_makeseed(L)=0 -Dl_randomizePivot()=0 -DSTRCACHE_N=1 -DSTRCACHE_M=2";
+pub(super) const OPTIONS: &str =
+    "-O0 -Dluai_makeseed(L)=0 -Dl_randomizePivot()=0 -DSTRCACHE_N=1 -DSTRCACHE_M=2";
 
 type Lines = BTreeSet<u32>;
 /// Whether it is a cycle, and its lines.

@@ -67,16 +67,24 @@ fn time(builds: &[Build], workload: &str, arguments: &Arguments) -> Result<Vec<f
     Ok(seconds.into_iter().map(measure::median).collect())
 }
 
-/// A row of the figures for the plain build, ours and perhaps the peer's.
-pub(super) fn row(work: String, figures: &[f64]) -> [String; 6] {
-    let (plain, ours, peer) = (figures[0], figures[1], figures.get(2));
+/// A row of the figures for the plain build, ours, that with GCC's MC/DC, and perhaps the peer's.
+pub(super) fn row(work: String, figures: &[f64]) -> [String; 7] {
+    let (plain, ours, conditions, peer) = (figures[0], figures[1], figures[2], figures.get(3));
     let number = |figure: f64| if figure.is_nan() { String::new() } else { format!("{figure:.2}") };
     let of_peer = |scale: f64| peer.map_or(String::new(), |peer| number(peer / scale));
-    [work, number(plain), number(ours), of_peer(1.0), number(ours / plain), of_peer(ours)]
+    [
+        work,
+        number(plain),
+        number(ours),
+        of_peer(1.0),
+        number(ours / plain),
+        number(conditions / plain),
+        of_peer(ours),
+    ]
 }
 
 pub(super) fn table() -> Table {
-    Table::new(&["Work", "Plain", "Ours", "Peer", "Ours / plain", "Peer / ours"])
+    Table::new(&["Work", "Plain", "Ours", "Peer", "Ours / plain", "GCC's MC/DC / plain", "Peer / ours"])
 }
 
 pub(super) fn build_rows(table: &mut Table, name: &str, builds: &[Build], usage: &[Usage]) -> Result<()> {
@@ -109,24 +117,25 @@ fn summary_rows(table: &mut Table, name: &str, program: &Program, builds: &[Buil
             peer.command(Toolchain::Gcc16.tool("gcov")).words("-e -n").args(program.objects(&peer.folder)?),
         )
     };
-    let peer = builds.get(2).map(gcov).transpose()?;
+    let peer = builds.get(3).map(gcov).transpose()?;
     for (how, options) in [("no proofs", "--effort 0"), ("first proofs", ""), ("cached proofs", "")] {
         let mut command = builds[1].command(programs::primrose());
         let ours = seconds(
             command.arg("paths").words(options).env("PRIMROSE_CACHE", builds[1].folder.join("cache")),
         )?;
-        let figures: Vec<_> = [f64::NAN, ours].into_iter().chain(peer).collect();
+        let figures: Vec<_> = [f64::NAN, ours, f64::NAN].into_iter().chain(peer).collect();
         table.row(row(format!("Summarise {name}, {how}, s"), &figures));
     }
     Ok(())
 }
 
 pub fn against_peer(arguments: &Arguments) -> Result<()> {
-    let variants = &[Variant::Plain, OURS, Variant::Peer][..if arguments.without_peer { 2 } else { 3 }];
+    let mut variants = vec![Variant::Plain, OURS, Variant::Conditions];
+    variants.extend((!arguments.without_peer).then_some(Variant::Peer));
     let (mut table, mut notes) = (table(), Vec::new());
     for (program, level) in arguments.builds.iter().map(|build| parse(build)).collect::<Result<Vec<_>>>()? {
         let name = format!("{} {level}", program.name);
-        let (builds, usage) = build(program, &level, variants)?;
+        let (builds, usage) = build(program, &level, &variants)?;
         build_rows(&mut table, &name, &builds, &usage)?;
         for workload in program.workloads {
             table.row(row(format!("Run {name} {workload}, s"), &time(&builds, workload, arguments)?));

@@ -1,6 +1,7 @@
-//! Prime path coverage against GCC 16's `-fpath-coverage` and a plain build.
+//! Prime path coverage against GCC 16's `-fpath-coverage`, its `-fcondition-coverage`, and a plain build.
 
 mod agreement;
+mod conditions;
 mod cost;
 mod gcov;
 mod reports;
@@ -42,6 +43,11 @@ enum Part {
         #[arg(default_values = ["zlib", "lua"])]
         programs: Vec<String>,
     },
+    /// Compare every decision's MC/DC with gcov's
+    Mcdc {
+        #[arg(default_values = ["zlib", "lua", "sqlite"])]
+        programs: Vec<String>,
+    },
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -54,6 +60,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Part::Tree => small::tree(),
         Part::Overheads => small::overheads(),
         Part::Agreement { programs } => programs.iter().try_for_each(|name| agreement::run(name)),
+        Part::Mcdc { programs } => programs.iter().try_for_each(|name| conditions::run(name)),
     }
 }
 
@@ -61,6 +68,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
 enum Variant {
     Plain,
     Peer,
+    /// GCC's own MC/DC.
+    Conditions,
     /// With this `--method`.
     Ours(&'static str),
 }
@@ -78,6 +87,7 @@ impl Build {
         let leaf = match variant {
             Variant::Plain => "plain",
             Variant::Peer => "peer",
+            Variant::Conditions => "conditions",
             Variant::Ours(method) => method,
         };
         let folder = external().join("builds/coverage").join(name).join(leaf);
@@ -107,6 +117,7 @@ impl Build {
         let (method, own) = match self.variant {
             Variant::Plain => ("", ""),
             Variant::Peer => ("", "-fpath-coverage -ftest-coverage"),
+            Variant::Conditions => ("", "--coverage -fcondition-coverage"),
             Variant::Ours(method) => (method, ""),
         };
         let mut command = self.launched(&["cover", "--method", method]);
@@ -117,7 +128,7 @@ impl Build {
     /// The driver is plain in every build.
     fn link(&self, program: &Program) -> Result<()> {
         let mut objects = program.objects(&self.folder)?;
-        objects.extend((self.variant == Variant::Peer).then(|| "-lgcov".into()));
+        objects.extend(matches!(self.variant, Variant::Peer | Variant::Conditions).then(|| "-lgcov".into()));
         program.link(self.command(Toolchain::Gcc16.cc()), &objects, &self.folder.join("driver"))
     }
 

@@ -18,7 +18,7 @@ fn builds(name: &str, variants: &[Variant]) -> Result<Vec<Build>> {
 
 pub fn tree() -> Result<()> {
     let source = programs::source("tree")?.join("tree.c");
-    let builds = builds("tree", &[Variant::Plain, OURS, Variant::Peer])?;
+    let builds = builds("tree", &[Variant::Plain, OURS, Variant::Conditions, Variant::Peer])?;
     let compile = |build: &Build| -> Result<Command> {
         let mut compiler = build.compiler("-O0 -std=gnu11 -c");
         compiler.arg(&source).stderr(std::fs::File::create(build.folder.join("messages"))?);
@@ -28,7 +28,7 @@ pub fn tree() -> Result<()> {
     let mut table = cost::table();
     cost::build_rows(&mut table, "tree.c -O0", &builds, &usage)?;
     table.print("tree.c, with the peer at its default path limit");
-    let given_up = text(&std::fs::read(builds[2].folder.join("messages"))?).matches("giving up").count();
+    let given_up = text(&std::fs::read(builds[3].folder.join("messages"))?).matches("giving up").count();
     println!("\nOurs: {}. The peer gave up on {given_up}.", cost::count_functions(&builds[1])?);
     Ok(())
 }
