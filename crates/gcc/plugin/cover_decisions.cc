@@ -17,6 +17,8 @@ std::vector<Operand> operands(2);
 std::map<tree, unsigned> pending;
 // For an operand that is a `?:`, the end of the operands that it has if GCC branches on its arms.
 std::map<unsigned, unsigned> parts_end;
+// The places of each decision's operators.
+std::set<std::pair<unsigned, location_t>> operators;
 
 unsigned add(Operand operand) {
   const unsigned index = operands.size();
@@ -120,7 +122,9 @@ void split(unsigned index, tree test) {
   tree &left = TREE_OPERAND(test, 0), &right = TREE_OPERAND(test, 1);
   // Folding gives an operator the location of what it removes around it, such as `!` or `&& 1`.
   const location_t where = caret_of(test);
-  const bool is_late = is_before(caret_of(right), where);
+  // One that it has made anew, as inside a hint, may have that of an operator around it.
+  const bool is_taken = !operators.emplace(operands[index].root, where).second;
+  const bool is_late = is_taken || is_before(caret_of(right), where);
   const bool is_early = is_before(where, caret_of(left)) && !is_before(caret_of(right), caret_of(left));
   const bool is_moved = is_late || is_early || !trees::is_operator(EXPR_LOCATION(test));
   Operand operand = part_of(index, is_and ? Role::right_of_and : Role::right_of_or, is_late ? UNKNOWN_LOCATION : where);
@@ -173,6 +177,15 @@ unsigned add_flag(unsigned whole, tree &node, bool is_negated, bool is_arm) {
   return index;
 }
 
+// Whether the test is that a `bool` has this value.
+bool tests_for(bool value, const gcond *test) {
+  const tree_code code = gimple_cond_code(test);
+  tree constant = gimple_cond_rhs(test), type = TREE_TYPE(gimple_cond_lhs(test));
+  const bool is_bool = TREE_CODE(type) == BOOLEAN_TYPE || (INTEGRAL_TYPE_P(type) && TYPE_PRECISION(type) == 1);
+  return is_bool && TREE_CODE(constant) == INTEGER_CST &&
+         code == (integer_zerop(constant) == value ? NE_EXPR : EQ_EXPR);
+}
+
 // Each marker is followed by its operand's test, after the markers and tests of what is inside that operand.
 tree pair_with_marker(gimple_stmt_iterator *at, bool *, walk_stmt_info *walk) {
   auto &markers = *static_cast<std::vector<unsigned> *>(walk->info);
@@ -188,6 +201,7 @@ tree pair_with_marker(gimple_stmt_iterator *at, bool *, walk_stmt_info *walk) {
                      : NULL_TREE;
     if (value && TREE_CODE(value) == INTEGER_CST)
       operands[markers.back()].assumed = !integer_zerop(value);
+    operands[markers.back()].tests_for_false = tests_for(false, as_a<gcond *>(statement));
     gimple_set_uid(statement, markers.back());
     markers.pop_back();
   }
@@ -206,7 +220,7 @@ Conditional::Conditional(tree &node) {
   const auto found = pending.find(test);
   const bool is_wrapped = found != pending.end() && std::exchange(operands[found->second].is_wrapped, false);
   test = is_wrapped ? TREE_OPERAND(test, 0) : test;
-  choice_ = trees::is_hidden(test) ? EXPR_LOCATION(test) : UNKNOWN_LOCATION;
+  choice_ = trees::is_hidden(test) && !trees::may_be_negated(test) ? EXPR_LOCATION(test) : UNKNOWN_LOCATION;
   if (found == pending.end())
     return;
   operand_ = found->second;
@@ -227,10 +241,8 @@ void Conditional::note(tree node, gimple_seq *before) {
   Operand &own = operands[operand_];
   if (choice_ && own.role <= Role::choice)
     own.role = Role::choice, own.anchor = choice_;
-  if (then_ && then_ != COND_EXPR_THEN(node) && then_ == COND_EXPR_ELSE(node)) {
-    std::swap(own.next[0], own.next[1]);
-    own.is_negated ^= true;
-  }
+  if (then_ && then_ != COND_EXPR_THEN(node) && then_ == COND_EXPR_ELSE(node))
+    own.negate();
   if (own.whole)
     operands[own.whole].first = operand_;
   // GCC is testing the value of this `?:`, and not its arms.
@@ -265,6 +277,13 @@ void number_tests(tree decl) {
   gimple_set_body(decl, body);
   decisions::pending.clear();
   decisions::parts_end.clear();
+  decisions::operators.clear();
+}
+
+void follow_test(unsigned number, const gcond *test) {
+  Operand &operand = decisions::operands[number];
+  if (decisions::tests_for(true, test) && std::exchange(operand.tests_for_false, false))
+    operand.negate();
 }
 
 const Operand &operand_numbered(unsigned number) { return decisions::operands[number]; }

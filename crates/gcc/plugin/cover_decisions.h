@@ -21,6 +21,14 @@ struct Operand {
   unsigned first = 0, whole = 0;
   bool assumed = false, is_negated = false, is_anchor_outside = false;
   bool is_wrapped = false, is_withdrawn = false;
+  // Its test is true when a `bool` is false.
+  bool tests_for_false = false;
+
+  // Its test has become the opposite.
+  void negate() {
+    std::swap(next[0], next[1]);
+    is_negated ^= true;
+  }
 };
 
 // Follows an expression that is about to be gimplified through our changes to it, in case it is a conditional.
@@ -32,12 +40,14 @@ public:
 private:
   unsigned operand_ = 0;
   tree then_ = NULL_TREE;
-  // Of the operator, if it is a `?:` whose test was hidden. Folding may have negated any other.
+  // Of the operator, if it is a `?:` whose test was hidden in time. Folding may have negated any other.
   location_t choice_ = UNKNOWN_LOCATION;
 };
 
 // Gives each test of a function that has just been gimplified its operand's number as its uid.
 void number_tests(tree decl);
+// GCC 16 makes `b != 0` of `b == 0` as it builds the graph, and swaps the edges. This has the operand follow.
+void follow_test(unsigned number, const gcond *test);
 const Operand &operand_numbered(unsigned number);
 
 } // namespace primrose::cover

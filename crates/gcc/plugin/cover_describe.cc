@@ -288,8 +288,10 @@ private:
     write_position(jumps ? origin_of(single_succ_edge(block)->goto_locus) : UNKNOWN_LOCATION);
     const Origin origin = last ? origin_of(last) : Origin{};
     request_.number(unsigned(origin.branch));
-    if (origin.operand && is_a<gcond *>(last))
+    if (origin.operand && is_a<gcond *>(last)) {
+      follow_test(origin.operand, as_a<gcond *>(last));
       tests_.emplace(origin.operand, position_[block->index]);
+    }
     write_test(request_, last, described.exits);
     request_.number(described.exits.size());
     for (edge arc : described.exits) {
@@ -306,7 +308,9 @@ private:
       begin = std::min(begin, root);
       end = std::max(end, operand_numbered(root).last + 1);
     }
-    const auto own = [&](unsigned number) { return number < 2 ? number : number < begin || number >= end ? 0 : number - begin + 2; };
+    const auto own = [&](unsigned number) {
+      return number < 2 ? number : number < begin || number >= end ? 0 : number - begin + 2;
+    };
     request_.number(tests_.empty() ? 0 : end - begin);
     for (unsigned number = begin; number < end; number++) {
       const Operand &operand = operand_numbered(number);

@@ -21,11 +21,27 @@ bool is_scalar(const_tree type) {
                   TYPE_MAIN_VARIANT(type) == double_type_node);
 }
 
+// The places of the conditionals that were hidden too late.
+std::set<location_t> negatable;
+
+bool may_be_negated(tree wrapper) { return negatable.count(caret_of(wrapper)); }
+
+// C++ gives each name and constant a node for its location, which folding removes.
+bool has_written_order(tree choice) {
+  if (find_node(choice, [](tree node) { return location_wrapper_p(node); }))
+    return true;
+  tree then = COND_EXPR_THEN(choice), otherwise = COND_EXPR_ELSE(choice);
+  return then && otherwise && EXPR_HAS_LOCATION(then) && EXPR_HAS_LOCATION(otherwise) &&
+         linemap_compare_locations(line_table, caret_of(then), caret_of(otherwise)) > 0;
+}
+
 void hide_test(tree choice) {
   tree test = COND_EXPR_COND(choice);
   if (!TREE_TYPE(choice) || VOID_TYPE_P(TREE_TYPE(choice)) || is_hidden(test) ||
       !is_conditional(EXPR_LOCATION(choice)) || is_constant_test(test))
     return;
+  if (!has_written_order(choice))
+    negatable.insert(caret_of(choice));
   COND_EXPR_COND(choice) = hidden(test, EXPR_LOCATION(choice), TREE_TYPE(test));
   hide_comparisons(choice);
 }

@@ -1,4 +1,5 @@
 // Each condition has a sign for true and one for false: + covered, - missing, i infeasible, x excluded.
+#include <stdbool.h>
 #include <stdlib.h>
 int sink;
 void die(void) __attribute__((noreturn));
@@ -59,14 +60,20 @@ void excluded(int a, int b) {
   if (a && b)
     sink++; // GCOVR_EXCL_BR_SOURCE
 }
-//= [n > 1 +-, n < 9 +-, id(n) --]
-void checked(int n) { if (LIKELY(n > 1 && n < 9) || id(n)) sink++; }
+//= [n > 1 +-, n < 9 +-, id(m) --]
+void checked(int n, int m) { if (LIKELY(n > 1 && n < 9) || id(m)) sink++; }
+//= [id(a) +-, b > 0 +-, c > 0 --]
+void negated_hint(int a, int b, int c) { if (!(id(a) && __builtin_expect(!!(b > 0 || c > 0), 1))) sink++; }
+//= [a --, (double)b > 0.5 +-, c --]
+void canonical(int a, bool b, int c) { if (!(a || (double)b > 0.5 || c)) sink++; }
+//= [a --, b -+] [a +-] [a +-, b --, !sink +-]
+void repeated(int a, int b) { int v[3] = {0}; sink = 0; v[a && b] += 2; v[a ? 1 : 2]++; v[(a || b) && !sink] |= 1; }
 //= [a --, b +-, c +-]
 void converted(int a, int b, int c) { if ((a ? (sink++, 1) : b ? (sink--, 1) : 0) && c) sink++; }
 //= [a --, b -+]
 void after_comma(int a, int b) { while (sink++, a && b) break; }
-//= [a -+, b -+, again(n - 1, 0, 0) -+]
-int again(int n, int a, int b) { return (a || b) && again(n - 1, 0, 0); }
+//= [a -+, b -+, again(n - 1, 0, 0) -+] [n < 0 -+]
+int again(int n, int a, int b) { return ((a || b) && again(n - 1, 0, 0)) + (n < 0 ? n : 0); }
 //= [a --, b --, quit() --]
 int leaves(int a, int b) { return (a || b) && quit(); }
 
@@ -74,5 +81,6 @@ int main(void) {
   joined(1, 0), nested(1, 0), negated(1, 0), single(1), swapped(1, 1), flag(1), stored(0, 1), argument(1, 0, 0);
   comma(1, 0, 1), braced(1, 0, 1), hinted(1, 1, 0), chosen(1, 1, 1, 0), choice(1, 0, 0), in_macro('a');
   in_argument(1, 0), constant(1, 0), fatal(1), loops(3), rounds(1, 0), rounds(0, 0), coupled(10), dead(1, 0, 0);
-  excluded(1, 0), checked(5), converted(0, 1, 1), after_comma(1, 0), again(1, 1, 0), leaves(1, 0);
+  excluded(1, 0), checked(5, 0), negated_hint(1, 1, 0), canonical(0, 1, 1), repeated(1, 0), converted(0, 1, 1);
+  after_comma(1, 0), again(1, 1, 0), leaves(1, 0);
 }

@@ -27,8 +27,22 @@ void initialised(bool b) { if (int n = sink + 100; n > 1 && b) sink++; }
 void built(bool a) { static Guard guard; if (a) delete new Guard[2]; }
 //= [a --, b -+]
 template <typename T> bool generic(T a, T b) { return a && b; }
+// GCC has negated these tests before they can be hidden, so they have its words.
+//= [n > 0 -+]
+int deduced(int n, int m) { auto x = n < 1 ? 3 : m + 1; return x; }
+//= [a -+]
+int element(bool a, int m) { int v[] = {!a ? m + 1 : m * 3}; return v[0]; }
+//= [n < 1 +-]
+int declared(int n, int m) { int x = n < 1 ? 3 : m + 1; return x; }
+//= [std::string{"x"}.size() --, [&] { return a; }() -+, b --]
+bool braces(bool a, bool b) { return std::string{"x"}.size() && [&] { return a; }() && b; }
+struct Base { virtual bool get() { return true; } };
+//= [a --, b +-] [(a || b ? p : q)->get() +-, b +-]
+bool dispatched(bool a, bool b, Base *p, Base *q) { return (a || b ? p : q)->get() && b; }
 
 int main() {
+  Base base;
+  deduced(0, 0), element(false, 0), declared(0, 0), braces(false, true), dispatched(false, true, &base, &base);
   twice(true), words(true, true), temporary(false, true), conditional_temporary(true, false);
   thrown(true, false, 2), thrown(false, true, 0), arguments(1, true), initialised(false), built(false), generic(1, 0);
 }

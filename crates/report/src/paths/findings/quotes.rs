@@ -245,7 +245,13 @@ impl<'t> Code<'t> {
     }
 
     fn ends_expression(&self, at: usize, weaker: &[&[u8]]) -> bool {
-        BOUNDS.contains(&self.token(at)) || weaker.contains(&self.token(at))
+        BOUNDS.contains(&self.token(at)) && !self.ends_braced_operand(at) || weaker.contains(&self.token(at))
+    }
+
+    /// Whether a `}` is here that no statement can follow, as in `Point{1, 2}.is_set()` or a lambda's call.
+    fn ends_braced_operand(&self, at: usize) -> bool {
+        let goes_on = matches!(self.token(at + 1), b"." | b"&&" | b"||" | b"?" | b"==" | b"!=" | b"<" | b">");
+        self.token(at) == b"}" && (goes_on || (self.token(at + 1), self.token(at + 2)) == (b"(", b")"))
     }
 
     /// The tokens of a range that are in no brackets of its own.
