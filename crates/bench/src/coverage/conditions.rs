@@ -148,6 +148,14 @@ impl<'a> Ours<'a> {
 const SAME: &str = "The same";
 const UNEXPLAINED: &str = "Unexplained";
 
+/// Whether each of these conditions can have one of the `others` to itself that covers all that it does. That must be
+/// so if they are the same conditions in larger decisions, which only mask more.
+fn is_within(conditions: &[[bool; 2]], others: &[[bool; 2]]) -> bool {
+    let kinds: [fn(&&[bool; 2]) -> bool; 5] =
+        [|_| true, |own| own[0] || own[1], |own| own[0], |own| own[1], |own| own[0] && own[1]];
+    kinds.into_iter().all(|kind| conditions.iter().filter(kind).count() <= others.iter().filter(kind).count())
+}
+
 /// A verdict for each pair of one statement's decisions, and for each decision that has no partner.
 fn compare(text: &str, mut ours: Vec<Ours>, mut theirs: Vec<Outcomes>) -> Vec<&'static str> {
     let has_choice = text.contains('?');
@@ -163,15 +171,15 @@ fn compare(text: &str, mut ours: Vec<Ours>, mut theirs: Vec<Outcomes>) -> Vec<&'
     // Where gcov has other conditions, a likeness would be chance.
     let is_split = theirs.len() > ours.len() && (text.contains("),(") || text.contains(",1):"));
     ours.sort_by_key(|own| own.has_role(Some(Role::Choice)));
-    for (verdict, is_pair) in pairings.into_iter().take(if is_split { 1 } else { usize::MAX }) {
+    for (verdict, is_pair) in pairings.into_iter().filter(|_| !is_split) {
         ours.retain(|own| {
             let partner = theirs.iter().position(|other| is_pair(own, other)).map(|at| theirs.remove(at));
             verdicts.extend(partner.as_ref().map(|_| verdict));
             partner.is_none()
         });
     }
-    let size = |own: &Ours| own.record.diagram.tests.len();
-    let sizes = (ours.iter().map(size).sum::<usize>(), theirs.iter().map(Vec::len).sum::<usize>());
+    let (own, other) = (Vec::from_iter(ours.iter().flat_map(Ours::outcomes)), theirs.concat());
+    let is_joined = ours.len() > theirs.len() && own.len() == other.len() && is_within(&other, &own);
     let has_arithmetic = ["+(", "-(", ")*"].iter().any(|sign| text.contains(sign));
     let verdict = match (&ours[..], &theirs[..]) {
         (_, []) if ours.iter().all(|own| own.has_role(Some(Role::Choice))) => "GCC folds a `?:` away",
@@ -179,13 +187,13 @@ fn compare(text: &str, mut ours: Vec<Ours>, mut theirs: Vec<Outcomes>) -> Vec<&'
         ([], [only]) if only.len() == 1 && has_arithmetic && !has_choice => {
             "GCC branches for arithmetic on a comparison"
         }
-        _ if sizes.0 == sizes.1 && ours.len() > theirs.len() && has_choice => {
-            "GCC joins a `?:` to the decision that tests its value"
-        }
-        _ if sizes.0 == sizes.1 && ours.len() > theirs.len() && text.contains(",1)") => {
+        _ if is_joined && has_choice => "GCC joins a `?:` to the decision that tests its value",
+        _ if is_joined && text.contains(",1)") => {
             "A condition that cannot change the outcome is a decision of its own"
         }
-        _ if is_split && sizes.0 < sizes.1 => "gcov tests the value of a comma expression as well",
+        _ if is_split && own.len() < other.len() && is_within(&own, &other) => {
+            "gcov tests the value of a comma expression as well"
+        }
         _ => UNEXPLAINED,
     };
     verdicts.extend(std::iter::repeat_n(verdict, ours.len().max(theirs.len())));
