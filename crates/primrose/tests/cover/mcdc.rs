@@ -267,6 +267,22 @@ fn a_decision_may_have_hundreds_of_conditions() {
 }
 
 #[test]
+fn a_capped_run_covers_no_masked_outcome() {
+    let sandbox = sandbox!();
+    let tests: String =
+        (0..16).map(|bit| format!("if ((n >> {bit} & 1 || a) && c) sink++; else sink--;\n")).collect();
+    let main = "int main() { for (int n = 0; n < 1 << 16; n++) wide(n, 1, 0); }";
+    sandbox.write("a.c", format!("int sink;\nvoid wide(int n, int a, int c) {{\n{tests}}}\n{main}\n"));
+    sandbox.cover("a.c");
+    sandbox.program("a.out").env("PRIMROSE_MEMORY", "64K").succeeds();
+    let report = sandbox.report("--decisions");
+    let wide = function(&report, "wide");
+    assert_eq!(wide["capped"], true);
+    let expected: Vec<_> = (0..16).map(|bit| format!("[n >> {bit} & 1 --, a --, c -+]")).collect();
+    assert_eq!(spelled(wide), expected.join(" "));
+}
+
+#[test]
 fn every_format_has_the_outcomes() {
     let sandbox = sandbox!();
     sandbox.write(

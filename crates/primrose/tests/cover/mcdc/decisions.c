@@ -66,6 +66,9 @@ void checked(int n, int m) { if (LIKELY(n > 1 && n < 9) || id(m)) sink++; }
 void negated_hint(int a, int b, int c) { if (!(id(a) && __builtin_expect(!!(b > 0 || c > 0), 1))) sink++; }
 //= [a --, (double)b > 0.5 +-, c --]
 void canonical(int a, bool b, int c) { if (!(a || (double)b > 0.5 || c)) sink++; }
+struct bits { unsigned set : 1; } clear;
+//= [p->set == 0 --, id(b) -+]
+void bit_field(struct bits *p, int b) { if (p->set == 0 && id(b)) sink++; }
 //= [a --, b -+] [a +-] [a +-, b --, !sink +-]
 void repeated(int a, int b) { int v[3] = {0}; sink = 0; v[a && b] += 2; v[a ? 1 : 2]++; v[(a || b) && !sink] |= 1; }
 //= [a --, b +-, c +-]
@@ -82,5 +85,5 @@ int main(void) {
   comma(1, 0, 1), braced(1, 0, 1), hinted(1, 1, 0), chosen(1, 1, 1, 0), choice(1, 0, 0), in_macro('a');
   in_argument(1, 0), constant(1, 0), fatal(1), loops(3), rounds(1, 0), rounds(0, 0), coupled(10), dead(1, 0, 0);
   excluded(1, 0), checked(5, 0), negated_hint(1, 1, 0), canonical(0, 1, 1), repeated(1, 0), converted(0, 1, 1);
-  after_comma(1, 0), again(1, 1, 0), leaves(1, 0);
+  bit_field(&clear, 0), after_comma(1, 0), again(1, 1, 0), leaves(1, 0);
 }
