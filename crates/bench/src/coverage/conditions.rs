@@ -145,6 +145,8 @@ impl<'a> Ours<'a> {
     }
 }
 
+type IsPair<'f> = &'f dyn Fn(&Ours, &Outcomes) -> bool;
+
 const SAME: &str = "The same";
 const UNEXPLAINED: &str = "Unexplained";
 
@@ -162,7 +164,7 @@ fn compare(text: &str, mut ours: Vec<Ours>, mut theirs: Vec<Outcomes>) -> Vec<&'
     let is_mirrored = |own: &Ours, other: &Outcomes| {
         has_choice && own.outcomes().iter().map(|&[no, yes]| [yes, no]).eq(other.iter().copied())
     };
-    let pairings: [(_, &dyn Fn(&Ours, &Outcomes) -> bool); 3] = [
+    let pairings: [(_, IsPair); 3] = [
         (SAME, &|own, other| own.outcomes() == *other),
         ("The same, but GCC has negated the test of a `?:`", &is_mirrored),
         ("gcov counts a masked outcome", &|own, other| own.is_unmasked_in(other)),
