@@ -57,7 +57,7 @@ fn a_decision_excuses_its_paths_lines_and_branch_until_a_run_makes_it() {
         (vec!["contradicted".into()], ["0"; 4])
     );
     let failure = sandbox.primrose("paths --fail-on bad-justification").fails();
-    assert!(failure.contains(&format!("contradicted: {FILE}:3, for store in store.c")), "{failure}");
+    assert!(failure.contains(&format!("contradicted: {FILE}:4, for store in store.c")), "{failure}");
     assert!(sandbox.primrose("justify --reason no --decision 8=true").fails().contains("already covered"));
 }
 
@@ -165,7 +165,7 @@ fn justifying_again_renews_an_entry_in_place() {
     assert!(sandbox.primrose("paths").succeeds().contains("has changed since it was compiled"));
     build(&sandbox, &["store.c"]);
     assert_eq!(states(&sandbox), ["stale", "holds"]);
-    assert!(justify(&sandbox, "--decision 8=true").contains("in place of the entry on line 4"));
+    assert!(justify(&sandbox, "--decision 8=true").contains("in place of the entry on line 5"));
     assert_eq!(states(&sandbox), ["holds"; 2]);
     let file = text(&sandbox.read(FILE));
     assert_eq!(
@@ -187,16 +187,18 @@ fn the_file_is_read_however_it_is_saved_and_a_fault_names_its_line() {
         assert_eq!(states(&sandbox), ["holds"]);
     }
     for (old, new, line, cause) in [
-        ("\"because\"", "\"because", 6, "string"),
-        ("\"because\"", "\" \"", 3, "needs a reason"),
-        ("reason =", "why =", 6, "unknown field `why`"),
-        ("outcome = \"true\",", "", 8, "missing field `outcome`"),
-        ("code =", "path = []\ncode =", 3, "just one of"),
+        ("\"because\"", "\"because", 7, "string"),
+        ("\"because\"", "\" \"", 4, "needs a reason"),
+        ("reason =", "why =", 7, "unknown field `why`"),
+        ("outcome = \"true\",", "", 9, "missing field `outcome`"),
+        ("code =", "path = []\ncode =", 4, "just one of"),
     ] {
         sandbox.write(FILE, good.replace(old, new));
         let message = sandbox.primrose("paths").fails();
         assert!(message.contains(&format!("{FILE}:{line}: ")) && message.contains(cause), "{message}");
     }
+    sandbox.write(FILE, good.replace("version = 1", "version = 2\nnovelty = true"));
+    assert!(sandbox.primrose("paths").fails().contains("has format 2"));
     assert!(sandbox.primrose("paths --justifications other").fails().contains("there is no other"));
 }
 

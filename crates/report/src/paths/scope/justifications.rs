@@ -14,6 +14,8 @@ use crate::wording::{file_name, path_from, printable};
 const FILE_NAME: &str = "primrose-justifications.toml";
 const HEADING: &str =
     "# What needs no test, and why. `primrose justify` writes the entries. Edit or delete them freely.\n";
+/// Of the format, which includes how the hashes are made.
+const VERSION: u32 = 1;
 
 /// What a justification excuses.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,8 +78,15 @@ pub struct Entry {
 }
 
 #[derive(Deserialize)]
+struct Preamble {
+    version: Option<u32>,
+}
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
     #[serde(default)]
     justification: Vec<Spanned<Fields>>,
 }
@@ -132,6 +141,12 @@ impl Justifications {
             let (line, why) = (line_of(at), printable(why));
             anyhow!("{name}:{line}: {why}; mend the entry, or delete it and run `primrose justify` again")
         };
+        if let Ok(Preamble { version: Some(version) }) = toml::from_str(&text) {
+            ensure!(
+                version == VERSION,
+                "{name} has format {version}, and this primrose reads format {VERSION}; upgrade it"
+            );
+        }
         let document: Document = toml::from_str(&text)
             .map_err(|error| malformed(error.span().map_or(0, |span| span.start), error.message()))?;
         let entries = document.justification.into_iter().map(|fields| {
@@ -144,7 +159,11 @@ impl Justifications {
 
     /// Puts each entry in the place of its span, or at the end if that is empty. All other text stays as it is.
     pub fn write(&self, entries: &[Entry]) -> Result<()> {
-        let mut text = if self.text.trim().is_empty() { HEADING.to_owned() } else { self.text.clone() };
+        let mut text = if self.text.trim().is_empty() {
+            format!("{HEADING}version = {VERSION}\n")
+        } else {
+            self.text.clone()
+        };
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
         let written = |entry: &Entry| entry.to_toml(&self.path).replace('\n', newline);
         let (added, mut replaced): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.span.is_empty());
