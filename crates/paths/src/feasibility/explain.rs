@@ -15,13 +15,22 @@ impl Prover<'_> {
     /// Why no run takes a proof's blocks, or `None` if the proof is not this function's. It does not say what
     /// the proof assumes.
     pub fn explain(&mut self, proof: &Proof) -> Option<String> {
-        match self.replay(proof) {
-            Some(found) => self.explain_intervals(found),
-            None => self.explain_bits(proof),
-        }
+        let Some(found) = self.replay(proof) else { return Some(self.explain_bits(proof)?.0) };
+        // Intervals know a callee only by its summary, and may not know where a range came from. The solver can say.
+        let is_call = |&inst: &Value| matches!(self.spelling.function[inst].op, Op::Call { .. });
+        let is_vague =
+            found.insts.iter().any(|inst| is_call(inst) && !self.unit.is_endless_call(self.func, *inst));
+        let (reason, has_facts) = self.explain_intervals(found)?;
+        let fuller = (is_vague || !has_facts).then(|| self.explain_bits(proof)).flatten();
+        Some(
+            fuller
+                .filter(|&(_, cites_range)| !cites_range || !has_facts)
+                .map_or(reason, |(fuller, _)| fuller),
+        )
     }
 
-    fn explain_intervals(&self, found: Contradiction) -> Option<String> {
+    /// The reason, and whether it has any fact to go on.
+    fn explain_intervals(&self, found: Contradiction) -> Option<(String, bool)> {
         let Contradiction { steps, before: mut tests, insts, assumes, .. } = found;
         let (function, edges) = (self.spelling.function, self.solver.edges());
         let (phrases, mut query) = (self.phrases(self.func), self.unit.query(self.func));
@@ -41,14 +50,16 @@ impl Prover<'_> {
             && let Some(&call) = insts.iter().rfind(|&&inst| self.unit.is_endless_call(self.func, inst))
         {
             let (call, line) = (self.spelling.definition(call), phrases.line(function[call].loc));
-            return Some(format!("the call `{call}` on {line} never returns"));
+            return Some((format!("the call `{call}` on {line} never returns"), true));
         }
         let last = insts.last().and_then(|&inst| function[inst].loc);
-        Some(phrases.sentence(needed, facts, last.or(function[function[*edges.last()?].from].terminator_loc)))
+        let (end, has_facts) =
+            (last.or(function[function[*edges.last()?].from].terminator_loc), !facts.is_empty());
+        Some((phrases.sentence(needed, facts, end), has_facts))
     }
 
-    /// Each premise that the solver cannot do without.
-    fn explain_bits(&mut self, proof: &Proof) -> Option<String> {
+    /// Each premise that the solver cannot do without, and whether one is only a range that intervals gave.
+    fn explain_bits(&mut self, proof: &Proof) -> Option<(String, bool)> {
         let (start, edges) = self.edges_of(&proof.vertices)?;
         let mut premises = self.bits()?.premises(start, &edges, proof.assumes)?;
         let function = self.spelling.function;
@@ -76,12 +87,17 @@ impl Prover<'_> {
                     phrases.test(*phrases.spelling.function[block].succs.first()?, "branched on")
                 }
                 (_, Premise::Statement(inst)) => phrases.statement(inst),
+                (_, Premise::Result(inst)) => Some(phrases.result(inst)),
                 (_, Premise::Defined(inst)) => phrases.definedness(inst),
-                (_, Premise::Range(value)) => phrases.range(&phrases.subject(value), value, &query.of(value)),
+                (_, Premise::Range(value)) => {
+                    let range = phrases.range(&phrases.subject(value), value, &query.of(value))?;
+                    Some(format!("{range} at {}", phrases.line(phrases.place_of(value))))
+                }
             }
         });
         let end = function[function[*edges.last()?].from].terminator_loc;
-        Some(self.phrases(self.func).sentence(needed, facts.collect(), end))
+        let cites_range = premises.iter().any(|(_, premise)| matches!(premise, Premise::Range(_)));
+        Some((self.phrases(self.func).sentence(needed, facts.collect(), end), cites_range))
     }
 
     /// Follows a proof as far as its contradiction, and leaves out the tests that it can do without.

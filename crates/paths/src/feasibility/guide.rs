@@ -1,7 +1,7 @@
 //! Follows a walk from a function's entry: vetoes contradictory steps, and says what the walk needs.
 
 use primrose_ir::{Spelling, Type, Value};
-use primrose_ranges::{Assumptions, FloatRange, Int, IntRange, Range, Relation, Witness, World};
+use primrose_ranges::{Assumptions, FloatRange, Int, IntRange, Range, Relation, Solver, Witness, World};
 
 use super::Prover;
 use crate::Vertex;
@@ -11,14 +11,21 @@ const DEFINED: World = World::assuming(Assumptions::all());
 const TYPICAL: World = World { is_typical: true, ..DEFINED };
 /// What it counts for that a walk needs pointers to alias, or that the solver cannot follow it.
 const GRAVE_DOUBT: usize = 4;
+/// The bit-precise solver's work in steering a function's walks, and in checking each: what a report's functions
+/// share, and what each gets however many they are.
+const SHARED_WORK: u64 = 16_000_000;
+const LEAST_WORK: u64 = 12_000;
 
 /// The provers' view of a growing walk. Without a prover it allows anything.
 pub struct Guide<'g, 'p> {
     prover: Option<&'g mut Prover<'p>>,
     /// The steps since the walk left what the IR can follow.
     unseen: usize,
-    /// The runs that the bit-precise solver considers, and the work that it may yet do in steering.
+    /// The bit-precise solver, if it is used, and the runs that it considers.
+    bits: Option<Solver<'p>>,
     world: World,
+    /// Its share of the work, and what it may yet do in steering.
+    share: u64,
     budget: u64,
 }
 
@@ -32,18 +39,27 @@ pub struct Conditions {
 }
 
 impl<'g, 'p> Guide<'g, 'p> {
+    /// One that goes by intervals alone.
     pub fn new(prover: Option<&'g mut Prover<'p>>) -> Self {
-        Self { prover, unseen: 0, world: TYPICAL, budget: 0 }
+        Self { prover, unseen: 0, bits: None, world: TYPICAL, share: 0, budget: 0 }
     }
 
-    /// Has the bit-precise solver veto steps too, until it has done this much work.
-    pub(crate) fn allow(&mut self, budget: u64) {
-        self.budget = budget;
+    /// Adds the bit-precise solver, with the share of its work that one of so many functions gets.
+    pub fn with_solver(mut self, functions: usize) -> Self {
+        self.share = LEAST_WORK.max(SHARED_WORK / functions.max(1) as u64);
+        let solver = self.prover.as_ref().and_then(|prover| prover.unit.solver(prover.func));
+        self.bits = solver.map(|solver| solver.limited_to(self.share));
+        self
+    }
+
+    /// Has the bit-precise solver veto steps too, until it has done its share of work.
+    pub(crate) fn steer(&mut self) {
+        self.budget = self.share;
     }
 
     /// Lets walks need pointers that alias, or callees that write far afield. False if they already may.
     pub(crate) fn widen(&mut self) -> bool {
-        std::mem::replace(&mut self.world, DEFINED) != DEFINED && self.prover.is_some() && self.budget > 0
+        std::mem::replace(&mut self.world, DEFINED) != DEFINED && self.bits.is_some() && self.budget > 0
     }
 
     pub(crate) fn start(&mut self, entry: Vertex) {
@@ -51,7 +67,7 @@ impl<'g, 'p> Guide<'g, 'p> {
             prover.start(entry);
             let block = prover.first_block(entry).unwrap_or(prover.spelling.function.entry());
             if self.budget > 0
-                && let Some(bits) = prover.bits()
+                && let Some(bits) = &mut self.bits
             {
                 bits.start(block, self.world);
             }
@@ -70,7 +86,7 @@ impl<'g, 'p> Guide<'g, 'p> {
         let mut is_possible = prover.extend(&route, next).is_none();
         if is_possible
             && self.budget > 0
-            && let Some(bits) = prover.bits()
+            && let Some(bits) = &mut self.bits
         {
             let before = bits.work();
             bits.truncate(depth);
@@ -86,14 +102,16 @@ impl<'g, 'p> Guide<'g, 'p> {
     /// What it takes to follow a walk from the entry, or `None` if the bit-precise solver finds it contradictory.
     pub(crate) fn witness(&mut self, walk: &[Vertex]) -> Option<Witness> {
         let doubtful = Witness { arguments: None, doubts: GRAVE_DOUBT, returns: true };
-        let Some(prover) = &mut self.prover else { return Some(doubtful) };
+        let Some((prover, bits)) = self.prover.as_ref().zip(self.bits.as_mut()) else {
+            // With no solver asked for, the best is assumed.
+            return Some(Witness { doubts: if self.share == 0 { 0 } else { GRAVE_DOUBT }, ..doubtful });
+        };
         let seen = 1 + walk.windows(2).take_while(|pair| prover.step(pair[0], pair[1]).is_some()).count();
         let Some((_, mut edges)) = prover.edges_of(&walk[..seen]) else { return Some(doubtful) };
         let is_whole = seen == walk.len();
         if is_whole && prover.graph.successors(walk[seen - 1]).is_empty() {
             edges.extend(prover.edges_within(walk[seen - 1]));
         }
-        let Some(bits) = prover.bits() else { return Some(doubtful) };
         is_whole.then(|| bits.witness(&edges, TYPICAL)).flatten().or_else(|| {
             let witness = bits.witness(&edges, DEFINED)?;
             Some(Witness { arguments: None, doubts: GRAVE_DOUBT + witness.doubts, ..witness })
@@ -151,8 +169,8 @@ impl<'g, 'p> Guide<'g, 'p> {
 
     /// Whether the bit-precise solver finds a path contradictory.
     pub(super) fn refutes(&mut self, path: &[Vertex]) -> bool {
-        let Some(prover) = &mut self.prover else { return false };
-        let followed = prover.edges_of(path).zip(prover.bits());
+        let Some(prover) = &self.prover else { return false };
+        let followed = prover.edges_of(path).zip(self.bits.as_mut());
         followed.is_some_and(|((start, edges), bits)| bits.refutes(start, &edges, DEFINED))
     }
 }

@@ -47,6 +47,14 @@ impl Phrases<'_> {
         }
     }
 
+    /// A phi has no position, so it gets the first of its block.
+    pub fn place_of(&self, value: Value) -> Option<Loc> {
+        let function = self.spelling.function;
+        let block = &function[function[value].block?];
+        let first = || block.insts.iter().find_map(|&inst| function[inst].loc);
+        function[value].loc.or_else(first).or(block.terminator_loc)
+    }
+
     pub fn test(&self, edge: Edge, verb: &str) -> Option<String> {
         let function = self.spelling.function;
         let line = self.line(function[function[edge].from].terminator_loc);
@@ -64,6 +72,14 @@ impl Phrases<'_> {
             (_, None) => format!("called `{}`", spelling.definition(inst)),
         };
         Some(format!("{} {deed}", self.line(data.loc)))
+    }
+
+    pub fn result(&self, inst: Value) -> String {
+        format!(
+            "{} returns `{}`",
+            self.line(self.spelling.function[inst].loc),
+            self.spelling.definition(inst)
+        )
     }
 
     /// An instruction that is taken to have no undefined behaviour.

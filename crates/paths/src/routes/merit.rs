@@ -26,11 +26,6 @@ impl Merit {
     pub(super) fn new(gain: usize, cost: u64) -> Self {
         Self(((gain as u128) << 48).isqrt() as u64 / cost)
     }
-
-    /// No route that gains this much has more.
-    pub fn at_most(gain: usize) -> Self {
-        Self::new(gain, BASE_COST)
-    }
 }
 
 /// For each edge, what follows it in the covered paths that take it.

@@ -27,9 +27,6 @@ pub type Edge = (Vertex, Vertex);
 const SPARE_ROUTES: usize = 4;
 /// How many walks in a row may turn out to be contradictory before the search ends.
 const MOST_FAILURES: usize = 16;
-/// The work that the bit-precise solver may do in steering: for any function, and for each step of the effort.
-const LEAST_WORK: u64 = 50_000;
-const WORK_PER_STEP: u64 = 200;
 
 /// What is left to test of one function.
 #[derive(Clone, Copy)]
@@ -61,7 +58,7 @@ pub struct Route {
 /// Up to `count` routes, the best first.
 pub fn plan(task: Task, guide: &mut Guide, count: usize) -> Vec<Route> {
     let mut ledger = Ledger::new(task);
-    guide.allow(LEAST_WORK + WORK_PER_STEP * task.effort as u64);
+    guide.steer();
     let (mut search, precedents) = (Search::new(task, &mut ledger, guide), Precedents::new(task.covered));
     let (mut walks, mut failures) = (Vec::new(), 0);
     while walks.len() < count.saturating_add(SPARE_ROUTES) && failures < MOST_FAILURES {

@@ -43,6 +43,11 @@ fn nothing_impossible_is_offered() {
             assert_eq!(report["refuted"], "0");
         }
     }
+    let last_word = sandbox.primrose("paths --function sticky --next").succeeds();
+    assert!(
+        last_word.contains("Only undefined behaviour or a data race takes the paths that are left"),
+        "{last_word}"
+    );
     sandbox.primrose("paths --function bitwise --effort 1 --html report").succeeds_silently();
     let page = sandbox.shell("cat report/*/*.html").succeeds();
     assert!(page.contains("None was found that a test with defined behaviour can take"));
@@ -159,6 +164,33 @@ int main(void) {}
     let plan = routes(&sandbox, "--next");
     let names: Vec<_> = plan.iter().map(|route| &route["name"]).collect();
     assert_eq!(names, ["open_to_all", "open_to_all", "one", "two"]);
+}
+
+#[test]
+fn an_easy_route_is_found_behind_many_that_only_seem_easy() {
+    let doubtful = |n| format!("void doubtful_{n}(void) {{ if (rand()) sink++; }}\n");
+    let doubtful: String = (0..40).map(doubtful).collect();
+    let easy = "void easy(int n) { if (n > 0) if (n < 9) sink++; }\nint main(void) {}\n";
+    let sandbox = built("many.c", format!("int rand(void), sink;\n{doubtful}{easy}"));
+    run(&sandbox, &[]);
+    assert!(routes(&sandbox, "--next 3").iter().all(|route| route["name"] == "easy"));
+}
+
+#[test]
+fn a_reason_goes_into_the_callee_that_it_rests_on() {
+    let source = "static int sign(int n) {
+  if (n < 0) return -1;
+  return 1;
+}
+int user(int n) {
+  if (sign(n) == 0) return 1;
+  return 0;
+}
+int main(void) {}
+";
+    let listed = built("callee.c", source).primrose("paths --function user --list infeasible").succeeds();
+    let reason = "line 6 needs `sign(n) == 0`, but line 6 called `sign(n)`, line 3 returns `1` and line 2 returns `-1`";
+    assert!(listed.contains(reason), "{listed}");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::terms::{Binary, Node, Term, Terms};
 /// Past either limit a question has no answer. Neither depends on the clock.
 const MAX_GATES: u64 = 30_000;
 const MAX_CONFLICTS: u64 = 1000;
+const WORK_PER_GATE: u64 = 12;
 
 #[derive(Clone)]
 pub(super) enum Answer {
@@ -45,17 +46,19 @@ struct Circuit<'t> {
     gates: FxHashMap<[Lit; 3], Lit>,
     variables: Vec<Term>,
     clause: Vec<Lit>,
+    most_gates: u64,
 }
 
-/// The answer, and the work that it took.
-pub(super) fn decide(terms: &Terms, conditions: &[Term]) -> (Answer, u64) {
+/// The answer, and the work that it took. It gives up on a circuit that takes more than `limit` to build.
+pub(super) fn decide(terms: &Terms, conditions: &[Term], limit: u64) -> (Answer, u64) {
     let mut sat = batsat::Solver::<Conflicts>::default();
     let one = Lit::new(sat.new_var_default(), true);
     let (bits, gates, variables, clause) = Default::default();
-    let mut circuit = Circuit { terms, sat, one, bits, gates, variables, clause };
+    let most_gates = MAX_GATES.min(limit / WORK_PER_GATE);
+    let mut circuit = Circuit { terms, sat, one, bits, gates, variables, clause, most_gates };
     circuit.add(&[one]);
     let answer = circuit.answer(conditions).unwrap_or(Answer::Unknown);
-    (answer, 100 + 12 * u64::from(circuit.sat.num_vars()) + 2 * circuit.sat.num_propagations())
+    (answer, 100 + WORK_PER_GATE * u64::from(circuit.sat.num_vars()) + 2 * circuit.sat.num_propagations())
 }
 
 impl Circuit<'_> {
@@ -220,6 +223,6 @@ impl Circuit<'_> {
             }
         };
         self.bits.insert(term, bits.clone());
-        (u64::from(self.sat.num_vars()) <= MAX_GATES).then_some(bits)
+        (u64::from(self.sat.num_vars()) <= self.most_gates).then_some(bits)
     }
 }

@@ -13,15 +13,12 @@ use super::terms::{Node, Term, Terms};
 
 /// How many moves the local search has.
 const MOVES: u64 = 12;
-/// Once the conditions of one path have taken this much work, a further one that the model breaks is dropped.
-const MAX_PATH_WORK: u64 = 2_000_000;
 
 pub(super) struct Constraint {
     pub condition: Term,
     /// The position of the edge that brought it.
     pub step: usize,
     pub is_test: bool,
-    variables: Rc<[Term]>,
     /// The solver gave up on it, so the model need not satisfy it.
     is_dropped: bool,
     /// The work that it and those before it have taken.
@@ -38,27 +35,36 @@ pub(super) struct Constraints {
     variables: FxHashMap<Term, Rc<[Term]>>,
     answers: FxHashMap<Vec<Term>, Answer>,
     work: u64,
+    /// Once the conditions of one path have taken this much work, a further one that the model breaks is dropped.
+    pub limit: u64,
 }
 
 impl Constraints {
+    pub fn new(limit: u64) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
     pub fn work(&self) -> u64 {
         self.work + self.model.work / 4
     }
 
-    pub fn add(&mut self, terms: &Terms, condition: Term, step: usize, is_test: bool) {
+    pub fn add(&mut self, condition: Term, step: usize, is_test: bool) {
         if condition != Term::TRUE && self.present.insert((condition, is_test)) {
-            let variables = self.variables.entry(condition).or_insert_with(|| {
-                let (mut seen, mut pending, mut found) = (FxHashSet::default(), vec![condition], Vec::new());
-                while let Some(term) = pending.pop() {
-                    found.extend(matches!(terms[term].node, Node::Variable(_)).then_some(term));
-                    pending.extend(terms[term].node.operands().filter(|&operand| seen.insert(operand)));
-                }
-                self.work += seen.len() as u64;
-                found.into()
-            });
-            let variables = variables.clone();
-            self.list.push(Constraint { condition, step, is_test, variables, is_dropped: false, spent: 0 });
+            self.list.push(Constraint { condition, step, is_test, is_dropped: false, spent: 0 });
         }
+    }
+
+    fn variables_of(&mut self, terms: &Terms, condition: Term) -> Rc<[Term]> {
+        let find = || {
+            let (mut seen, mut pending, mut found) = (FxHashSet::default(), vec![condition], Vec::new());
+            while let Some(term) = pending.pop() {
+                found.extend(matches!(terms[term].node, Node::Variable(_)).then_some(term));
+                pending.extend(terms[term].node.operands().filter(|&operand| seen.insert(operand)));
+            }
+            self.work += seen.len() as u64;
+            found.into()
+        };
+        self.variables.entry(condition).or_insert_with(find).clone()
     }
 
     pub fn truncate(&mut self, length: usize) {
@@ -71,8 +77,10 @@ impl Constraints {
         self.checked == self.list.len() && !self.list.iter().any(|constraint| constraint.is_dropped)
     }
 
-    pub fn variables(&self) -> impl Iterator<Item = Term> {
-        self.list.iter().flat_map(|constraint| constraint.variables.iter().copied())
+    pub fn variables(&mut self, terms: &Terms) -> Vec<Term> {
+        (0..self.list.len())
+            .flat_map(|index| self.variables_of(terms, self.list[index].condition).to_vec())
+            .collect()
     }
 
     /// If the conditions are contradictory, the position of the first edge whose own condition plays a part.
@@ -81,7 +89,7 @@ impl Constraints {
             let (spent, before) =
                 (self.list[..self.checked].last().map_or(0, |last| last.spent), self.work());
             if self.model.value(terms, condition) == 0 {
-                let is_affordable = spent < MAX_PATH_WORK || condition == Term::FALSE;
+                let is_affordable = spent < self.limit || condition == Term::FALSE;
                 match if is_affordable { self.solve(terms) } else { Answer::Unknown } {
                     Answer::Satisfied(_) => {}
                     Answer::Unknown => self.list[self.checked].is_dropped = true,
@@ -99,11 +107,11 @@ impl Constraints {
 
     /// Brings the model to satisfy the next condition too, or leaves it as it was.
     fn solve(&mut self, terms: &Terms) -> Answer {
-        let (conditions, variables) = self.slice();
+        let (conditions, variables) = self.slice(terms);
         self.model.trail.clear();
         let answer = self.answers.get(&conditions).cloned().unwrap_or_else(|| {
             let answer = self.search(terms, &conditions, &variables).unwrap_or_else(|| {
-                let (answer, work) = decide(terms, &conditions);
+                let (answer, work) = decide(terms, &conditions, self.limit);
                 self.work += work;
                 answer
             });
@@ -138,20 +146,22 @@ impl Constraints {
     }
 
     /// The next condition and those that are tied to it, in order, and their variables.
-    fn slice(&mut self) -> (Vec<Term>, FxHashSet<Term>) {
-        let next = &self.list[self.checked];
-        let mut variables: FxHashSet<_> = next.variables.iter().copied().collect();
-        let mut conditions = vec![next.condition];
+    fn slice(&mut self, terms: &Terms) -> (Vec<Term>, FxHashSet<Term>) {
+        let next = self.list[self.checked].condition;
+        let mut variables: FxHashSet<_> = self.variables_of(terms, next).iter().copied().collect();
+        let mut conditions = vec![next];
+        let kept = self.list[..self.checked].iter().rev().filter(|other| !other.is_dropped);
+        let kept: Vec<_> = kept.map(|other| other.condition).collect();
         let mut others: Vec<_> =
-            self.list[..self.checked].iter().rev().filter(|other| !other.is_dropped).collect();
+            kept.into_iter().map(|other| (other, self.variables_of(terms, other))).collect();
         loop {
             let count = variables.len();
             self.work += others.len() as u64 / 4;
-            others.retain(|other| {
-                let is_tied = other.variables.iter().any(|variable| variables.contains(variable));
+            others.retain(|(other, own)| {
+                let is_tied = own.iter().any(|variable| variables.contains(variable));
                 if is_tied {
-                    variables.extend(other.variables.iter().copied());
-                    conditions.push(other.condition);
+                    variables.extend(own.iter().copied());
+                    conditions.push(*other);
                 }
                 !is_tied
             });

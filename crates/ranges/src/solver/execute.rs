@@ -41,7 +41,7 @@ impl Solver<'_> {
     pub(super) fn require(&mut self, condition: Term) {
         let skipped = self.terms.not(self.reached);
         let condition = self.terms.or(skipped, condition);
-        self.constraints.add(&self.terms, condition, self.stages.len().saturating_sub(1), false);
+        self.constraints.add(condition, self.stages.len().saturating_sub(1), false);
     }
 
     pub(super) fn is_signed(&self, value: Value) -> bool {
@@ -166,7 +166,10 @@ impl Solver<'_> {
             Op::Store(..) | Op::Call { .. } => true,
             _ => data.name.is_some(),
         };
-        if is_statement && !self.heeds(Premise::Statement(inst)) {
+        let is_result = self.frame.depth > 0 && self.frame.shape.results.contains(inst);
+        if is_statement && !self.heeds(Premise::Statement(inst))
+            || !is_statement && is_result && !self.heeds(Premise::Result(inst))
+        {
             match data.op {
                 Op::Call { .. } => self.clobber(Reach::Shared),
                 _ => self.write(inst, None, &|_| false),

@@ -24,6 +24,9 @@ pub(crate) use self::regions::Shape;
 use self::terms::{Binary, Leaf, Node, Term, Terms};
 use crate::{Assumptions, Oracles, Query, Unit};
 
+/// The most work that goes into settling the conditions of one path.
+const MAX_PATH_WORK: u64 = 2_000_000;
+
 /// The runs that a [`Solver`] considers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct World {
@@ -50,6 +53,8 @@ pub enum Premise {
     EarlierTest(Block),
     /// What an assignment, a store or a call does.
     Statement(Value),
+    /// The value that a callee's `return` gives.
+    Result(Value),
     /// That an instruction has no undefined behaviour.
     Defined(Value),
     /// The engine's range for a value.
@@ -126,9 +131,9 @@ pub struct Solver<'u> {
     unknown_trail: Vec<(Func, u32)>,
     /// The assumptions that the path has drawn on, and perhaps more.
     assumed: Assumptions,
-    /// While a contradiction is cut down: the premises that have been met, and those to do without.
+    /// While a contradiction is cut down: the premises that have been met, and then the only ones that count.
     met: Option<IndexSet<Placed, FxBuildHasher>>,
-    ignored: FxHashSet<Placed>,
+    kept: Option<FxHashSet<Placed>>,
     work: u64,
 }
 
@@ -143,7 +148,7 @@ impl Unit<'_> {
             oracles: self.options.active(),
             world: World::assuming(Assumptions::empty()),
             terms: Terms::new(),
-            constraints: Constraints::default(),
+            constraints: Constraints::new(MAX_PATH_WORK),
             states: [State::OnEntry].into_iter().collect(),
             joined_reads: FxHashMap::default(),
             stages: Vec::new(),
@@ -157,13 +162,18 @@ impl Unit<'_> {
             unknown_trail: Vec::new(),
             assumed: Assumptions::empty(),
             met: None,
-            ignored: FxHashSet::default(),
+            kept: None,
             work: 0,
         })
     }
 }
 
 impl Solver<'_> {
+    /// Has a new solver give up sooner on a path's conditions and on callees, and so find fewer contradictions.
+    pub fn limited_to(self, work: u64) -> Self {
+        Self { constraints: Constraints::new(work.min(MAX_PATH_WORK)), ..self }
+    }
+
     /// A count of all that it has done, which is the same on every machine.
     pub fn work(&self) -> u64 {
         self.work + self.constraints.work()
@@ -204,7 +214,7 @@ impl Solver<'_> {
         self.stages[step].executed = is_usual.then(|| self.mark());
         let tested = data.kind.is_normal().then(|| self.tested(data.from)).flatten();
         let condition = self.condition(edge, tested);
-        self.constraints.add(&self.terms, condition, step, true);
+        self.constraints.add(condition, step, true);
         let arrival = self.arrival(edge, Term::TRUE);
         self.enter(data.to, vec![arrival]);
         self.stages.push(Stage { block: data.to, entered: self.mark(), executed: None });
@@ -253,17 +263,17 @@ impl Solver<'_> {
         let mut needed: Vec<_> = self.met.take().filter(|_| is_refuted)?.into_iter().collect();
         let mut pending = vec![needed.clone()];
         while let Some(mut group) = pending.pop() {
-            self.ignored.extend(&group);
-            if !self.refutes(start, edges, World::assuming(assume)) {
-                group.iter().for_each(|premise| _ = self.ignored.remove(premise));
-                if group.len() > 1 {
-                    let later = group.split_off(group.len() / 2);
-                    pending.extend([later, group]);
-                }
+            let mut fewer: FxHashSet<_> = needed.iter().copied().collect();
+            group.iter().for_each(|premise| _ = fewer.remove(premise));
+            self.kept = Some(fewer);
+            let can_do_without = self.refutes(start, edges, World::assuming(assume));
+            if let Some(fewer) = self.kept.take().filter(|_| can_do_without) {
+                needed.retain(|premise| fewer.contains(premise));
+            } else if group.len() > 1 {
+                let later = group.split_off(group.len() / 2);
+                pending.extend([later, group]);
             }
         }
-        needed.retain(|premise| !self.ignored.contains(premise));
-        self.ignored.clear();
         Some(needed)
     }
 
@@ -304,8 +314,12 @@ impl Solver<'_> {
                 node => pending.extend(node.operands().filter(|&operand| seen.insert(operand))),
             }
         }
-        let used: std::collections::BTreeMap<_, _> =
-            self.constraints.variables().filter_map(|term| Some((param(term)?, term))).collect();
+        let used: std::collections::BTreeMap<_, _> = self
+            .constraints
+            .variables(&self.terms)
+            .into_iter()
+            .filter_map(|term| Some((param(term)?, term)))
+            .collect();
         Some(
             used.into_iter()
                 .map(|(param, term)| (param, self.constraints.model.value(&self.terms, term)))
@@ -320,7 +334,7 @@ impl Solver<'_> {
             (depth, _) => ((depth > 0).then_some(self.frame.func), premise),
         };
         self.met.iter_mut().for_each(|met| _ = met.insert(premise));
-        self.ignored.is_empty() || !self.ignored.contains(&premise)
+        self.kept.as_ref().is_none_or(|kept| kept.contains(&premise))
     }
 
     /// Forgets every value, and all of memory.

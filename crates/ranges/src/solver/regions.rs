@@ -21,6 +21,8 @@ use crate::memory::may_write;
 /// The most instructions that one call brings in, with its own calls, and how deep those go.
 const MAX_INLINED: usize = 400;
 const MAX_DEPTH: u32 = 4;
+/// A solver with little work for each path brings in fewer.
+const WORK_PER_INLINED: u64 = 200;
 /// The most blocks before a path's start, or in a loop around it.
 const MAX_BLOCKS: usize = 300;
 
@@ -35,6 +37,7 @@ pub(crate) struct Shape {
     has_dead_end: bool,
     pub(super) returns_twice: bool,
     pub(super) maybe_undefined: EntitySet<Value>,
+    pub(super) results: EntitySet<Value>,
 }
 
 impl Shape {
@@ -57,12 +60,27 @@ impl Shape {
             loops: Loops::new(function, &dominators),
             has_dead_end: order.iter().any(|&block| function[block].terminator == Terminator::Unreachable),
             maybe_undefined: maybe_undefined(function),
+            results: results(function),
             is_regular: is_regular && !returns_twice,
             dominators,
             order,
             returns_twice,
         }
     }
+}
+
+/// The values that `return` statements give.
+fn results(function: &Function) -> EntitySet<Value> {
+    let mut found = EntitySet::new();
+    for block in function.blocks.values() {
+        if let Terminator::Return(Some(result)) = block.terminator {
+            match &function[result].op {
+                Op::Phi(args) => found.extend(args.iter().copied()),
+                _ => _ = found.insert(result),
+            }
+        }
+    }
+    found
 }
 
 /// The phis and copies that an uninitialised value can reach.
@@ -244,7 +262,7 @@ impl Solver<'_> {
         let (unit, depth) = (self.unit, self.frame.depth + 1);
         let function = &unit.module[func];
         if depth == 1 {
-            self.room = MAX_INLINED;
+            self.room = MAX_INLINED.min((self.constraints.limit / WORK_PER_INLINED) as usize);
         }
         self.room = self.room.checked_sub(function.values.len()).filter(|_| depth <= MAX_DEPTH)?;
         let shape = unit.shape(func);

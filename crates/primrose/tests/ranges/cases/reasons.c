@@ -18,7 +18,7 @@ void cases(int c) { // 6 3 0: line 17 needs `c == 9`, but line 16 took `c in {1,
 }
 
 static int small(int n) { return n & 3; }
-void callee(int n) { // 2 1 0: line 22 needs `small(n) > 3`, but `small(n)` is within [0,3]
+void callee(int n) { // 2 1 0: line 22 needs `small(n) > 3`, but line 22 called `small(n)` and line 20 returns `n & 3`
   if (small(n) > 3) use(1);
 }
 

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::{Mutex, PoisonError};
 
 use primrose_coverage::record::Choice;
 use primrose_coverage::report::Stop;
@@ -13,6 +12,7 @@ use primrose_paths::feasibility::{Guide, Prover};
 use primrose_paths::routes::{Edge, Merit, Route, Task, plan};
 use primrose_paths::{BigUint, Family, Graph, PrimePaths, Vertex};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::proving::Bodies;
@@ -25,6 +25,8 @@ use crate::wording::counted;
 const LARGEST_SIFTED: usize = 20_000;
 /// The report's functions share the search for hard routes, so naming one function finds more of its own.
 const SHARED_EFFORT: usize = 400_000;
+/// How many functions the solver plans for, before it is asked whether any other may have a better route.
+const FIRST_BATCH: usize = 32;
 /// The most decisions in a loop's trip that is shown once, with a count.
 const LONGEST_REPEAT: usize = 32;
 
@@ -98,22 +100,23 @@ impl Suggestion<'_> {
     }
 }
 
-/// Does `work` for each function that is still wanted when its turn comes, in parallel, with its prover if it has an
+/// Does `work` for each function that is wanted, in parallel, with its prover if it has an
 /// uncovered path. Each unit's bodies are in memory only while its functions are worked on.
 pub fn for_each_function<'a, T: Send>(
     findings: &'a Findings<'a>,
-    is_wanted: impl Fn(&Judged) -> bool + Sync,
+    is_wanted: impl Fn(usize, &Judged) -> bool,
     work: impl Fn(usize, &'a Judged<'a>, Option<&mut Prover>) -> T + Sync,
 ) -> Vec<T> {
     let mut units = BTreeMap::<_, Vec<_>>::new();
     for (index, function) in findings.functions.iter().enumerate() {
+        if !is_wanted(index, function) {
+            continue;
+        }
         let is_done = function.total(Family::Ordinary) == BigUint::from(function.covered(Family::Ordinary));
         let unit = (!is_done).then(|| function.instances[0].unit.file.id());
         units.entry(unit).or_default().push((index, function));
     }
     let results = units.into_par_iter().flat_map_iter(|(id, mut functions)| {
-        let passes_over = |function| (!is_wanted(function)).then(progress::advance).is_some();
-        functions.retain(|(_, function)| !passes_over(function));
         // Proving has warned of a unit whose bodies cannot be read.
         let unit = id.and(functions.first()).map(|(_, function)| function.instances[0].unit);
         let bodies = unit.and_then(|unit| Bodies::of(unit, findings.options.lower).ok());
@@ -129,8 +132,7 @@ pub fn for_each_function<'a, T: Send>(
             progress::advance();
             (index, result)
         };
-        let queue = functions.into_par_iter().with_max_len(1);
-        queue.filter(|(_, function)| !passes_over(function)).map(each).collect::<Vec<_>>()
+        functions.into_par_iter().with_max_len(1).map(each).collect::<Vec<_>>()
     });
     results.collect::<BTreeMap<_, _>>().into_values().collect()
 }
@@ -146,28 +148,40 @@ pub fn best_except<'a>(
     count: usize,
     rejected: &[RouteId],
 ) -> Vec<(&'a Judged<'a>, Suggestion<'a>)> {
-    // The merits of the best so far. A function with too few paths left to match the least cannot add to them.
-    let leaders = Mutex::new(BinaryHeap::from(vec![Reverse(Merit::at_most(0)); count]));
-    let leaders = || leaders.lock().unwrap_or_else(PoisonError::into_inner);
-    let may_lead = |function: &Judged| {
-        let untested = usize::try_from(findings.tally([function]).untested()).unwrap_or(usize::MAX);
-        untested > 0 && leaders().peek().is_some_and(|&Reverse(least)| Merit::at_most(untested) >= least)
+    let (hopes, mut all) = (hopes(findings), Vec::<(usize, Suggestion)>::new());
+    let (mut rest, mut size) = (&hopes[..], FIRST_BATCH);
+    while let Some(&(Reverse(hope), _)) = rest.first()
+        && all.get(count.saturating_sub(1)).is_none_or(|(_, last)| last.route.merit < hope)
+    {
+        let batch;
+        (batch, rest) = rest.split_at(size.min(rest.len()));
+        size *= 2;
+        let chosen: FxHashSet<_> = batch.iter().map(|&(_, index)| index).collect();
+        let check = |index, function, prover: Option<&mut Prover>| {
+            let guide = Guide::new(prover).with_solver(batch.len());
+            let found = suggest_except(findings, function, &candidates(function), guide, count, rejected);
+            found.into_iter().map(|suggestion| (index, suggestion)).collect::<Vec<_>>()
+        };
+        let each = || for_each_function(findings, |index, _| chosen.contains(&index), check);
+        all.extend(progress::stage("Checking routes", Some(batch.len()), each).into_iter().flatten());
+        all.sort_by_key(|(index, suggestion)| (Reverse(suggestion.route.merit), *index));
+        all.truncate(count);
+    }
+    all.into_iter().map(|(index, suggestion)| (&findings.functions[index], suggestion)).collect()
+}
+
+/// The functions that have a route, the most hopeful first. The solver is too slow to ask about them all, so this
+/// has the merit of each one's best route by intervals alone.
+fn hopes(findings: &Findings) -> Vec<(Reverse<Merit>, usize)> {
+    let hope = |index, function: &Judged, prover: Option<&mut Prover>| {
+        let best = routes(findings, function, &candidates(function), &mut Guide::new(prover), 1, &[]);
+        best.first().map(|route| (Reverse(route.merit), index))
     };
-    let each = progress::stage("Planning routes", Some(findings.functions.len()), || {
-        for_each_function(findings, may_lead, |_, function, prover| {
-            let found = suggest_except(findings, function, &candidates(function), prover, count, rejected);
-            for suggestion in &found {
-                let mut leaders = leaders();
-                leaders.push(Reverse(suggestion.route.merit));
-                leaders.pop();
-            }
-            found.into_iter().map(|suggestion| (function, suggestion)).collect::<Vec<_>>()
-        })
-    });
-    let mut all: Vec<_> = each.into_iter().flatten().collect();
-    all.sort_by_key(|(_, suggestion)| Reverse(suggestion.route.merit));
-    all.truncate(count);
-    all
+    let each = || for_each_function(findings, |_, _| true, hope);
+    let each = progress::stage("Planning routes", Some(findings.functions.len()), each);
+    let mut hopes: Vec<_> = each.into_iter().flatten().collect();
+    hopes.sort();
+    hopes
 }
 
 /// A function's paths, less those that a proof of either kind rules out, where that is cheap to do.
@@ -189,17 +203,18 @@ pub fn suggest<'a>(
     prover: Option<&mut Prover>,
     count: usize,
 ) -> Vec<Suggestion<'a>> {
-    suggest_except(findings, function, paths, prover, count, &[])
+    let guide = Guide::new(prover).with_solver(findings.functions.len());
+    suggest_except(findings, function, paths, guide, count, &[])
 }
 
-fn suggest_except<'a>(
+fn routes(
     findings: &Findings,
-    function: &Judged<'a>,
+    function: &Judged,
     paths: &PrimePaths,
-    prover: Option<&mut Prover>,
+    guide: &mut Guide,
     count: usize,
     rejected: &[RouteId],
-) -> Vec<Suggestion<'a>> {
+) -> Vec<Route> {
     let whole = &function.model.blocks[Family::Ordinary].graph;
     let excluded = excluded_edges(function, Family::Ordinary, &findings.sources);
     let allowed = edges(whole).filter(|edge| !excluded.contains(edge));
@@ -216,8 +231,19 @@ fn suggest_except<'a>(
         is_private: is_private(findings, function),
         is_rejected: &|walk| rejected.contains(&RouteId::of(function, walk)),
     };
-    let mut guide = Guide::new(prover);
-    let routes = plan(task, &mut guide, count);
+    plan(task, guide, count)
+}
+
+fn suggest_except<'a>(
+    findings: &Findings,
+    function: &Judged<'a>,
+    paths: &PrimePaths,
+    mut guide: Guide,
+    count: usize,
+    rejected: &[RouteId],
+) -> Vec<Suggestion<'a>> {
+    let whole = &function.model.blocks[Family::Ordinary].graph;
+    let routes = routes(findings, function, paths, &mut guide, count, rejected);
     let describe = |route: Route| {
         let conditions = guide.conditions(&route.vertices);
         Suggestion {

@@ -48,6 +48,15 @@ pub fn write_text(
         0 if tally.exact && tally.feasible == tally.covered.into() => {
             writeln!(output, "Every feasible path is covered.")
         }
+        0 if tally.exact
+            && tally.untested() <= tally.infeasible_if_defined
+            && !findings.options.assume_defined =>
+        {
+            writeln!(
+                output,
+                "Only undefined behaviour or a data race takes the paths that are left; `--assume-defined` leaves them out."
+            )
+        }
         0 => writeln!(
             output,
             "No route from an entry was found to the paths that are left; `--list untested` shows them."

@@ -47,7 +47,7 @@ struct Step {
 
 pub fn render(findings: &Findings, _: &Lines) -> Result<Vec<u8>> {
     let has_proofs =
-        |function: &Judged| Family::ALL.iter().any(|&family| !proofs(function, family).is_empty());
+        |_, function: &Judged| Family::ALL.iter().any(|&family| !proofs(function, family).is_empty());
     let ordinary =
         for_each_function(findings, has_proofs, |index, function, mut prover: Option<&mut Prover>| {
             let all = proofs(function, Family::Ordinary).iter();

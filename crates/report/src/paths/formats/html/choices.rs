@@ -102,7 +102,9 @@ impl<'a> Choices<'_, 'a, '_> {
         let is_untested = |path: &[Vertex]| !covered.contains(path) && ruled_out.against(path).is_none();
         let untested = match tally.untested() == BigUint::ZERO {
             true => Vec::new(),
-            false => Guide::new(self.prover.as_deref_mut()).sample(candidates, is_untested, MOST_PATHS),
+            false => Guide::new(self.prover.as_deref_mut())
+                .with_solver(self.site.findings.functions.len())
+                .sample(candidates, is_untested, MOST_PATHS),
         };
         let spacing = covered.len().div_ceil(MOST_PATHS).max(1);
         let covered: Vec<_> = covered.iter().step_by(spacing).map(|path| path.to_vec()).collect();

@@ -117,7 +117,7 @@ pub fn write(folder: &Path, findings: &Findings, lines: &Lines) -> Result<()> {
         let (page, summary) = function::page(&site, index, prover);
         save(&pages.join(&site.functions[index].1), page).map(|()| summary)
     };
-    let function_pages = || for_each_function(findings, |_| true, function_page);
+    let function_pages = || for_each_function(findings, |_, _| true, function_page);
     let (saved, summaries) =
         progress::stage("Writing pages", Some(parts.len() + site.functions.len()), || {
             rayon::join(|| parts.par_iter().try_for_each(file_page), function_pages)
