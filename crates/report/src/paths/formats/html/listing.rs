@@ -1,10 +1,11 @@
 //! Source lines with their coverage. Each state has a sign as well as a colour.
 
+use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
 use maud::{Markup, html};
 use primrose_base::source::tokens;
-use primrose_coverage::record::{Choice, Line};
+use primrose_coverage::record::Choice;
 use primrose_paths::{Family, Segment};
 
 use super::{Site, SiteFile};
@@ -56,6 +57,7 @@ impl Listing<'_> {
         let beyond = self.table.0.range(self.lines.clone()).map(|(&number, _)| number);
         let numbers = with_text.chain(beyond.filter(|&number| number > code.line_count()));
         let most = if self.is_function { usize::MAX } else { MOST_LINKS };
+        let dead = self.dead_lines(site);
         html! {
             @if source.is_missing() {
                 p.note { "This file is missing, or has changed since it was compiled, so its text is not shown. If it has moved, give --remap OLD=NEW." }
@@ -63,7 +65,7 @@ impl Listing<'_> {
             table.source style={ "--digits:" (self.lines.end().to_string().len()) } {
                 @for number in numbers {
                     @let line = self.table.0.get(&number);
-                    @let state = line.map(|line| self.state(site, number, line)).or(source.mark(number).contains(Mark::LINE).then_some(EXCLUDED));
+                    @let state = line.map(|line| line_state(line, dead.contains(&number))).or(source.mark(number).contains(Mark::LINE).then_some(EXCLUDED));
                     @let appended = &self.appended[self.appended.partition_point(|(line, _)| *line < number)..];
                     tr id={ "L" (number) } class=[state.map(|(class, ..)| class)] {
                         th { (number) }
@@ -80,26 +82,22 @@ impl Listing<'_> {
         }
     }
 
-    fn state(&self, site: &Site, number: u32, line: &LineCoverage) -> State {
-        // A line of a template is dead only if it is in each instance.
-        let is_dead = || {
-            let with_it =
-                self.functions.clone().filter(|&index| site.lines.functions[index].0.contains_key(&number));
-            let is_dead_in = |index: usize| {
-                let line = Line { number, ..site.findings.functions[index].record().line };
-                site.dead[index].iter().any(|dead| dead.lines.contains(&line))
-            };
-            with_it.clone().next().is_some() && with_it.clone().all(is_dead_in)
+    /// A line of a template is dead only if it is in each instance.
+    fn dead_lines(&self, site: &Site) -> BTreeSet<u32> {
+        let of_function = |index: usize| {
+            let home = site.findings.functions[index].record().line.source;
+            let lines = site.dead[index].iter().flat_map(|dead| &dead.lines);
+            lines.filter(move |line| line.source == home).map(|line| line.number)
         };
-        let lacks_outcome =
-            line.conditions.iter().any(|condition| condition.outcomes.contains(&Outcome::Missing));
-        match line.ran {
-            true if !lacks_outcome && line.arms.iter().all(|arm| arm.taken || arm.is_justified) => RAN,
-            true => PARTLY,
-            false if !line.is_needed => JUSTIFIED,
-            false if is_dead() => DEAD,
-            false => MISSED,
-        }
+        let has = |index: usize, number: &u32| site.lines.functions[index].0.contains_key(number);
+        let in_each = |index: usize| of_function(index).filter(move |number| has(index, number));
+        let mut lines: BTreeSet<_> =
+            self.functions.clone().flat_map(in_each).filter(|number| self.lines.contains(number)).collect();
+        lines.retain(|number| {
+            let mut with_it = self.functions.clone().filter(|&index| has(index, number));
+            with_it.all(|index| of_function(index).any(|dead| dead == *number))
+        });
+        lines
     }
 
     fn arms(&self, site: &Site, arms: &[Arm]) -> Markup {
@@ -136,6 +134,18 @@ impl Listing<'_> {
             .iter()
             .find(|&&from| blocks.segments(from).last() == Some(&segment))?;
         Some(format!("{}-{}", from.as_u32(), to.as_u32()))
+    }
+}
+
+fn line_state(line: &LineCoverage, is_dead: bool) -> State {
+    let lacks_outcome =
+        line.conditions.iter().any(|condition| condition.outcomes.contains(&Outcome::Missing));
+    match line.ran {
+        true if !lacks_outcome && line.arms.iter().all(|arm| arm.taken || arm.is_justified) => RAN,
+        true => PARTLY,
+        false if !line.is_needed => JUSTIFIED,
+        false if is_dead => DEAD,
+        false => MISSED,
     }
 }
 
