@@ -2,8 +2,9 @@
 //!
 //! A compiler's columns are too rough to point at an operand. So within each statement, the IR's operations on one
 //! subject are paired in order with the source's. If their numbers differ, as where a macro hides one or the compiler
-//! has merged two, nothing is quoted.
+//! has merged two, they are left to [`names`].
 
+mod names;
 mod tokens;
 
 use std::collections::BTreeMap;
@@ -51,6 +52,21 @@ fn kind_of(cmp: Cmp) -> Kind {
     if matches!(cmp, Cmp::Eq | Cmp::Ne) { Kind::Equality } else { Kind::Order }
 }
 
+/// An operator's kind, and its comparison as seen from the left operand and from the right.
+fn operator(text: &str) -> Option<(Kind, Cmp, Cmp)> {
+    Some(match text {
+        "&" => (Kind::Mask, Cmp::Eq, Cmp::Eq),
+        "=" => (Kind::Assignment, Cmp::Eq, Cmp::Eq),
+        "==" => (Kind::Equality, Cmp::Eq, Cmp::Eq),
+        "!=" => (Kind::Equality, Cmp::Ne, Cmp::Ne),
+        "<" => (Kind::Order, Cmp::Lt, Cmp::Gt),
+        "<=" => (Kind::Order, Cmp::Le, Cmp::Ge),
+        ">" => (Kind::Order, Cmp::Gt, Cmp::Lt),
+        ">=" => (Kind::Order, Cmp::Ge, Cmp::Le),
+        _ => return None,
+    })
+}
+
 impl Quotes {
     /// `text` is the function's lines, from the one that its position is on.
     pub fn new(module: &Module, function: &Function, text: &[u8]) -> Self {
@@ -87,6 +103,7 @@ impl Quotes {
                 quotes.quote_arguments(function, inst, args, &tokens[start + 1..]);
             }
         }
+        quotes.lend_names(function, &tokens, &token_at);
         quotes
     }
 
@@ -246,17 +263,7 @@ fn pair<'t>(
         // The compiler may swap the arms of a conditional.
         let is_ordered = tokens.iter().all(|token| token.text != "?");
         for (index, token) in tokens.iter().enumerate() {
-            let (kind, cmp, mirrored) = match token.text {
-                "&" => (Kind::Mask, Cmp::Eq, Cmp::Eq),
-                "=" => (Kind::Assignment, Cmp::Eq, Cmp::Eq),
-                "==" => (Kind::Equality, Cmp::Eq, Cmp::Eq),
-                "!=" => (Kind::Equality, Cmp::Ne, Cmp::Ne),
-                "<" => (Kind::Order, Cmp::Lt, Cmp::Gt),
-                "<=" => (Kind::Order, Cmp::Le, Cmp::Ge),
-                ">" => (Kind::Order, Cmp::Gt, Cmp::Lt),
-                ">=" => (Kind::Order, Cmp::Ge, Cmp::Le),
-                _ => continue,
-            };
+            let Some((kind, cmp, mirrored)) = operator(token.text) else { continue };
             let ends: &[_] = if kind == Kind::Assignment { &[] } else { &["&", "|", "^"] };
             let (before, after) = (&tokens[..index], &tokens[index + 1..]);
             let mut left = &before[index - reach(before.iter().rev(), false, ends)..];
