@@ -2,8 +2,10 @@
 
 use primrose_ir::{Spelling, Type, Value};
 use primrose_ranges::{Assumptions, FloatRange, Int, IntRange, Range, Relation, Solver, Witness, World};
+use rustc_hash::FxHashMap;
 
 use super::Prover;
+use super::checker::Checker;
 use crate::Vertex;
 
 /// A route that needs undefined behaviour is no test to suggest.
@@ -11,22 +13,28 @@ const DEFINED: World = World::assuming(Assumptions::all());
 const TYPICAL: World = World { is_typical: true, ..DEFINED };
 /// What it counts for that a walk needs pointers to alias, or that the solver cannot follow it.
 const GRAVE_DOUBT: usize = 4;
-/// The bit-precise solver's work in steering a function's walks, and in checking each: what a report's functions
+/// The bit-precise solver's work in steering a function's walks: what a report's functions
 /// share, and what each gets however many they are.
 const SHARED_WORK: u64 = 16_000_000;
 const LEAST_WORK: u64 = 12_000;
+/// The same for checking, where that is rationed.
+const SHARED_CHECKING: u64 = 400_000_000;
+const LEAST_CHECKING: u64 = 60_000;
 
 /// The provers' view of a growing walk. Without a prover it allows anything.
 pub struct Guide<'g, 'p> {
     prover: Option<&'g mut Prover<'p>>,
     /// The steps since the walk left what the IR can follow.
     unseen: usize,
-    /// The bit-precise solver, if it is used, and the runs that it considers.
+    /// The bit-precise solver that steers, if it is used, and the runs that it considers.
     bits: Option<Solver<'p>>,
     world: World,
     /// Its share of the work, and what it may yet do in steering.
     share: u64,
     budget: u64,
+    checker: Option<Checker<'p>>,
+    /// Values for the arguments of each walk that has passed, if they decide it.
+    arguments: FxHashMap<Vec<Vertex>, Vec<(Value, u64)>>,
 }
 
 /// What a walk needs, in the source's terms.
@@ -41,15 +49,37 @@ pub struct Conditions {
 impl<'g, 'p> Guide<'g, 'p> {
     /// One that goes by intervals alone.
     pub fn new(prover: Option<&'g mut Prover<'p>>) -> Self {
-        Self { prover, unseen: 0, bits: None, world: TYPICAL, share: 0, budget: 0 }
+        let arguments = FxHashMap::default();
+        Self { prover, unseen: 0, bits: None, world: TYPICAL, share: 0, budget: 0, checker: None, arguments }
     }
 
-    /// Adds the bit-precise solver, with the share of its work that one of so many functions gets.
-    pub fn with_solver(mut self, functions: usize) -> Self {
+    /// Adds the bit-precise solver. It steers with the share of work that one of so many functions gets, and checks
+    /// every walk.
+    pub fn with_solver(self, functions: usize) -> Self {
+        self.with_allowance(functions, u64::MAX)
+    }
+
+    /// As [`Self::with_solver`], but checking is shared too, and what it does not reach is withheld.
+    pub fn with_rationed_solver(self, functions: usize) -> Self {
+        self.with_allowance(functions, LEAST_CHECKING.max(SHARED_CHECKING / functions.max(1) as u64))
+    }
+
+    fn with_allowance(mut self, functions: usize, allowance: u64) -> Self {
         self.share = LEAST_WORK.max(SHARED_WORK / functions.max(1) as u64);
-        let solver = self.prover.as_ref().and_then(|prover| prover.unit.solver(prover.func));
-        self.bits = solver.map(|solver| solver.limited_to(self.share));
+        let solver = || self.prover.as_ref().and_then(|prover| prover.unit.solver(prover.func));
+        self.bits = solver().map(|solver| solver.limited_to(self.share));
+        self.checker = solver().map(|solver| Checker::new(solver, allowance));
         self
+    }
+
+    /// Whether some walk or path was turned down only because it could not be checked.
+    pub fn has_withheld(&self) -> bool {
+        self.checker.as_ref().is_some_and(|checker| checker.has_withheld)
+    }
+
+    /// Whether no further one can pass, so that a search for more may as well end.
+    pub(crate) fn is_spent(&self) -> bool {
+        self.has_withheld() && self.checker.as_ref().is_some_and(Checker::is_spent)
     }
 
     /// Has the bit-precise solver veto steps too, until it has done its share of work.
@@ -99,10 +129,10 @@ impl<'g, 'p> Guide<'g, 'p> {
         is_possible
     }
 
-    /// What it takes to follow a walk from the entry, or `None` if the bit-precise solver finds it contradictory.
+    /// What it takes to follow a walk from the entry, or `None` if it does not pass the [`Checker`].
     pub(crate) fn witness(&mut self, walk: &[Vertex]) -> Option<Witness> {
         let doubtful = Witness { arguments: None, doubts: GRAVE_DOUBT, returns: true };
-        let Some((prover, bits)) = self.prover.as_ref().zip(self.bits.as_mut()) else {
+        let Some((prover, checker)) = self.prover.as_ref().zip(self.checker.as_mut()) else {
             // With no solver asked for, the best is assumed.
             return Some(Witness { doubts: if self.share == 0 { 0 } else { GRAVE_DOUBT }, ..doubtful });
         };
@@ -112,10 +142,14 @@ impl<'g, 'p> Guide<'g, 'p> {
         if is_whole && prover.graph.successors(walk[seen - 1]).is_empty() {
             edges.extend(prover.edges_within(walk[seen - 1]));
         }
-        is_whole.then(|| bits.witness(&edges, TYPICAL)).flatten().or_else(|| {
-            let witness = bits.witness(&edges, DEFINED)?;
-            Some(Witness { arguments: None, doubts: GRAVE_DOUBT + witness.doubts, ..witness })
-        })
+        let witness = checker.pass(|bits| {
+            is_whole.then(|| bits.witness(&edges, TYPICAL)).flatten().or_else(|| {
+                let witness = bits.witness(&edges, DEFINED)?;
+                Some(Witness { arguments: None, doubts: GRAVE_DOUBT + witness.doubts, ..witness })
+            })
+        })?;
+        self.arguments.extend(witness.arguments.clone().map(|arguments| (walk.to_vec(), arguments)));
+        Some(witness)
     }
 
     pub(crate) fn retreat(&mut self) {
@@ -149,9 +183,9 @@ impl<'g, 'p> Guide<'g, 'p> {
         Conditions { steps, arguments: ranges.chain(relations).collect() }
     }
 
-    /// Where the arguments decide a walk from the entry, values that take it, such as `n = 3`.
-    pub fn values(&mut self, walk: &[Vertex]) -> Option<Vec<String>> {
-        let arguments = self.witness(walk)?.arguments?;
+    /// Where the arguments decide a planned route, values that take it, such as `n = 3`.
+    pub fn values(&self, walk: &[Vertex]) -> Option<Vec<String>> {
+        let arguments = self.arguments.get(walk)?;
         let spelling = self.prover.as_ref()?.spelling;
         let function = spelling.function;
         // What it needs of pointers alone is among the conditions already.
@@ -164,14 +198,15 @@ impl<'g, 'p> Guide<'g, 'p> {
                 ty => format!("{name} = {}", spelling.number(param, ty.as_int()?.decimal(pattern.into()))),
             })
         };
-        arguments.into_iter().map(spell).collect()
+        arguments.iter().copied().map(spell).collect()
     }
 
-    /// Whether the bit-precise solver finds a path contradictory.
-    pub(super) fn refutes(&mut self, path: &[Vertex]) -> bool {
-        let Some(prover) = &self.prover else { return false };
-        let followed = prover.edges_of(path).zip(self.bits.as_mut());
-        followed.is_some_and(|((start, edges), bits)| bits.refutes(start, &edges, DEFINED))
+    /// Whether a path passes the [`Checker`], or is one that it cannot follow.
+    pub(super) fn passes(&mut self, path: &[Vertex]) -> bool {
+        let Some(prover) = &self.prover else { return true };
+        prover.edges_of(path).zip(self.checker.as_mut()).is_none_or(|((start, edges), checker)| {
+            checker.pass(|bits| (!bits.refutes(start, &edges, DEFINED)).then_some(())).is_some()
+        })
     }
 }
 

@@ -4,6 +4,7 @@
 //! that contains it. A [`Prover`] looks for such runs and explains them. [`Proofs`] then counts the paths that
 //! they rule out on the DAG of all paths, so a function with 10^23 of them gains as much as a small one.
 
+mod checker;
 mod explain;
 mod guide;
 mod matcher;

@@ -45,7 +45,8 @@ impl Guide<'_, '_> {
             Sampler { paths, guide: self, lengths, uses: FxHashMap::default(), chosen: Vec::new(), steps: 0 };
         while !roots.is_empty() {
             roots.retain(|&(_, &root)| {
-                sampler.chosen.len() < count && sampler.steps < STEPS_FOR_ALL && sampler.add(root, &is_wanted)
+                let may_go_on = sampler.steps < STEPS_FOR_ALL && !sampler.guide.is_spent();
+                sampler.chosen.len() < count && may_go_on && sampler.add(root, &is_wanted)
             });
         }
         sampler.chosen.sort();
@@ -67,9 +68,9 @@ impl Sampler<'_, '_, '_> {
         if self.chosen.iter().any(|chosen| chosen == path) {
             return false;
         }
-        let is_refuted = self.guide.refutes(path);
-        self.steps += if is_refuted { STEPS_FOR_REFUTED } else { 0 };
-        !is_refuted
+        let passes = self.guide.passes(path);
+        self.steps += if passes { 0 } else { STEPS_FOR_REFUTED };
+        passes
     }
 
     /// Chooses one more path from a root, if a depth-first search finds one.

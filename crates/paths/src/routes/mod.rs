@@ -61,7 +61,10 @@ pub fn plan(task: Task, guide: &mut Guide, count: usize) -> Vec<Route> {
     guide.steer();
     let (mut search, precedents) = (Search::new(task, &mut ledger, guide), Precedents::new(task.covered));
     let (mut walks, mut failures) = (Vec::new(), 0);
-    while walks.len() < count.saturating_add(SPARE_ROUTES) && failures < MOST_FAILURES {
+    while walks.len() < count.saturating_add(SPARE_ROUTES)
+        && failures < MOST_FAILURES
+        && !search.guide.is_spent()
+    {
         let Some(walk) = search.next_route() else { break };
         // The solver may have stopped steering, so each walk is checked whole.
         match search.guide.witness(&walk) {

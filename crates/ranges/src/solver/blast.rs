@@ -138,6 +138,9 @@ impl Circuit<'_> {
     fn product(&mut self, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
         let mut total = vec![!self.one; a.len()];
         for (shift, &bit) in b.iter().enumerate() {
+            if self.is_too_large() {
+                break;
+            }
             let row: Vec<_> = a[..a.len() - shift].iter().map(|&other| self.and(bit, other)).collect();
             let (upper, _) = self.sum(&total[shift..], &row, false);
             total[shift..].copy_from_slice(&upper);
@@ -150,6 +153,9 @@ impl Circuit<'_> {
         let (mut quotient, mut rest) = (a.to_vec(), vec![!self.one; a.len()]);
         let divisor = [b, &[!self.one]].concat();
         for position in (0..a.len()).rev() {
+            if self.is_too_large() {
+                break;
+            }
             rest.insert(0, a[position]);
             let (less, fits) = self.sum(&rest, &divisor, true);
             rest = self.either(fits, &less[..a.len()], &rest);
@@ -196,6 +202,11 @@ impl Circuit<'_> {
         }
     }
 
+    /// The question is then given up, so an operator may stop half built.
+    fn is_too_large(&self) -> bool {
+        u64::from(self.sat.num_vars()) > self.most_gates
+    }
+
     fn term(&mut self, term: Term) -> Option<Bits> {
         if let Some(known) = self.bits.get(&term) {
             return Some(known.clone());
@@ -223,6 +234,6 @@ impl Circuit<'_> {
             }
         };
         self.bits.insert(term, bits.clone());
-        (u64::from(self.sat.num_vars()) <= self.most_gates).then_some(bits)
+        (!self.is_too_large()).then_some(bits)
     }
 }

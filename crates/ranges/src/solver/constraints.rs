@@ -74,7 +74,11 @@ impl Constraints {
 
     /// Whether the model satisfies every condition.
     pub fn is_solved(&self) -> bool {
-        self.checked == self.list.len() && !self.list.iter().any(|constraint| constraint.is_dropped)
+        self.checked == self.list.len() && !self.has_dropped()
+    }
+
+    pub fn has_dropped(&self) -> bool {
+        self.list.iter().any(|constraint| constraint.is_dropped)
     }
 
     pub fn variables(&mut self, terms: &Terms) -> Vec<Term> {

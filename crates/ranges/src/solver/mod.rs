@@ -26,6 +26,10 @@ use crate::{Assumptions, Oracles, Query, Unit};
 
 /// The most work that goes into settling the conditions of one path.
 const MAX_PATH_WORK: u64 = 2_000_000;
+/// The most instructions that one call brings in, with its own calls.
+const MAX_INLINED: usize = 400;
+/// A solver with little work for each path brings in fewer.
+const WORK_PER_INLINED: u64 = 200;
 
 /// The runs that a [`Solver`] considers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -126,6 +130,7 @@ pub struct Solver<'u> {
     unknowns: FxHashMap<(Func, u32), u32>,
     /// How many more instructions the present call may bring in.
     room: usize,
+    most_inlined: usize,
 
     trail: Vec<(Value, Option<Term>)>,
     unknown_trail: Vec<(Func, u32)>,
@@ -158,6 +163,7 @@ impl Unit<'_> {
             site: 0,
             unknowns: FxHashMap::default(),
             room: 0,
+            most_inlined: MAX_INLINED,
             trail: Vec::new(),
             unknown_trail: Vec::new(),
             assumed: Assumptions::empty(),
@@ -171,7 +177,19 @@ impl Unit<'_> {
 impl Solver<'_> {
     /// Has a new solver give up sooner on a path's conditions and on callees, and so find fewer contradictions.
     pub fn limited_to(self, work: u64) -> Self {
-        Self { constraints: Constraints::new(work.min(MAX_PATH_WORK)), ..self }
+        let most_inlined = MAX_INLINED.min((work / WORK_PER_INLINED) as usize);
+        Self { constraints: Constraints::new(work.min(MAX_PATH_WORK)), most_inlined, ..self }
+    }
+
+    /// Has it give up on the conditions of later paths after this much work. It follows as many callees as before.
+    pub fn ration(&mut self, work: u64) {
+        self.constraints.limit = self.constraints.limit.min(work);
+    }
+
+    /// Whether it gave up on a condition of the present path for want of a full ration. If it did not, and found no
+    /// contradiction, then more work would find none.
+    pub fn was_cut_short(&self) -> bool {
+        self.constraints.limit < MAX_PATH_WORK && self.constraints.has_dropped()
     }
 
     /// A count of all that it has done, which is the same on every machine.

@@ -18,11 +18,8 @@ use super::{Frame, Solver};
 use crate::Assumptions;
 use crate::memory::may_write;
 
-/// The most instructions that one call brings in, with its own calls, and how deep those go.
-const MAX_INLINED: usize = 400;
+/// How deep calls are followed.
 const MAX_DEPTH: u32 = 4;
-/// A solver with little work for each path brings in fewer.
-const WORK_PER_INLINED: u64 = 200;
 /// The most blocks before a path's start, or in a loop around it.
 const MAX_BLOCKS: usize = 300;
 
@@ -262,7 +259,7 @@ impl Solver<'_> {
         let (unit, depth) = (self.unit, self.frame.depth + 1);
         let function = &unit.module[func];
         if depth == 1 {
-            self.room = MAX_INLINED.min((self.constraints.limit / WORK_PER_INLINED) as usize);
+            self.room = self.most_inlined;
         }
         self.room = self.room.checked_sub(function.values.len()).filter(|_| depth <= MAX_DEPTH)?;
         let shape = unit.shape(func);

@@ -158,7 +158,7 @@ pub fn best_except<'a>(
         size *= 2;
         let chosen: FxHashSet<_> = batch.iter().map(|&(_, index)| index).collect();
         let check = |index, function, prover: Option<&mut Prover>| {
-            let guide = Guide::new(prover).with_solver(batch.len());
+            let guide = &mut Guide::new(prover).with_solver(batch.len());
             let found = suggest_except(findings, function, &candidates(function), guide, count, rejected);
             found.into_iter().map(|suggestion| (index, suggestion)).collect::<Vec<_>>()
         };
@@ -195,16 +195,16 @@ pub fn candidates<'f>(function: &'f Judged) -> Cow<'f, PrimePaths> {
     }
 }
 
-/// Up to `count` routes through one function, the best first.
+/// Up to `count` routes through one function, the best first, and whether any was withheld because it could not be checked.
 pub fn suggest<'a>(
     findings: &Findings,
     function: &Judged<'a>,
     paths: &PrimePaths,
     prover: Option<&mut Prover>,
     count: usize,
-) -> Vec<Suggestion<'a>> {
-    let guide = Guide::new(prover).with_solver(findings.functions.len());
-    suggest_except(findings, function, paths, guide, count, &[])
+) -> (Vec<Suggestion<'a>>, bool) {
+    let guide = &mut Guide::new(prover).with_rationed_solver(findings.functions.len());
+    (suggest_except(findings, function, paths, guide, count, &[]), guide.has_withheld())
 }
 
 fn routes(
@@ -238,12 +238,12 @@ fn suggest_except<'a>(
     findings: &Findings,
     function: &Judged<'a>,
     paths: &PrimePaths,
-    mut guide: Guide,
+    guide: &mut Guide,
     count: usize,
     rejected: &[RouteId],
 ) -> Vec<Suggestion<'a>> {
     let whole = &function.model.blocks[Family::Ordinary].graph;
-    let routes = routes(findings, function, paths, &mut guide, count, rejected);
+    let routes = routes(findings, function, paths, guide, count, rejected);
     let describe = |route: Route| {
         let conditions = guide.conditions(&route.vertices);
         Suggestion {

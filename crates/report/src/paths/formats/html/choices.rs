@@ -61,10 +61,19 @@ fn group(title: &str, count: &BigUint, (shown, list): (usize, &str), body: Marku
     }
 }
 
+fn withheld(kind: &str, option: &str) -> Markup {
+    html! {
+        p.more {
+            (kind) " that this report had no time to check are left out. For more, give "
+            code { "--function NAME " (option) }
+        }
+    }
+}
+
 impl<'a> Choices<'_, 'a, '_> {
-    pub fn routes(&self, routes: &[Suggestion]) -> Markup {
+    pub fn routes(&self, routes: &[Suggestion], has_withheld: bool) -> Markup {
         html! {
-            @if !routes.is_empty() {
+            @if !routes.is_empty() || has_withheld {
                 fieldset data-kind="Routes" {
                     legend { "What to test next" }
                     @for (rank, suggestion) in (1..).zip(routes) {
@@ -78,6 +87,7 @@ impl<'a> Choices<'_, 'a, '_> {
                             @if let Some(ending) = suggestion.ending() { p { (ending) } }
                         }
                     }
+                    @if has_withheld { (withheld("Routes", "--next")) }
                 }
             }
         }
@@ -100,19 +110,23 @@ impl<'a> Choices<'_, 'a, '_> {
         let ruled_out = function.feasibility[Family::Ordinary].ruled_out();
         let tally = findings.tally([function]);
         let is_untested = |path: &[Vertex]| !covered.contains(path) && ruled_out.against(path).is_none();
-        let untested = match tally.untested() == BigUint::ZERO {
-            true => Vec::new(),
-            false => Guide::new(self.prover.as_deref_mut())
-                .with_solver(self.site.findings.functions.len())
-                .sample(candidates, is_untested, MOST_PATHS),
+        let (untested, has_withheld) = if tally.untested() == BigUint::ZERO {
+            (Vec::new(), false)
+        } else {
+            let mut guide =
+                Guide::new(self.prover.as_deref_mut()).with_rationed_solver(findings.functions.len());
+            let untested = guide.sample(candidates, is_untested, MOST_PATHS);
+            let has_withheld = guide.has_withheld() && untested.len() < MOST_PATHS;
+            (untested, has_withheld)
         };
         let spacing = covered.len().div_ceil(MOST_PATHS).max(1);
         let covered: Vec<_> = covered.iter().step_by(spacing).map(|path| path.to_vec()).collect();
         let (outright, assuming) = proofs.list().split_at(proofs.list().partition_point(Proof::is_outright));
         html! {
             (group("Untested", &tally.untested(), (untested.len(), "untested"), html! {
-                @if untested.is_empty() { p.more { "None was found that a test with defined behaviour can take." } }
+                @if untested.is_empty() && !has_withheld { p.more { "None was found that a test with defined behaviour can take." } }
                 (self.listed("path", &untested))
+                @if has_withheld { (withheld("Paths", "--html FOLDER")) }
             }))
             (group("Infeasible", &tally.infeasible, (0, "infeasible"), html! {
                 p.more { "No input takes these. Each holds a contradiction, such as:" }

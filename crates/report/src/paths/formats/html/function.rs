@@ -33,7 +33,7 @@ pub fn page<'a>(site: &Site<'a>, index: usize, mut prover: Option<&mut Prover>) 
     let (findings, table) = (site.findings, &site.lines.functions[index]);
     let (function, file) = (&findings.functions[index], &site.files[site.functions[index].0]);
     let (title, candidates) = (function.title(), candidates(function));
-    let routes = suggest(findings, function, &candidates, prover.as_deref_mut(), ROUTES);
+    let (routes, has_withheld) = suggest(findings, function, &candidates, prover.as_deref_mut(), ROUTES);
     let (lines, is_whole) = lines(site, index);
     let (first, last) = (*lines.start(), *lines.end());
     let (appended, elsewhere) = decisions::of(site, index, &lines, prover.as_deref_mut());
@@ -48,7 +48,7 @@ pub fn page<'a>(site: &Site<'a>, index: usize, mut prover: Option<&mut Prover>) 
         div.panes {
             form.choices autocomplete="off" aria-label="Routes and paths" {
                 (choices.refuted())
-                (choices.routes(&routes))
+                (choices.routes(&routes, has_withheld && routes.len() < ROUTES))
                 (evidence::choices(site, index, &dead))
                 (choices.paths(&candidates))
             }
