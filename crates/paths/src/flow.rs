@@ -138,10 +138,6 @@ impl Flow {
         self.segments.keys()
     }
 
-    pub fn branches(&self) -> bool {
-        self.segments().any(|segment| self.exits(segment).len() > 1)
-    }
-
     pub fn exits(&self, segment: Segment) -> &[Exit] {
         &self.segments[segment].exits
     }

@@ -20,7 +20,7 @@ pub struct Source {
     /// How many steps to search each function for infeasible paths; 0 proves nothing
     #[arg(long, value_name = "STEPS", default_value_t = Effort::DEFAULT.steps)]
     effort: u64,
-    /// Count the bit-precise solver's proofs too, which is slower [default: if at most 64 functions branch]
+    /// Count the bit-precise solver's proofs in the figures too, which is slower
     #[arg(long)]
     solver: bool,
 }

@@ -1,5 +1,7 @@
 //! What the bit-precise solver adds to routes, lists and proofs.
 
+use std::collections::BTreeSet;
+
 use primrose_testkit::{Run, Sandbox};
 use serde_json::Value;
 
@@ -25,13 +27,16 @@ fn nothing_impossible_is_offered() {
         assert!(!since.collect::<Vec<_>>().contains(&"r->broken == 0"), "{route:#}");
     }
     run(&sandbox, &[]);
-    for (name, (covered, total)) in figures(&sandbox, "").into_iter().filter(|(name, _)| name != "main") {
+    for (name, (covered, total)) in
+        figures(&sandbox, "--solver").into_iter().filter(|(name, _)| name != "main")
+    {
         let own = untested.iter().filter(|route| route["name"] == name);
         assert_eq!(own.map(|route| number(&route["covers"])).sum::<u128>(), covered, "{name}");
         assert!(covered < total || !POSSIBLE.contains(&format!("\nint {name}(")), "{name}");
+        assert_eq!(routes(&sandbox, &format!("--next --function {name}")), [] as [Value; 0], "{name}");
         // With little effort the search misses these proofs, and what is shown is still checked.
         for effort in [8000, 1] {
-            let options = format!("--function {name} --effort {effort} --assume-defined");
+            let options = format!("--function {name} --solver --effort {effort} --assume-defined");
             assert_eq!(routes(&sandbox, &format!("--next {options}")), [] as [Value; 0], "{options}");
             let report =
                 sandbox.primrose("paths --json --list untested --page-size 99").words(&options).json();
@@ -44,6 +49,8 @@ fn nothing_impossible_is_offered() {
         }
     }
     let last_word = sandbox.primrose("paths --function sticky --next").succeeds();
+    assert!(last_word.contains("`--solver` may prove them infeasible"), "{last_word}");
+    let last_word = sandbox.primrose("paths --function sticky --next --solver").succeeds();
     assert!(
         last_word.contains("Only undefined behaviour or a data race takes the paths that are left"),
         "{last_word}"
@@ -54,14 +61,15 @@ fn nothing_impossible_is_offered() {
 }
 
 #[test]
-fn the_figures_of_a_large_program_have_the_solver_s_proofs_only_on_request() {
+fn the_figures_have_the_solver_s_proofs_only_on_request_whatever_else_is_in_the_program() {
     let filler = |n| format!("int filler_{n}(int n) {{ if (n) return 1; return 0; }}\n");
     let sandbox = built("possible.c", POSSIBLE);
     let report = |options: &str| sandbox.primrose("paths --json --function bitwise").words(options).json();
-    let proved = number(&report("")["infeasible"]);
-    build(sandbox.write("more.c", (0..64).map(filler).collect::<String>()), &["possible.c", "more.c"]);
-    assert!(number(&report("")["infeasible"]) < proved);
-    assert_eq!(number(&report("--solver")["infeasible"]), proved);
+    let proved = || ["", "--solver"].map(|options| number(&report(options)["infeasible"]));
+    let alone = proved();
+    assert!(alone[0] < alone[1], "{alone:?}");
+    build(sandbox.write("more.c", (0..100).map(filler).collect::<String>()), &["possible.c", "more.c"]);
+    assert_eq!(proved(), alone);
     let listed = sandbox.primrose("paths --function bitwise --list untested").succeeds();
     assert!(listed.contains("the figures still count the path") && listed.contains("`--solver`"), "{listed}");
 }
@@ -69,8 +77,8 @@ fn the_figures_of_a_large_program_have_the_solver_s_proofs_only_on_request() {
 #[test]
 fn every_proof_is_exported_with_all_that_its_reason_rests_on() {
     let sandbox = built("possible.c", POSSIBLE);
-    let export = sandbox.primrose("paths --proofs -").json();
-    let report = sandbox.primrose("paths --json").json();
+    let export = sandbox.primrose("paths --solver --proofs -").json();
+    let report = sandbox.primrose("paths --solver --json").json();
     for key in ["infeasible", "infeasible_if_defined"] {
         let sum: u128 = list(&export["functions"]).iter().map(|function| number(&function[key])).sum();
         assert_eq!(sum, number(&report[key]));
@@ -240,5 +248,77 @@ int main(void) {}
         assert!(text.contains("Arguments: mode == TIME, c != '#', "), "{text}");
         let listed = sandbox.primrose("paths --function ends --list infeasible").succeeds_silently();
         assert!(listed.contains("the call `stop()` on line 15 never returns"), "{listed}");
+    }
+}
+
+#[test]
+fn a_constant_takes_the_name_that_it_has_elsewhere_in_the_function() {
+    let source = "enum mode { OK, TYPE = 16191, LEN, SAME = LEN };
+int kinds(enum mode mode, enum mode other, unsigned n) {
+  if (other == OK || other == TYPE) return 1;
+  if (other == LEN) return 2;
+  if (mode == SAME) n++;
+  int sum = (mode == TYPE ? 128 : 0) + (mode == LEN ? 256 : 0);
+  if (n) sum += (mode == 7 ? 3 : 5) + (!n ? OK : 9);
+  return sum + (other == LEN ? 4 : 0) + (other == SAME ? 8 : 0);
+}
+int main(void) {}
+";
+    let sandbox = built("names.c", source);
+    let plan = routes(&sandbox, "--next 100 --function kinds");
+    let on_line = |line: u32| -> BTreeSet<_> {
+        let all = plan.iter().flat_map(|route| list(&route["decisions"]));
+        let own = all.filter(|decision| decision["line"] == line);
+        own.filter_map(|decision| Some(decision["condition"].as_str()?.replace("!=", "=="))).collect()
+    };
+    assert_eq!(Vec::from_iter(on_line(6)), ["mode == LEN", "mode == TYPE"]);
+    assert_eq!(Vec::from_iter(on_line(7)), ["mode == 7", "n == 0"]);
+    assert_eq!(Vec::from_iter(on_line(8)), ["other == 16192"]);
+}
+
+#[test]
+fn a_reason_follows_a_callee_s_result_through_joins() {
+    let source = "int sink;
+static int undo(int n) {
+  int status = 0;
+  if (n) sink++;
+  return status;
+}
+int play(int a, int b) {
+  int status = 0;
+  if (a) {
+    if (b) status = undo(b);
+    sink++;
+  }
+  if (status) return 1;
+  return 0;
+}
+int main(void) {}
+";
+    let listed = built("joins.c", source).primrose("paths --function play --list infeasible").succeeds();
+    let reason = "line 13 needs `status != 0`, but line 10 set `status = undo(b)`, line 3 set `status = 0`";
+    assert!(listed.contains(reason) && !listed.contains("cannot hold there"), "{listed}");
+}
+
+/// Only a SAT solver with room for two multipliers sees that `hard` never returns 1.
+#[test]
+fn the_pages_of_a_large_program_withhold_what_they_could_not_check() {
+    let hard = "int hard(unsigned long a, unsigned long b, unsigned long c) {
+  if (a * b + c * c == 0x123456789abcdef1)
+    if ((((a & b) ^ c) & 1) == 0) return 1;
+  return 0;
+}
+int main(void) {}
+";
+    let filler: String = (0..7000).map(|n| format!("void filler_{n}(void) {{}}\n")).collect();
+    let sandbox = built("large.c", format!("{hard}{filler}"));
+    let page = |options: &str| {
+        sandbox.primrose("paths --html report").words(options).succeeds();
+        sandbox.shell("cat report/pages/hard_*.html").succeeds()
+    };
+    let (shared, alone) = (page(""), page("--function hard"));
+    assert!(shared.contains("no time to check") && !alone.contains("no time to check"));
+    for page in [shared, alone] {
+        assert!(page.contains("Route 1") && !page.contains("&amp; 1) == 0</code>"), "{page}");
     }
 }

@@ -67,7 +67,7 @@ impl<'a> Findings<'a> {
     ) -> Self {
         let Report { functions, mut stale, uninstantiated, problems } = report;
         let copies = functions.iter().map(|function| function.instances.len()).sum();
-        let judge = || judged::judge(functions, &mut stale, options.suited_to(data));
+        let judge = || judged::judge(functions, &mut stale, options);
         let mut functions = progress::stage("Proving paths infeasible", Some(copies), judge);
         claims::check(&functions, &mut sources, here);
         let excluded = excluded::apply(&mut functions, &sources);

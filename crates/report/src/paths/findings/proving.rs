@@ -11,13 +11,13 @@ use primrose_base::cache::{Entry, Stamp};
 use primrose_base::source::line_ranges;
 use primrose_coverage::record::{Line, Source};
 use primrose_coverage::report::{Function, Instance};
-use primrose_coverage::{Data, Unit, UnitId};
+use primrose_coverage::{Unit, UnitId};
 use primrose_ir::{Block, EntityRef, Func, Lowered, Module, Origin, Quotes, verify_function};
 use primrose_paths::feasibility::{Effort, Infeasible, Proof, Prover, Quoter, SegmentMap};
 use primrose_paths::{Family, Flow, Segment, Vertex};
 use primrose_ranges::Assumptions;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Judged;
@@ -34,22 +34,6 @@ pub struct Options {
     pub effort: Effort,
     /// Whether paths that only undefined behaviour could take leave the denominator.
     pub assume_defined: bool,
-}
-
-/// With no more functions that branch than this, the solver's search costs too little to notice.
-const FEW_FUNCTIONS: usize = 64;
-
-impl Options {
-    /// Adds the solver if the data is small. All of it counts, so that no filter changes a function's figures.
-    pub fn suited_to(mut self, data: &Data) -> Self {
-        let functions = data.units.values().flat_map(|unit| {
-            let branching = unit.record.functions.iter().filter(|function| function.flow.branches());
-            branching.map(|function| (unit.main_file(), &function.name))
-        });
-        let mut seen = FxHashSet::default();
-        self.effort.uses_solver |= functions.filter(|&key| seen.insert(key)).nth(FEW_FUNCTIONS).is_none();
-        self
-    }
 }
 
 /// The proofs against one family of one function's paths, and how many paths they rule out.

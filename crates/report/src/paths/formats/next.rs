@@ -57,6 +57,10 @@ pub fn write_text(
                 "Only undefined behaviour or a data race takes the paths that are left; `--assume-defined` leaves them out."
             )
         }
+        0 if !findings.options.effort.uses_solver => writeln!(
+            output,
+            "No route from an entry was found to the paths that are left; `--list untested` shows them, and `--solver` may prove them infeasible."
+        ),
         0 => writeln!(
             output,
             "No route from an entry was found to the paths that are left; `--list untested` shows them."
