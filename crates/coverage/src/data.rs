@@ -10,10 +10,8 @@ use anyhow::{Context, Result};
 use bstr::BString;
 use rayon::prelude::*;
 use walkdir::WalkDir;
-use xxhash_rust::xxh3::xxh3_128;
 
 use crate::editions::Editions;
-use crate::facts::Facts;
 use crate::folder::{self, RUN_EXTENSION, UNIT_EXTENSION};
 use crate::run_file::{self, RunFile};
 use crate::{Fault, Test, Unit, UnitId};
@@ -111,15 +109,15 @@ impl Data {
     /// Adds all this to `folder`, in files with no spare room that are named by their content.
     pub fn write(&self, folder: &Path) -> Result<()> {
         let loaded: BTreeSet<_> = self.programs.iter().flatten().collect();
-        let write_run = |test: Option<&BString>, units: &[(UnitId, &Facts)]| {
-            let run = run_file::encode(test, units);
-            folder::store(folder, &format!("{:032x}.{RUN_EXTENSION}", xxh3_128(&run)), &run)
-        };
         let write_test = |(name, test): (&BString, &Test)| -> io::Result<()> {
             let facts = test.read(self).map_err(|problem| {
                 io::Error::other(format!("{}: {}", problem.path.display(), problem.fault))
             })?;
-            write_run(Some(name), &Vec::from_iter(facts.units.iter().map(|(&id, facts)| (id, facts))))
+            run_file::store(
+                folder,
+                Some(name),
+                &Vec::from_iter(facts.units.iter().map(|(&id, facts)| (id, facts))),
+            )
         };
         let write_unit = |(&id, unit): (&UnitId, &Unit)| -> io::Result<()> {
             let there = Unit::read(&folder.join(format!("{id}.{UNIT_EXTENSION}")));
@@ -132,7 +130,7 @@ impl Data {
             }
             // A damaged run file may have given some facts before its fault.
             if loaded.contains(&id) || !unit.facts.is_empty() {
-                write_run(None, &[(id, &unit.facts)])?;
+                run_file::store(folder, None, &[(id, &unit.facts)])?;
             }
             Ok(())
         };

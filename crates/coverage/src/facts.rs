@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use primrose_paths::track::{Coverage, Layout, Mismatch, Replay};
 
+use crate::dump::Room;
 use crate::layout::{Slot, UnitLayout};
 
 /// A node of a trie. Each automaton's root has the automaton's own number.
@@ -15,6 +16,8 @@ pub struct Facts {
     pub words: Vec<u64>,
     /// For each automaton, whether some run had no room for all its states.
     pub capped: Vec<bool>,
+    /// What to give a program with no operating system that had too little.
+    pub room: Room,
     children: BTreeMap<(TrieNode, u32), TrieNode>,
 }
 
@@ -23,6 +26,7 @@ impl Facts {
         Self {
             words: vec![0; layout.words],
             capped: vec![false; layout.automata],
+            room: Room::default(),
             children: BTreeMap::new(),
             layout,
         }

@@ -1,4 +1,4 @@
-//! What both kinds of file begin with, a magic word and a version, and the little-endian fields that follow.
+//! What both kinds of file begin with, a magic word and a version, and the fields that follow.
 
 use std::io::Read;
 
@@ -20,18 +20,47 @@ impl Header {
 
     /// Takes in no more than the header.
     pub fn read(&self, file: impl Read) -> Result<Vec<u8>, Fault> {
+        match self.read_in_any_order(file)? {
+            (bytes, Order::Little) => Ok(bytes),
+            _ => Err(Fault::Foreign),
+        }
+    }
+
+    /// A big-endian file has the magic word backwards.
+    pub fn read_in_any_order(&self, file: impl Read) -> Result<(Vec<u8>, Order), Fault> {
         let mut bytes = Vec::new();
         file.take(self.size as u64).read_to_end(&mut bytes)?;
-        match bytes.get(VERSION..VERSION + 4).map(|version| read_u32(version, 0)) {
-            _ if !self.magic.starts_with(&bytes[..bytes.len().min(VERSION)]) => Err(Fault::Foreign),
+        let magic = &bytes[..bytes.len().min(VERSION)];
+        let order = match magic {
+            _ if self.magic.starts_with(magic) => Order::Little,
+            _ if magic.iter().eq(self.magic.iter().rev()) => Order::Big,
+            _ => return Err(Fault::Foreign),
+        };
+        match bytes.get(VERSION..VERSION + 4).map(|version| order.u32(version, 0)) {
             Some(version) if !(1..=self.newest).contains(&version) => Err(Fault::Version(version)),
             _ if bytes.len() < self.size => Err(Fault::Truncated),
-            _ => Ok(bytes),
+            _ => Ok((bytes, order)),
         }
     }
 }
 
-/// The number at `offset`, which the caller knows to be in range.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Little,
+    Big,
+}
+
+impl Order {
+    pub fn u32(self, bytes: &[u8], offset: usize) -> u32 {
+        (if let Self::Big = self { u32::from_be_bytes } else { u32::from_le_bytes })(read(bytes, offset))
+    }
+
+    pub fn u64(self, bytes: &[u8], offset: usize) -> u64 {
+        (if let Self::Big = self { u64::from_be_bytes } else { u64::from_le_bytes })(read(bytes, offset))
+    }
+}
+
+/// The little-endian number at `offset`, which the caller knows to be in range.
 pub fn read_u32(bytes: &[u8], offset: usize) -> u32 {
     u32::from_le_bytes(read(bytes, offset))
 }

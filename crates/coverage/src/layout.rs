@@ -1,4 +1,4 @@
-//! Where things are in a unit's part of a program, and of a run file. `runtime/format.h` says the same.
+//! Where things are in a unit's part of a program, and of a run file. `runtime/linux/format.h` says the same.
 
 use std::ops::Range;
 

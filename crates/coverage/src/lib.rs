@@ -4,12 +4,15 @@
 //! |---|---|---|
 //! | Compiling | A [`Record`] of the unit's functions goes into the object and the data folder | [`embed`], [`folder`] |
 //! | Running | The C runtime adds facts to a run file | `runtime/` |
+//! | Importing | With no operating system, a dump of the runtime's memory becomes a run file | [`dump`] |
 //! | Reporting | [`Data`] reads and merges folders; a [`Report`] has each function once | [`data`], [`report`] |
 //!
 //! Nothing here prints. `docs/internals/coverage-data.md` specifies the files.
 
+mod bound;
 pub mod data;
 mod deleted;
+pub mod dump;
 mod editions;
 pub mod embed;
 mod facts;

@@ -1,6 +1,8 @@
 //! A run file: a header, each unit's words and roots, perhaps a test's name, and the nodes of all the units' tries.
 //! The nodes may instead be in a pool, which is a run file with no units in the same folder.
 //!
+//! A program writes numbers in its own byte order, which the magic word tells.
+//!
 //! Programs may be adding to it as we read. A node is complete before anything links to it, and lies after its
 //! parent, so reading from front to back sees a whole trie.
 
@@ -12,10 +14,12 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
+use xxhash_rust::xxh3::xxh3_128;
 
+use crate::dump::Room;
 use crate::facts::{Facts, TrieNode};
 use crate::folder::{self, RUN_EXTENSION};
-use crate::header::{Header, VERSION, read, read_u32, write};
+use crate::header::{Header, Order, VERSION, write};
 use crate::layout::{UNIT_HEADER, UnitLayout};
 use crate::{Fault, UnitId};
 
@@ -38,6 +42,8 @@ const NAME_ALIGNMENT: usize = 64;
 
 /// Within a unit's header, after its id.
 const UNIT_SIZE: usize = 16;
+const LIKELY_ROOM: usize = 20;
+const ENOUGH_ROOM: usize = 24;
 /// Within an automaton, after its first child.
 const CAPPED: usize = 4;
 /// Within a node, after its first child.
@@ -55,9 +61,18 @@ struct Buffer {
     file: File,
     start: usize,
     bytes: Vec<u8>,
+    order: Order,
 }
 
 impl Buffer {
+    fn u32(&self, offset: usize) -> u32 {
+        self.order.u32(&self.bytes, offset)
+    }
+
+    fn u64(&self, offset: usize) -> u64 {
+        self.order.u64(&self.bytes, offset)
+    }
+
     /// Reads until there are `length` bytes.
     fn read_to(&mut self, length: usize) -> Result<(), Fault> {
         if let Some(missing @ 1..) = length.checked_sub(self.bytes.len()) {
@@ -79,12 +94,13 @@ struct Nodes {
 }
 
 impl Nodes {
-    fn visit(&mut self, number: usize) -> Result<&[u8], Fault> {
+    /// Gives the node's first child, its next sibling and its step.
+    fn visit(&mut self, number: usize) -> Result<[u32; 3], Fault> {
         if number > self.used {
             // A program may have added the node since. If not, the link would have us read the spare room.
             let mut used = [0; 4];
             self.buffer.file.read_exact_at(&mut used, USED as u64)?;
-            self.used = u32::from_le_bytes(used) as usize;
+            self.used = self.buffer.order.u32(&used, 0) as usize;
         }
         if number <= self.earlier || number > self.used.min(self.capacity) {
             return Err(Fault::Damaged);
@@ -95,7 +111,7 @@ impl Nodes {
         if std::mem::replace(&mut self.visited[count - 1], true) {
             return Err(Fault::Damaged);
         }
-        Ok(&self.buffer.bytes[NODE * (count - 1)..][..NODE])
+        Ok([0, SIBLING, STEP].map(|field| self.buffer.u32(NODE * (count - 1) + field)))
     }
 }
 
@@ -112,20 +128,20 @@ pub struct RunFile {
 impl RunFile {
     pub fn open(path: &Path) -> Result<Self, Fault> {
         let file = folder::open(path)?;
-        let bytes = HEADER.read(&file)?;
-        let version = read_u32(&bytes, VERSION);
+        let (bytes, order) = HEADER.read_in_any_order(&file)?;
+        let version = order.u32(&bytes, VERSION);
         let has_pool = [WITH_POOL, WITH_POOL + NAMED].contains(&version);
-        let units_end = UNITS + read_u32(&bytes, UNITS_SIZE) as usize;
-        let name_size = if version > NAMED { read_u32(&bytes, NAME_SIZE) as usize } else { 0 };
+        let units_end = UNITS + order.u32(&bytes, UNITS_SIZE) as usize;
+        let name_size = if version > NAMED { order.u32(&bytes, NAME_SIZE) as usize } else { 0 };
         let (name, nodes_offset) =
             (units_end..units_end + name_size, units_end + name_size.next_multiple_of(NAME_ALIGNMENT));
-        let capacity = read_u32(&bytes, CAPACITY) as usize;
+        let capacity = order.u32(&bytes, CAPACITY) as usize;
         let size = nodes_offset + NODE * capacity;
         match file.metadata()?.len().cmp(&(size as u64)) {
             Ordering::Less => Err(Fault::Truncated),
             Ordering::Equal if size > LARGEST => Err(Fault::RunTooLarge),
             Ordering::Equal if capacity == 0 || !has_pool => {
-                let front = Buffer { file, start: 0, bytes };
+                let front = Buffer { file, start: 0, bytes, order };
                 Ok(Self { path: path.into(), front, name, has_pool, nodes_offset, nodes: None })
             }
             _ => Err(Fault::Damaged),
@@ -141,9 +157,9 @@ impl RunFile {
         Ok(Some(self.front.bytes[self.name.clone()].into()))
     }
 
-    /// Whether [`encode`] made it, and not a program.
+    /// Whether [`store`] made it, and not a program.
     pub fn is_merged(&self) -> bool {
-        read(&self.front.bytes, MODULE) == [0; 8]
+        self.front.u64(MODULE) == 0
     }
 
     /// Each unit's id and offset.
@@ -151,11 +167,14 @@ impl RunFile {
         let (mut units, mut offset) = (Vec::new(), UNITS);
         while offset < self.name.start {
             self.front.read_to(offset + UNIT_HEADER)?;
-            let size = read_u32(&self.front.bytes, offset + UNIT_SIZE) as usize;
+            let size = self.front.u32(offset + UNIT_SIZE) as usize;
             if size < UNIT_HEADER || offset + size > self.name.start {
                 return Err(Fault::Damaged);
             }
-            units.push((UnitId(u128::from_le_bytes(read(&self.front.bytes, offset))), offset));
+            units.push((
+                UnitId(u128::from(self.front.u64(offset + 8)) << 64 | u128::from(self.front.u64(offset))),
+                offset,
+            ));
             offset += size;
         }
         Ok(units)
@@ -163,24 +182,25 @@ impl RunFile {
 
     /// Adds the facts of the unit at `offset` to `facts`.
     pub fn add_to(&mut self, offset: usize, facts: &mut Facts) -> Result<(), Fault> {
-        if read_u32(&self.front.bytes, offset + UNIT_SIZE) as usize != facts.layout.size() {
+        if self.front.u32(offset + UNIT_SIZE) as usize != facts.layout.size() {
             return Err(Fault::Damaged);
         }
         self.front.read_to(offset + facts.layout.size())?;
         for (index, word) in facts.words.iter_mut().enumerate() {
-            *word |= u64::from_le_bytes(read(&self.front.bytes, offset + UnitLayout::word_offset(index)));
+            *word |= self.front.u64(offset + UnitLayout::word_offset(index));
         }
+        let [likely, enough] = [LIKELY_ROOM, ENOUGH_ROOM].map(|field| self.front.u32(offset + field));
+        facts.room = facts.room.max(Room { likely, enough });
         let mut pending = Vec::new();
         for root in 0..facts.layout.automata {
             let automaton = offset + facts.layout.automaton_offset(root);
-            facts.capped[root] |= read_u32(&self.front.bytes, automaton + CAPPED) != 0;
-            pending.push((root as TrieNode, read_u32(&self.front.bytes, automaton)));
+            facts.capped[root] |= self.front.u32(automaton + CAPPED) != 0;
+            pending.push((root as TrieNode, self.front.u32(automaton)));
         }
         while let Some((parent, number)) = pending.pop() {
             if number != 0 {
-                let node = self.nodes()?.visit(number as usize)?;
-                let child = facts.child(parent, read_u32(node, STEP));
-                pending.extend([(parent, read_u32(node, SIBLING)), (child, read_u32(node, 0))]);
+                let [first, sibling, step] = self.nodes()?.visit(number as usize)?;
+                pending.extend([(parent, sibling), (facts.child(parent, step), first)]);
             }
         }
         Ok(())
@@ -192,7 +212,7 @@ impl RunFile {
             self.front.read_to(self.nodes_offset)?;
             self.nodes = Some(match self.has_pool {
                 false => self.own_nodes(0)?,
-                true => self.pool()?.own_nodes(read_u32(&self.front.bytes, EARLIER) as usize)?,
+                true => self.pool()?.own_nodes(self.front.u32(EARLIER) as usize)?,
             });
         }
         Ok(self.nodes.as_mut().expect("they were just opened"))
@@ -200,21 +220,27 @@ impl RunFile {
 
     fn own_nodes(&self, earlier: usize) -> Result<Nodes, Fault> {
         let start = self.nodes_offset + NODE * earlier;
-        let buffer = Buffer { file: self.front.file.try_clone()?, start, bytes: Vec::new() };
-        let capacity = read_u32(&self.front.bytes, CAPACITY) as usize;
+        let buffer =
+            Buffer { file: self.front.file.try_clone()?, start, bytes: Vec::new(), order: self.front.order };
+        let capacity = self.front.u32(CAPACITY) as usize;
         Ok(Nodes { buffer, earlier, capacity, used: 0, visited: Vec::new() })
     }
 
     fn pool(&self) -> Result<Self, Fault> {
-        let number: [u8; 8] = read(&self.front.bytes, POOL);
-        let name = format!("{:016x}.{RUN_EXTENSION}", u64::from_le_bytes(number));
+        let number = self.front.u64(POOL);
+        let name = format!("{number:016x}.{RUN_EXTENSION}");
         let pool = Self::open(&self.path.with_file_name(&name)).ok();
-        pool.filter(|pool| read(&pool.front.bytes, MODULE) == number).ok_or(Fault::NoPool(name))
+        pool.filter(|pool| pool.front.u64(MODULE) == number).ok_or(Fault::NoPool(name))
     }
 }
 
-/// A run file with just these facts, and no spare room. Equal facts give equal bytes.
-pub fn encode(test: Option<&BString>, units: &[(UnitId, &Facts)]) -> Vec<u8> {
+/// Adds a run file with just these facts, and no spare room. It is named by its content, which equal facts make equal.
+pub fn store(folder: &Path, test: Option<&BString>, units: &[(UnitId, &Facts)]) -> std::io::Result<()> {
+    let run = encode(test, units);
+    folder::store(folder, &format!("{:032x}.{RUN_EXTENSION}", xxh3_128(&run)), &run)
+}
+
+fn encode(test: Option<&BString>, units: &[(UnitId, &Facts)]) -> Vec<u8> {
     let mut bytes = HEADER.blank(WITH_OWN_NODES + if test.is_some() { NAMED } else { 0 });
     let mut pending = Vec::new();
     for &(id, facts) in units {
@@ -222,6 +248,8 @@ pub fn encode(test: Option<&BString>, units: &[(UnitId, &Facts)]) -> Vec<u8> {
         bytes.resize(start + layout.size(), 0);
         write(&mut bytes, start, &id.0.to_le_bytes());
         write(&mut bytes, start + UNIT_SIZE, &(layout.size() as u32).to_le_bytes());
+        write(&mut bytes, start + LIKELY_ROOM, &facts.room.likely.to_le_bytes());
+        write(&mut bytes, start + ENOUGH_ROOM, &facts.room.enough.to_le_bytes());
         for (index, word) in facts.words.iter().enumerate() {
             write(&mut bytes, start + UnitLayout::word_offset(index), &word.to_le_bytes());
         }

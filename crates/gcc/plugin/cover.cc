@@ -18,6 +18,7 @@
 #include "cover_origin.cc"
 #include "cover_parsing.cc"
 #include "cover_pch.cc"
+#include "cover_plain.cc"
 #include "cover_repeats.cc"
 #include "cover_runs.cc"
 #include "cover_tail_calls.cc"
@@ -101,6 +102,7 @@ void install(const std::string &mode, const RunArguments &arguments) {
   note_origins();
   collect_unused_functions();
   withdraw_needless_copies();
+  lower_plain_sites();
   on_event(PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) {
     with_unused_functions(counts_though_unused, instrument_unit);
     call_twins();

@@ -34,6 +34,10 @@ std::vector<Described> describe(Request &request);
 // Applies what `cover::write_edits` wrote to the current function.
 void apply(Reply &reply, const std::vector<Described> &blocks);
 
+// Reads the `embed::PlainCode` that is to replace the site with this text, once its function is optimised.
+void note_plain_code(const std::string &site, Reply &reply);
+void lower_plain_sites();
+
 inline bool is_site(gimple *statement) {
   gasm *assembly = dyn_cast<gasm *>(statement);
   return assembly && startswith(gimple_asm_string(assembly), "primrose_site ");

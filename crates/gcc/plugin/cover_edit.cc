@@ -62,7 +62,7 @@ public:
     registers_.resize(reply.number());
     const bool outside_ssa = reply.flag();
     for (tree &variable : registers_)
-      variable = new_variable(uint64_type_node);
+      variable = new_variable(pointer_sized_int_node);
     if (outside_ssa)
       DECL_NOT_GIMPLE_REG_P(registers_[0]) = true;
   }
@@ -134,7 +134,7 @@ private:
         continue;
       }
       const uint64_t which = reply_.number(), operand = reply_.number();
-      tree variable = registers_[which], bits = build_int_cstu(uint64_type_node, operand);
+      tree variable = registers_[which], bits = build_int_cstu(pointer_sized_int_node, operand);
       if (operation == save)
         copy(&code, saved(which, operand), variable);
       else if (operation == restore)
@@ -146,7 +146,7 @@ private:
       else if (operation == assign)
         emit(&code, variable, bits);
       else if (operation == frame)
-        emit(&code, variable, BIT_AND_EXPR, converted(&code, uint64_type_node, DECL_ARGUMENTS(cfun->decl)), bits);
+        emit(&code, variable, BIT_AND_EXPR, converted(&code, pointer_sized_int_node, DECL_ARGUMENTS(cfun->decl)), bits);
       else if (operation == add)
         emit(&code, variable, PLUS_EXPR, variable, registers_[operand]);
       else if (operation == multiply)
@@ -165,7 +165,9 @@ private:
     if (reply_.flag())
       vec_safe_push(inputs, asm_operand(outputs ? "0" : "r", registers_[reply_.number()]));
     for (uint64_t left = reply_.number(); left > 0; left--)
-      vec_safe_push(outputs, asm_operand("=&r", new_variable(uint64_type_node)));
+      vec_safe_push(outputs, asm_operand("=&r", new_variable(pointer_sized_int_node)));
+    if (reply_.flag())
+      note_plain_code(text, reply_);
     vec_safe_push(clobbers, build_tree_list(NULL_TREE, build_string(sizeof "cc", "cc")));
     gasm *statement = gimple_build_asm_vec(text.c_str(), inputs, outputs, clobbers, nullptr);
     gimple_asm_set_volatile(statement, true);
@@ -180,7 +182,7 @@ private:
   tree saved(uint64_t which, uint64_t slot) {
     tree &variable = saved_[{which, slot}];
     if (!variable) {
-      variable = new_variable(build_qualified_type(uint64_type_node, TYPE_QUAL_VOLATILE));
+      variable = new_variable(build_qualified_type(pointer_sized_int_node, TYPE_QUAL_VOLATILE));
       TREE_THIS_VOLATILE(variable) = TREE_SIDE_EFFECTS(variable) = true;
     }
     return variable;
@@ -195,14 +197,14 @@ private:
 
   // It is the runtime's memory, which the compiler is to know nothing of.
   static tree word_at(gimple_seq *code, tree address) {
-    tree type = build_qualified_type(uint64_type_node, TYPE_QUAL_VOLATILE);
+    tree type = build_qualified_type(pointer_sized_int_node, TYPE_QUAL_VOLATILE);
     tree word = build_simple_mem_ref(converted(code, build_pointer_type(type), address));
     TREE_THIS_VOLATILE(word) = TREE_THIS_NOTRAP(word) = true;
     return word;
   }
 
   static void copy(gimple_seq *code, tree to, tree from) {
-    tree value = new_variable(uint64_type_node);
+    tree value = new_variable(pointer_sized_int_node);
     suppress_warning(emit(code, value, from), OPT_Wuninitialized);
     suppress_warning(emit(code, to, value), OPT_Wuninitialized);
   }

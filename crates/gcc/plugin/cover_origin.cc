@@ -272,7 +272,8 @@ private:
         allocations_.count(caret_of(test)) && LOCATION_COLUMN(gimple_location(test)) != 0)
       return Branch::skips;
     // `new[]` checks its size, in a type that the source cannot name.
-    if (TREE_CODE(bound) == INTEGER_CST && TREE_TYPE(bound) == sizetype && wi::gtu_p(wi::to_widest(bound), INT_MAX))
+    if (TREE_CODE(bound) == INTEGER_CST && TREE_TYPE(bound) == sizetype &&
+        tree_floor_log2(bound) >= TYPE_PRECISION(sizetype) / 2 - 1)
       return Branch::added;
     return is_front_ends_test(test) ? Branch::added : Branch::source;
   }

@@ -58,7 +58,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *running) {
   // Partitions are temporary, and `-flto-incremental` must not take them for those of a plain link.
   if (!flag_wpa)
     forget_own_options();
-  configure_server(argument(plugin, "server"), argument(plugin, "job"));
+  configure_server(argument(plugin, "server"), argument(plugin, "job"), argument(plugin, "machine"));
   assembly::install();
   const std::string mode = argument(plugin, "mode");
   if (whole::is_supervised(mode))

@@ -33,10 +33,11 @@ void receive(void *buffer, size_t length) {
   }
 }
 
+const char *triple;
+
 void describe_unit() {
   Request request(OfUnit::begin);
   request.text(main_input_filename).text(lang_hooks.name).text(architecture());
-  request.number(GCCPLUGIN_VERSION_MAJOR);
   std::vector<const char *> words;
   for (unsigned i = 1; i < save_decoded_options_count; i++) {
     const cl_decoded_option &option = save_decoded_options[i];
@@ -47,7 +48,7 @@ void describe_unit() {
   request.number(words.size());
   for (const char *word : words)
     request.text(word);
-  request.text(pkgversion_string version_string);
+  request.text(pkgversion_string version_string).text(triple).number(POINTER_SIZE);
   request.tell();
 }
 
@@ -108,7 +109,8 @@ const char *architecture() {
 #endif
 }
 
-void configure_server(const char *program, const char *job) {
+void configure_server(const char *program, const char *job, const char *machine) {
+  triple = machine;
   server_program = program;
   server_job = job;
 }

@@ -14,7 +14,7 @@
 namespace primrose {
 
 // Says how to start the process. It starts with the first request, so a unit with no work pays nothing.
-void configure_server(const char *program, const char *job);
+void configure_server(const char *program, const char *job, const char *machine);
 bool server_is_running();
 // `Unit::architecture`
 const char *architecture();

@@ -17,20 +17,26 @@ pub struct Unit {
     pub source: BString,
     /// Such as `GNU C17`, `GNU C++17`, `GNU Fortran2008`, or `GNU GIMPLE` at link time.
     pub language: String,
-    /// `x86_64`, `aarch64`, or another word for a machine or an ABI that we make no code for.
+    /// `x86_64`, `aarch64`, or another word for a machine or an ABI that has no clones or tuned sites.
     pub architecture: String,
-    /// GCC's major version.
-    pub compiler_version: u32,
     /// The words of the compiler proper's command line, each option in its canonical spelling.
     pub options: Vec<BString>,
     /// As `--version` has it, such as `(Debian 12.2.0-14) 12.2.0`.
     pub release: String,
+    /// The compiler's, whatever its options make of that.
+    pub triple: String,
+    pub pointer_bits: usize,
 }
 
 impl Unit {
     /// `None` for a machine or an ABI that has no targets.
     pub fn target_architecture(&self) -> Option<Architecture> {
         Architecture::from_triple(&self.architecture)
+    }
+
+    /// For a reader.
+    pub fn machine_name(&self) -> &str {
+        if self.architecture == "other" { &self.triple } else { &self.architecture }
     }
 
     /// Its name without anything that differs between two builds: a folder, or a link-time compile's temporary file.

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use object::write::{Object, StandardSection, Symbol, SymbolSection};
 use object::{BinaryFormat, Endianness, SymbolFlags, SymbolKind, SymbolScope};
 use primrose_base::Architecture::X86_64;
-use primrose_coverage::embed::Target;
+use primrose_coverage::embed::{Target, Tuning};
 use primrose_coverage::record::Choice;
 use primrose_coverage::{Data, Report};
 use primrose_host::bodies::Bodies;
@@ -116,8 +116,10 @@ impl Fake {
     fn cover(&self, options: &cover::Options, source: &str, replies: &mut dyn Write) -> Result<()> {
         let mut planner = cover::Planner::new(options.method, "unit.ir".into());
         let function = describe(&text::parse(source)?);
-        let edits =
-            planner.plan(&function, Target { architecture: X86_64, far: false, return_thunks: false })?;
+        let edits = planner.plan(
+            &function,
+            Target::Tuned(Tuning { architecture: X86_64, far: false, return_thunks: false }),
+        )?;
         write_runs(&function, &edits, 0, "", replies)?;
         let mut bodies = Bodies::new(self, 1);
         bodies.add(source.as_bytes());

@@ -1,7 +1,7 @@
 //! The coverage planner, given functions that no compiler described.
 
 use primrose_base::Architecture;
-use primrose_coverage::embed::{Output, Target};
+use primrose_coverage::embed::{Output, Target, Tuning};
 use primrose_coverage::record::Choice;
 use primrose_paths::track::Method;
 use primrose_planner::cover::Planner;
@@ -9,7 +9,8 @@ use primrose_planner::cover::description::*;
 use primrose_planner::cover::edits::Operation;
 use primrose_planner::diagnostics::Location;
 
-const TARGET: Target = Target { architecture: Architecture::X86_64, far: false, return_thunks: false };
+const TARGET: Target =
+    Target::Tuned(Tuning { architecture: Architecture::X86_64, far: false, return_thunks: false });
 
 fn at(number: u32) -> SourcePosition {
     SourcePosition { line: Line { file: 0, number }, column: 1, location: Location(number.into()) }

@@ -2,6 +2,7 @@
 //! that names `scripts/setup`: a test never passes by being skipped.
 
 pub mod browser;
+pub mod cross;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

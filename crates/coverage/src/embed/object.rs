@@ -13,6 +13,8 @@ use crate::record::Source;
 use crate::{UnitFile, folder};
 
 pub(super) const RECORD_SECTION: &str = ".rodata.primrose_record";
+/// Where the record is with no operating system. Such an object names no data folder.
+pub(super) const UNLOADED_RECORD_SECTION: &str = ".primrose_record";
 
 struct Covered {
     bytes: Vec<u8>,
@@ -30,8 +32,8 @@ impl Covered {
             let (start, size) = object.section_by_name(name)?.file_range()?;
             Some(start as usize..start.checked_add(size)? as usize).filter(|range| range.end <= bytes.len())
         };
-        let unit = UnitFile::read(&bytes[range(RECORD_SECTION)?]).ok()?;
-        let place = range(FOLDER_SECTION)?;
+        let record = range(RECORD_SECTION).or_else(|| range(UNLOADED_RECORD_SECTION))?;
+        let (unit, place) = (UnitFile::read(&bytes[record]).ok()?, range(FOLDER_SECTION).unwrap_or_default());
         Some(Self { bytes, unit, place })
     }
 }

@@ -7,80 +7,112 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use primrose_base::Architecture;
 use primrose_base::assembly::write_ascii;
 
-use super::site::Target;
-use super::{aarch64, x86_64};
+use super::{Target, Tuning, tuned};
 
-/// Compiled, it may call nothing, and may touch no vector register, nor `x15` on AArch64.
-pub const SOURCE: &str = concat!(
-    include_str!("../../runtime/system.h"),
-    include_str!("../../runtime/format.h"),
-    include_str!("../../runtime/files.c"),
-    include_str!("../../runtime/run.c"),
-    include_str!("../../runtime/facts.c"),
-    include_str!("../../runtime/track.c"),
-    include_str!("../../runtime/frames.c"),
-    include_str!("../../runtime/event.c"),
-    include_str!("../../runtime/start.c"),
-);
-
-/// The section that [`SOURCE`] looks for the units in.
-const UNITS_SECTION: &str = "primrose_units_3";
-
-/// It changes with what covered code expects, so objects of two releases link, each with its own runtime.
-fn edition(target: Target) -> &'static str {
-    if target.return_thunks { "3_thunks" } else { "3" }
+macro_rules! files {
+    ($($name:literal)*) => { concat!($(include_str!(concat!("../../runtime/", $name))),*) };
 }
 
-/// The runtime's one global symbol, and the name of its group.
-pub(super) fn entry(target: Target) -> String {
-    format!("__primrose_cover_{}", edition(target))
+const LINUX: &str = files!("base.h" "linux/system.h" "linux/format.h" "linux/files.c" "linux/run.c" "linux/facts.c" "linux/memory.c");
+const TRACKING: &str = files!("linux/notes.c" "track.c" "frames.c" "linux/event.c" "linux/start.c");
+const BARE: &str = files!(
+    "base.h" "bare/interrupts.h" "bare/format.h" "states.c" "bare/memory.c" "track.c" "frames.c" "bare/event.c" "bare/dump.c"
+);
+
+/// What ordinary code calls round a hidden tail call.
+pub(super) const ENTER: &str = "__primrose_enter_1";
+pub(super) const LEAVE: &str = "__primrose_leave_1";
+
+/// A tuned one, compiled, may call nothing, and may touch no vector register, nor `x15` on AArch64.
+pub fn source(target: Target) -> String {
+    let entry = format!("#define ENTRY {}\n", entry(target));
+    match target {
+        Target::Tuned(_) => ["#define TUNED 1\n", LINUX, files!("linux/packed_states.c"), TRACKING].concat(),
+        Target::Portable { .. } => {
+            let macros = format!(
+                "#define TUNED 0\n#define _GNU_SOURCE\n#define _FILE_OFFSET_BITS 64\n\
+                 #define ENTER {ENTER}\n#define LEAVE {LEAVE}\n"
+            );
+            [&macros, &entry, LINUX, files!("states.c"), TRACKING, files!("linux/nesting.c")].concat()
+        }
+        Target::Bare { memory, .. } => format!("#define MEMORY {memory}\n{entry}{BARE}"),
+    }
+}
+
+/// The section that the source looks for the units in.
+const UNITS_SECTION: &str = "primrose_units_3";
+const ENTRY_PREFIX: &str = "__primrose_cover_";
+
+/// What sites call, and the name of the runtime's group. It changes with what they expect, so objects of two releases
+/// link, each with its own runtime.
+pub(super) fn entry(target: Target) -> &'static str {
+    match target {
+        Target::Tuned(Tuning { return_thunks: false, .. }) => "__primrose_cover_3",
+        Target::Tuned(_) => "__primrose_cover_3_thunks",
+        Target::Portable { .. } => "__primrose_cover_3_portable",
+        Target::Bare { .. } => "__primrose_cover_1_bare",
+    }
 }
 
 pub(super) fn units_section(target: Target) -> String {
-    format!("primrose_units_{}", edition(target))
+    entry(target).replace(ENTRY_PREFIX, "primrose_units_")
 }
 
 pub(super) const FOLDER_SECTION: &str = ".rodata.primrose_folder";
 /// The room for the default folder's path, with its final zero.
 const FOLDER_SIZE: usize = 1024;
 
-fn section(name: &str, flags: &str, kind: &str, target: Target) -> String {
+/// The directive that begins one of the group's sections.
+pub fn section(name: &str, flags: &str, kind: &str, target: Target) -> String {
     format!(".section {name},\"{flags}G\",%{kind},{},comdat", entry(target))
 }
 
-/// The directives that begin the runtime's code, its constants and its variables.
+/// Those of the runtime's code, its constants and its variables.
 pub fn sections(target: Target) -> [String; 3] {
-    // In `.bss` the variables could lie past arrays of any size.
-    [("text", "ax"), ("rodata", "a"), ("data", "aw")]
-        .map(|(name, flags)| section(&format!(".{name}.primrose_runtime"), flags, "progbits", target))
+    // In `.bss` the variables could lie past arrays of any size, where tuned code would not reach them.
+    let variables =
+        if let Target::Tuned(_) = target { ("data", "aw", "progbits") } else { ("bss", "aw", "nobits") };
+    [("text", "ax", "progbits"), ("rodata", "a", "progbits"), variables]
+        .map(|(name, flags, kind)| section(&format!(".{name}.primrose_runtime"), flags, kind, target))
 }
 
-/// The compiled [`SOURCE`], with no name that a unit or another edition may have too.
+/// The compiled [`source`], with no name that a unit or another edition may have too.
 pub fn with_own_names(compiled: Vec<u8>, target: Target) -> Vec<u8> {
     let own_names = [
         (".L", ".Lprimrose_runtime"),
+        ("$L", "$Lprimrose_runtime"),
         ("memcpy", "primrose_copy"),
         ("memset", "primrose_fill"),
         (UNITS_SECTION, &units_section(target)),
     ];
-    own_names.iter().fold(compiled, |text, (name, own)| text.replace(name, own))
+    let text = own_names.iter().fold(compiled, |text, (name, own)| text.replace(name, own));
+    // Such as the routine that gets the program counter on x86.
+    let labels = text.lines().filter_map(|line| line.strip_suffix(b":"));
+    let helpers = labels.filter(|label| label.starts_with(b"_") && !label.contains_str("primrose"));
+    helpers.fold(text.clone(), |text, name| text.replace(name, [b"primrose", name].concat()))
 }
 
-/// The parts that are not C: the entry, the constructor, and the default folder.
+/// The parts under Linux that are not C: any tuned entries, the constructor, and the default folder.
 pub(super) fn write_rest(text: &mut Vec<u8>, folder: &Path, target: Target) -> Result<()> {
-    let (body, constructor) = match target.architecture {
-        Architecture::X86_64 => (x86_64::runtime_entry(target), x86_64::constructor()),
-        Architecture::AArch64 => (aarch64::RUNTIME_ENTRY.to_owned(), aarch64::CONSTRUCTOR.to_owned()),
+    let (constructor, size) = match target {
+        Target::Tuned(tuning) => {
+            writeln!(text, "{}", sections(target)[0])?;
+            tuned::write_entries(text, entry(target), ".Lprimrose_constructor", tuning)?;
+            (".Lprimrose_constructor", 8)
+        }
+        Target::Portable { pointer_size } | Target::Bare { pointer_size, .. } => {
+            ("primrose_construct", pointer_size)
+        }
     };
-    let (entry, [code, ..]) = (entry(target), sections(target));
-    writeln!(text, "{code}\n.balign 4\n.globl {entry}\n.hidden {entry}\n.type {entry},%function")?;
-    writeln!(text, "{entry}:\n{body}.size {entry},.-{entry}\n.Lprimrose_constructor:\n{constructor}")?;
     let constructors = section(".init_array.00000", "aw", "init_array", target);
-    writeln!(text, "{constructors}\n.balign 8\n.quad .Lprimrose_constructor")?;
-    writeln!(text, "{}\nprimrose_default_folder:", section(FOLDER_SECTION, "a", "progbits", target))?;
+    writeln!(text, "{constructors}\n.balign {size}\n.{size}byte {constructor}")?;
+    writeln!(
+        text,
+        "{}\n.balign 4\nprimrose_default_folder:",
+        section(FOLDER_SECTION, "a", "progbits", target)
+    )?;
     write_ascii(text, &folder_field(folder)?);
     Ok(())
 }

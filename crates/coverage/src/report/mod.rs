@@ -12,6 +12,7 @@ use primrose_paths::{BigUint, Budget, Family, Flow, Model, PerFamily, PrimePaths
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use crate::dump::Room;
 use crate::editions::Editions;
 use crate::facts::Facts;
 use crate::record::{Choice, DecisionRecord, FunctionRecord, Line, Source, Template};
@@ -41,6 +42,10 @@ impl<'a> Instance<'a> {
 
     pub fn ran(self) -> bool {
         self.unit.facts.ran(self.index)
+    }
+
+    pub fn room(self) -> Room {
+        self.unit.facts.room
     }
 
     pub fn source(self, line: Line) -> &'a Source {

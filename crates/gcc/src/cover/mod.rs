@@ -7,13 +7,13 @@ mod runtime;
 mod sites;
 pub mod supervisor;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bstr::{BStr, BString, ByteSlice};
-use primrose_coverage::embed::Target;
+use primrose_coverage::embed::{Target, Tuning};
 use primrose_host::bodies::Bodies;
 use primrose_planner::cover::description::{Author, Block, Function, Template};
 use primrose_planner::cover::edits::{Edits, Operation};
-use primrose_planner::cover::{Options, Planner};
+use primrose_planner::cover::{Machine, Options, Planner};
 use serde::Deserialize;
 
 use self::conditionals::{Computed, Flag, Folded, Spans};
@@ -36,18 +36,18 @@ pub enum Request<'a> {
     Arithmetic(bool, Spans),
 }
 
-pub(crate) struct Service(Planner);
+pub(crate) struct Service(Planner, Options);
 
 impl Service {
     pub fn new(options: Options, unit: &Unit) -> Self {
         let mut planner = Planner::new(options.method, unit.source.as_ref());
         let flags = flags::recorded(&quoted_words("COLLECT_GCC_OPTIONS"));
-        planner.set_build(format!("GCC {}", unit.release), unit.architecture.clone(), flags);
-        Self(planner)
+        planner.set_build(format!("GCC {}", unit.release), unit.machine_name().into(), flags);
+        Self(planner, options)
     }
 
     pub fn handle(&mut self, unit: &Unit, request: Request, reply: &mut Reply) -> Result<()> {
-        let Self(planner) = self;
+        let Self(planner, options) = self;
         let texts = &mut planner.texts;
         match request {
             Request::Files(files) => planner.add_files(&files),
@@ -63,7 +63,7 @@ impl Service {
                 // It has not been optimised yet, so it may still shrink a good deal.
                 let must_inline = inline.is_some_and(|(size, limit)| size.div_ceil(3) <= limit);
                 write_edits(
-                    &planner.plan(&function, target(unit)?)?,
+                    &planner.plan(&function, target(unit, options)?)?,
                     function.optimised,
                     must_inline,
                     reply,
@@ -93,7 +93,7 @@ impl Service {
     ) -> Result<BString> {
         let Some(covered) = self.0.finish(&bodies.encode()?)? else { return Ok(assembly) };
         if let Some(embedder) = covered.embedder {
-            let runtime = runtime::compiled(unit, target(unit)?)?;
+            let runtime = runtime::compiled(unit, target(unit, &self.1)?)?;
             let output = sites::expand(&assembly, embedder)?;
             assembly = embedder.finish(output, &covered.file, &runtime, &covered.folder)?.into();
         }
@@ -130,22 +130,20 @@ fn write_edits(edits: &Edits, optimised: bool, must_inline: bool, reply: &mut Re
         for operation in operations {
             reply.write(operation)?;
             if let Operation::Site(site) = operation {
-                reply.write(&(sites::template(site), site.writes, site.reads, site.scratch))?;
+                reply.write(&(sites::template(site), site.writes, site.reads, site.scratch, site.plain))?;
             }
         }
     }
     Ok(())
 }
 
-fn target(unit: &Unit) -> Result<Target> {
-    let architecture = unit.target_architecture().context(
-        "coverage needs 64-bit x86-64 or little-endian AArch64 code; compile this file without `primrose cover`",
-    )?;
+fn target(unit: &Unit, options: &Options) -> Result<Target> {
     let value =
         |option: &str| unit.options.iter().rev().find_map(|word| word.strip_prefix(option.as_bytes()));
-    Ok(Target {
+    let tuning = unit.target_architecture().map(|architecture| Tuning {
         architecture,
         far: value("-mcmodel=").is_some_and(|model| model == b"large"),
         return_thunks: value("-mfunction-return=").is_some_and(|kind| kind != b"keep"),
-    })
+    });
+    options.target(Machine { triple: &unit.triple, pointer_bits: unit.pointer_bits, tuning })
 }

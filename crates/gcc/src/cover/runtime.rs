@@ -1,19 +1,22 @@
 //! The coverage runtime, compiled by the user's GCC and made fit to follow any unit's assembly.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{Seek, Write};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use primrose_base::cache::Entry;
 use primrose_base::{Architecture, MemoryFile};
-use primrose_coverage::embed::{Target, runtime};
+use primrose_coverage::embed::{Target, Tuning, runtime};
 
-use crate::unit::Unit;
+use crate::unit::{Unit, quoted_words};
 
-const OPTIONS: &str = "-Os -std=gnu11 -ffreestanding -nostdinc -fPIC -fno-stack-protector -mgeneral-regs-only \
-    -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-jump-tables -fno-tree-switch-conversion \
-    -fno-tree-loop-distribute-patterns -fno-section-anchors -fdata-sections -fno-ident -g0 -Wall -Wextra";
+const OPTIONS: &str = "-Os -std=gnu11 -ffreestanding -fno-stack-protector -fno-asynchronous-unwind-tables \
+    -fno-unwind-tables -fno-jump-tables -fno-tree-switch-conversion -fno-tree-loop-distribute-patterns \
+    -fno-section-anchors -fdata-sections -fno-ident -g0 -Wall -Wextra";
 
+const TUNED_OPTIONS: &str = "-nostdinc -fPIC -mgeneral-regs-only";
 // It is hardened for every program, since the linker keeps any one copy. A signal handler may use a global register
 // variable, so the registers that those can be in are never borrowed.
 const X86_64_OPTIONS: &str = "-fcf-protection=none -mharden-sls=all -masm=att -m64 -march=x86-64 \
@@ -22,42 +25,77 @@ const AARCH64_OPTIONS: &str = "-march=armv8-a -mbranch-protection=pac-ret -mhard
     -mno-outline-atomics -ffixed-x15 -ffixed-x18 -ffixed-x19 -ffixed-x20 -ffixed-x21 -ffixed-x22 -ffixed-x23 \
     -ffixed-x24 -ffixed-x25 -ffixed-x26 -ffixed-x27 -ffixed-x28";
 
+/// Those of the user's options that say what code the machine takes, or where the C library's headers are.
+const SHARED: [&str; 5] = ["-m", "-ffixed-", "-fcall-", "--sysroot=", "-fcf-protection"];
+const POSITION: [&str; 6] = ["-fpic", "-fPIC", "-fpie", "-fPIE", "-fno-pic", "-fno-pie"];
+
 pub fn compiled(unit: &Unit, target: Target) -> Result<Vec<u8>> {
-    let own = match target.architecture {
-        Architecture::X86_64 => X86_64_OPTIONS,
-        Architecture::AArch64 => AARCH64_OPTIONS,
+    let (mut command, source) = (unit.driver()?, runtime::source(target));
+    command.args(OPTIONS.split_whitespace());
+    match target {
+        Target::Tuned(tuning) => command.args(tuned_options(tuning)),
+        // The larger model would give PowerPC a second table of addresses in one object.
+        Target::Portable { .. } => command.args(users_options(&SHARED)).args(headers(unit)).arg("-fpic"),
+        Target::Bare { .. } => {
+            command.args(users_options(&[&SHARED[..], &POSITION].concat())).arg("-nostdinc")
+        }
     };
-    let mut command = unit.driver()?;
-    command.args(OPTIONS.split_whitespace()).args(own.split_whitespace());
-    command.args(target.return_thunks.then_some("-mfunction-return=thunk-inline"));
     // Tests hold the runtime to its warnings; a user's newer compiler must not fail on new ones.
     command.args(cfg!(debug_assertions).then_some("-Werror"));
-    let inputs = (runtime::SOURCE, format!("{command:?}"), target, unit.compiler_version);
+    let inputs = (&source, format!("{command:?}"), &unit.release, &unit.triple);
     let compiled = Entry::new("runtimes", &inputs, "cover.s")?.read_or_build(|_| {
-        let mut source = MemoryFile::new()?;
-        source.file.write_all(runtime::SOURCE.as_bytes())?;
-        source.file.rewind()?;
-        MemoryFile::output_of(command.args(["-S", "-x", "c"]).arg(source.path()))
+        let mut file = MemoryFile::new()?;
+        file.file.write_all(source.as_bytes())?;
+        file.file.rewind()?;
+        MemoryFile::output_of(command.args(["-S", "-x", "c"]).arg(file.path()))
             .context("cannot compile the coverage runtime")
     })?;
     in_own_sections(&runtime::with_own_names(compiled, target), target)
 }
 
+fn tuned_options(Tuning { architecture, return_thunks, .. }: Tuning) -> impl Iterator<Item = &'static str> {
+    let own = match architecture {
+        Architecture::X86_64 => X86_64_OPTIONS,
+        Architecture::AArch64 => AARCH64_OPTIONS,
+    };
+    let thunks = return_thunks.then_some("-mfunction-return=thunk-inline");
+    [TUNED_OPTIONS, own].into_iter().flat_map(str::split_whitespace).chain(thunks)
+}
+
+fn users_options(prefixes: &[&str]) -> Vec<OsString> {
+    let words = quoted_words("COLLECT_GCC_OPTIONS").into_iter();
+    let own = words.filter(|word| prefixes.iter().any(|prefix| word.starts_with_str(prefix)));
+    own.map(|word| word.to_os_str_lossy().into_owned()).collect()
+}
+
+/// Under `-m32`, Debian has the kernel's headers only in the folder of the compiler's own machine.
+fn headers(unit: &Unit) -> Option<String> {
+    (unit.architecture == "x86").then(|| format!("-idirafter/usr/include/{}", unit.triple))
+}
+
 fn in_own_sections(compiled: &[u8], target: Target) -> Result<Vec<u8>> {
     let ([code, constants, variables], mut text) = (runtime::sections(target), Vec::new());
+    // A target's own, such as those for small data. Only the first directive need have their flags.
+    let mut others = HashMap::new();
     // The notes and attributes that come last are the unit's to give.
     for line in compiled.to_str()?.lines().take_while(|line| !line.contains(".note.")) {
-        let mut words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
-        let line = match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
-            (".file" | ".ident" | ".aeabi_subsection" | ".aeabi_attribute", _) => continue,
-            (".text", _) => &code,
-            (".section", name) if name.starts_with(".text") => &code,
-            (".section", name) if name.starts_with(".rodata") => &constants,
-            (".section", name) if name.starts_with(".bss") => &variables,
-            (".section" | ".data" | ".bss" | ".comm", _) => {
-                bail!("the compiler made the coverage runtime with `{}`", line.trim_ascii())
-            }
-            _ => line,
+        let mut words = line.split([' ', '\t', ',', '"']).filter(|word| !word.is_empty());
+        let section = match words.next().unwrap_or_default() {
+            ".file" | ".ident" | ".aeabi_subsection" => continue,
+            directive if directive.starts_with('.') && directive.ends_with("attribute") => continue,
+            name @ (".text" | ".data" | ".bss") => Some(name),
+            ".section" => words.next(),
+            _ => None,
+        };
+        let line = match section {
+            None => line,
+            Some(name) if name.starts_with(".text") => &code,
+            Some(name) if name.starts_with(".rodata") => &constants,
+            Some(name) if name.starts_with(".bss") => &variables,
+            Some(name) => others.entry(name).or_insert_with(|| {
+                let (flags, kind) = (words.next().unwrap_or("aw"), words.next().unwrap_or("%progbits"));
+                runtime::section(name, &flags.replace(['M', 'S'], ""), &kind[1..], target)
+            }),
         };
         writeln!(text, "{line}")?;
     }

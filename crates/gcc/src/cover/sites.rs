@@ -1,7 +1,7 @@
-//! Sites as GCC sees them: opaque one-line `asm` statements, which are expanded once it has written the unit.
+//! Sites as GCC sees them: opaque one-line `asm` statements, of which tuned ones are expanded once it has written the unit.
 //! That keeps a site's branch and its slow call out of the graph, where they would double the compile time.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use primrose_coverage::embed::{Embedder, Output, Site};
 
@@ -11,7 +11,7 @@ use crate::assembly::{Region, is_intel_syntax, lines};
 const SITE: &str = "primrose_site";
 
 /// The text of the site's `asm` statement.
-pub fn template(&Site { number, writes, reads, scratch, length }: &Site) -> String {
+pub fn template(&Site { number, writes, reads, scratch, length, .. }: &Site) -> String {
     // GCC numbers the outputs first: the register if it is written, and then the scratch ones.
     let written = usize::from(writes.is_some());
     let own = writes.map(|_| 0).or(reads.map(|_| scratch));
@@ -31,9 +31,9 @@ pub fn expand(assembly: &[u8], embedder: &Embedder) -> Result<Output> {
         copied = (start + marker.len() + line.len() + 1).min(assembly.len());
         let mut fields = line.to_str().unwrap_or_default().split_whitespace();
         let number = fields.next().and_then(|number| number.parse().ok());
-        let number = number.filter(|&number| number < embedder.site_count());
-        let number = number.with_context(|| format!("`{SITE} {}` is not ours", line.as_bstr()))?;
-        embedder.expand(number, &fields.collect::<Vec<_>>(), &mut output)?;
+        let is_ours =
+            embedder.expand(number.unwrap_or(usize::MAX), &fields.collect::<Vec<_>>(), &mut output)?;
+        ensure!(is_ours, "`{SITE} {}` is not ours", line.as_bstr());
     }
     copy(&assembly[copied..], &mut output);
     Ok(output)

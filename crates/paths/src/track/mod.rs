@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use automaton::plan_automaton;
 pub use bitset::{BitLayout, Reductions, plan_bitsets};
 pub use choice::{BITSET_LIMIT, Method, choose};
-pub use moves::Move;
+pub use moves::{Move, moves};
 pub use replay::{Coverage, Mismatch, Replay};
 pub use steps::{Step, Steps};
 
@@ -29,7 +29,7 @@ pub enum Place {
     Exit(Segment, usize),
 }
 
-/// One of the 64-bit variables that each activation of the function has.
+/// One of the variables that each activation of the function has. Bitsets need them to have 64 bits.
 pub type Register = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

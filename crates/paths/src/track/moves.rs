@@ -23,7 +23,8 @@ pub struct Move {
     pub recurs: bool,
 }
 
-pub(super) fn moves(flow: &Flow, steps: &Steps) -> Vec<Move> {
+/// They are part of the format of a dump.
+pub fn moves(flow: &Flow, steps: &Steps) -> Vec<Move> {
     let passed = passed_steps(flow, steps);
     let mut runs: Vec<Vec<Step>> = steps.all().take(flow.starts().count()).map(|start| vec![start]).collect();
     let mut from = SecondaryMap::<Segment, Range<u32>>::new();

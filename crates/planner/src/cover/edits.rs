@@ -37,7 +37,7 @@ pub enum Operation {
 
 #[derive(Debug)]
 pub struct Edits {
-    /// How many 64-bit variables each activation needs.
+    /// How many variables, as wide as a pointer, each activation needs.
     pub registers: u32,
     /// Register 0 is an automaton's state, which goes from each site straight to the next.
     pub has_automaton: bool,

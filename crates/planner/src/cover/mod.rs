@@ -8,6 +8,7 @@ pub mod description;
 pub mod edits;
 mod graph;
 mod line_directives;
+mod options;
 mod segments;
 pub mod tail_calls;
 pub mod text;
@@ -26,23 +27,15 @@ use primrose_paths::Model;
 use primrose_paths::mcdc::Test;
 use primrose_paths::track::{Layout, Method, Steps, choose};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use self::decisions::Decision;
 use self::description::{Function, SourcePosition, Template, Tested};
 use self::edits::Edits;
 use self::line_directives::LineDirectives;
+pub use self::options::{DEFAULT_MEMORY, Machine, Options};
 use self::segments::{SegmentInfo, Segments};
 use self::text::Texts;
 use crate::diagnostics::{Diagnostics, Location, Severity};
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Options {
-    pub method: Method,
-    pub system_headers: bool,
-    /// A hash of the working folder. Records have absolute paths, so a compiler cache must miss in another.
-    pub working_folder: u64,
-}
 
 /// Plans one translation unit.
 #[derive(Default)]
@@ -112,14 +105,18 @@ impl Planner {
         let (mut model, steps) = (Model::new(segments.flow.clone()), Steps::new(&segments.flow));
         let decisions = decisions::of(function, &segments);
         model.decisions = decisions.iter().map(|decision| decision.diagram.clone()).collect();
-        // A suspended coroutine keeps one word.
-        let method = if graph.suspensions.is_empty() { self.method } else { Method::Automaton };
+        // A suspended coroutine keeps one word, and only tuned sites have bitsets.
+        let is_free = graph.suspensions.is_empty() && matches!(target, Target::Tuned(_));
+        let method = if is_free { self.method } else { Method::Automaton };
         let plan = choose(&model, &steps, method, function.optimised);
         let embedder = self.embedder.get_or_insert_with(|| Embedder::new(target));
         let sites = embedder.add_function(&plan, function.optimised);
         let mut edits = Edits::new(function, &segments, &plan, &sites);
         edits.carry_state(&graph.suspensions, &graph.resumptions, embedder, function.optimised);
-        edits.copy_when_deep(function, embedder);
+        // Firmware has no room for the table, nor a stack that is deep enough to need it.
+        if !matches!(target, Target::Bare { .. }) {
+            edits.copy_when_deep(function, embedder);
+        }
         self.record_function(function, segments, plan.layout);
         self.record_decisions(function, decisions);
         Ok(edits)

@@ -13,11 +13,18 @@ use super::compiler_call::CompilerCall;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   make CC=\"primrose cover gcc\" check && primrose paths
-  primrose cover ccache g++ -c parser.cc")]
+  primrose cover ccache g++ -c parser.cc
+  make CC=\"primrose cover --memory 8K arm-none-eabi-gcc\"")]
 pub struct Arguments {
     /// How to track paths. All give the same coverage
     #[arg(long, value_enum, default_value = "auto")]
     method: Tracking,
+    /// With no operating system, the room in .bss for paths, such as 8K [default: 32K]
+    #[arg(long, value_name = "BYTES", value_parser = memory)]
+    memory: Option<u32>,
+    /// Use no operating system, though the compiler is one for Linux
+    #[arg(long)]
+    bare_metal: bool,
     /// Also cover the functions that system headers define
     #[arg(long)]
     system_headers: bool,
@@ -33,16 +40,34 @@ enum Tracking {
     Bitset,
     /// An automaton that grows as the program runs
     Automaton,
+    /// The automaton in ordinary code, as on targets other than x86-64 and AArch64
+    Portable,
+}
+
+fn memory(text: &str) -> Result<u32, &'static str> {
+    let digits = text.trim_end_matches(['k', 'K', 'm', 'M']);
+    let unit = match &text[digits.len()..] {
+        "" => Some(1),
+        "k" | "K" => Some(1 << 10),
+        "m" | "M" => Some(1 << 20),
+        _ => None,
+    };
+    let bytes = digits.parse::<u32>().ok().zip(unit).and_then(|(number, unit)| number.checked_mul(unit));
+    bytes
+        .filter(|bytes| (128..=1 << 30).contains(bytes))
+        .ok_or("give a number of bytes from 128 to 1024M, such as 8K")
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let method = match arguments.method {
         Tracking::Auto => Method::Cheapest,
         Tracking::Bitset => Method::Bitsets,
-        Tracking::Automaton => Method::Automaton,
+        Tracking::Automaton | Tracking::Portable => Method::Automaton,
     };
-    let system_headers = arguments.system_headers;
+    let Arguments { memory, bare_metal, system_headers, .. } = arguments;
+    let portable = matches!(arguments.method, Tracking::Portable);
     arguments.call.launch(|| {
-        Ok(Job::Cover(Options { method, system_headers, working_folder: launcher::working_folder()? }))
+        let working_folder = launcher::working_folder()?;
+        Ok(Job::Cover(Options { method, portable, bare_metal, memory, system_headers, working_folder }))
     })
 }

@@ -10,10 +10,16 @@ use primrose_report::paths::{Findings, Options, Scope};
 use crate::HOSTS;
 
 #[derive(clap::Args)]
-pub struct Source {
+pub struct Folders {
     /// A folder of coverage data. Give several to merge them [default: PRIMROSE_DATA, or each .primrose below here]
     #[arg(long, value_name = "FOLDER")]
     data: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Source {
+    #[command(flatten)]
+    pub folders: Folders,
     /// Leave out the paths that only undefined behaviour or a data race could take, as the infeasible ones are
     #[arg(long)]
     assume_defined: bool,
@@ -25,15 +31,17 @@ pub struct Source {
     solver: bool,
 }
 
-impl Source {
-    pub fn folders(&self, here: &Path) -> Vec<PathBuf> {
+impl Folders {
+    pub fn all(&self, here: &Path) -> Vec<PathBuf> {
         match folder::from_environment() {
             _ if !self.data.is_empty() => self.data.clone(),
             Some(folder) => vec![folder],
             None => folder::discover(here),
         }
     }
+}
 
+impl Source {
     pub fn findings<'a>(&self, data: &'a mut Data, scope: &Scope, here: &'a Path) -> Result<Findings<'a>> {
         ensure_some(data)?;
         let effort = Effort { steps: self.effort, uses_solver: self.solver };

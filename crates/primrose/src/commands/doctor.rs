@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use primrose_base::cache;
-use primrose_host::Call;
+use primrose_host::{Call, Job};
 use primrose_report::terminal::{BAD, GOOD, unless_unread};
 
 use crate::HOSTS;
@@ -46,9 +46,17 @@ fn check(name: &OsString) -> Result<()> {
         .set_up(&compiler, &mut |label, text| _ = progress.suspend(|| say(format_args!("{label:10}{text}"))));
     progress.finish_and_clear();
     outcome?;
-    for launcher in ["multiversion", "cover"] {
-        trial_compile(launcher, &compiler)?;
-        say(format_args!("trial     compiled a function under `{launcher}`"))?;
+    for (launcher, job) in
+        [("multiversion", Job::Multiversion(Default::default())), ("cover", Job::Cover(Default::default()))]
+    {
+        // The compiler is set up, so only its machine can be in the way.
+        match host.arguments_for(&job, &compiler, &[]).err() {
+            Some(why) => say(format_args!("without   `{launcher}`: {why}"))?,
+            None => {
+                trial_compile(launcher, &compiler)?;
+                say(format_args!("trial     compiled a function under `{launcher}`"))?;
+            }
+        }
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { justify, source, scope }: Arguments) -> Result<ExitCode> {
     let here = data::working_folder()?;
-    let mut data = paths::read(&source.folders(&here), &scope, &here)?;
+    let mut data = paths::read(&source.folders.all(&here), &scope, &here)?;
     let findings = source.findings(&mut data, &scope, &here)?;
     justify.write(&findings, &scope.justifications(&here)?, &mut std::io::stdout().lock())?;
     Ok(ExitCode::SUCCESS)

@@ -46,7 +46,7 @@ const GLOSSARIES: [Glossary; 2] = [
             ("0", "Success"),
             ("1", "A check failed: `clones --check`, a gate of `paths`, or `doctor`"),
             ("2", "An error, such as a wrong option or a file that cannot be read"),
-            ("3", "`paths` made its report, but had to leave out some data"),
+            ("3", "`paths` or `import` did its work, but had to leave out some data"),
             ("any", "Once a command has started the compiler, it ends as the compiler does"),
         ],
     ),

@@ -6,6 +6,7 @@ pub mod completions;
 pub mod cover;
 mod data;
 pub mod doctor;
+pub mod import;
 pub mod internal;
 pub mod ir;
 pub mod justify;

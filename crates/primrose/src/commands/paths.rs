@@ -48,7 +48,7 @@ pub fn run(Arguments { source, merge_into, reset, scope, formats, gate }: Argume
     formats.check()?;
     scope.check()?;
     let here = data::working_folder()?;
-    let mut folders = source.folders(&here);
+    let mut folders = source.folders.all(&here);
     folders.retain(|folder| !reset || folder.symlink_metadata().is_ok());
     if let Some(baseline) = gate.baseline.as_ref().and_then(|folder| folder.canonicalize().ok()) {
         // Merged into the present data, it would hide every loss.

@@ -167,8 +167,7 @@ fn the_users_level_is_back_for_pragmas_and_attributes() {
 }
 
 #[test]
-fn another_abi_is_refused() {
-    let sandbox = sandbox!();
-    sandbox.write("one.c", "int one(void) { return 1; }");
-    assert!(sandbox.primrose("cover gcc -m32 -c one.c").fails().contains("coverage needs 64-bit"));
+fn too_little_memory_is_refused() {
+    let message = sandbox!().primrose("cover --memory 8 gcc -c one.c").fails();
+    assert!(message.contains("from 128 to"), "{message}");
 }

@@ -3,9 +3,12 @@
 //! and `options: …`.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::Path;
+use std::process::Command;
 
 use primrose_coverage::{Data, Report};
+use primrose_testkit::cross::Cross;
 use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
 
 use crate::{Covering, figure, function};
@@ -19,7 +22,30 @@ fn executed_lines(sandbox: &Sandbox) -> BTreeSet<u32> {
     segments.flat_map(|segment| &segment.lines).map(|line| line.number).collect()
 }
 
-fn check(case: &Path, toolchain: Toolchain, method: &str, level: &str) {
+#[derive(Clone, Copy, Debug)]
+enum Tools {
+    Own(Toolchain),
+    Cross(Cross),
+}
+
+impl Tools {
+    fn compiler(self, driver: &str) -> Option<Vec<OsString>> {
+        match self {
+            Self::Own(Toolchain::Gcc15 | Toolchain::Aarch64) | Self::Cross(_) if driver == "gfortran" => None,
+            Self::Own(toolchain) => Some(vec![toolchain.tool(driver).into()]),
+            Self::Cross(target) => Some(target.compiler(driver)),
+        }
+    }
+
+    fn program(self, path: &Path) -> Command {
+        match self {
+            Self::Own(toolchain) => toolchain.program(path),
+            Self::Cross(target) => target.program(path),
+        }
+    }
+}
+
+fn check(case: &Path, toolchain: Tools, method: &str, level: &str) {
     let text = std::fs::read_to_string(case).unwrap();
     let directives = |name| {
         text.lines().filter_map(move |line: &str| line.trim_start_matches(['/', '!']).strip_prefix(name))
@@ -27,18 +53,23 @@ fn check(case: &Path, toolchain: Toolchain, method: &str, level: &str) {
     let driver = match case.extension().unwrap().to_str().unwrap() {
         "c" => "gcc",
         "cc" => "g++",
-        _ if matches!(toolchain, Toolchain::Gcc15 | Toolchain::Aarch64) => return,
         _ => "gfortran",
     };
+    let Some(driver) = toolchain.compiler(driver) else { return };
     let (sandbox, setting) = (sandbox!(), format!("{} {toolchain:?} {method} {level}", case.display()));
-    let mut compiler = sandbox.primrose("cover --method");
-    compiler
-        .arg(method)
-        .arg(toolchain.tool(driver))
-        .words(level)
-        .words("-Wall -Werror -fchecking -o program");
-    compiler.words(directives(" options:").next().unwrap_or("")).arg(case).succeeds();
-    let status = toolchain.program(sandbox.path("program")).env_remove("PRIMROSE_DATA").outcome().status;
+    let build_and_run = |compiler: &mut Command| {
+        compiler.args(&driver).words(level).words("-Wall -Werror -fchecking -o program");
+        compiler.words(directives(" options:").next().unwrap_or("")).arg(case).succeeds();
+        toolchain.program(&sandbox.path("program")).env_remove("PRIMROSE_DATA").outcome().status
+    };
+    let status = build_and_run(sandbox.primrose("cover --method").arg(method));
+    // Some targets cannot make a jump of every tail call, so there the plain build overflows its stack too.
+    if !status.success()
+        && matches!(toolchain, Tools::Cross(_))
+        && build_and_run(&mut sandbox.command("env")) == status
+    {
+        return;
+    }
     assert!(status.success(), "{setting}: {status}");
     let report = sandbox.report("");
     for (name, expected) in directives(" expect ").map(|rest| rest.rsplit_once(": ").unwrap()) {
@@ -63,7 +94,7 @@ fn check(case: &Path, toolchain: Toolchain, method: &str, level: &str) {
     }
 }
 
-fn check_all(toolchain: Toolchain, settings: &[(&str, &str)]) {
+fn check_all(toolchain: Tools, settings: &[(&str, &str)]) {
     let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cover/cases");
     for case in std::fs::read_dir(cases).unwrap() {
         let case = case.unwrap().path();
@@ -80,20 +111,43 @@ fn gcc_12() {
         ("bitset", "-O3"),
         ("auto", "-Os"),
     ];
-    check_all(Toolchain::Gcc12, &settings);
+    check_all(Tools::Own(Toolchain::Gcc12), &settings);
 }
 
 #[test]
 fn gcc_15() {
-    check_all(Toolchain::Gcc15, &[("automaton", "-O2"), ("bitset", "-O0 -g")]);
+    check_all(Tools::Own(Toolchain::Gcc15), &[("automaton", "-O2"), ("bitset", "-O0 -g")]);
 }
 
 #[test]
 fn gcc_16() {
-    check_all(Toolchain::Gcc16, &[("automaton", "-O0"), ("bitset", "-O2 -g")]);
+    check_all(
+        Tools::Own(Toolchain::Gcc16),
+        &[("automaton", "-O0"), ("bitset", "-O2 -g"), ("portable", "-O2 -g")],
+    );
 }
 
 #[test]
 fn aarch64() {
-    check_all(Toolchain::Aarch64, &[("automaton", "-O2 -static"), ("bitset", "-O0 -static")]);
+    check_all(Tools::Own(Toolchain::Aarch64), &[("automaton", "-O2 -static"), ("bitset", "-O0 -static")]);
+}
+
+#[test]
+fn x86_32() {
+    check_all(Tools::Cross(Cross::X86), &[("auto", "-O2")]);
+}
+
+#[test]
+fn arm_32() {
+    check_all(Tools::Cross(Cross::Arm), &[("auto", "-Os -g")]);
+}
+
+#[test]
+fn risc_v() {
+    check_all(Tools::Cross(Cross::RiscV), &[("auto", "-O0")]);
+}
+
+#[test]
+fn big_endian() {
+    check_all(Tools::Cross(Cross::PowerPc), &[("auto", "-O2")]);
 }

@@ -11,7 +11,8 @@ fn runs_the_same(sandbox: &Sandbox, toolchain: Toolchain, options: &str, figure:
     let run = || toolchain.program(sandbox.path("a")).env_remove("PRIMROSE_DATA").succeeds_silently();
     sandbox.command(toolchain.cc()).words("a.c -o a").words(options).succeeds_silently();
     let plain = run();
-    for method in METHODS {
+    // The promises here are those of tuned sites.
+    for method in &METHODS[..2] {
         std::fs::remove_dir_all(sandbox.path(".primrose")).ok();
         let mut build = sandbox.primrose(&format!("cover --method {method}"));
         build.arg(toolchain.cc()).words("a.c -o a").words(options).succeeds_silently();

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{Covering, SIGN, figure, function, list};
 
-pub const METHODS: [&str; 2] = ["automaton", "bitset"];
+pub const METHODS: [&str; 3] = ["automaton", "bitset", "portable"];
 const AS_NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups";
 
 fn cover_with(sandbox: &Sandbox, method: &str, arguments: &str) {

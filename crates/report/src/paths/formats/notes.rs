@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use primrose_coverage::Problem;
+use primrose_coverage::dump::Room;
 use primrose_coverage::record::Template;
 use primrose_paths::Family;
 
@@ -17,13 +18,7 @@ pub fn of(findings: &Findings) -> Vec<String> {
     if functions.iter().any(|function| Family::ALL.iter().any(|&family| !function.paths[family].is_exact())) {
         notes.push(">= marks a lower bound: that function is too tangled to count within the budget.".into());
     }
-    if functions.iter().any(|function| function.capped) {
-        notes.push(
-            "[capped]: a run had no room for all of the function's states, so more may be covered than is shown.\n\
-             Raise PRIMROSE_MEMORY or free some disk, run `primrose paths --reset`, and run the tests again."
-                .into(),
-        );
-    }
+    notes.extend(functions.iter().any(|function| function.capped).then(|| capped(findings)));
     let unmeasured = functions.iter().filter(|function| function.decisions.is_none()).count();
     if unmeasured > 0 {
         let functions = counted(&unmeasured, "function");
@@ -110,4 +105,21 @@ fn refutations(findings: &Findings) -> Vec<String> {
         }
     }
     lines
+}
+
+fn capped(findings: &Findings) -> String {
+    let builds = findings.functions.iter().filter(|function| function.capped);
+    let builds = builds.flat_map(|function| function.instances.iter().chain(&function.earlier));
+    let Room { likely, enough } = builds.map(|build| build.room()).fold(Room::default(), Room::max);
+    let give = |bytes: u32| format!("Build with `primrose cover --memory {}K`", bytes >> 10);
+    let cure = match enough {
+        0 => "Raise PRIMROSE_MEMORY or free some disk".to_owned(),
+        u32::MAX => format!("Lines and branches are whole. {} or more", give(likely)),
+        _ if enough <= 2 * likely => format!("Lines and branches are whole. {}", give(enough)),
+        _ => format!("Lines and branches are whole. {} ({}K is sure to do)", give(likely), enough >> 10),
+    };
+    format!(
+        "[capped]: a run had no room for all of the function's states, so more may be covered than is shown.\n\
+         {cure}, run `primrose paths --reset`, and run the tests again."
+    )
 }

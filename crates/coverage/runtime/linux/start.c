@@ -28,7 +28,7 @@ static const char *primrose_variable(const char *prefix) {
 
 /* Bytes, with K, M or G after them or not. */
 static u64 primrose_memory_cap(const char *text) {
-  const u64 most = (u64)16 << 30;
+  const u64 most = (u64)(sizeof(uptr) < 8 ? 1 : 16) << 30;
   u64 size = 0;
   for (; text && *text >= '0' && *text <= '9' && size <= most; text++)
     size = 10 * size + (*text - '0');
@@ -47,10 +47,10 @@ static u64 primrose_enough_memory(void) {
       return -1;
     widest = unit->lost_size > widest ? unit->lost_size : widest;
   }
-  return primrose_least(primrose_enough_nodes(), (u32)-1) * (2 * sizeof(struct state) + (widest + 1) * sizeof(u64));
+  return primrose_least(primrose_enough_nodes(), (u32)-1) * (2 * sizeof(struct state) + (widest + 1) * sizeof(uptr));
 }
 
-__attribute__((used)) static void primrose_construct(void) {
+static void primrose_open(void) {
   /* The linker may have dropped every covered function. */
   if (UNITS_SIZE == 0)
     return;
@@ -74,4 +74,14 @@ __attribute__((used)) static void primrose_construct(void) {
   }
   for (; oldest && primrose_run.header; oldest = oldest->next)
     primrose_store(oldest);
+}
+
+__attribute__((used)) static void primrose_construct(void) {
+#if TUNED
+  primrose_open();
+#else
+  const int error = errno;
+  primrose_open();
+  errno = error;
+#endif
 }

@@ -5,7 +5,9 @@
 
 use std::io::{Result, Write};
 
-use super::site::{Code, Placed, Target, UNIT};
+use super::site::{Code, Placed};
+use crate::embed::Tuning;
+use crate::embed::unit_data::UNIT;
 
 /// The most instructions that a site has in line.
 pub(super) fn site_length(far: bool) -> usize {
@@ -22,7 +24,7 @@ const EVENT: usize = 32;
 const X0: usize = 40;
 const FRAME: usize = 48;
 
-pub(super) fn site(text: &mut Vec<u8>, site: &Placed, target: Target) -> Result<()> {
+pub(super) fn site(text: &mut Vec<u8>, site: &Placed, target: Tuning) -> Result<()> {
     let Placed { code, register, serial, .. } = *site;
     let scratch = |index: usize| site.scratch.get(index).copied().unwrap_or_default();
     let (known, distance) = (format!(".Lprimrose_known{serial}"), format!(".Lprimrose_distance{serial}"));

@@ -57,8 +57,8 @@ static int primrose_is_of_test(const struct run_header *header, const struct run
 }
 
 static long primrose_map(long file, u64 size, struct mapping *mapping) {
-  const long address = SYSCALL(mmap, 0, size, PROT_READ_WRITE, MAP_SHARED, file);
-  if (address < 0)
+  const long address = SYSCALL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, file);
+  if (IS_ERROR(address))
     return address;
   SYSCALL(madvise, address, size, MADV_RANDOM);
   *mapping = (struct mapping){(void *)address, size};
@@ -135,11 +135,6 @@ static long primrose_join_run(const struct data_folder *folder, const char *name
 static struct run_header primrose_describe_pool(const struct data_folder *folder, u64 number, char *name) {
   primrose_put(primrose_put_number(name, number, 16, 16), ".run", -1);
   return (struct run_header){RUN_MAGIC, WITH_OWN_NODES, .module = number, .capacity = folder->capacity};
-}
-
-static u64 primrose_mix(u64 hash, u64 value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 32;
 }
 
 /* Tells this folder on this machine from any other, so that their files can be copied into one. */

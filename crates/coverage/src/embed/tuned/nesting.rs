@@ -9,7 +9,8 @@ use std::io::{Result, Write};
 
 use primrose_base::Architecture;
 
-use super::site::{Nesting, Placed, Target};
+use super::site::Placed;
+use crate::embed::{Nesting, Tuning};
 
 /// This many pending calls are deep. It is one bit, which a token then has.
 pub const DEEP: u64 = 64;
@@ -33,7 +34,7 @@ impl Nesting {
         if self == Self::Enter { 30 } else { 6 }
     }
 
-    pub(super) fn code(self, site: &Placed, target: Target) -> String {
+    pub(super) fn code(self, site: &Placed, target: Tuning) -> String {
         let Placed { register, scratch, serial, .. } = *site;
         let name = |at: usize| scratch.get(at).copied().unwrap_or_default();
         let registers = [register, name(0), name(1), name(2)].map(|name| name.trim_start_matches('%'));

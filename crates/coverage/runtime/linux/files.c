@@ -106,7 +106,8 @@ static long primrose_register(long folder, const struct unit *unit) {
   if (primrose_begin_draft(&draft, folder) < 0)
     return draft.file;
   const char *record = AT(unit, unit->record);
-  const u64 time = primrose_nanoseconds(), rest = UNIT_TIME_OFFSET + sizeof time;
+  const u64 now = primrose_nanoseconds(), rest = UNIT_TIME_OFFSET + sizeof now;
+  const u64 time = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap64(now) : now;
   long error = primrose_write(draft.file, record, UNIT_TIME_OFFSET);
   error = error ? error : primrose_write(draft.file, &time, sizeof time);
   error = error ? error : primrose_write(draft.file, record + rest, unit->record_size - rest);
@@ -117,24 +118,24 @@ static long primrose_register(long folder, const struct unit *unit) {
 /* Half of what is free on the folder's disk, so that the program has the rest. */
 static u64 primrose_disk_share(long folder) {
   struct statfs disk;
-  return SYSCALL(fstatfs, folder, &disk) == 0 && disk.blocks ? disk.available * disk.block_size / 2 : (u64)-1;
+  return FSTATFS(folder, &disk) == 0 && disk.f_blocks ? (u64)disk.f_bavail * disk.f_bsize / 2 : (u64)-1;
 }
 
 /* Btrfs would need a new block each time that a page is written again. This must come while the file is empty. */
 static void primrose_write_in_place(long file) {
   struct statfs disk;
-  if (SYSCALL(fstatfs, file, &disk) == 0 && disk.type == BTRFS_SUPER_MAGIC)
+  if (FSTATFS(file, &disk) == 0 && (u32)disk.f_type == BTRFS_SUPER_MAGIC)
     SYSCALL(ioctl, file, FS_IOC_SETFLAGS, &(int){FS_NOCOW_FL});
 }
 
 /* Takes disk for the start of a file, which is mapped at `address`. Without that, a store could raise SIGBUS. */
 static long primrose_reserve(long file, long address, u64 size) {
   long error;
-  while ((error = SYSCALL(fallocate, file, 0, 0, size)) == -EINTR) {}
+  while ((error = SYSCALL(fallocate, file, 0, WIDE(0), WIDE(size))) == -EINTR) {}
   if (error != -EOPNOTSUPP && error != -ENOSYS && error != -EINVAL)
     return error;
   /* This has the kernel add zero to a word of each page, which on a full disk only fails. */
-  for (long word = address; word < address + (long)size; word += SMALLEST_PAGE)
+  for (uptr word = address; word < (uptr)address + size; word += SMALLEST_PAGE)
     if (SYSCALL(futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP_ADD_ZERO) == -EFAULT)
       return -ENOSPC;
   return 0;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
 use super::output::Output;
-use super::site::{Code, Placed, Target, UNIT};
+use super::site::{Code, Placed};
+use crate::embed::Tuning;
+use crate::embed::unit_data::UNIT;
 
 /// The bytes below the stack pointer that a function may use. A slow call steps over them.
 const RED_ZONE: usize = 128;
@@ -14,7 +16,7 @@ const BRANCH_TARGET: &str = ".byte 0xf3,0x0f,0x1e,0xfa";
 
 /// In optimised code the call is set aside at once: it would spread tight loops out, and with no frame pointer the
 /// unwind table would be wrong for it.
-pub(super) fn site(output: &mut Output, site: &Placed, target: Target, optimised: bool) -> Result<()> {
+pub(super) fn site(output: &mut Output, site: &Placed, target: Tuning, optimised: bool) -> Result<()> {
     let (register, serial) = (site.register.trim_start_matches('%'), site.serial);
     // From afar, it gets at the unit by adding a distance that is kept beside its slow call.
     let scratch = site.scratch.first().filter(|_| target.far).map(|name| name.trim_start_matches('%'));
@@ -73,7 +75,7 @@ pub(super) fn site(output: &mut Output, site: &Placed, target: Target, optimised
 }
 
 /// The unit's own routines, which add its address. Being in `.text`, most calls of them need no relocation.
-pub(super) fn glue(text: &mut Vec<u8>, states: &BTreeSet<String>, entry: &str, target: Target) -> Result<()> {
+pub(super) fn glue(text: &mut Vec<u8>, states: &BTreeSet<String>, entry: &str, target: Tuning) -> Result<()> {
     writeln!(text, ".att_syntax prefix\n.text")?;
     let landing = if target.far { BRANCH_TARGET } else { "" };
     for register in states {
@@ -98,7 +100,7 @@ fn low_byte(register: &str) -> String {
 }
 
 /// Returns and pops this many bytes more. Nothing after it can run, even speculatively.
-fn leave(popped: usize, target: Target) -> String {
+fn leave(popped: usize, target: Tuning) -> String {
     let thunk = "call 2f\n1:\npause\nlfence\njmp 1b\n2:\nleaq 8(%rsp),%rsp\n";
     let operand = if popped > 0 { format!(" ${popped}") } else { String::new() };
     format!("{}ret{operand}\nint3", if target.return_thunks { thunk } else { "" })
@@ -106,7 +108,7 @@ fn leave(popped: usize, target: Target) -> String {
 
 /// The runtime's entry has the unit in `%rdi`, and the event and the value on the stack. It replaces the value.
 /// An interrupt handler may have come in with the direction flag set, so that is cleared and put back.
-pub(super) fn runtime_entry(target: Target) -> String {
+pub(super) fn runtime_entry(target: Tuning) -> String {
     let kept = ["rax", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11"];
     let pushes: String = kept.iter().map(|register| format!("pushq %{register}\n")).collect();
     let pops: String = kept.iter().rev().map(|register| format!("popq %{register}\n")).collect();

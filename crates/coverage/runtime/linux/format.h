@@ -21,18 +21,15 @@ struct unit {
   u64 words[];
 };
 
+/* It has 24 bytes whatever the size of a pointer, as has what stands for it in a run file. */
 struct automaton {
   /* The state after the function's entry. */
-  u64 entered;
-  struct state *root;
-  /* Where its table begins among the unit's. */
-  u32 table, spare;
+  _Alignas(8) uptr entered;
+  _Alignas(8) struct state *root;
+  /* Where its table begins among the unit's, and its own offset in the unit. */
+  _Alignas(8) u32 table;
+  u32 offset;
 };
-
-/* A table has two entries for the root and for each move, and then the moves' steps. The first entry is four times
-   the last move that can follow (0 for none), plus these: the move is the first from its segment; it lies on a cycle.
-   The second is the index of its steps, each of which is doubled, plus 1 if another follows. */
-enum { FIRST_MOVE = 1, RECURS = 2 };
 
 /* A run file is this header, a copy of the units' layout, the test's name, and then the nodes. A pool is a run file
    with no units. */
@@ -61,11 +58,25 @@ struct run_node {
 /* Where a unit file says when it was written. */
 enum { UNIT_TIME_OFFSET = 16 };
 
-#define HIDDEN __attribute__((visibility("hidden")))
 extern HIDDEN char __start_primrose_units_3[], __stop_primrose_units_3[], primrose_default_folder[];
 
 #define UNITS ((struct unit *)__start_primrose_units_3)
-#define UNITS_SIZE ((u64)(__stop_primrose_units_3 - __start_primrose_units_3))
+#define UNITS_SIZE ((uptr)(__stop_primrose_units_3 - __start_primrose_units_3))
 #define FOR_EACH_UNIT(unit) \
   for (struct unit *unit = UNITS; (char *)unit < __stop_primrose_units_3; unit = AT(unit, unit->size))
-#define AT(base, offset) ((void *)((char *)(base) + (offset)))
+
+/* One function's automaton, and where it is. */
+struct context {
+  struct unit *unit;
+  struct automaton *automaton;
+};
+
+/* Each entry of a table is followed by the index of its move's steps. Those come last, each doubled, plus 1 if another
+   follows. */
+static u32 primrose_table(const struct context *context, u32 index) {
+  const void *tables = AT(context->unit, context->unit->tables);
+  index += context->automaton->table;
+  return context->unit->entry_size == 2 ? ((const u16 *)tables)[index] : ((const u32 *)tables)[index];
+}
+
+static u32 primrose_entry(const struct context *context, u32 move) { return primrose_table(context, 2 * (move + 1)); }
