@@ -8,6 +8,7 @@ mod catalogue;
 mod commands;
 mod cost_model;
 mod coverage;
+mod embedded;
 mod install;
 mod measure;
 mod multiversion;
@@ -32,6 +33,7 @@ enum Command {
     Coverage(coverage::Arguments),
     Campaign(campaign::Arguments),
     Cython(multiversion::cython::Arguments),
+    Embedded(embedded::Arguments),
     Install(install::Arguments),
     Packages(packages::Arguments),
     Multiversion(multiversion::Arguments),
@@ -55,6 +57,7 @@ fn main() -> Result<()> {
         Command::Coverage(arguments) => coverage::run(arguments),
         Command::Campaign(arguments) => campaign::run(arguments),
         Command::Cython(arguments) => multiversion::cython::run(arguments),
+        Command::Embedded(arguments) => embedded::run(arguments),
         Command::Install(arguments) => install::run(arguments),
         Command::Packages(arguments) => packages::run(arguments),
         Command::Multiversion(arguments) => multiversion::run(arguments),

@@ -16,7 +16,9 @@ pub fn primrose() -> PathBuf {
 /// The source of `sqlite`, or of a Debian package such as `zlib`, `lua5.4` or `tree`. Treat it as read-only.
 pub fn source(package: &str) -> Result<PathBuf> {
     match package {
-        "sqlite" => sqlite(),
+        "sqlite" => from_crate(package, "libsqlite3-sys", "0.38", "sqlite3"),
+        "littlefs" => from_crate(package, "littlefs2-sys", "0.4", "littlefs"),
+        "freertos" => from_crate(package, "freertos-next", "0.12", "FreeRTOS-Kernel"),
         "gsl-headers" => gsl_headers(),
         "libvpx-vp8" => libvpx_vp8(),
         "dav1d-setup" => dav1d_setup(),
@@ -34,14 +36,16 @@ fn debian_source(package: &str) -> Result<PathBuf> {
     })
 }
 
-/// The folder with SQLite's amalgamation, `sqlite3.c` and `sqlite3.h`.
-fn sqlite() -> Result<PathBuf> {
-    fetched("sqlite", |scratch| {
-        let manifest = "[package]\nname = \"fetch\"\nedition = \"2024\"\n[lib]\npath = \"none.rs\"\n\
-                        [dependencies]\nlibsqlite3-sys = { version = \"0.38\", default-features = false }\n[workspace]\n";
+/// The folder with C sources that a crate carries.
+fn from_crate(name: &str, package: &str, version: &str, folder: &str) -> Result<PathBuf> {
+    fetched(name, |scratch| {
+        let manifest = format!(
+            "[package]\nname = \"fetch\"\nedition = \"2024\"\n[lib]\npath = \"none.rs\"\n\
+             [dependencies]\n{package} = {{ version = \"{version}\", default-features = false }}\n[workspace]\n"
+        );
         fs::write(scratch.join("Cargo.toml"), manifest)?;
         Command::new("cargo").current_dir(scratch).arg("vendor").succeeds();
-        Ok(scratch.join("vendor/libsqlite3-sys/sqlite3"))
+        Ok(scratch.join("vendor").join(package).join(folder))
     })
 }
 

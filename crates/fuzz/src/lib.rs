@@ -38,6 +38,8 @@ pub enum Target {
     Elf,
     /// The assembly that ends a compile, through the editors
     Assembly,
+    /// A board's dumps, through `primrose import` to their coverage
+    Dump,
 }
 
 impl Target {
@@ -53,6 +55,7 @@ impl Target {
             Self::Wire => wire::run(&parts, wire::Assembler::Real),
             Self::Assembly => wire::run(&parts, wire::Assembler::Missing),
             Self::Coverage => coverage::run(&parts),
+            Self::Dump => targets::dump::run(&parts),
             Self::Profile => targets::profile::run(input),
             Self::Records => records::run(&parts),
             Self::Targets => lists::run(input),

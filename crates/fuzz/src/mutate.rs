@@ -25,7 +25,7 @@ pub fn mutate(target: Target, input: &[u8], random: &mut Rng, blind: impl FnOnce
         (0, Target::Wire | Target::Coverage | Target::Records) => rearrange(&mut parts, first, random),
         (..6, _) => blind(part),
         _ if part.is_empty() => blind(part),
-        (_, Target::Elf) => change_field(part, random),
+        (_, Target::Elf | Target::Dump) => change_field(part, random),
         (6, Target::Wire | Target::Coverage | Target::Records) => resize_string(part, random),
         (7, Target::Coverage) => change_field(part, random),
         (_, Target::Wire | Target::Coverage | Target::Records) => change_number(part, random),

@@ -104,6 +104,14 @@ float chain(int *restrict a, const float *x, int n) {
 }
 __attribute__((target_clones("default", "popcnt"))) double same(double x) { return x * 3.25 + __builtin_puts("x"); }
 "#;
+const DUMPING: &str = "
+extern char __bss_start[], _end[];
+long write(int, const void *, unsigned long);
+void primrose_dump(void (*)(const void *, unsigned long, void *), void *);
+void send(const void *bytes, unsigned long count, void *file) { write(1, bytes, count); }
+int odd(int n) { int sum = 0; while (n-- > 0) switch (n % 4) { case 1: sum++; case 3: sum += n > 4 && sum < 9; } return sum; }
+int main(void) { odd(0), odd(9); primrose_dump(send, 0); write(2, __bss_start, _end - __bss_start); }
+";
 const WORKLOAD: &str = "
 __attribute__((noipa)) void scale(int *restrict to, const int *from) {
   for (int i = 0; i < 999; i++) to[i] = from[i] * 12345;
@@ -159,6 +167,7 @@ impl Seeds {
         }
         seeds.compile(Gcc12, "arithmetic.c".as_ref(), "-c -O2", Job::Build { file: "build".into() }, true)?;
         seeds.profile()?;
+        seeds.dumps()?;
         seeds.check_kinds()?;
         seeds.audited();
         seeds.target_lists();
@@ -305,6 +314,23 @@ impl Seeds {
             ["profile", "output"].map(|name| self.sandbox.path(name).display().to_string());
         primrose::commands::profile::run(arguments(&format!("--rounds=2 --output={profile} {program}")))?;
         self.add(Target::Profile, [self.sandbox.read("profile")]);
+        Ok(())
+    }
+
+    /// As text and as RAM, with room for all states and without.
+    fn dumps(&mut self) -> Result<()> {
+        self.sandbox.write("dumps.c", DUMPING);
+        for (memory, options) in [(256, "-m32 -no-pie"), (2048, "-m32 -no-pie -O2"), (2048, "")] {
+            let job =
+                Job::Cover(cover::Options { bare_metal: true, memory: Some(memory), ..Default::default() });
+            self.compile(Gcc12, "dumps.c".as_ref(), options, job, true)?;
+            let data_folder = self.sandbox.path(folder::DEFAULT_NAME);
+            let data = Data::read(std::slice::from_ref(&data_folder))?;
+            let unit = data.units.values().next().context("the build registered no unit")?.file.bytes();
+            let output = self.sandbox.command(self.sandbox.path("output")).outcome();
+            [output.stdout, output.stderr].iter().for_each(|dump| self.add(Target::Dump, [unit, dump]));
+            fs::remove_dir_all(data_folder)?;
+        }
         Ok(())
     }
 

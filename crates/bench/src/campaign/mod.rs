@@ -1,5 +1,6 @@
 //! Builds many programs plain and under both launchers, and demands that they behave the same.
 
+mod cross;
 mod logged;
 mod loops;
 mod machine;
@@ -43,6 +44,9 @@ pub struct Arguments {
     /// Test only `primrose multiversion`
     #[arg(long)]
     without_cover: bool,
+    /// Only cover, on these targets in turn. It takes `csmith` and `logged`
+    #[arg(long, value_enum, conflicts_with = "without_cover")]
+    on: Option<cross::Targets>,
     /// Name each program that is left out
     #[arg(long)]
     verbose: bool,
@@ -65,7 +69,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 Some(generator) => generator(number, scratch.path())?,
                 None => suites::trial(&tests[number], number)?,
             };
-            let outcome = trial.run(scratch.path(), !arguments.without_cover)?;
+            let outcome = match arguments.on {
+                Some(targets) => cross::run(&trial, targets.for_seed(number), scratch.path())?,
+                None => trial.run(scratch.path(), !arguments.without_cover)?,
+            };
             match &outcome {
                 Outcome::Fault(fault) => {
                     let kept = arguments.keep.then(|| format!(", kept in {}", scratch.keep().display()));
@@ -102,7 +109,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ensure!(same + faults > 0, "every program of {suite} was left out, so nothing was checked");
         all_faults += faults;
     }
-    table.print("Programs built plain, multiversioned with every differing clone kept, and covered");
+    table.print(match arguments.on {
+        Some(_) => "Programs built plain and covered",
+        None => "Programs built plain, multiversioned with every differing clone kept, and covered",
+    });
     ensure!(all_faults == 0, "{all_faults} programs showed a fault");
     Ok(())
 }

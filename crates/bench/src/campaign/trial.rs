@@ -12,13 +12,13 @@ use crate::programs::primrose;
 use crate::soundness::runs::refutations;
 
 /// CPU seconds. A covered or emulated run gets many times the plain one's.
-const PLAIN_LIMIT: u32 = 1;
-const OUR_LIMIT: u32 = 60;
+pub const PLAIN_LIMIT: u32 = 1;
+pub const OUR_LIMIT: u32 = 60;
 
 pub struct Trial {
-    source: PathBuf,
+    pub source: PathBuf,
     toolchain: Toolchain,
-    flags: Vec<String>,
+    pub flags: Vec<String>,
     /// Its flags let the compiler round as it finds best, so any instrumentation may change its output.
     pub floats_follow_code_shape: bool,
     /// It checks which of its hand-written versions runs, so it must run with no ceiling.
@@ -154,7 +154,7 @@ impl Trial {
         })
     }
 
-    fn miscount(&self, folder: &Path, log: &str) -> Option<String> {
+    pub fn miscount(&self, folder: &Path, log: &str) -> Option<String> {
         self.logged.first()?;
         let mut paths = Command::new(primrose());
         let report =
@@ -190,14 +190,20 @@ impl Trial {
             Toolchain::Aarch64 => self.toolchain.emulated(emulated_cpu, "./a.out"),
             _ => Command::new("./a.out"),
         };
-        let mut command = Command::new("prlimit");
-        command
-            .args([format!("--cpu={seconds}"), "--core=0".into()])
-            .arg(program.get_program())
-            .args(program.get_args());
+        let mut command = limited(&program, seconds);
         command.envs((!ceiling.is_empty()).then_some(("PRIMROSE_MAX_TARGET", ceiling)));
         command.current_dir(folder).env("PRIMROSE_DATA", folder.join("data")).outcome()
     }
+}
+
+/// The same command, with this many CPU seconds and no core file.
+pub fn limited(program: &Command, seconds: u32) -> Command {
+    let mut command = Command::new("prlimit");
+    command
+        .args([format!("--cpu={seconds}"), "--core=0".into()])
+        .arg(program.get_program())
+        .args(program.get_args());
+    command
 }
 
 impl fmt::Display for Trial {

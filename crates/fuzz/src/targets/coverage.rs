@@ -102,7 +102,7 @@ fn store_run(name: &str, mut run: Vec<u8>, id: [u8; 16]) {
     written.expect("the scratch folder takes files");
 }
 
-fn check_merging(data: &Data) {
+pub(super) fn check_merging(data: &Data) {
     empty_folder("merged");
     data.write("merged".as_ref()).expect("the scratch folder takes files");
     let merged = Data::read(&["merged".into()]).expect("the folder is there");

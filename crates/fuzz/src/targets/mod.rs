@@ -1,6 +1,7 @@
 //! One harness for each format. Each checks what must hold of any input that the parser accepts.
 
 pub mod coverage;
+pub mod dump;
 pub mod ir;
 pub mod lists;
 pub mod profile;

@@ -21,10 +21,19 @@ const PRELUDE: &str = r#"#include <setjmp.h>
 #define SAFE
 #endif
 #define HELPER __attribute__((no_profile_instrument_function, noipa))
+#ifdef __linux__
+#define NOWHERE 0
+#else
+#define NOWHERE &sink
+#define sigjmp_buf jmp_buf
+#define sigsetjmp(place, mask) setjmp(place)
+#define siglongjmp longjmp
+#define signal(number, handler)
+#endif
 static unsigned state = 1;
 static sigjmp_buf outer;
 static jmp_buf *inner;
-static int sink, *volatile nowhere;
+static int sink, *volatile nowhere = NOWHERE;
 HELPER static int roll(int sides) SAFE { return (state = state * 1103515245 + 12345) / 65536 % sides; }
 HELPER int at(int call, int node) SAFE { printf("%d %d\n", call, node); return 0; }
 HELPER int pick(int call, int node, int ways) SAFE { return at(call, node), roll(ways); }
