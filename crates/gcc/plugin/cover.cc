@@ -5,6 +5,7 @@
 #include "export.h"
 
 #include "cover_added.cc"
+#include "cover_awaits.cc"
 #include "cover_decisions.cc"
 #include "cover_demangle.cc"
 #include "cover_describe.cc"

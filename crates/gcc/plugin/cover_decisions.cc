@@ -1,6 +1,7 @@
 // Which tests form one decision. The gimplifier makes a conditional of each operand of `&&` and `||`, and then
 // `if (a && b)` looks like `if (a) if (b)`. So each operand is noted before that, with where its two values lead.
 #include "cover_decisions.h"
+#include "cover_awaits.h"
 #include "cover_wrappers.h"
 
 #include <builtins.h>
@@ -64,12 +65,6 @@ unsigned add_operand(tree &test, Operand operand) {
   return index;
 }
 
-bool is_hint(tree node) {
-  tree callee = TREE_CODE(node) == CALL_EXPR && CALL_EXPR_FN(node) ? get_callee_fndecl(node) : NULL_TREE;
-  return callee && call_expr_nargs(node) &&
-         (fndecl_built_in_p(callee, BUILT_IN_EXPECT) || fndecl_built_in_p(callee, BUILT_IN_EXPECT_WITH_PROBABILITY));
-}
-
 // What has the same truth as `node`, or the opposite, if that is directly inside it.
 tree *truth_within(tree node, bool &is_negated) {
   switch (TREE_CODE(node)) {
@@ -96,7 +91,7 @@ tree *truth_within(tree node, bool &is_negated) {
   case INIT_EXPR:
     return is_temporary(TREE_OPERAND(node, 0)) ? &TREE_OPERAND(node, 1) : nullptr;
   default:
-    return is_hint(node) ? &CALL_EXPR_ARG(node, 0) : nullptr;
+    return trees::is_hint(node) ? &CALL_EXPR_ARG(node, 0) : nullptr;
   }
 }
 
@@ -105,7 +100,7 @@ location_t token_of(tree operand, location_t outside) {
   location_t found = UNKNOWN_LOCATION;
   bool is_negated = false;
   for (tree *node = &operand; node && *node; node = truth_within(*node, is_negated)) {
-    if (is_hint(*node))
+    if (trees::is_hint(*node))
       outside = caret_of(*node), found = UNKNOWN_LOCATION;
     else if (EXPR_HAS_LOCATION(*node) && !CONVERT_EXPR_P(*node) && caret_of(*node) != outside)
       found = caret_of(*node);
@@ -141,7 +136,7 @@ void split(unsigned index, tree test) {
 // Goes inward to what gives a node its truth.
 tree &core_of(tree &node, bool &is_negated) {
   // The gimplifier is about to give each operand of `&&` and `||` a hint of its own.
-  if (tree folded = is_hint(node) ? fold_call_expr(EXPR_LOCATION(node), node, false) : NULL_TREE)
+  if (tree folded = trees::is_hint(node) ? fold_call_expr(EXPR_LOCATION(node), node, false) : NULL_TREE)
     node = folded;
   bool is_inner_negated = is_negated;
   tree *inner = trees::is_hidden(node) ? nullptr : truth_within(node, is_inner_negated);
@@ -158,13 +153,51 @@ bool is_flag(tree &node) {
   return integer_zerop(core) || integer_onep(core) || trees::is_short_circuit(core) || trees::is_hidden(core);
 }
 
+constexpr char mark_name[] = "primrose_mark";
+
+tree mark(unsigned number) {
+  tree variable = create_tmp_var(unsigned_type_node, mark_name);
+  tree store = build2(MODIFY_EXPR, void_type_node, variable, build_int_cst(unsigned_type_node, number));
+  trees::mark_added(store, get_pure_location(input_location));
+  return store;
+}
+
+// No branch will show that a run got past the side effects before a constant, as in `a && (f(), 1)`.
+void mark_end(tree &constant, unsigned index) {
+  constant = build2(COMPOUND_EXPR, TREE_TYPE(constant), mark(index), constant);
+  operands[index].is_marked = true;
+}
+
+bool is_idle(tree arm) {
+  return !trees::find_node(arm, [](tree node) {
+    const tree_code code = TREE_CODE(node);
+    if (code == DECL_EXPR)
+      return VAR_P(DECL_EXPR_DECL(node)) && DECL_INITIAL(DECL_EXPR_DECL(node));
+    const bool only_holds = code == BIND_EXPR || code == CLEANUP_POINT_EXPR || code == COND_EXPR || code == LABEL_EXPR;
+    return EXPR_P(node) && TREE_SIDE_EFFECTS(node) && !only_holds && !CONVERT_EXPR_P(node);
+  });
+}
+
+// GCC drops the last branches of `if (a && b);` and keeps the first, which they would mask. This keeps all.
+void keep_branches(tree choice) {
+  tree &then = COND_EXPR_THEN(choice);
+  if (is_idle(then) && is_idle(COND_EXPR_ELSE(choice)))
+    then = then ? build2(COMPOUND_EXPR, void_type_node, mark(0), then) : mark(0);
+}
+
 // Where the evaluation of a flag begins, which is the value of the operand `whole` or its opposite.
 unsigned add_flag(unsigned whole, tree &node, bool is_negated, bool is_arm) {
   tree &core = core_of(node, is_negated);
   Operand flag = part_of(whole, Role::test, UNKNOWN_LOCATION);
   flag.whole = is_arm ? 0 : whole;
-  if (TREE_CODE(core) == INTEGER_CST)
-    return flag.next[integer_zerop(core) == is_negated];
+  if (TREE_CODE(core) == INTEGER_CST) {
+    flag.assumed = integer_zerop(core) == is_negated;
+    if (!TREE_SIDE_EFFECTS(node))
+      return flag.next[flag.assumed];
+    const unsigned index = is_arm ? add(flag) : whole;
+    operands[index].assumed = flag.assumed;
+    return mark_end(core, index), index;
+  }
   const bool is_choice = TREE_CODE(core) == COND_EXPR;
   if (is_choice) {
     flag.next[1] = add_flag(whole, COND_EXPR_THEN(core), is_negated, true);
@@ -177,6 +210,64 @@ unsigned add_flag(unsigned whole, tree &node, bool is_negated, bool is_arm) {
   return index;
 }
 
+// By each temporary of a coroutine that has the result of a decision, that decision.
+std::map<tree, unsigned> results;
+// By a decision, those that have become parts of it.
+std::multimap<unsigned, unsigned> joined;
+// The operand that each `Split` is, if it is the right operand of another.
+std::map<tree, unsigned> inner_splits;
+
+// Makes a value the test of a conditional, which is this operand.
+void branch_on(tree &value, unsigned index) {
+  tree type = TREE_TYPE(value);
+  value = build3_loc(caret_of(value), COND_EXPR, type, value, build_one_cst(type), build_zero_cst(type));
+  expect(COND_EXPR_COND(value), index);
+}
+
+// Gives the operand that the statement's test is.
+unsigned add_split(tree statement, const awaits::Split &split) {
+  const auto outer = inner_splits.extract(statement);
+  const unsigned whole = outer ? outer.mapped() : add({{0, 1}, Role::test, UNKNOWN_LOCATION});
+  if (!outer && split.result)
+    results[split.result] = whole;
+  const location_t where = EXPR_LOCATION(statement);
+  Operand operand = part_of(whole, split.is_and ? Role::right_of_and : Role::right_of_or, where);
+  operand.assumed = split.is_and;
+  operand.token = split.right ? token_of(*split.right, where) : UNKNOWN_LOCATION;
+  const unsigned right = operand.next[split.is_and] = add(operand);
+  if (split.inner)
+    inner_splits[split.inner] = right;
+  else if (split.right)
+    branch_on(*split.right, right);
+  operand.role = split.is_and ? Role::left_of_and : Role::left_of_or;
+  operand.token = token_of(COND_EXPR_COND(statement), where);
+  operand.whole = whole;
+  if (!split.is_and)
+    operand.negate();
+  return add(operand);
+}
+
+void redirect(unsigned root, const unsigned (&outcomes)[2]) {
+  for (unsigned index = root; index <= operands[root].last; index++)
+    for (unsigned &next : operands[index].next)
+      next = operands[index].root == root && next < 2 ? outcomes[next] : next;
+  for (auto [part, end] = joined.equal_range(root); part != end; ++part)
+    redirect(part->second, outcomes);
+}
+
+// If the operand only tests the result of a decision, makes that its parts.
+void join_result(unsigned index, tree &test) {
+  bool is_negated = false;
+  const auto result = results.extract(awaits::flag_of(core_of(test, is_negated)));
+  if (!result)
+    return;
+  Operand &whole = operands[index];
+  redirect(result.mapped(), {whole.next[is_negated], whole.next[!is_negated]});
+  joined.emplace(whole.root, result.mapped());
+  whole.first = result.mapped();
+  operands[result.mapped()].is_joined = true;
+}
+
 // Whether the test is that a `bool` has this value.
 bool tests_for(bool value, const gcond *test) {
   const tree_code code = gimple_cond_code(test);
@@ -186,12 +277,17 @@ bool tests_for(bool value, const gcond *test) {
          code == (integer_zerop(constant) == value ? NE_EXPR : EQ_EXPR);
 }
 
+// The operands that have begun, innermost last, each with whether it has had only plain assignments so far.
+using Markers = std::vector<std::pair<unsigned, bool>>;
+
 // Each marker is followed by its operand's test, after the markers and tests of what is inside that operand.
 tree pair_with_marker(gimple_stmt_iterator *at, bool *, walk_stmt_info *walk) {
-  auto &markers = *static_cast<std::vector<unsigned> *>(walk->info);
+  auto &markers = *static_cast<Markers *>(walk->info);
   gimple *statement = gsi_stmt(*at);
   if (gimple_nop_p(statement) && gimple_uid(statement)) {
-    markers.push_back(gimple_uid(statement));
+    if (!markers.empty())
+      markers.back().second = false;
+    markers.emplace_back(gimple_uid(statement), true);
     gsi_remove(at, true);
     walk->removed_stmt = true;
   } else if (is_a<gcond *>(statement) && !markers.empty()) {
@@ -199,11 +295,14 @@ tree pair_with_marker(gimple_stmt_iterator *at, bool *, walk_stmt_info *walk) {
     tree value = is_gimple_min_invariant(left) && is_gimple_min_invariant(right)
                      ? fold_binary(gimple_cond_code(statement), boolean_type_node, left, right)
                      : NULL_TREE;
+    Operand &operand = operands[markers.back().first];
     if (value && TREE_CODE(value) == INTEGER_CST)
-      operands[markers.back()].assumed = !integer_zerop(value);
-    operands[markers.back()].tests_for_false = tests_for(false, as_a<gcond *>(statement));
-    gimple_set_uid(statement, markers.back());
+      operand.assumed = !integer_zerop(value), operand.is_immediate = markers.back().second && !operand.is_marked;
+    operand.tests_for_false = tests_for(false, as_a<gcond *>(statement));
+    gimple_set_uid(statement, markers.back().first);
     markers.pop_back();
+  } else if (!markers.empty() && !is_gimple_debug(statement)) {
+    markers.back().second &= is_gimple_assign(statement) && !gimple_could_trap_p(statement);
   }
   return NULL_TREE;
 }
@@ -233,6 +332,8 @@ void Conditional::note(tree node, gimple_seq *before) {
   using namespace decisions;
   if (TREE_CODE(node) != COND_EXPR)
     return;
+  if (const auto split = operand_ ? std::nullopt : awaits::split_of(node, inner_splits.count(node)))
+    operand_ = add_split(node, *split);
   if (!operand_) {
     const auto jumps = [](tree arm) { return arm && TREE_CODE(arm) == GOTO_EXPR; };
     const bool may_loop = jumps(COND_EXPR_THEN(node)) || jumps(COND_EXPR_ELSE(node));
@@ -259,17 +360,27 @@ void Conditional::note(tree node, gimple_seq *before) {
   while (TREE_CODE(last) == COMPOUND_EXPR)
     last = TREE_OPERAND(last, 1);
   if (trees::is_short_circuit(last))
-    return split(operand_, gimple_boolify(last));
+    return keep_branches(node), split(operand_, gimple_boolify(last));
   // In `a && (f(), b || c)` GCC computes `b || c` and then tests the result. The conditions are still `b` and `c`.
   if (is_flag(test))
     add_flag(operand_, test, false, false);
+  else if (!results.empty())
+    join_result(operand_, test);
   gimple *marker = gimple_build_nop();
   gimple_set_uid(marker, operand_);
   gimple_seq_add_stmt_without_update(before, marker);
 }
 
+void note_result(tree store) {
+  using namespace decisions;
+  tree result = awaits::flag_of(TREE_OPERAND(store, 0)), &value = TREE_OPERAND(store, 1);
+  const bool is_noted = TREE_CODE(value) == COND_EXPR && pending.count(COND_EXPR_COND(value));
+  if (result && !is_noted && !TREE_CONSTANT(value) && is_flag(value))
+    branch_on(value, results[result] = add({{0, 1}, Role::test, UNKNOWN_LOCATION}));
+}
+
 void number_tests(tree decl) {
-  std::vector<unsigned> markers;
+  decisions::Markers markers;
   walk_stmt_info walk{};
   walk.info = &markers;
   gimple_seq body = gimple_body(decl);
@@ -278,12 +389,20 @@ void number_tests(tree decl) {
   decisions::pending.clear();
   decisions::parts_end.clear();
   decisions::operators.clear();
+  decisions::results.clear();
+  decisions::joined.clear();
+  decisions::inner_splits.clear();
 }
 
 void follow_test(unsigned number, const gcond *test) {
   Operand &operand = decisions::operands[number];
   if (decisions::tests_for(true, test) && std::exchange(operand.tests_for_false, false))
     operand.negate();
+}
+
+bool is_mark(const gimple *statement) {
+  tree result = is_gimple_assign(statement) ? gimple_assign_lhs(statement) : NULL_TREE;
+  return result && VAR_P(result) && DECL_ARTIFICIAL(result) && startswith(name_of(result), decisions::mark_name);
 }
 
 const Operand &operand_numbered(unsigned number) { return decisions::operands[number]; }

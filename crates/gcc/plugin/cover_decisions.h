@@ -21,6 +21,10 @@ struct Operand {
   unsigned first = 0, whole = 0;
   bool assumed = false, is_negated = false, is_anchor_outside = false;
   bool is_wrapped = false, is_withdrawn = false;
+  // It was a decision, until another tested its result.
+  bool is_joined = false;
+  // It is a constant: one that no run can stop or leave in, or one that has a mark after its side effects.
+  bool is_immediate = false, is_marked = false;
   // Its test is true when a `bool` is false.
   bool tests_for_false = false;
 
@@ -28,6 +32,7 @@ struct Operand {
   void negate() {
     std::swap(next[0], next[1]);
     is_negated ^= true;
+    assumed ^= true;
   }
 };
 
@@ -44,10 +49,14 @@ private:
   location_t choice_ = UNKNOWN_LOCATION;
 };
 
+// Takes an assignment that is about to be gimplified, in case a coroutine keeps a part of a decision by it.
+void note_result(tree store);
 // Gives each test of a function that has just been gimplified its operand's number as its uid.
 void number_tests(tree decl);
 // GCC 16 makes `b != 0` of `b == 0` as it builds the graph, and swaps the edges. This has the operand follow.
 void follow_test(unsigned number, const gcond *test);
+// Whether we added the statement to keep a place in sight. If that is the end of an operand, it assigns its number.
+bool is_mark(const gimple *statement);
 const Operand &operand_numbered(unsigned number);
 
 } // namespace primrose::cover

@@ -25,7 +25,7 @@ enum Kind {
   suspend,
   unwind
 };
-enum Value { unknown, constant, copy, equals, differs };
+enum Value { unknown, constant, copy, equals, differs, mark };
 enum Author { user, members, globals, compiler };
 enum Choice { next, if_true, if_false, switch_case, jump, throws, caught, unwinds };
 
@@ -112,6 +112,8 @@ void write_value(Request &request, gimple *statement) {
     return (void)request.number(unknown);
   const tree_code code = gimple_assign_rhs_code(statement);
   tree operand = gimple_assign_rhs1(statement);
+  if (is_mark(statement))
+    return (void)request.number(mark).number(TREE_INT_CST_LOW(operand));
   if (code == INTEGER_CST && tree_fits_shwi_p(operand))
     return (void)request.number(constant).integer(tree_to_shwi(operand));
   if (!is_temporary(operand) || !INTEGRAL_TYPE_P(TREE_TYPE(operand)))
@@ -267,7 +269,9 @@ private:
     Operands operands{code_, has_result ? gimple_op_ptr(statement, 0) : nullptr, {}};
     walk_stmt_info walk{};
     walk.info = &operands;
-    walk_gimple_op(statement, visit_operand, &walk);
+    // A mark's number depends on the rest of the unit.
+    if (!is_mark(statement))
+      walk_gimple_op(statement, visit_operand, &walk);
     request_.number(variable_number(has_result ? *operands.result : NULL_TREE)).number(operands.variables.size());
     for (uint64_t variable : operands.variables)
       request_.number(variable);
@@ -314,8 +318,10 @@ private:
     request_.number(tests_.empty() ? 0 : end - begin);
     for (unsigned number = begin; number < end; number++) {
       const Operand &operand = operand_numbered(number);
-      request_.flag(operand.root == number).number(own(operand.next[0])).number(own(operand.next[1]));
+      request_.flag(operand.root == number && !operand.is_joined);
+      request_.number(own(operand.next[0])).number(own(operand.next[1]));
       request_.number(own(operand.first)).flag(operand.assumed);
+      request_.flag(operand.is_immediate).number(operand.is_marked ? number : 0);
       const auto test = tests_.find(number);
       request_.flag(test != tests_.end());
       if (test == tests_.end())

@@ -46,7 +46,6 @@ bool is_in_other_macro(tree test, location_t where) {
   return linemap_macro_expansion_map_p(map) && map != linemap_lookup(line_table, get_pure_location(where));
 }
 
-// Whether the source has the operator of a `?:` there.
 bool is_conditional(location_t where) {
   if (!is_operator(where))
     return false;

@@ -20,7 +20,9 @@ location_t place_of(tree node) {
   for (tree own : {is_hidden(test) ? TREE_OPERAND(test, 0) : test, test})
     if (EXPR_HAS_LOCATION(own))
       return caret_of(own);
-  return caret_of(node);
+  // An operator that was folded out of a hint has none, but the hints that it has given its operands do.
+  tree hint = is_short_circuit(node) ? find_node(node, is_hint) : NULL_TREE;
+  return caret_of(hint ? hint : node);
 }
 
 // Copies share these, and the gimplifier evaluates each once.

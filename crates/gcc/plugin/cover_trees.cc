@@ -1,4 +1,5 @@
 // The hooks that show the trees of the C and C++ front ends to the files that need them.
+#include "cover_awaits.h"
 #include "cover_decisions.h"
 #include "cover_wrappers.h"
 
@@ -20,6 +21,8 @@ int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
   if (cfun && !(cfun->curr_properties & PROP_gimple_any) &&
       std::exchange(last_function, DECL_UID(cfun->decl)) != DECL_UID(cfun->decl)) {
     written.clear();
+    if (cfun->coroutine_component && is_covered())
+      awaits::restore_operators(DECL_SAVED_TREE(cfun->decl));
     mark_repeats();
   }
   mark_again(*expression);
@@ -30,6 +33,8 @@ int gimplify_expr(tree *expression, gimple_seq *before, gimple_seq *after) {
   reveal(*expression);
   tree node = *expression;
   const tree_code code = TREE_CODE(node);
+  if ((code == INIT_EXPR || code == MODIFY_EXPR) && cfun && cfun->coroutine_component && is_covered())
+    note_result(node);
   // C hides every test, unless the function would not compile so.
   const auto may_be_folded = [&] {
     return (lang_GNU_CXX() || (cfun && is_exempt(hiding, cfun->decl))) && is_covered();

@@ -19,6 +19,12 @@ template <typename Visit> void each_node(tree root, Visit visit) {
 // Whether two expressions are the same but for their locations and wrappers.
 bool is_same_value(tree one, tree other);
 
+inline bool is_hint(tree node) {
+  tree callee = TREE_CODE(node) == CALL_EXPR && CALL_EXPR_FN(node) ? get_callee_fndecl(node) : NULL_TREE;
+  return callee && call_expr_nargs(node) &&
+         (fndecl_built_in_p(callee, BUILT_IN_EXPECT) || fndecl_built_in_p(callee, BUILT_IN_EXPECT_WITH_PROBABILITY));
+}
+
 // A binary or conditional operator has its caret inside its range. A call in C, a cast and a token do not.
 inline bool is_operator(location_t where) { return get_pure_location(where) != get_pure_location(get_start(where)); }
 

@@ -76,6 +76,9 @@ inline tree wrapper_outermost(tree test) {
 // In `cover_hidden.cc`. Whether folding may have negated a test, and swapped the arms, before it was hidden.
 bool may_be_negated(tree wrapper);
 
+// In `cover_folded.cc`. Whether the source has the operator of a `?:` there.
+bool is_conditional(location_t where);
+
 // In `cover_parsing.cc`. Whether C is about to promote the condition of a `?:`, and what it gets for an operand.
 bool is_promoting_test(const_tree type);
 tree hidden_if_test(tree promoted);

@@ -54,7 +54,7 @@ fn a_function_whose_exit_line_or_operand_leads_nowhere_is_malformed() {
         let block =
             |exits: Vec<(usize, u32)>| (0, false, vec![statement.clone()], at(0, 0), 0, None::<()>, exits);
         let blocks = vec![block(vec![(to, 0)]), block(Vec::new())];
-        let operands = vec![(true, [0, next], 0, false, None::<()>)];
+        let operands = vec![(true, [0, next], 0, false, false, 0, None::<()>)];
         let function =
             ("f", "f", 0, false, false, false, at(0, 1), at(0, 3), blocks, operands, 0, vec!["unit.c"]);
         let replies = heard(&[begin(), request(FUNCTION, true, (function, "", false))]);

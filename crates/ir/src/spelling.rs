@@ -5,6 +5,8 @@
 use crate::*;
 
 const DEPTH: u32 = 4;
+/// The most comparisons that are looked through to find a test. Each hint round a test adds one or two.
+const MOST_WRAPPERS: u32 = 16;
 const MOST_LABELS: usize = 6;
 const UNKNOWN: &str = "…";
 const AS_BYTES: &str = "(char *)";
@@ -174,17 +176,40 @@ impl Spelling<'_> {
         }
     }
 
+    /// Whether an edge's test only reads the outcome of earlier ones, which a temporary has gathered.
+    pub fn repeats_outcome(self, edge: Edge) -> bool {
+        let tested = self.function[self.function[edge].from].terminator.operand();
+        let is_flag = |value: Value| match &self.function[self.unwrapped(value)] {
+            ValueData { op: Op::Phi(args), name: None, .. } => {
+                args.iter().all(|&arg| self.function.constant(self.unwrapped(arg)).is_some())
+            }
+            _ => false,
+        };
+        tested.map(|tested| self.innermost_test(tested, true).0).is_some_and(|value| {
+            match self.function[value].op {
+                Op::Compare(_, a, b) => is_flag(a) && self.function.constant(b).is_some(),
+                _ => self.is_gathered(value),
+            }
+        })
+    }
+
+    /// C++ gathers the outcome of `a || b` in a temporary, and tests that.
+    fn is_gathered(self, value: Value) -> bool {
+        matches!(self.function[value], ValueData { op: Op::Phi(_), name: None, ty: Type::Bool, .. })
+    }
+
     /// Looks through the unnamed copies, conversions and comparisons with zero that a compiler wraps a test in.
     pub fn innermost_test(self, mut value: Value, mut holds: bool) -> (Value, bool) {
         let is_truth = |value: Value| self.function[self.unwrapped(value)].ty == Type::Bool;
-        for _ in 0..DEPTH {
+        for _ in 0..MOST_WRAPPERS {
             let data = &self.function[value];
             (value, holds) = match data.op {
                 _ if data.name.is_some() => break,
                 Op::Compare(cmp @ (Cmp::Eq | Cmp::Ne), a, b)
-                    if self.function.constant(b) == Some(0) && is_truth(a) =>
+                    if let Some(constant @ (0 | 1)) = self.function.constant(b)
+                        && is_truth(a) =>
                 {
-                    (self.unwrapped(a), holds == (cmp == Cmp::Ne))
+                    (self.unwrapped(a), holds == ((cmp == Cmp::Ne) == (constant == 0)))
                 }
                 Op::Unary(UnaryOp::Not, a) => (self.unwrapped(a), !holds),
                 _ => break,
@@ -202,8 +227,7 @@ impl Spelling<'_> {
                 let cmp = if holds { cmp } else { cmp.negated(self.function[a].ty.is_float()) };
                 self.comparison(value, cmp, a, b, Context::TOP).0
             }
-            // C++ gathers the outcome of `a || b` in a temporary, and tests that.
-            Op::Phi(_) if data.name.is_none() && data.ty == Type::Bool => holds.to_string(),
+            _ if self.is_gathered(value) => holds.to_string(),
             _ if holds => self.value(value),
             _ => self.expression(value, Context::TOP).prefixed("!").0,
         }

@@ -99,6 +99,18 @@ impl Preprocessed {
             lines.split_inclusive(|line| ends(line)).next().into_iter().flatten().copied().cloned().collect(),
         )
     }
+
+    /// Whether the block that the statement on this line opens has only empty statements, such as `((void)0);`.
+    fn opens_empty_block(&self, file: &str, number: u32) -> bool {
+        let lines = self.0.range((file.to_owned(), number)..(file.to_owned(), u32::MAX));
+        let text = String::from_iter(lines.map(|(_, line)| line.as_str()).take(50));
+        let block = text.split_once('{').filter(|(head, _)| head.starts_with("if(") && !head.contains(';'));
+        let is_idle = |statement: &str| {
+            let discarded = statement.strip_prefix("((void)").map(|value| value.trim_matches(['(', ')']));
+            statement.is_empty() || discarded.is_some_and(|value| value.chars().all(char::is_alphanumeric))
+        };
+        block.and_then(|(_, rest)| rest.split_once('}')).is_some_and(|(body, _)| body.split(';').all(is_idle))
+    }
 }
 
 fn name_of(file: &Path) -> String {
@@ -159,7 +171,7 @@ fn is_within(conditions: &[[bool; 2]], others: &[[bool; 2]]) -> bool {
 }
 
 /// A verdict for each pair of one statement's decisions, and for each decision that has no partner.
-fn compare(text: &str, mut ours: Vec<Ours>, mut theirs: Vec<Outcomes>) -> Vec<&'static str> {
+fn compare(text: &str, is_empty: bool, mut ours: Vec<Ours>, mut theirs: Vec<Outcomes>) -> Vec<&'static str> {
     let has_choice = text.contains('?');
     let is_mirrored = |own: &Ours, other: &Outcomes| {
         has_choice && own.outcomes().iter().map(|&[no, yes]| [yes, no]).eq(other.iter().copied())
@@ -188,6 +200,9 @@ fn compare(text: &str, mut ours: Vec<Ours>, mut theirs: Vec<Outcomes>) -> Vec<&'
         ([only], []) if only.has_role(None) && text.starts_with("switch(") => "A `switch` with one case",
         ([], [only]) if only.len() == 1 && has_arithmetic && !has_choice => {
             "GCC branches for arithmetic on a comparison"
+        }
+        ([_], [_]) if is_empty && own.len() > other.len() && is_within(&own[..other.len()], &other) => {
+            "gcov lacks the last conditions of an empty `if`"
         }
         _ if is_joined && has_choice => "GCC joins a `?:` to the decision that tests its value",
         _ if is_joined && text.contains(",1)") => {
@@ -255,7 +270,7 @@ pub fn run(name: &str) -> Result<()> {
             statements.entry(source.statement(&file, line)).or_default().1.push(outcomes);
         }
         for ((line, text), (ours, theirs)) in statements {
-            for verdict in compare(&text, ours, theirs) {
+            for verdict in compare(&text, source.opens_empty_block(&file, line), ours, theirs) {
                 verdicts.entry(verdict).or_default().push(format!("{file}:{line}"));
             }
         }

@@ -169,7 +169,9 @@ impl<'g, 'p> Guide<'g, 'p> {
         let steps = rest.iter().map_while(|&next| {
             let route = prover.route(next)?;
             prover.extend(&route, next);
-            Some(route.iter().rev().find_map(|&edge| spelling.condition(edge)))
+            let last_first = || route.iter().rev().copied();
+            let own = last_first().filter(|&edge| !spelling.repeats_outcome(edge));
+            Some(own.chain(last_first()).find_map(|edge| spelling.condition(edge)))
         });
         let steps = steps.collect();
         let needs = prover.solver.arguments();

@@ -32,10 +32,21 @@ impl Test {
     }
 }
 
+/// Operands with no branch of their own between a condition and an outcome, as in `a && (f(), 1)`. They may cut an
+/// evaluation short.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tail {
+    /// The condition's exit.
+    pub start: (Segment, usize),
+    /// The steps that show that a run got to the outcome.
+    pub ends: Vec<(Segment, usize)>,
+}
+
 /// Conditions are numbered in the order of their evaluation. The next two numbers are the outcomes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagram {
     pub tests: Vec<Test>,
+    pub tails: Vec<Tail>,
 }
 
 /// How far the search for a vector has come.
@@ -76,10 +87,20 @@ impl Diagram {
         (0..self.tests.len()).flat_map(|condition| [(condition, false), (condition, true)])
     }
 
-    /// Whether two edges lead to one condition, as to `c` in `(a || b) && c`.
+    pub(super) fn tail(&self, start: (Segment, usize)) -> Option<&Tail> {
+        self.tails.iter().find(|tail| tail.start == start)
+    }
+
+    /// Whether more than one tail has this end.
+    pub(super) fn is_shared(&self, end: &(Segment, usize)) -> bool {
+        self.tails.iter().filter(|tail| tail.ends.contains(end)).count() > 1
+    }
+
+    /// Whether two edges lead to one operand, as to `c` in `(a || b) && c`.
     pub(super) fn has_join(&self) -> bool {
         let inner = self.edges().filter(|&(condition, value)| !self.is_outcome(self.next(condition, value)));
         inner.count() >= self.tests.len()
+            || self.tails.iter().flat_map(|tail| &tail.ends).any(|end| self.is_shared(end))
     }
 
     /// The conditions that are not masked, in an evaluation from any condition to an outcome.

@@ -8,6 +8,6 @@ mod diagram;
 mod evaluations;
 mod feasibility;
 
-pub use diagram::{Diagram, Test, Vector};
-pub(crate) use evaluations::{Evaluations, ambiguous_walks};
+pub use diagram::{Diagram, Tail, Test, Vector};
+pub(crate) use evaluations::{Evaluations, ambiguous_walks, has_looping_evaluation};
 pub use feasibility::Contexts;

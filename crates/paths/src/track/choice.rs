@@ -4,7 +4,7 @@ use primrose_ir::graph::{Dominators, Loops};
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Place, Plan, Reductions, Steps, plan_automaton, plan_bitsets};
-use crate::mcdc::ambiguous_walks;
+use crate::mcdc::{ambiguous_walks, has_looping_evaluation};
 use crate::{Budget, Exit, Family, Model, Segment};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ const TRIPS: f64 = 8.0;
 
 pub fn choose(model: &Model, steps: &Steps, method: Method, optimised: bool) -> Plan {
     let automaton = plan_automaton(&model.flow, steps);
+    let method =
+        if method == Method::Cheapest && has_looping_evaluation(model) { Method::Bitsets } else { method };
     let limit = match method {
         Method::Automaton => return automaton,
         Method::Bitsets => BITSET_LIMIT,

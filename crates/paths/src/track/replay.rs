@@ -215,11 +215,12 @@ impl<'a> Replay<'a> {
 
     pub fn finish(self) -> Coverage {
         let Self { model: Model { flow, .. }, steps, taken, evaluations, mut coverage, .. } = self;
-        let mut pending = Vec::new();
+        let (mut pending, mut exits) = (Vec::new(), BTreeSet::new());
         for step in steps.all().filter(|step| taken[step.index()]) {
             pending.extend(steps.certain(flow, step));
             if let Place::Exit(from, index) = steps.place(step) {
                 pending.push(from);
+                exits.insert((from, index));
                 coverage.branches.extend((flow.exits(from).len() > 1).then_some((from, index)));
             }
         }
@@ -228,6 +229,6 @@ impl<'a> Replay<'a> {
                 pending.push(*only);
             }
         }
-        Coverage { effects: evaluations.effects(&coverage.branches), ..coverage }
+        Coverage { effects: evaluations.effects(&exits), ..coverage }
     }
 }

@@ -115,6 +115,26 @@ impl Steps {
         segments
     }
 
+    /// The steps that show that a run gets to a place: the last before it, or if the run may stop between, the next.
+    pub fn showing(&self, flow: &Flow, place: Place) -> Vec<(Segment, usize)> {
+        let (mut found, mut pending) = (Vec::new(), vec![place]);
+        while let Some(place) = pending.pop() {
+            match place {
+                Place::Entry(to) => {
+                    let edge_in = |&from: &Segment| Some(Place::Exit(from, flow.exit_to(from, to)?));
+                    pending.extend(flow.predecessors(to).iter().filter_map(edge_in));
+                }
+                Place::Exit(from, exit) if !self.is_forced(from) => found.push((from, exit)),
+                Place::Exit(from, _) if !flow.may_stop(from) => pending.push(Place::Entry(from)),
+                Place::Exit(from, _) => {
+                    let branch = self.horizon[from.index()];
+                    found.extend((0..flow.exits(branch).len()).map(|exit| (branch, exit)));
+                }
+            }
+        }
+        found
+    }
+
     /// The part of the stretch that a run which takes the step is sure to enter.
     pub(crate) fn certain(&self, flow: &Flow, step: Step) -> impl Iterator<Item = Segment> {
         let first = Some(self.steps[step].1);

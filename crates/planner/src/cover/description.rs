@@ -40,6 +40,10 @@ pub struct Operand {
     pub first: usize,
     /// The value to take for a condition that has no branch: its constant, or else the one that decides nothing.
     pub assumed: bool,
+    /// It is a constant, and no run can stop or leave in it.
+    pub is_immediate: bool,
+    /// If it is a constant after other code, the number of the [`Value::Mark`] between the two. Otherwise 0.
+    pub mark: u32,
     pub tested: Option<Tested>,
 }
 
@@ -187,6 +191,8 @@ pub enum Value {
     Copy(Variable),
     Equals(Variable, i64),
     Differs(Variable, i64),
+    /// The host added it, to show where an operand with no branch has been evaluated.
+    Mark(u32),
 }
 
 /// Who made the branch that ends a block.

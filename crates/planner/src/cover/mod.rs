@@ -103,7 +103,7 @@ impl Planner {
         let graph = graph::of(function, &files.iter().map(|file| self.texts.get(file)).collect::<Vec<_>>());
         let segments = Segments::new(graph.nodes)?;
         let (mut model, steps) = (Model::new(segments.flow.clone()), Steps::new(&segments.flow));
-        let decisions = decisions::of(function, &segments);
+        let decisions = decisions::of(function, &segments, &steps);
         model.decisions = decisions.iter().map(|decision| decision.diagram.clone()).collect();
         // A suspended coroutine keeps one word, and only tuned sites have bitsets.
         let is_free = graph.suspensions.is_empty() && matches!(target, Target::Tuned(_));
@@ -175,7 +175,12 @@ impl Planner {
         self.record.decisions.push(records);
     }
 
-    fn record_function(&mut self, function: &Function, Segments { flow, infos }: Segments, layout: Layout) {
+    fn record_function(
+        &mut self,
+        function: &Function,
+        Segments { flow, infos, .. }: Segments,
+        layout: Layout,
+    ) {
         let mut sources = vec![None; function.files.len()];
         let mut line = |line: description::Line| Line {
             source: *sources[line.file]

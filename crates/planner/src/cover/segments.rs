@@ -13,7 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::description::{Kind, Line, Point};
-use super::graph::{END, Edge, Hazard, HostEdge, Item, Node, drop_unreachable, keep_common_prefix};
+use super::graph::{
+    END, Edge, Evaluated, Hazard, HostEdge, Item, Node, drop_unreachable, keep_common_prefix,
+};
 
 type Points = SmallVec<[Point; 1]>;
 
@@ -48,6 +50,8 @@ pub struct Segments {
     pub flow: Flow,
     /// One for each segment.
     pub infos: Vec<SegmentInfo>,
+    /// The places that a run gets to only with each operand evaluated. There may be none.
+    pub evaluated: FxHashMap<Evaluated, Vec<Place>>,
 }
 
 impl Segments {
@@ -65,7 +69,7 @@ impl Segments {
             heads[at] = cutter.infos.len();
             cutter.cut(std::mem::take(&mut nodes[at]), may_stop_before[at]);
         }
-        let Cutter { mut infos, leaving, .. } = cutter;
+        let Cutter { mut infos, leaving, evaluated, .. } = cutter;
         for (info, edge) in leaving {
             let edge = &mut infos[info].edges[edge];
             edge.to = heads[edge.to];
@@ -76,7 +80,7 @@ impl Segments {
             may_stop: info.may_stop,
             has_statement: info.has_statement,
         };
-        Ok(Self { flow: infos.iter().map(segment).collect::<Vec<_>>().try_into()?, infos })
+        Ok(Self { flow: infos.iter().map(segment).collect::<Vec<_>>().try_into()?, infos, evaluated })
     }
 
     /// Each point where code for `place` goes, with how many earlier places share that point.
@@ -212,6 +216,9 @@ struct Cutter {
     waiting: Vec<Line>,
     /// A statement has begun that the last segment is not sure to reach.
     is_behind: bool,
+    /// The ends of operands that the last segment is not sure to reach.
+    unsure: Vec<Evaluated>,
+    evaluated: FxHashMap<Evaluated, Vec<Place>>,
 }
 
 impl Cutter {
@@ -240,8 +247,10 @@ impl Cutter {
                 [item].into_iter().chain(rest).any(|own| own.hazard == Hazard::Call && own.position.is_some())
             };
             self.is_behind |= starts[index] && self.current().may_stop;
-            if let Some(point) = item.before.filter(|_| self.is_behind)
-                && (decision == Some(index) || starts[index] && (last_start == Some(index) || calls()))
+            self.pass(item);
+            let is_due =
+                || decision == Some(index) || starts[index] && (last_start == Some(index) || calls());
+            if let Some(point) = item.before.filter(|_| !self.unsure.is_empty() || self.is_behind && is_due())
             {
                 self.begin_segment(smallvec![point], block.and(Some(item.block)));
             }
@@ -259,8 +268,11 @@ impl Cutter {
             [] => returns.map(|point| smallvec![point]),
             _ => None,
         };
+        if let [only] = &exits[..] {
+            only.passed.iter().filter(|_| is_last).for_each(|item| self.pass(item));
+        }
         // Getting past a call that can throw into a handler is an edge of its own, even if nothing follows.
-        let is_cut = self.is_behind || is_last && !self.current().edges.is_empty();
+        let is_cut = self.is_behind || !self.unsure.is_empty() || is_last && !self.current().edges.is_empty();
         let passes_through = match end.filter(|_| is_cut) {
             Some(points) => {
                 self.begin_segment(points, block.and(Some(last.block)));
@@ -275,7 +287,29 @@ impl Cutter {
         self.current().tested_block = decision.filter(|&item| item + 1 == items.len()).map(|_| last.block);
         for mut edge in exits.into_iter().filter(|edge| edge.to != END) {
             edge.points.retain(|_| !passes_through);
+            let place = Place::Exit(self.segment(), self.current().edges.len());
+            for item in &edge.passed {
+                let places = item.evaluated.map(|evaluated| self.evaluated.entry(evaluated).or_default());
+                places.into_iter().filter(|_| !item.is_optional).for_each(|places| places.push(place));
+            }
             self.leave(edge);
+        }
+        self.unsure.clear();
+    }
+
+    fn segment(&self) -> Segment {
+        Segment::from_u32(self.infos.len() as u32 - 1)
+    }
+
+    /// Notes an item of the last segment, in case it ends an operand.
+    fn pass(&mut self, item: &Item) {
+        let Some(evaluated) = item.evaluated else { return };
+        let (place, may_stop) = (Place::Entry(self.segment()), self.current().may_stop);
+        let places = self.evaluated.entry(evaluated).or_default();
+        match (item.is_optional, may_stop) {
+            (true, _) => {}
+            (false, true) => self.unsure.push(evaluated),
+            (false, false) => places.push(place),
         }
     }
 
@@ -286,6 +320,8 @@ impl Cutter {
         self.current().edges.push(edge);
         let (lines, has_statement) = (std::mem::take(&mut self.waiting), std::mem::take(&mut self.is_behind));
         self.infos.push(SegmentInfo { block, begins_block, lines, has_statement, ..SegmentInfo::default() });
+        let place = Place::Entry(self.segment());
+        self.unsure.drain(..).for_each(|evaluated| self.evaluated.entry(evaluated).or_default().push(place));
     }
 
     /// Adds an edge to another node. Those of one segment into one handler are one edge.

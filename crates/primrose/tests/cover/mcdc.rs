@@ -223,29 +223,36 @@ fn spelled(function: &Value) -> String {
 fn decisions_are_those_of_the_source() {
     let c = include_str!("mcdc/decisions.c");
     let cxx = include_str!("mcdc/decisions.cc");
+    let awaits = include_str!("mcdc/awaits.cc");
     let fortran = include_str!("mcdc/decisions.f90");
     let mut wrong = Vec::new();
     for (toolchain, method) in [Toolchain::Gcc12, Toolchain::Gcc16].into_iter().zip(METHODS) {
         let mut builds =
             vec![(toolchain.cc(), "a.c", c), (toolchain.cxx(), "a.cc", c), (toolchain.cxx(), "a.cc", cxx)];
+        builds.push((toolchain.cxx(), "awaits.cc", awaits));
         builds
             .extend((toolchain == Toolchain::Gcc12).then(|| (toolchain.tool("gfortran"), "a.f90", fortran)));
         for (compiler, file, source) in builds {
             let sandbox = sandbox!();
             sandbox.write(file, source);
-            let options = if file == "a.f90" { "-ffrontend-optimize" } else { "-static-libstdc++" };
+            let options = match file {
+                "a.f90" => "-ffrontend-optimize",
+                "awaits.cc" => "-static-libstdc++ -std=c++20",
+                _ => "-static-libstdc++",
+            };
             sandbox
                 .primrose("cover --method")
                 .arg(method)
                 .arg(&compiler)
-                .args([options, "-w", file])
+                .words(options)
+                .args(["-w", file])
                 .succeeds();
             sandbox.program("a.out").succeeds();
             let report = sandbox.primrose("paths --json --decisions").json();
             for (next, line) in (2..).zip(source.lines()) {
                 let Some((_, expected)) = line.split_once("//= ") else { continue };
-                let found =
-                    spelled(list(&report["functions"]).iter().find(|own| own["line"] == next).unwrap());
+                let functions = list(&report["functions"]).iter().filter(|own| own["line"] == next);
+                let found = String::from_iter(functions.map(spelled)).replace("frame_ptr->", "");
                 wrong.extend((found != expected).then(|| format!("{toolchain:?} {file}:{next}: {found}")));
             }
         }
@@ -264,6 +271,24 @@ fn a_decision_may_have_hundreds_of_conditions() {
     let report = sandbox.report("");
     let mcdc = &function(&report, "wide")["metrics"]["mcdc"];
     assert_eq!([&mcdc["covered"], &mcdc["total"]], ["200", "800"]);
+}
+
+/// The automaton forgets what came before the loop, so it may only fall short.
+#[test]
+fn a_loop_in_a_condition_keeps_the_evaluation() {
+    for (method, expected) in [("", "[a +-, b --, c ++]"), ("--method automaton", "[a --, b --, c ++]")] {
+        let sandbox = sandbox!();
+        sandbox.write(
+            "a.c",
+            "int sink;\nint f(int a, int b, int c) { return (a || b) && (({ do sink++; while (sink % 3); }), c); }\n\
+             int main() { f(1, 0, 1); f(0, 1, 0); }\n",
+        );
+        sandbox.primrose("cover").words(method).words("gcc a.c").succeeds_silently();
+        sandbox.program("a.out").succeeds();
+        let found = spelled(function(&sandbox.report("--decisions"), "f"));
+        let found = found.replace("({ do sink++; while (sink % 3); }), ", "");
+        assert_eq!(found, format!("{expected} [sink % 3 ++]"), "{method}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use primrose_paths::ExitKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
-use super::{END, Edge, Graph, Hazard, Item, Node, closure, drop_unreachable, reached};
+use super::{END, Edge, Evaluated, Graph, Hazard, Item, Node, closure, drop_unreachable, reached};
 use crate::cover::description::{Branch, Function, Kind, Line, Point, Position, SourcePosition, Value};
 use crate::cover::tail_calls::is_tail_call;
 use crate::cover::text::Text;
@@ -85,6 +85,9 @@ impl<'f> Builder<'f, '_> {
             // Only the last element is sure to be on the list's last line.
             if self.last_elements.get(&statement.position.location).is_some_and(|&last| (at, index) < last) {
                 item.line = None;
+            }
+            if let Value::Mark(number) = statement.value {
+                item.evaluated = Some(Evaluated::Mark(number));
             }
             node.items.push(Item {
                 statement: Some(statement),

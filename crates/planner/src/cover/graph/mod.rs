@@ -28,6 +28,15 @@ pub enum Hazard {
     Call,
 }
 
+/// The end of an operand that has no branch in the graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Evaluated {
+    /// By its number.
+    Mark(u32),
+    /// The test that ends a block, where an edge is threaded through it, and the value that it has there.
+    Test(usize, bool),
+}
+
 /// A statement, a jump, or the empty start of a block.
 #[derive(Clone, Default)]
 pub struct Item<'f> {
@@ -47,6 +56,7 @@ pub struct Item<'f> {
     pub is_optional: bool,
     /// It is a call after which the function only returns.
     pub is_tail_call: bool,
+    pub evaluated: Option<Evaluated>,
 }
 
 #[derive(Clone)]

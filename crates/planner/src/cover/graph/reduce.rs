@@ -16,18 +16,20 @@ use primrose_coverage::record::Choice;
 use primrose_paths::ExitKind;
 use rustc_hash::FxHashSet;
 
-use super::{END, Edge, Hazard, Item, Node, drop_unreachable};
+use super::{END, Edge, Evaluated, Hazard, Item, Node, drop_unreachable};
 use crate::cover::description::{Author, Branch, Function, Kind, Value, Variable};
 
 pub fn reduce<'f>(function: &'f Function, nodes: &mut Vec<Node<'f>>) {
     let flags = flags(function);
+    let conditions = function.operands.iter().filter(|operand| !operand.is_decision && operand.first == 0);
+    let conditions = conditions.filter_map(|operand| Some(operand.tested.as_ref()?.block)).collect();
     let is_added = |node: &Node| node.branch.is_some_and(|(branch, _)| branch != Branch::Source);
     // The empty blocks of a function that has nothing to take out stay, as gcov has them.
     let mut is_plain =
         !nodes.iter().skip(1).any(|node| is_added(node) || !node.throws.is_empty() || node.is_start);
     loop {
         while contract(nodes) {}
-        if thread(nodes, &flags) {
+        if thread(nodes, &flags, &conditions) {
             is_plain = false;
         } else if is_plain || !(pass_through(nodes, &flags) || merge_loop_tests(nodes)) {
             break;
@@ -66,7 +68,7 @@ fn value_after<'i, 'f: 'i>(mut variable: Variable, items: impl Iterator<Item = &
         match statement.value {
             _ if statement.writes != variable => {}
             _ if item.is_optional => return None,
-            Value::Unknown => return None,
+            Value::Unknown | Value::Mark(_) => return None,
             Value::Constant(value) => {
                 let compare = |value, &(other, equal): &(i64, bool)| i64::from((value == other) == equal);
                 return Some(comparisons.iter().rev().fold(value, compare));
@@ -243,7 +245,9 @@ fn can_contract(at: usize, node: &Node, branch: Branch, arm: usize, nodes: &[Nod
 fn extend<'f>(edge: &mut Edge<'f>, through: &[Item<'f>], exit: &Edge<'f>) {
     edge.route.extend(through.iter().flat_map(|item| &item.route).chain(&exit.route));
     let matters = |item: &&Item| {
-        item.hazard != Hazard::None || item.statement.is_some_and(|own| own.writes.is_temporary())
+        item.hazard != Hazard::None
+            || item.evaluated.is_some()
+            || item.statement.is_some_and(|own| own.writes.is_temporary())
     };
     let passed = |item: &Item<'f>| Item {
         position: None,
@@ -257,7 +261,8 @@ fn extend<'f>(edge: &mut Edge<'f>, through: &[Item<'f>], exit: &Edge<'f>) {
     (edge.to, edge.block) = (exit.to, exit.block);
 }
 
-fn thread(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
+/// The `conditions` are the blocks that test one operand among several. Those with both values keep their branches.
+fn thread(nodes: &mut [Node], flags: &FxHashSet<Variable>, conditions: &FxHashSet<usize>) -> bool {
     let only_tests = |node: &Node| {
         let mut before_test = node.items.iter().rev().skip(1);
         node.test.is_some() && node.throws.is_empty() && before_test.all(|item| is_glue(item, flags))
@@ -286,11 +291,19 @@ fn thread(nodes: &mut [Node], flags: &FxHashSet<Variable>) -> bool {
                 && outcomes.iter().all(|&(from, ..)| !nodes[from].items.is_empty())
         };
         let Some(outcomes) = outcomes.filter(is_current) else { continue };
-        let node = std::mem::take(&mut nodes[at]);
+        let is_condition = nodes[at].items.last().is_some_and(|test| conditions.contains(&test.block));
+        if is_condition && outcomes.iter().any(|&(.., exit)| exit != outcomes[0].2) {
+            continue;
+        }
+        let mut node = std::mem::take(&mut nodes[at]);
         for (from, index, exit) in outcomes {
             let edge = nodes[from].edges_mut().nth(index).expect("it was counted");
             match node.exits.iter().find(|own| own.exit == exit) {
-                Some(exit) => extend(edge, &node.items, exit),
+                Some(exit) => {
+                    let test = node.items.last_mut().expect("it has a test");
+                    test.evaluated = Some(Evaluated::Test(test.block, exit.choice == Choice::True));
+                    extend(edge, &node.items, exit)
+                }
                 None => edge.to = END,
             }
             has_new_edge.get_mut(edge.to).into_iter().for_each(|is_new| *is_new = true);

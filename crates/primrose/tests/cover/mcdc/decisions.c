@@ -1,4 +1,5 @@
 // Each condition has a sign for true and one for false: + covered, - missing, i infeasible, x excluded.
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stdlib.h>
 int sink;
@@ -6,6 +7,10 @@ void die(void) __attribute__((noreturn));
 void die(void) { abort(); }
 int id(int x) { return x; }
 int quit(void) { exit(0); }
+jmp_buf back;
+int jump(int does) { if (does) longjmp(back, 1); return 0; }
+#define TRY(call) if (!setjmp(back)) call
+#define NOTHING(x)
 #define DEBUG 1
 #define DIGIT(c) ((c) >= '0' && \
                   (c) <= '9')
@@ -77,6 +82,28 @@ void converted(int a, int b, int c) { if ((a ? (sink++, 1) : b ? (sink--, 1) : 0
 void after_comma(int a, int b) { while (sink++, a && b) break; }
 //= [a -+, b -+, again(n - 1, 0, 0) -+] [n < 0 -+]
 int again(int n, int a, int b) { return ((a || b) && again(n - 1, 0, 0)) + (n < 0 ? n : 0); }
+//= [a -+]
+void jumped(int a, int b) { if (a && (jump(b), 1)) sink++; }
+//= [a +-]
+void stayed(int a, int b) { (void)(a && (jump(b), 1)); }
+//= [a --, b +-]
+void shared_tail(int a, int b, int c) { if ((a || b) && (jump(c), 1)) sink++; }
+//= [a --, b --]
+void in_arm(int a, int b) { if (a && (b ? (jump(b), 1) : 0)) sink++; }
+//= [a -+] [b +-]
+int returned(int a, int b) { return a && (({ sink++; if (b) return 2; }), 1); }
+//= [a +-] [b +-]
+void broken(int a, int b) { do { if (a || (({ sink++; if (b) break; }), 0)) sink++; } while (0); }
+//= [id(a) --, b -+]
+void empty(int a, int b) { if (id(a) && b) ; }
+//= [a +-, id(b) +-, c +-]
+void empty_macro(int a, int b, int c) { if (a && id(b) && c) NOTHING(a); else do {} while (0); }
+//= [a --, b -+]
+void repeated_hint(int a, int b) { int v[2] = {0}; v[__builtin_expect(!!(a && b), 1)] += 2; }
+//= [a --, sink++, b > 0 -+]
+void hinted_comma(int a, int b) { if (__builtin_expect(!!(a && (sink++, b > 0)), 1)) sink++; }
+//= [a --, { sink++; b > 0; } --, c > 0 -+]
+void hinted_block(int a, int b, int c) { if (__builtin_expect(!!(a && ({ sink++; b > 0; }) && c > 0), 1)) sink++; }
 //= [a --, b --, quit() --]
 int leaves(int a, int b) { return (a || b) && quit(); }
 
@@ -85,5 +112,10 @@ int main(void) {
   comma(1, 0, 1), braced(1, 0, 1), hinted(1, 1, 0), chosen(1, 1, 1, 0), choice(1, 0, 0), in_macro('a');
   in_argument(1, 0), constant(1, 0), fatal(1), loops(3), rounds(1, 0), rounds(0, 0), coupled(10), dead(1, 0, 0);
   excluded(1, 0), checked(5, 0), negated_hint(1, 1, 0), canonical(0, 1, 1), repeated(1, 0), converted(0, 1, 1);
-  bit_field(&clear, 0), after_comma(1, 0), again(1, 1, 0), leaves(1, 0);
+  bit_field(&clear, 0), after_comma(1, 0), again(1, 1, 0);
+  TRY(jumped(1, 1));
+  TRY(shared_tail(1, 0, 1));
+  TRY(in_arm(1, 1));
+  jumped(0, 0), stayed(1, 0), shared_tail(0, 1, 0), returned(1, 1), returned(0, 0), broken(0, 1), broken(1, 0);
+  empty(1, 0), empty_macro(1, 1, 1), repeated_hint(1, 0), hinted_comma(1, 0), hinted_block(1, 1, 0), leaves(1, 0);
 }

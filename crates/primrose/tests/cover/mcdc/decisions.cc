@@ -36,12 +36,22 @@ int element(bool a, int m) { int v[] = {!a ? m + 1 : m * 3}; return v[0]; }
 int declared(int n, int m) { int x = n < 1 ? 3 : m + 1; return x; }
 //= [std::string{"x"}.size() --, [&] { return a; }() -+, b --]
 bool braces(bool a, bool b) { return std::string{"x"}.size() && [&] { return a; }() && b; }
+//= [a --] [b -+]
+bool throws(bool a, bool b) { return a && (b ? true : throw 1); }
+//= [a +-] [b +-]
+bool passes(bool a, bool b) { return a && (b ? true : throw 1); }
+//= [a +-] [b +-] [c +-]
+bool refuses(bool a, bool b, bool c) { return (a && (b ? false : throw 1)) || c; }
+//= [a -+, n == 2 ? throw 1 : n ? true : false --, c ++] [n == 2 -+] [n != 0 -+]
+bool varies(bool a, int n, bool c) { return (a && (n == 2 ? throw 1 : n ? true : false)) || c; }
 struct Base { virtual bool get() { return true; } };
 //= [a --, b +-] [(a || b ? p : q)->get() +-, b +-]
 bool dispatched(bool a, bool b, Base *p, Base *q) { return (a || b ? p : q)->get() && b; }
 
 int main() {
   Base base;
+  try { throws(true, false); } catch (int) {}
+  passes(true, true), refuses(true, true, true), varies(true, 0, true), varies(false, 0, false);
   deduced(0, 0), element(false, 0), declared(0, 0), braces(false, true), dispatched(false, true, &base, &base);
   twice(true), words(true, true), temporary(false, true), conditional_temporary(true, false);
   thrown(true, false, 2), thrown(false, true, 0), arguments(1, true), initialised(false), built(false), generic(1, 0);

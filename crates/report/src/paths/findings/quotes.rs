@@ -297,12 +297,24 @@ impl<'t> Code<'t> {
         at = self.opener(at).filter(|_| self.nesting(at) < 0).unwrap_or(at);
         loop {
             let (start, end) = (self.start_of(at, LOGICAL)?, self.end_of(at, LOGICAL)?);
-            if !self.is_bracketed(start..end) {
+            let Some(outside) = self.group_with_value(start..end) else {
                 let found = self.operand(role, if is_left { end } else { start.checked_sub(1)? })?;
                 return (found.0 == (start..end)).then_some(found);
-            }
-            at = start - 1;
+            };
+            at = outside;
         }
+    }
+
+    /// The opening bracket of what has the value of these tokens: `(x)`, `(f(), x)`, `(y = x)`, `({ x; })` or a hint.
+    fn group_with_value(&self, Range { start, end }: Range<usize>) -> Option<usize> {
+        if self.before(start) == b"(" && self.before(start - 1) == b"__builtin_expect" {
+            return (self.token(end) == b",").then(|| start - 1);
+        }
+        let ends_block = [self.token(end), self.token(end + 1)] == [b";", b"}"];
+        let close = if ends_block { end + 2 } else { end };
+        let open = self.opener(close).filter(|_| self.token(close) == b")")?;
+        let is_whole = open + 1 == start || matches!(self.before(start), b"," | b"=" | b";" | b"{" | b"}");
+        (is_whole && self.is_bracketed(open + 1..close)).then_some(open)
     }
 
     /// Whether these tokens are all that is in a pair of brackets, and those are not a call's.
