@@ -14,7 +14,7 @@ const TIME: usize = 16;
 const ID: usize = 24;
 const SIZES: usize = 40;
 
-const COMPRESSION_LEVEL: i32 = 9;
+const COMPRESSION_LEVEL: i32 = 5;
 /// The most that either part may unpack to.
 const LARGEST_PART: u64 = 1 << 30;
 

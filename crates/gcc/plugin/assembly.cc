@@ -27,7 +27,8 @@ void release() {
   // A run that fails writes nothing, since another may follow it into the same pipe.
   if (!seen_error() && !werrorcount) {
     if (server_is_running()) {
-      std::string finished = Request(OfUnit::end).text(captured, captured_size).ask().text();
+      Reply reply = Request(OfUnit::end).number(captured_size).ask({captured, captured_size});
+      const std::string_view finished = reply.view();
       fwrite(finished.data(), 1, finished.size(), asm_out_file);
     } else {
       fwrite(captured, 1, captured_size, asm_out_file);

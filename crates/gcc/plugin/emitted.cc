@@ -41,7 +41,7 @@ unsigned after_final(function *fn) {
   request.text(symbol_of(fn->decl)).number(start).number(ftell(asm_out_file));
   request.flag(signs_return_addresses()).text(group ? IDENTIFIER_POINTER(group) : "");
   write_names(request, local_names);
-  request.tell();
+  request.defer();
   return 0;
 }
 

@@ -14,7 +14,7 @@ void write_function(Request &request);
 inline void send_body() {
   Request body;
   write_function(body);
-  Request(OfUnit::body).nest(body).tell();
+  Request(OfUnit::body).nest(body).defer();
 }
 
 } // namespace primrose

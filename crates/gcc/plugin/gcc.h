@@ -9,6 +9,7 @@
 #define INCLUDE_VECTOR
 // These come first because GCC's headers poison names that they use.
 #include <spawn.h>
+#include <string_view>
 #include <sys/socket.h>
 
 #include <gcc-plugin.h>

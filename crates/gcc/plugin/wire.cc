@@ -21,6 +21,18 @@ int server_socket = -1;
                                 "and %<primrose doctor%> if it recurs");
 }
 
+// The frames that are to go with the next.
+std::string deferred;
+
+void transmit(std::string_view bytes) {
+  while (!bytes.empty()) {
+    ssize_t count = ::send(server_socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR)
+      lost_server();
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+}
+
 void receive(void *buffer, size_t length) {
   for (char *next = static_cast<char *>(buffer); length > 0;) {
     ssize_t count = recv(server_socket, next, length, 0);
@@ -133,11 +145,11 @@ int64_t Reply::integer() {
   return int64_t((zigzag >> 1) ^ -(zigzag & 1));
 }
 
-std::string Reply::text() {
+std::string_view Reply::view() {
   size_t length = number();
   gcc_assert(length <= bytes_.size() - position_);
   position_ += length;
-  return bytes_.substr(position_ - length, length);
+  return std::string_view(bytes_).substr(position_ - length, length);
 }
 
 Request::Request(unsigned service, unsigned kind) : bytes_(header_size, '\0') { number(service).number(kind); }
@@ -155,26 +167,32 @@ Request &Request::text(const char *bytes, size_t length) {
   return *this;
 }
 
-void Request::send(bool wants_reply) {
+void Request::frame(bool wants_reply, size_t more) {
   if (!server_is_running())
     start_server();
-  if (bytes_.size() > INT32_MAX)
+  if (bytes_.size() + more > INT32_MAX)
     fatal_error(UNKNOWN_LOCATION, "primrose: this unit makes more than 2 GiB of assembly; split it");
-  uint32_t length = bytes_.size() - header_size;
+  uint32_t length = bytes_.size() + more - header_size;
   memcpy(&bytes_[0], &length, sizeof length);
   bytes_[sizeof length] = wants_reply;
-  for (size_t sent = 0; sent < bytes_.size();) {
-    ssize_t count = ::send(server_socket, &bytes_[sent], bytes_.size() - sent, MSG_NOSIGNAL);
-    if (count < 0 && errno != EINTR)
-      lost_server();
-    sent += std::max<ssize_t>(count, 0);
-  }
 }
 
-void Request::tell() { send(false); }
+void Request::defer() {
+  frame(false, 0);
+  deferred += bytes_;
+}
 
-Reply Request::ask() {
-  send(true);
+void Request::send(bool wants_reply, std::string_view ending) {
+  frame(wants_reply, ending.size());
+  transmit(deferred += bytes_);
+  deferred.clear();
+  transmit(ending);
+}
+
+void Request::tell() { send(false, {}); }
+
+Reply Request::ask(std::string_view ending) {
+  send(true, ending);
   uint32_t length;
   receive(&length, sizeof length);
   std::string bytes(length, '\0');

@@ -28,7 +28,9 @@ public:
   uint64_t number();
   int64_t integer();
   bool flag() { return number() != 0; }
-  std::string text();
+  std::string text() { return std::string(view()); }
+  // It lasts as long as the reply.
+  std::string_view view();
 
 private:
   std::string bytes_;
@@ -56,14 +58,17 @@ public:
   // As bytes that are stored, not decoded.
   Request &nest(const Request &part) { return text(part.bytes_); }
 
-  // Waits for the answer, and shows the diagnostics that come with it.
-  Reply ask();
+  // Waits for the answer, and shows the diagnostics that come with it. The request goes on with `ending`.
+  Reply ask(std::string_view ending = {});
   // Does not wait. Any diagnostics come with the next answer.
   void tell();
+  // As `tell`, but it goes with the next request, which saves waking the process.
+  void defer();
 
 private:
   Request(unsigned service, unsigned kind);
-  void send(bool wants_reply);
+  void frame(bool wants_reply, size_t more);
+  void send(bool wants_reply, std::string_view ending);
 
   std::string bytes_;
 };

@@ -114,7 +114,7 @@ impl Session {
             Request::Unit(UnitRequest::End(assembly)) => {
                 self.has_ended = true;
                 // This comes first, because it finds functions by where the compiler put them.
-                let mut assembly = self.versions.finish(unit, assembly.to_owned(), reply)?;
+                let mut assembly = self.versions.finish(unit, assembly, reply)?;
                 if let Some(cover) = &self.cover {
                     assembly = cover.finish(unit, assembly, &self.bodies, reply)?;
                 }

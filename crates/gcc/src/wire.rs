@@ -51,11 +51,14 @@ impl Reply {
     }
 
     pub fn send(&mut self, output: &mut dyn Write) -> io::Result<()> {
-        let Self { diagnostics, payload } = std::mem::take(self);
+        let Self { diagnostics, mut payload } = std::mem::take(self);
         let mut head = postcard::to_extend(&diagnostics, vec![0; 4]).map_err(io::Error::other)?;
         let length = u32::try_from(head.len() - 4 + payload.len()).map_err(io::Error::other)?;
         head[..4].copy_from_slice(&length.to_ne_bytes());
-        head.extend(payload);
-        output.write_all(&head)
+        // One write wakes the compiler once, but a unit's assembly is not worth copying for that.
+        if payload.len() < 1 << 16 {
+            head.append(&mut payload);
+        }
+        output.write_all(&head).and_then(|()| output.write_all(&payload))
     }
 }

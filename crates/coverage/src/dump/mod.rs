@@ -74,8 +74,8 @@ impl<'a> Importer<'a> {
             (0..unit.record.functions.len())
                 .map(move |number| (Key::new(unit.file.id(), number), (unit, number)))
         };
-        let is_bare = |unit: &&Unit| unit.facts.layout.automata == unit.record.functions.len();
-        Self { functions: data.current_units().filter(is_bare).flat_map(each).collect() }
+        let has_only_automata = |unit: &&Unit| unit.facts.layout.automata == unit.record.functions.len();
+        Self { functions: data.current_units().filter(has_only_automata).flat_map(each).collect() }
     }
 
     /// Each dump in a file, with the line that it begins on if it is text. There is at least one entry.

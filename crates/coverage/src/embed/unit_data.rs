@@ -46,7 +46,14 @@ pub(super) fn write(text: &mut Vec<u8>, embedder: &Embedder, unit: &UnitFile) ->
     writeln!(text, ".section .data.primrose_lost,\"aw\",%progbits\n.balign {ALIGNMENT}\n.Lprimrose_lost:")?;
     writeln!(text, ".zero {}", (8 * widest_branch).next_multiple_of(ALIGNMENT))?;
     writeln!(text, ".section .rodata.primrose_tables,\"a\",%progbits\n.balign 4\n.Lprimrose_tables:")?;
-    tables.iter().try_for_each(|table| table::write(text, table, entry_size))?;
+    if let Target::Tuned(_) = target {
+        // The assembler reads a string faster than numbers.
+        let bytes =
+            tables.iter().flatten().flat_map(|entry| entry.to_le_bytes().into_iter().take(entry_size));
+        write_ascii(text, &Vec::from_iter(bytes));
+    } else {
+        tables.iter().try_for_each(|table| table::write(text, table, entry_size))?;
+    }
     writeln!(text, ".section {},\"a\",%progbits\n.Lprimrose_record:", object::RECORD_SECTION)?;
     write_ascii(text, unit.bytes());
     Ok(())

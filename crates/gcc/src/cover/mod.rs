@@ -7,8 +7,10 @@ mod runtime;
 mod sites;
 pub mod supervisor;
 
+use std::borrow::Cow;
+
 use anyhow::Result;
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BStr, ByteSlice};
 use primrose_coverage::embed::{Target, Tuning};
 use primrose_host::bodies::Bodies;
 use primrose_planner::cover::description::{Author, Block, Function, Template};
@@ -84,18 +86,18 @@ impl Service {
     }
 
     /// Adds the unit's sites, its data and the runtime to its assembly, and registers it.
-    pub fn finish(
+    pub fn finish<'a>(
         &self,
         unit: &Unit,
-        mut assembly: BString,
+        mut assembly: Cow<'a, BStr>,
         bodies: &Bodies,
         reply: &mut Reply,
-    ) -> Result<BString> {
+    ) -> Result<Cow<'a, BStr>> {
         let Some(covered) = self.0.finish(&bodies.encode()?)? else { return Ok(assembly) };
         if let Some(embedder) = covered.embedder {
             let runtime = runtime::compiled(unit, target(unit, &self.1)?)?;
             let output = sites::expand(&assembly, embedder)?;
-            assembly = embedder.finish(output, &covered.file, &runtime, &covered.folder)?.into();
+            assembly = Cow::Owned(embedder.finish(output, &covered.file, &runtime, &covered.folder)?.into());
         }
         covered.register(&mut reply.diagnostics);
         Ok(assembly)

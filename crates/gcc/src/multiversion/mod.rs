@@ -14,10 +14,11 @@ mod rewriter;
 mod steering;
 mod trial;
 
+use std::borrow::Cow;
 use std::cell::LazyCell;
 
 use anyhow::{Context, Result, bail, ensure};
-use bstr::{BString, ByteSlice};
+use bstr::{BStr, BString, ByteSlice};
 use primrose_base::contain;
 use primrose_base::files::read_plain_file;
 use primrose_ir::{Block, Func, Module};
@@ -212,18 +213,23 @@ impl Service {
     }
 
     /// The unit's assembly with its losing versions gone, its stubs in place and its verdicts recorded.
-    pub fn finish(&mut self, unit: &Unit, assembly: BString, reply: &mut Reply) -> Result<BString> {
-        let Some(planner) = self.planner.take() else { return Ok(assembly) };
+    pub fn finish<'a>(
+        &mut self,
+        unit: &Unit,
+        assembly: &'a BStr,
+        reply: &mut Reply,
+    ) -> Result<Cow<'a, BStr>> {
+        let Some(planner) = self.planner.take() else { return Ok(Cow::Borrowed(assembly)) };
         let (emitted, definitions) = (&self.emitted, std::mem::take(&mut self.definitions));
         let guarded: Vec<_> =
             self.guarded.iter().map(|clone| (clone.clone(), definitions.contains_key(clone))).collect();
         let listing = Listing {
             architecture: planner.architecture,
-            text: &assembly,
+            text: assembly,
             functions: emitted,
             guarded: &guarded,
         };
-        let Some(mut compiled) = planner.finish(definitions) else { return Ok(assembly) };
+        let Some(mut compiled) = planner.finish(definitions) else { return Ok(Cow::Borrowed(assembly)) };
         let bounds = emitted.iter().flat_map(|body| [body.span.start, body.span.end]).chain([assembly.len()]);
         ensure!(bounds.is_sorted(), "the plugin's functions do not lie apart in the assembly");
         let has_macros =
@@ -243,7 +249,7 @@ impl Service {
         if !self.omits_records && !record.functions.is_empty() {
             text.extend(record.assembly());
         }
-        Ok(text.into())
+        Ok(Cow::Owned(text.into()))
     }
 }
 
