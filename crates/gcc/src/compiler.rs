@@ -79,10 +79,14 @@ impl Compiler<'_> {
             "`{name}` is GCC {major}, and primrose needs GCC {OLDEST_VERSION} or later; \
              install one with `sudo apt-get install gcc-{OLDEST_VERSION}`"
         );
+        let machine = self.ask(&["-dumpmachine"])?;
         let headers = Path::new(&self.ask(&["-print-file-name=plugin"])?).join("include");
         let (Ok(headers), true) = (headers.canonicalize(), headers.join("gcc-plugin.h").is_file()) else {
+            let is_native = machine.starts_with(std::env::consts::ARCH);
+            let suffix = if is_native { String::new() } else { format!("-{}", machine.replace('_', "-")) };
             bail!(
-                "`{name}` has no plugin headers; install them with `sudo apt-get install gcc-{major}-plugin-dev`"
+                "`{name}` has no plugin headers; \
+                 install them with `sudo apt-get install gcc-{major}-plugin-dev{suffix}`"
             );
         };
         let proper = PathBuf::from(self.ask(&["-print-prog-name=cc1"])?);
@@ -92,7 +96,7 @@ impl Compiler<'_> {
         let stamped = |path: PathBuf| (path.clone(), Stamp::of(&path));
         Ok(Installation {
             version: self.ask(&["-dumpfullversion"])?,
-            machine: self.ask(&["-dumpmachine"])?,
+            machine,
             headers,
             files: files.map(stamped).into(),
             driver: driver.and_then(|name| which::which(name.to_os_str_lossy()).ok()).map(stamped),

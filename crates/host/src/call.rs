@@ -32,6 +32,15 @@ fn is_one_of(program: impl AsRef<Path>, names: &[&str]) -> bool {
     names.iter().any(|name| program.as_ref().ends_with(name))
 }
 
+/// A cross compiler's package has the machine last. One for bare metal has every language.
+fn debian_package(compiler: &str) -> String {
+    let Some(end) = ["-gcc", "-g++", "-gfortran"].iter().find_map(|driver| compiler.rfind(driver)) else {
+        return compiler.into();
+    };
+    let driver = if compiler.contains("linux") { &compiler[end + 1..] } else { "gcc" };
+    format!("{driver}-{}", compiler[..end].replace('_', "-"))
+}
+
 impl Call {
     /// Splits `[WRAPPER…] COMPILER ARGS…`.
     pub fn parse(hosts: Hosts, mut words: Vec<OsString>) -> Result<Self> {
@@ -49,7 +58,7 @@ impl Call {
         );
         ensure!(!is_one_of(&name, &["primrose"]), LAUNCHED_TWICE);
         let compiler = which::which(&name).map_err(|_| {
-            let package = name.file_name().unwrap_or(name.as_ref()).display();
+            let package = debian_package(&name.file_name().unwrap_or(name.as_ref()).to_string_lossy());
             anyhow!(
                 "cannot find the compiler `{shown}`; give its full path, or install it with `sudo apt-get install {package}`"
             )

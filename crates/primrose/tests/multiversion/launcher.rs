@@ -148,6 +148,12 @@ fn bad_targets_and_compilers_are_named() {
     assert!(refusal("", "./old").contains("is GCC 9"));
     script(&sandbox, "bare", "[ \"$1\" = -print-file-name=plugin ] && exec echo plugin; exec gcc \"$@\"");
     assert!(refusal("", "./bare").contains("apt-get install gcc-12-plugin-dev"));
+    assert!(refusal("", "mips-linux-gnu-g++-99").contains("apt-get install g++-99-mips-linux-gnu`"));
+    assert!(refusal("", "vax-none-elf-g++").contains("apt-get install gcc-vax-none-elf`"));
+    let cross =
+        "[ \"$1\" = -print-file-name=plugin ] && exec echo plugin; exec arm-linux-gnueabihf-gcc-12 \"$@\"";
+    script(&sandbox, "cross", cross);
+    assert!(refusal("", "./cross").contains("apt-get install gcc-12-plugin-dev-arm-linux-gnueabihf`"));
     let doctor = sandbox.primrose("doctor ./bare").outcome();
     assert!(
         doctor.status.code() == Some(1) && text(&doctor.stdout).contains("apt-get install gcc-12-plugin-dev")
