@@ -166,12 +166,9 @@ impl<'g, 'p> Guide<'g, 'p> {
         };
         let spelling = prover.spelling;
         prover.start(entry);
-        let steps = rest.iter().map_while(|&next| {
-            let route = prover.route(next)?;
-            prover.extend(&route, next);
-            let last_first = || route.iter().rev().copied();
-            let own = last_first().filter(|&edge| !spelling.repeats_outcome(edge));
-            Some(own.chain(last_first()).find_map(|edge| spelling.condition(edge)))
+        let steps = walk.iter().zip(rest).map_while(|(&from, &next)| {
+            prover.extend(&prover.route(next)?, next);
+            Some(prover.test(from, next))
         });
         let steps = steps.collect();
         let needs = prover.solver.arguments();

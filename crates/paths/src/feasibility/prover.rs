@@ -172,6 +172,14 @@ impl<'a> Prover<'a> {
         Some(from.inner[..*shared].iter().chain(own).copied().collect())
     }
 
+    /// What holds when a branch takes this step, in the source's terms.
+    pub fn test(&self, from: Vertex, next: Vertex) -> Option<String> {
+        let route = self.step(from, next)?;
+        let last_first = || route.iter().rev().copied();
+        let own = last_first().filter(|&edge| !self.spelling.repeats_outcome(edge));
+        own.chain(last_first()).find_map(|edge| self.spelling.condition(edge))
+    }
+
     /// Extends the run by `route`, and gives the strongest new contradiction on the way.
     pub(super) fn extend(&mut self, route: &[Edge], next: Vertex) -> Option<Found> {
         let mut found = None;

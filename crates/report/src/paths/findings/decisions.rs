@@ -1,7 +1,7 @@
 //! Each decision of the source, and what masking MC/DC says of its conditions.
 
 use primrose_coverage::record::{Choice, DecisionRecord, Line};
-use primrose_paths::feasibility::{Guide, Proof, Proofs};
+use primrose_paths::feasibility::{Proof, Proofs, Prover};
 use primrose_paths::mcdc::{Contexts, Diagram, Vector};
 use primrose_paths::{Family, Model, Segment};
 use rayon::prelude::*;
@@ -116,14 +116,14 @@ impl Decision {
         Self { conditions, diagram, vectors: FxHashMap::default() }
     }
 
-    fn word(&mut self, model: &Model, guide: &mut Guide) {
+    fn word(&mut self, model: &Model, prover: &Prover) {
         let blocks = &model.blocks[Family::Ordinary];
         for (index, condition) in
             self.conditions.iter_mut().enumerate().filter(|(_, own)| own.text.is_empty())
         {
             let (segment, exit) = self.diagram.exit(index, true);
             let edge = blocks.vertex_of(segment).zip(blocks.led_by(model.flow.exits(segment)[exit].to));
-            let test = edge.and_then(|(from, to)| guide.conditions(&[from, to]).steps.pop()?);
+            let test = edge.and_then(|(from, to)| prover.test(from, to));
             condition.text = printable(&test.unwrap_or_default());
         }
     }
@@ -230,12 +230,8 @@ impl Findings<'_> {
             let Ok(bodies) = Bodies::of(functions[0].instances[0].unit, lower) else { return };
             let analysis = bodies.analysis();
             functions.into_par_iter().for_each(|Judged { function, decisions, .. }| {
-                let mut prover = bodies.prover(&analysis, function, function.instances[0], Family::Ordinary);
-                let mut guide = Guide::new(Some(&mut prover));
-                decisions
-                    .iter_mut()
-                    .flatten()
-                    .for_each(|decision| decision.word(&function.model, &mut guide));
+                let prover = bodies.prover(&analysis, function, function.instances[0], Family::Ordinary);
+                decisions.iter_mut().flatten().for_each(|decision| decision.word(&function.model, &prover));
             });
         });
     }

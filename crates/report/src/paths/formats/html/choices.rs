@@ -93,7 +93,7 @@ impl<'a> Choices<'_, 'a, '_> {
         }
     }
 
-    pub fn refuted(&mut self) -> Markup {
+    pub fn refuted(&self) -> Markup {
         let refuted = &self.function.feasibility[Family::Ordinary].refuted;
         let paths: Vec<_> = refuted.iter().take(MOST_PATHS).map(|(path, _)| path.to_vec()).collect();
         let body = html! {
@@ -161,14 +161,16 @@ impl<'a> Choices<'_, 'a, '_> {
     }
 
     /// Paths, each with its conditions and its tests.
-    fn listed(&mut self, kind: &str, paths: &[Vec<Vertex>]) -> Markup {
+    fn listed(&self, kind: &str, paths: &[Vec<Vertex>]) -> Markup {
         let (function, all_tests) = (self.function, &self.site.tests);
-        let mut guide = Guide::new(self.prover.as_deref_mut());
+        let prover = self.prover.as_deref();
         // A test reads the same on every path, so each edge is put into words once.
         let mut known = BTreeMap::<Edge, Vec<Decision>>::new();
         let mut decisions_of = |path: &Vec<Vertex>| -> Vec<Decision> {
             let mut of_edge = |edge: &[Vertex]| {
-                let describe = || decisions(function, edge, guide.conditions(edge).steps);
+                let describe = || {
+                    decisions(function, edge, vec![prover.and_then(|prover| prover.test(edge[0], edge[1]))])
+                };
                 known.entry((edge[0], edge[1])).or_insert_with(describe).clone()
             };
             path.windows(2).flat_map(&mut of_edge).collect()
