@@ -22,7 +22,11 @@ fn request(kind: Kind, wants_reply: bool, payload: impl Serialize) -> Vec<u8> {
 }
 
 fn begin() -> Vec<u8> {
-    request(BEGIN, false, ("unit.c", "GNU C17", "x86_64", 12_u32, Vec::<&str>::new(), "12.2.0"))
+    request(
+        BEGIN,
+        false,
+        ("unit.c", "GNU C17", "x86_64", Vec::<&str>::new(), "12.2.0", "x86_64-linux-gnu", 64_u32),
+    )
 }
 
 /// The replies, or else the error.
