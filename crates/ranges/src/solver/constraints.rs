@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blast::{Answer, decide};
@@ -33,6 +34,8 @@ pub(super) struct Constraints {
     checked: usize,
     present: FxHashSet<(Term, bool)>,
     variables: FxHashMap<Term, Rc<[Term]>>,
+    /// The last condition in which each term was met, while looking for its variables.
+    met_in: SecondaryMap<Term, Option<Term>>,
     answers: FxHashMap<Vec<Term>, Answer>,
     work: u64,
     /// Once the conditions of one path have taken this much work, a further one that the model breaks is dropped.
@@ -56,12 +59,13 @@ impl Constraints {
 
     fn variables_of(&mut self, terms: &Terms, condition: Term) -> Rc<[Term]> {
         let find = || {
-            let (mut seen, mut pending, mut found) = (FxHashSet::default(), vec![condition], Vec::new());
+            let (mut pending, mut found) = (vec![condition], Vec::new());
             while let Some(term) = pending.pop() {
                 found.extend(matches!(terms[term].node, Node::Variable(_)).then_some(term));
-                pending.extend(terms[term].node.operands().filter(|&operand| seen.insert(operand)));
+                let is_new = |&operand: &Term| self.met_in[operand].replace(condition) != Some(condition);
+                pending.extend(terms[term].node.operands().filter(is_new));
+                self.work += u64::from(term != condition);
             }
-            self.work += seen.len() as u64;
             found.into()
         };
         self.variables.entry(condition).or_insert_with(find).clone()
