@@ -134,8 +134,9 @@ impl Trial {
         {
             return None;
         }
+        let flags = self.flags.iter().filter(|flag| !flag.starts_with("-msve-vector-bits=")).cloned();
         let twin = Self {
-            flags: [&[machine], &self.flags[..]].concat(),
+            flags: [machine].into_iter().chain(flags).collect(),
             ..Self::new(self.source.clone(), self.toolchain, "")
         };
         twin.build(folder, "").status.success().then_some(())?;

@@ -79,6 +79,8 @@ pub fn for_target(invocation: &Invocation, target: &Target) -> Vec<OsString> {
                 let (name, modifiers) = text.split_at(text.find('+').unwrap_or(text.len()));
                 *word = format!("{name}{}{modifiers}", attribute(architecture, &features)).into();
             }
+            // A build is picked by features, so it must be right at any vector length.
+            own.retain(|word| !begins(word, &["-msve-vector-bits="]));
         }
     }
     words.extend(own.into_iter().filter(|word| !begins(word, &["-flto"])));

@@ -152,6 +152,21 @@ fn aarch64() {
 }
 
 #[test]
+fn an_sve_build_is_right_at_any_vector_length() {
+    let (sandbox, toolchain) = (programs(), Toolchain::Aarch64);
+    let source = "#include <stdio.h>\nint a[1000];\n\
+        __attribute__((noipa)) void fill(int n) { for (int i = 0; i < n; i++) a[i] += i; }\n\
+        int main(void) { int sum = 0; fill(100); for (volatile int i = 0; i < 1000; i++) sum += a[i];\n\
+        #ifdef __ARM_FEATURE_SVE\nprintf(\"sve %d\", sum);\n#endif\n}";
+    sandbox.write("fill.c", source);
+    whole(&sandbox, "", toolchain.cc(), "-O3 -msve-vector-bits=256 fill.c -o program").succeeds_silently();
+    for bytes in [16, 32, 64] {
+        let cpu = format!("max,sve-default-vector-length={bytes}");
+        assert_eq!(toolchain.emulated(&cpu, sandbox.path("program")).succeeds(), "sve 4950");
+    }
+}
+
+#[test]
 fn musl_programs_and_those_with_no_c_library() {
     let sandbox = programs();
     let source = "#include \"width.h\"\nint main(void) { return WIDTH; }\n#if !__STDC_HOSTED__\n\
