@@ -34,6 +34,10 @@ std::vector<Described> describe(Request &request);
 // Applies what `cover::write_edits` wrote to the current function.
 void apply(Reply &reply, const std::vector<Described> &blocks);
 
+// Each is a constraint and a value.
+using AsmOperands = std::vector<std::pair<std::string, tree>>;
+gasm *volatile_asm(const std::string &text, const AsmOperands &outputs, const AsmOperands &inputs,
+                   const std::vector<std::string> &clobbers);
 // Reads the `embed::PlainCode` that is to replace the site with this text, once its function is optimised.
 void note_plain_code(const std::string &site, Reply &reply);
 void lower_plain_sites();

@@ -12,10 +12,6 @@ namespace editing {
 enum Position { head, before, after, on_exit, on_arrival };
 enum Operation { site, assign, bit_and, bit_or, save, restore, frame, store, load, add, multiply };
 
-tree asm_operand(const char *constraint, tree value) {
-  return build_tree_list(build_tree_list(NULL_TREE, build_string(strlen(constraint) + 1, constraint)), value);
-}
-
 tree new_variable(tree type) {
   tree variable = create_tmp_var(type, "primrose");
   // A register is saved at `setjmp` even where nothing has set it, and nothing will read it.
@@ -159,22 +155,17 @@ private:
 
   gimple *read_site() {
     const std::string text = reply_.text();
-    vec<tree, va_gc> *inputs = nullptr, *outputs = nullptr, *clobbers = nullptr;
+    AsmOperands inputs, outputs;
     if (reply_.flag())
-      vec_safe_push(outputs, asm_operand("=r", registers_[reply_.number()]));
+      outputs.emplace_back("=r", registers_[reply_.number()]);
     if (reply_.flag())
-      vec_safe_push(inputs, asm_operand(outputs ? "0" : "r", registers_[reply_.number()]));
+      inputs.emplace_back(outputs.empty() ? "r" : "0", registers_[reply_.number()]);
     for (uint64_t left = reply_.number(); left > 0; left--)
-      vec_safe_push(outputs, asm_operand("=&r", new_variable(pointer_sized_int_node)));
+      outputs.emplace_back("=&r", new_variable(pointer_sized_int_node));
     if (reply_.flag())
       note_plain_code(text, reply_);
-    vec_safe_push(clobbers, build_tree_list(NULL_TREE, build_string(sizeof "cc", "cc")));
-    gasm *statement = gimple_build_asm_vec(text.c_str(), inputs, outputs, clobbers, nullptr);
-    gimple_asm_set_volatile(statement, true);
+    gasm *statement = volatile_asm(text, outputs, inputs, {"cc"});
     gimple_asm_set_inline(statement, true);
-    vec_free(inputs);
-    vec_free(outputs);
-    vec_free(clobbers);
     return statement;
   }
 
@@ -215,6 +206,26 @@ private:
 };
 
 } // namespace editing
+
+gasm *volatile_asm(const std::string &text, const AsmOperands &outputs, const AsmOperands &inputs,
+                   const std::vector<std::string> &clobbers) {
+  const auto named = [](const std::string &name) {
+    return build_tree_list(NULL_TREE, build_string(name.size() + 1, name.c_str()));
+  };
+  vec<tree, va_gc> *written = nullptr, *read = nullptr, *changed = nullptr;
+  for (const auto &operand : outputs)
+    vec_safe_push(written, build_tree_list(named(operand.first), operand.second));
+  for (const auto &operand : inputs)
+    vec_safe_push(read, build_tree_list(named(operand.first), operand.second));
+  for (const std::string &name : clobbers)
+    vec_safe_push(changed, named(name));
+  gasm *statement = gimple_build_asm_vec(text.c_str(), read, written, changed, nullptr);
+  gimple_asm_set_volatile(statement, true);
+  vec_free(written);
+  vec_free(read);
+  vec_free(changed);
+  return statement;
+}
 
 void apply(Reply &reply, const std::vector<Described> &blocks) {
   if (reply.flag())

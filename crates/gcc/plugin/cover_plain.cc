@@ -12,13 +12,16 @@ namespace primrose::cover {
 namespace plain {
 
 // `embed::PlainKind`.
-enum Kind { operand, call, load, stamped_load, stamp };
+enum Kind { operand, call, load, stamped_load };
 
 struct Code {
   uint64_t kind;
   std::string symbol;
   int64_t offset;
   std::string callee, description;
+  // `PlainCode::assembly`, if there is any, with the constraint of its operands.
+  std::string assembly, registers;
+  std::vector<std::string> clobbers;
 };
 
 std::map<std::string, Code> codes;
@@ -90,6 +93,17 @@ tree call_runtime(gimple_seq *code, const Code &site, tree base, tree descriptio
   return gimple_call_lhs(statement);
 }
 
+// `expected` may be null.
+tree load_in_assembly(gimple_seq *code, const Code &site, tree base, tree expected) {
+  AsmOperands inputs{{site.registers, base}};
+  if (expected)
+    inputs.emplace_back(site.registers, expected);
+  tree result = make_ssa_name(pointer_sized_int_node);
+  gasm *statement = volatile_asm(site.assembly, {{"=&" + site.registers, result}}, inputs, site.clobbers);
+  SSA_NAME_DEF_STMT(result) = statement;
+  return gimple_seq_add_stmt(code, statement), result;
+}
+
 void lower(gasm *statement, const Code &site, const std::vector<tree> &clobbered) {
   tree word = pointer_sized_int_node, result;
   tree output = gimple_asm_noutputs(statement) ? TREE_VALUE(gimple_asm_output_op(statement, 0)) : NULL_TREE;
@@ -103,17 +117,20 @@ void lower(gasm *statement, const Code &site, const std::vector<tree> &clobbered
     result = plus(&code, base, site.offset);
   } else if (site.kind == call) {
     result = call_runtime(&code, site, base, NULL_TREE, clobbered);
-  } else if (site.kind == load) {
-    result = word_at(&code, base, site.offset);
-    test = gimple_build_cond(EQ_EXPR, result, build_zero_cst(word), NULL_TREE, NULL_TREE);
   } else {
-    tree sum = result = word_at(&code, base, site.offset + int_size_in_bytes(word));
+    tree expected = NULL_TREE;
     if (site.kind == stamped_load) {
-      result = word_at(&code, base, site.offset);
-      sum = compute(&code, word, PLUS_EXPR, sum, result);
+      tree stamp = word_at(&code, base, site.offset + int_size_in_bytes(word));
+      description = address_of(&code, site.description);
+      expected = compute(&code, word, MINUS_EXPR, description, stamp);
     }
-    description = address_of(&code, site.description);
-    test = gimple_build_cond(NE_EXPR, sum, description, NULL_TREE, NULL_TREE);
+    if (!site.assembly.empty() && clobbered.empty()) {
+      result = load_in_assembly(&code, site, base, expected);
+    } else {
+      result = word_at(&code, base, site.offset);
+      test = expected ? gimple_build_cond(NE_EXPR, result, expected, NULL_TREE, NULL_TREE)
+                      : gimple_build_cond(EQ_EXPR, result, build_zero_cst(word), NULL_TREE, NULL_TREE);
+    }
   }
   gimple *last = gimple_seq_last_stmt(code);
   gimple_stmt_iterator at = gsi_for_stmt(statement);
@@ -162,6 +179,13 @@ void note_plain_code(const std::string &site, Reply &reply) {
   code.offset = reply.integer();
   code.callee = reply.text();
   code.description = reply.flag() ? reply.text() : "";
+  if (reply.flag()) {
+    code.assembly = reply.text();
+    code.registers = reply.text();
+    code.clobbers.resize(reply.number());
+    for (std::string &name : code.clobbers)
+      name = reply.text();
+  }
 }
 
 void lower_plain_sites() { insert_pass(new GimplePass("*primrose_sites", plain::lower_all), PASS_POS_INSERT_BEFORE, "optimized"); }

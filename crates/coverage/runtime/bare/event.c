@@ -70,14 +70,14 @@ static void primrose_avoid(uptr transition) {
 }
 
 HIDDEN uptr ENTRY(uptr value, const struct function *function) {
-  const struct context context = {function, AT(function, function->unit), AT(function, function->record)};
+  const struct context context = primrose_context(function);
   uptr *transitions = primrose_transitions(primrose_root(&context));
   uptr *stamp = transitions + primrose_last_after(&context, NO_MOVE) + 1;
   if (value == (uptr)(stamp - 1)) {
     if (!primrose_enrol(&context, stamp))
       return primrose_lost(&context);
     value = primrose_follow(&context, (uptr)transitions, NO_MOVE, 0, 1);
-    STORE(stamp, (uptr)function - (primrose_last_after(&context, 0) ? value : 0));
+    STORE(stamp, (uptr)function - value);
     return value;
   }
   if (value % 4 >= OF_RESUMPTION)

@@ -13,7 +13,7 @@ struct function {
 };
 
 /* A function's own RAM. Its root state follows it, and then a stamp. The root's last transition is the state after the
-   entry, which sites trust only if it and the stamp add up to the address of the `struct function`. */
+   entry, which sites use only if it and the stamp add up to the address of the `struct function`. */
 struct record {
   struct record *next;
   /* With these the function is found among all builds. */
@@ -48,6 +48,10 @@ struct context {
   const struct unit *unit;
   struct record *record;
 };
+
+static struct context primrose_context(const struct function *function) {
+  return (struct context){function, AT(function, function->unit), AT(function, function->record)};
+}
 
 static u32 primrose_entry(const struct context *context, u32 move) {
   const void *table = context->function + 1;

@@ -7,7 +7,7 @@ use std::io::{Result, Write};
 use primrose_base::assembly::write_ascii;
 
 use super::portable::Label;
-use super::{Embedder, object, table};
+use super::{Embedder, object, table, thumb};
 use crate::UnitFile;
 use crate::dump::{BEFORE_TRANSITIONS, Key};
 
@@ -25,7 +25,7 @@ pub(super) fn used_in(assembly: &[u8]) -> BTreeSet<usize> {
 
 pub(super) fn write(
     text: &mut Vec<u8>,
-    Embedder { tables, widest_branch, .. }: &Embedder,
+    Embedder { target, tables, widest_branch, .. }: &Embedder,
     unit: &UnitFile,
     used: &BTreeSet<usize>,
     word: usize,
@@ -39,10 +39,13 @@ pub(super) fn write(
         writeln!(text, ".section .bss.primrose_runtime.{number},\"aw\",%nobits\n.balign {word}\n{record}:")?;
         // The entry's move has the last transition, and the stamp follows that.
         writeln!(text, ".zero {}\n{entered}:\n.zero {}", word * (BEFORE_TRANSITIONS + moves - 1), 2 * word)?;
-        writeln!(text, ".section .rodata.primrose.{number},\"a\",%progbits\n.balign 4\n{function}:")?;
+        match target.thumb() {
+            Some(_) => thumb::write_stub(text, number)?,
+            None => writeln!(text, ".section .rodata.primrose.{number},\"a\",%progbits\n.balign 4")?,
+        }
         writeln!(
             text,
-            ".long {record}-{function}, {UNIT}-{function}, {}",
+            "{function}:\n.long {record}-{function}, {UNIT}-{function}, {}",
             Key::new(unit.id(), number).function
         )?;
         table::write(text, table, entry_size)?;

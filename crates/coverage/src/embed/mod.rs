@@ -7,6 +7,7 @@ pub mod runtime;
 mod site;
 mod table;
 mod target;
+mod thumb;
 mod tuned;
 mod unit_data;
 
@@ -18,6 +19,7 @@ use primrose_paths::track::{Action, Plan, Register};
 pub use self::portable::{Label, PlainCode, PlainKind};
 pub use self::site::{FrameLookup, Nesting, Site};
 pub use self::target::{Target, Tuning};
+pub use self::thumb::Thumb;
 pub use self::tuned::{DEEP, Output};
 use crate::UnitFile;
 use crate::bound::weigh_windows;

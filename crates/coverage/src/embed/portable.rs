@@ -4,7 +4,7 @@
 use primrose_paths::track::{Action, Move, Register};
 use serde::Serialize;
 
-use super::{FrameLookup, Nesting, Site, Target, runtime};
+use super::{FrameLookup, Nesting, Site, Target, Thumb, runtime};
 
 /// The low bits of what the runtime's entry takes. See `runtime/base.h`.
 const OF_START: i64 = 1;
@@ -20,6 +20,9 @@ pub struct PlainCode {
     pub offset: i64,
     pub callee: &'static str,
     pub description: Option<Label>,
+    /// For [`Self::assembly`].
+    #[serde(skip)]
+    pub(super) thumb: Option<Thumb>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,8 +34,6 @@ pub enum PlainKind {
     Load,
     /// As `Load`, but it calls unless the sum of that word and the next is the address of `description`.
     StampedLoad,
-    /// It calls unless that next word alone is. Nothing uses the result.
-    Stamp,
 }
 
 /// A local symbol, for the automaton with this number.
@@ -72,8 +73,8 @@ impl Sites {
     pub fn add_action(&mut self, action: Action, automaton: usize, moves: &[Move]) -> Site {
         let (call, state) = (self.call(automaton), Some(0));
         let entry = match self.target {
-            Target::Bare { .. } if moves[0].next.is_empty() => PlainKind::Stamp,
-            Target::Bare { .. } => PlainKind::StampedLoad,
+            // Start-up code finds anything in RAM, which does no harm if nothing is read through it.
+            Target::Bare { .. } if !moves[0].next.is_empty() => PlainKind::StampedLoad,
             _ => PlainKind::Load,
         };
         let (code, reads) = match action {
@@ -108,7 +109,14 @@ impl Sites {
 
     fn call(&self, automaton: usize) -> PlainCode {
         let (callee, description) = (runtime::entry(self.target), Some(Label::Function(automaton)));
-        PlainCode { kind: PlainKind::Call, symbol: None, offset: 0, callee, description }
+        PlainCode {
+            kind: PlainKind::Call,
+            symbol: None,
+            offset: 0,
+            callee,
+            description,
+            thumb: self.target.thumb(),
+        }
     }
 
     fn add(&mut self, code: PlainCode, writes: Option<Register>, reads: Option<Register>) -> Site {

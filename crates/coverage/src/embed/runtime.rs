@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use primrose_base::assembly::write_ascii;
 
-use super::{Target, Tuning, tuned};
+use super::{Target, Tuning, thumb, tuned};
 
 macro_rules! files {
     ($($name:literal)*) => { concat!($(include_str!(concat!("../../runtime/", $name))),*) };
@@ -18,7 +18,8 @@ macro_rules! files {
 const LINUX: &str = files!("base.h" "linux/system.h" "linux/format.h" "linux/files.c" "linux/run.c" "linux/facts.c" "linux/memory.c");
 const TRACKING: &str = files!("linux/notes.c" "track.c" "frames.c" "linux/event.c" "linux/start.c");
 const BARE: &str = files!(
-    "base.h" "bare/interrupts.h" "bare/format.h" "states.c" "bare/memory.c" "track.c" "frames.c" "bare/event.c" "bare/dump.c"
+    "base.h" "bare/interrupts.h" "bare/format.h" "states.c" "bare/memory.c" "track.c" "frames.c" "bare/event.c"
+    "bare/thumb.c" "bare/dump.c"
 );
 
 /// What ordinary code calls round a hidden tail call.
@@ -37,7 +38,9 @@ pub fn source(target: Target) -> String {
             );
             [&macros, &entry, LINUX, files!("states.c"), TRACKING, files!("linux/nesting.c")].concat()
         }
-        Target::Bare { memory, .. } => format!("#define MEMORY {memory}\n{entry}{BARE}"),
+        Target::Bare { memory, .. } => {
+            format!("#define MEMORY {memory}\n#define GLUE {}\n{entry}{BARE}", thumb::GLUE)
+        }
     }
 }
 

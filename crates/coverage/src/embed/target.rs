@@ -2,14 +2,22 @@
 
 use primrose_base::Architecture;
 
+use super::Thumb;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
     /// Linux, with sites in assembly.
     Tuned(Tuning),
     /// Linux, with sites in ordinary code.
     Portable { pointer_size: usize },
-    /// No operating system, with sites in ordinary code. The states have this many bytes.
-    Bare { pointer_size: usize, memory: u32 },
+    /// No operating system, with sites in ordinary code or in Thumb's assembly. The states have `memory` bytes.
+    Bare { pointer_size: usize, memory: u32, thumb: Option<Thumb> },
+}
+
+impl Target {
+    pub(super) fn thumb(self) -> Option<Thumb> {
+        if let Self::Bare { thumb, .. } = self { thumb } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 use bstr::{BStr, ByteSlice};
-use primrose_coverage::embed::{Target, Tuning};
+use primrose_coverage::embed::{Target, Thumb, Tuning};
 use primrose_host::bodies::Bodies;
 use primrose_planner::cover::description::{Author, Block, Function, Template};
 use primrose_planner::cover::edits::{Edits, Operation};
@@ -133,6 +133,10 @@ fn write_edits(edits: &Edits, optimised: bool, must_inline: bool, reply: &mut Re
             reply.write(operation)?;
             if let Operation::Site(site) = operation {
                 reply.write(&(sites::template(site), site.writes, site.reads, site.scratch, site.plain))?;
+                if let Some(code) = site.plain {
+                    let described = |text| (text, Thumb::REGISTERS, &Thumb::CLOBBERS[..]);
+                    reply.write(&code.assembly(["%0", "%1", "%2"]).map(described))?;
+                }
             }
         }
     }
@@ -147,5 +151,10 @@ fn target(unit: &Unit, options: &Options) -> Result<Target> {
         far: value("-mcmodel=").is_some_and(|model| model == b"large"),
         return_thunks: value("-mfunction-return=").is_some_and(|kind| kind != b"keep"),
     });
-    options.target(Machine { triple: &unit.triple, pointer_bits: unit.pointer_bits, tuning })
+    // Thumb's sites read their own code, have no landing pads, and take the usual registers for free or saved.
+    let is_usual = ["-mpure-code", "-ffixed-", "-fcall-"].iter().all(|option| value(option).is_none())
+        && value("-mbranch-protection=").is_none_or(|kind| kind == b"none");
+    let thumb =
+        value("-march=").filter(|_| is_usual).and_then(|name| Thumb::of_architecture(name.to_str().ok()?));
+    options.target(Machine { triple: &unit.triple, pointer_bits: unit.pointer_bits, tuning, thumb })
 }

@@ -37,7 +37,9 @@ pub fn compiled(unit: &Unit, target: Target) -> Result<Vec<u8>> {
         // The larger model would give PowerPC a second table of addresses in one object.
         Target::Portable { .. } => command.args(users_options(&SHARED)).args(headers(unit)).arg("-fpic"),
         Target::Bare { .. } => {
-            command.args(users_options(&[&SHARED[..], &POSITION].concat())).arg("-nostdinc")
+            command.args(users_options(&[&SHARED[..], &POSITION].concat())).arg("-nostdinc");
+            // Thumb's sites save no other register.
+            command.args(unit.triple.starts_with("arm").then_some("-mgeneral-regs-only"))
         }
     };
     // Tests hold the runtime to its warnings; a user's newer compiler must not fail on new ones.

@@ -1,7 +1,7 @@
 //! What the user asked of coverage, and the form of tracking that follows from that and the machine.
 
 use anyhow::{Result, ensure};
-use primrose_coverage::embed::{Target, Tuning};
+use primrose_coverage::embed::{Target, Thumb, Tuning};
 use primrose_paths::track::Method;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ const NOT_ELF: [&str; 6] = ["mingw", "cygwin", "msys", "windows", "darwin", "aix
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub method: Method,
-    /// Use no tuned sites.
+    /// Use no sites in assembly.
     pub portable: bool,
     /// Use no operating system, even if the compiler is for one.
     pub bare_metal: bool,
@@ -30,10 +30,12 @@ pub struct Machine<'a> {
     pub pointer_bits: usize,
     /// If it has tuned sites.
     pub tuning: Option<Tuning>,
+    /// If it can have those sites.
+    pub thumb: Option<Thumb>,
 }
 
 impl Options {
-    pub fn target(&self, Machine { triple, pointer_bits, tuning }: Machine) -> Result<Target> {
+    pub fn target(&self, Machine { triple, pointer_bits, tuning, thumb }: Machine) -> Result<Target> {
         let cure = "compile this file without `primrose cover`";
         ensure!(
             !NOT_ELF.iter().any(|system| triple.contains(system)),
@@ -46,7 +48,8 @@ impl Options {
         let pointer_size = pointer_bits / 8;
         Ok(match tuning {
             _ if self.bare_metal || !triple.contains("linux") => {
-                Target::Bare { pointer_size, memory: self.memory.unwrap_or(DEFAULT_MEMORY) }
+                let memory = self.memory.unwrap_or(DEFAULT_MEMORY);
+                Target::Bare { pointer_size, memory, thumb: thumb.filter(|_| !self.portable) }
             }
             Some(tuning) if !self.portable => Target::Tuned(tuning),
             _ => Target::Portable { pointer_size },

@@ -3,6 +3,7 @@
 mod boards;
 mod dumps;
 mod linux;
+mod thumb;
 
 use std::collections::BTreeSet;
 
