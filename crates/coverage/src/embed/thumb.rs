@@ -61,5 +61,7 @@ fn stub(number: usize) -> String {
 /// Begins the section of a function's description, which is to follow at once: the glue finds it by its return address.
 pub(super) fn write_stub(text: &mut Vec<u8>, number: usize) -> Result<()> {
     writeln!(text, ".section .text.primrose.{number},\"ax\",%progbits\n.balign 4\n.thumb\n.2byte 0")?;
-    writeln!(text, ".thumb_func\n{}:\npush {{r0-r7,lr}}\nbl {GLUE}", stub(number))
+    // The linker makes veneers only for symbols with this type.
+    let stub = stub(number);
+    writeln!(text, ".type {stub},%function\n.thumb_func\n{stub}:\npush {{r0-r7,lr}}\nbl {GLUE}")
 }

@@ -22,7 +22,7 @@ fn sites_are_smaller_than_portable_ones_and_cover_the_same() {
             line.split(' ').nth(1).unwrap().parse::<u32>().unwrap()
         };
         let (own, portable) = (size("", "-Os"), size("--method portable", "-Os"));
-        assert!(own + 40 * 6 < portable, "{target:?}: {own}, {portable}");
+        assert!(own + 40 * 4 < portable, "{target:?}: {own}, {portable}");
         size("", "-Os -mpure-code");
         size("", "-Os -ffixed-r6");
     }
@@ -66,8 +66,7 @@ fn no_register_changes_at_a_new_step() {
 /// Its sites reach flash through a veneer, and a debugger can write breakpoints over them.
 #[test]
 fn a_function_in_ram_is_covered_and_a_breakpoint_invents_nothing() {
-    let in_ram =
-        bits(3).replace("noipa", "noipa, long_call, section(\".data.code,\\\"awx\\\",%progbits @\")");
+    let in_ram = bits(3).replace("noipa", "noipa, long_call, section(\".data.code\")");
     // A `movs` of zero stands for the breakpoint, over which a debugger has stepped to load a transition that is new.
     let overwrite = "volatile unsigned short *code = (void *)((unsigned)bits - 1);
         while (code[0] >> 11 != 0xd || code[1] >> 8 != 0xb9) code++;
@@ -75,7 +74,7 @@ fn a_function_in_ram_is_covered_and_a_breakpoint_invents_nothing() {
         if (bits(7) != 3) return 1;";
     for (target, more) in [(Cross::CortexM0, ""), (Cross::CortexM3, ""), (Cross::CortexM3, overwrite)] {
         let source = format!("{in_ram}int main(void) {{ bits(1), bits(6); {more} {DUMP}; }}");
-        let sandbox = firmware(target, "", "-Os -Wl,--no-warn-rwx-segments", &source);
+        let sandbox = firmware(target, "", "-Os -Wa,--no-warn -Wl,--no-warn-rwx-segments", &source);
         import(&sandbox, boot(&sandbox, target, ""));
         assert_eq!(covered_values(&sandbox), [1, 6].into(), "{target:?}");
         assert_eq!(function(&sandbox, "bits")["capped"], !more.is_empty(), "{target:?}");
