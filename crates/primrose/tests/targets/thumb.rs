@@ -71,7 +71,7 @@ fn a_function_in_ram_is_covered_and_a_breakpoint_invents_nothing() {
     let overwrite = "volatile unsigned short *code = (void *)((unsigned)bits - 1);
         while (code[0] >> 11 != 0xd || code[1] >> 8 != 0xb9) code++;
         *code = 0x2000 | (*code & 7) << 8;
-        if (bits(7) != 3) return 1;";
+        if (bits(7) != 3) { return 1; }";
     for (target, more) in [(Cross::CortexM0, ""), (Cross::CortexM3, ""), (Cross::CortexM3, overwrite)] {
         let source = format!("{in_ram}int main(void) {{ bits(1), bits(6); {more} {DUMP}; }}");
         let sandbox = firmware(target, "", "-Os -Wa,--no-warn -Wl,--no-warn-rwx-segments", &source);
