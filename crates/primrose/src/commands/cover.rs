@@ -40,7 +40,7 @@ enum Tracking {
     Bitset,
     /// An automaton that grows as the program runs
     Automaton,
-    /// The automaton in ordinary code, as on targets other than x86-64 and AArch64
+    /// The automaton in ordinary code, with no assembly
     Portable,
 }
 
