@@ -55,3 +55,19 @@ python_tools() {
   "$prefix/bin/python" -m pip install --quiet --upgrade "$@"
   touch "$prefix/.complete"
 }
+
+# Drivers for Clang that use the libraries and the linker of the AArch64 GCC.
+clang_for_aarch64() {
+  local folder=$PWD/.external/toolchains driver
+  mkdir -p "$folder/clang-aarch64"
+  for driver in clang clang++; do
+    [[ -x $folder/clang-aarch64/$driver ]] && continue
+    cat >"$folder/clang-aarch64/$driver" <<END
+#!/bin/sh
+gcc=\$(dirname "\$0")/../aarch64
+exec $driver-22 --target=aarch64-conda-linux-gnu --start-no-unused-arguments --gcc-toolchain="\$gcc" \\
+  --sysroot="\$gcc/aarch64-conda-linux-gnu/sysroot" -B"\$gcc/bin" --end-no-unused-arguments "\$@"
+END
+    chmod +x "$folder/clang-aarch64/$driver"
+  done
+}

@@ -1,15 +1,14 @@
 //! The user's compiler: what it says of itself, and whether it can load the plugin.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::Output;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use primrose_base::cache::{Entry, Stamp};
-use primrose_host::caller;
+use primrose_host::process::private_command;
 
 /// The oldest GCC whose plugin interface we are written for.
 const OLDEST_VERSION: u32 = 12;
@@ -52,14 +51,6 @@ impl Installation {
     }
 }
 
-/// A call of a compiler for our own ends, which must not touch the user's build or come back to a launcher.
-pub(crate) fn private_command(compiler: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(compiler);
-    command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
-    command.env(caller::DISABLE, "1").stdin(Stdio::null());
-    command
-}
-
 impl Compiler<'_> {
     fn examine(&self) -> Result<Installation> {
         let name = self.path.display();
@@ -67,9 +58,7 @@ impl Compiler<'_> {
         let defined =
             |name: &str| macros.lines().find_map(|line| line.strip_prefix(&format!("#define {name} ")));
         if defined("__clang__").is_some() {
-            bail!(
-                "`{name}` is Clang, and primrose works with GCC {OLDEST_VERSION} or later; name `gcc` or `g++` instead"
-            );
+            bail!("`{name}` is Clang under another name; name `clang` or `clang++` instead");
         }
         let Some(major) = defined("__GNUC__").and_then(|major| major.parse::<u32>().ok()) else {
             bail!("`{name}` is not GCC; name a GCC of version {OLDEST_VERSION} or later");

@@ -3,14 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use primrose_base::MemoryFile;
-use rustix::process::{Signal, set_parent_process_death_signal};
-
-use crate::command_line::plugin_argument;
+use primrose_host::command_line::{self, begins, plugin_argument};
+use primrose_host::process::dependent_command;
 
 /// Options that write a file about the code, which only one of the runs may do.
 const SIDE_OUTPUTS: [&str; 5] =
@@ -21,10 +19,6 @@ const NAMING_OUTPUTS: [&str; 6] = ["-o", "-MD", "-MMD", "-MF", "-MT", "-MQ"];
 pub struct Invocation {
     pub program: OsString,
     pub arguments: Vec<OsString>,
-}
-
-pub fn begins(word: &OsStr, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| word.as_bytes().starts_with(prefix.as_bytes()))
 }
 
 impl Invocation {
@@ -46,11 +40,7 @@ impl Invocation {
     }
 
     pub fn plugin_argument(&self, key: &str) -> Option<&OsStr> {
-        let prefix = plugin_argument(key, "");
-        self.arguments
-            .iter()
-            .find_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes()))
-            .map(OsStr::from_bytes)
+        command_line::value_of(key, &self.arguments)
     }
 
     pub fn remove_plugin_arguments(&mut self, keys: &[&str]) {
@@ -74,10 +64,8 @@ impl Invocation {
 
     /// A run of the compiler, which ends if this process does.
     pub fn command(&self, arguments: Vec<OsString>) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = dependent_command(&self.program);
         command.args(arguments);
-        // SAFETY: the closure makes one system call, and neither allocates nor locks.
-        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
         command
     }
 

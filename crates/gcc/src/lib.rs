@@ -1,12 +1,12 @@
 //! GCC as a host: its command line, the plugin, and the process that answers the plugin while GCC compiles.
 
 mod assembly;
-mod command_line;
 mod compiler;
 mod cover;
 mod export;
 mod features;
 mod invocation;
+mod job;
 mod multiversion;
 mod plugin;
 mod session;
@@ -20,14 +20,14 @@ use std::path::Path;
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result, ensure};
-use primrose_base::cache::Stamp;
 use primrose_host::bodies::Bodies;
+use primrose_host::command_line::{self, plugin_argument};
 use primrose_host::{Host, Job, Output};
 use primrose_ir::{Func, Module, Origin};
 
-use self::command_line::{job_arguments, plugin_argument};
 use self::compiler::Installation;
 use self::invocation::Invocation;
+use self::job::job_arguments;
 
 pub struct Gcc;
 
@@ -61,13 +61,10 @@ impl Host for Gcc {
         let installation = Installation::of(compiler)?;
         job.check(compiler, &installation.machine)?;
         let server = std::env::current_exe().context("cannot find primrose's own program")?;
-        // Nothing reads `build`: it is there so that a compiler cache misses when primrose changes.
-        let build =
-            format!("{}-{}", env!("CARGO_PKG_VERSION"), Stamp::of(&server).map_or(0, |stamp| stamp.digest()));
         let own = [
             ["-fplugin=".as_ref(), plugin::built_for(&installation)?.as_os_str()].into_iter().collect(),
-            plugin_argument("server", server),
-            plugin_argument("build", build),
+            plugin_argument("server", &server),
+            command_line::build_argument(&server),
             plugin_argument("machine", &installation.machine),
         ];
         let own = own.into_iter().chain(job_arguments(job)?);
@@ -81,10 +78,7 @@ impl Host for Gcc {
 
     fn supervise(&self, program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus> {
         let invocation = Invocation { program, arguments };
-        let job = invocation
-            .plugin_argument("job")
-            .and_then(|job| serde_json::from_slice(job.as_encoded_bytes()).ok());
-        match job.context("`primrose supervise` is for the compiler's own use")? {
+        match command_line::job_of(&invocation.arguments)? {
             Job::Multiversion(options) => whole::supervisor::supervise(invocation, options),
             _ => cover::supervisor::supervise(&invocation),
         }

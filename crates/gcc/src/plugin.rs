@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, DirEntry, include_dir};
 
-use crate::compiler::{Installation, private_command};
+use primrose_host::process::private_command;
+
+use crate::compiler::Installation;
 use primrose_base::MemoryFile;
 use primrose_base::cache::Entry;
 

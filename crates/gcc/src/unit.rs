@@ -50,7 +50,7 @@ impl Unit {
     /// The compiler driver that the user ran.
     pub fn driver(&self) -> Result<Command> {
         let driver = std::env::var_os("COLLECT_GCC").context("the compiler was not started by its driver")?;
-        Ok(crate::compiler::private_command(driver))
+        Ok(primrose_host::process::private_command(driver))
     }
 
     /// Whether the last of `-fNAME` and `-fno-NAME` (or their `-m` or `-W` kin) is `on`; `None` if there is neither.

@@ -32,10 +32,14 @@ fn is_one_of(program: impl AsRef<Path>, names: &[&str]) -> bool {
     names.iter().any(|name| program.as_ref().ends_with(name))
 }
 
+fn is_really_one_of(program: &Path, names: &[&str]) -> bool {
+    program.canonicalize().is_ok_and(|real| is_one_of(real, names))
+}
+
 /// A cross compiler's package has the machine last. One for bare metal has every language.
 fn debian_package(compiler: &str) -> String {
     let Some(end) = ["-gcc", "-g++", "-gfortran"].iter().find_map(|driver| compiler.rfind(driver)) else {
-        return compiler.into();
+        return compiler.replace("clang++", "clang");
     };
     let driver = if compiler.contains("linux") { &compiler[end + 1..] } else { "gcc" };
     format!("{driver}-{}", compiler[..end].replace('_', "-"))
@@ -70,18 +74,32 @@ impl Call {
 
     /// Whether a compiler cache stands before the compiler, or may be behind its name.
     pub(crate) fn may_be_cached(&self) -> bool {
-        !self.wrappers.is_empty()
-            || self.compiler.canonicalize().is_ok_and(|real| is_one_of(real, &WRAPPERS))
-            || is_script(&self.compiler)
+        !self.wrappers.is_empty() || is_really_one_of(&self.compiler, &WRAPPERS) || is_script(&self.compiler)
     }
 
     /// The user's command, with what a job adds to it.
     pub fn command(&self, job: Option<&Job>) -> Result<Command> {
         // A compiler cache reads the source only as the default target does, and would miss a change for another.
         let is_whole = job.is_some_and(Job::builds_whole);
-        let wrappers = self.wrappers.iter().filter(|_| !is_whole);
-        let mut programs = wrappers.map(Path::new).chain([self.compiler.as_path()]);
-        let mut command = Command::new(programs.next().expect("there is a compiler at least"));
+        let mut programs = Vec::from_iter(self.wrappers.iter().filter(|_| !is_whole).cloned());
+        let mut prefix = None;
+        if job.is_some() && self.host.replaces_driver() {
+            let own = std::env::current_exe().context("cannot find primrose's own program")?;
+            let supervisor = [own.into(), "supervise".into(), self.host.number().to_string().into()];
+            // On a miss ccache runs its prefix, which it splits at spaces. Any other cache would pass us by.
+            let first = programs.first().map_or(self.compiler.clone(), PathBuf::from);
+            let is_ccache = which::which(first).is_ok_and(|path| is_really_one_of(&path, &["ccache"]));
+            match is_ccache
+                && !is_whole
+                && !supervisor.iter().any(|word: &OsString| word.as_bytes().contains(&b' '))
+            {
+                true => prefix = Some(("CCACHE_PREFIX", supervisor.join(" ".as_ref()))),
+                false => programs = supervisor.into(),
+            }
+        }
+        programs.push(self.compiler.clone().into());
+        let mut command = Command::new(programs.remove(0));
+        command.envs(prefix);
         command.envs(is_whole.then_some(("CCACHE_DISABLE", "1")));
         let arguments =
             job.map(|job| self.host.arguments_for(job, &self.compiler, &self.arguments)).transpose()?;

@@ -90,7 +90,7 @@ fn is_ccache_prefix() -> bool {
         .any(is_us)
 }
 
-pub(crate) fn is_script(program: &Path) -> bool {
+pub fn is_script(program: &Path) -> bool {
     let mut start = [0; 2];
     File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && &start == b"#!"
 }

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use primrose_ir::{Func, Module, Origin};
 
 use crate::Job;
@@ -29,10 +29,17 @@ pub trait Host: Sync {
     /// The user's arguments, with what makes the compiler do `job`, once that has passed [`Job::check`].
     fn arguments_for(&self, job: &Job, compiler: &Path, arguments: &[OsString]) -> Result<Vec<OsString>>;
 
-    /// `primrose serve`: puts one unit's requests to the planners, and replies with their edits.
-    fn serve(&self, job: Job, requests: &mut dyn Read, replies: &mut dyn Write) -> Result<()>;
+    /// Whether the compiler has no hook for us, so that [`Self::supervise`] is to be called in its place.
+    fn replaces_driver(&self) -> bool {
+        false
+    }
 
-    /// `primrose supervise`: runs the compiler proper as often as a covered or whole unit needs.
+    /// `primrose serve`: puts one unit's requests to the planners, and replies with their edits.
+    fn serve(&self, _job: Job, _requests: &mut dyn Read, _replies: &mut dyn Write) -> Result<()> {
+        bail!("this compiler makes no requests")
+    }
+
+    /// `primrose supervise`: runs the compiler, or the compiler proper, as often as a unit needs.
     fn supervise(&self, program: OsString, arguments: Vec<OsString>) -> Result<ExitStatus>;
 
     /// Takes one body, in this version of the host's encoding, off the front of `bytes` and adds it to `module`.

@@ -3,9 +3,11 @@
 pub mod bodies;
 mod call;
 pub mod caller;
+pub mod command_line;
 mod interface;
 mod job;
 pub mod launcher;
+pub mod process;
 
 pub use call::{Call, LAUNCHED_TWICE};
 pub use interface::{Host, Hosts, Output};

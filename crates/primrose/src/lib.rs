@@ -3,4 +3,4 @@
 pub mod commands;
 
 /// The compilers that primrose works inside.
-pub const HOSTS: primrose_host::Hosts = primrose_host::Hosts(&[&primrose_gcc::Gcc]);
+pub const HOSTS: primrose_host::Hosts = primrose_host::Hosts(&[&primrose_llvm::Clang, &primrose_gcc::Gcc]);

@@ -31,22 +31,46 @@ pub enum Toolchain {
     Gcc16,
     /// GCC 15 for AArch64.
     Aarch64,
+    Clang19,
+    Clang22,
+    /// Clang 22, with the libraries and binary tools of [`Self::Aarch64`].
+    ClangAarch64,
 }
 
 impl Toolchain {
     pub const NATIVE: [Self; 3] = [Self::Gcc12, Self::Gcc15, Self::Gcc16];
     pub const ALL: [Self; 4] = [Self::Gcc12, Self::Gcc15, Self::Gcc16, Self::Aarch64];
+    pub const NATIVE_CLANG: [Self; 2] = [Self::Clang19, Self::Clang22];
+    pub const CLANG: [Self; 3] = [Self::Clang19, Self::Clang22, Self::ClangAarch64];
 
-    /// The path of `gcc`, `g++`, `gfortran`, `gcov`, `objdump` and so on.
+    pub fn is_clang(self) -> bool {
+        Self::CLANG.contains(&self)
+    }
+
+    pub fn is_aarch64(self) -> bool {
+        matches!(self, Self::Aarch64 | Self::ClangAarch64)
+    }
+
+    /// The path of `gcc`, `g++`, `gfortran`, `gcov`, `objdump` and so on. Clang stands in for the first two.
     pub fn tool(self, name: &str) -> PathBuf {
         let toolchains = external().join("toolchains");
+        let clang = [("gcc", "clang"), ("g++", "clang++")].into_iter().find(|&(own, _)| own == name);
         let candidates = match self {
-            Self::Gcc12 => vec![Path::new("/usr/bin").join(name)],
+            Self::Clang19 | Self::Clang22 | Self::ClangAarch64 if let Some((_, driver)) = clang => {
+                vec![match self {
+                    Self::Clang19 => format!("/usr/bin/{driver}-19").into(),
+                    Self::Clang22 => format!("/usr/bin/{driver}-22").into(),
+                    _ => toolchains.join("clang-aarch64").join(driver),
+                }]
+            }
+            Self::Gcc12 | Self::Clang19 | Self::Clang22 => vec![Path::new("/usr/bin").join(name)],
             Self::Gcc15 | Self::Gcc16 => {
                 let bin = toolchains.join(if self == Self::Gcc15 { "gcc15/bin" } else { "gcc16/bin" });
                 vec![bin.join(name), bin.join(format!("x86_64-conda-linux-gnu-{name}"))]
             }
-            Self::Aarch64 => vec![toolchains.join(format!("aarch64/bin/aarch64-conda-linux-gnu-{name}"))],
+            Self::Aarch64 | Self::ClangAarch64 => {
+                vec![toolchains.join(format!("aarch64/bin/aarch64-conda-linux-gnu-{name}"))]
+            }
         };
         let found = candidates.into_iter().find(|path| path.exists());
         found.unwrap_or_else(|| panic!("{self:?} has no `{name}`; run scripts/setup"))
@@ -63,15 +87,15 @@ impl Toolchain {
     /// Runs a program that this toolchain built, under emulation if it must.
     pub fn program(self, path: impl AsRef<Path>) -> Command {
         match self {
-            Self::Aarch64 => self.emulated("max", path),
+            Self::Aarch64 | Self::ClangAarch64 => self.emulated("max", path),
             _ => Command::new(path.as_ref()),
         }
     }
 
     /// Runs a program that this toolchain built on one of QEMU's CPUs.
     pub fn emulated(self, cpu: &str, path: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(if self == Self::Aarch64 { "qemu-aarch64" } else { "qemu-x86_64" });
-        if self == Self::Aarch64 {
+        let mut command = Command::new(if self.is_aarch64() { "qemu-aarch64" } else { "qemu-x86_64" });
+        if self.is_aarch64() {
             let target = external().join("toolchains/aarch64/aarch64-conda-linux-gnu");
             command.arg("-L").arg(target.join("sysroot"));
             command.arg("-E").arg(format!("LD_LIBRARY_PATH={}", target.join("lib").display()));

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::invocation::{Invocation, begins};
+use primrose_host::command_line::begins;
+
+use crate::invocation::Invocation;
 
 /// Options that write the diagnostics in another form, and perhaps to a file.
 const STRUCTURED: [&str; 4] = [

@@ -1,7 +1,6 @@
 //! Coverage. The plugin describes each function, the planner says how to edit it, and we complete the unit's assembly.
 
 mod conditionals;
-mod flags;
 mod invocation;
 mod runtime;
 mod sites;
@@ -13,6 +12,7 @@ use anyhow::Result;
 use bstr::{BStr, ByteSlice};
 use primrose_coverage::embed::{Target, Thumb, Tuning};
 use primrose_host::bodies::Bodies;
+use primrose_host::command_line::flags;
 use primrose_planner::cover::description::{Author, Block, Function, Template};
 use primrose_planner::cover::edits::{Edits, Operation};
 use primrose_planner::cover::{Machine, Options, Planner};

@@ -15,8 +15,8 @@ use bstr::ByteSlice;
 use primrose_base::MemoryFile;
 use rustix::fs::OFlags;
 
-use crate::command_line::plugin_argument;
 use crate::invocation::Invocation;
+use primrose_host::command_line::plugin_argument;
 
 /// What each of our own diagnostics has in it.
 const OURS: &str = "primrose: ";

@@ -6,7 +6,9 @@ use anyhow::{Result, bail};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
 
 use crate::features::attribute;
-use crate::invocation::{Invocation, begins};
+use primrose_host::command_line::begins;
+
+use crate::invocation::Invocation;
 
 /// Each function and object gets a section, and no caller relies on more of a callee than the ABI says, since that may
 /// be another build's.

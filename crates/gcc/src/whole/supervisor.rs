@@ -16,8 +16,8 @@ use primrose_versions::target::{Architecture, Target};
 use primrose_whole::{Build, Conflicts, Merged};
 
 use super::{dependencies, options};
-use crate::command_line::job_arguments;
 use crate::invocation::Invocation;
+use crate::job::job_arguments;
 
 const DEPENDENCY_FILES: [&str; 3] = ["-MD", "-MMD", "-MF"];
 

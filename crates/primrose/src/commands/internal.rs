@@ -15,9 +15,14 @@ pub enum Command {
     /// The analysis process. Its standard input is a socket, and the job is in JSON.
     #[command(hide = true)]
     Serve { host: u16, job: String },
-    /// Runs the compiler proper for `cover`.
+    /// Runs a compiler for a host.
     #[command(hide = true)]
-    Supervise { host: u16, program: OsString, arguments: Vec<OsString> },
+    Supervise {
+        host: u16,
+        /// The program, and its arguments.
+        #[arg(required = true, trailing_var_arg = true)]
+        words: Vec<OsString>,
+    },
 }
 
 pub fn run(command: Command) -> Result<ExitCode> {
@@ -29,8 +34,8 @@ pub fn run(command: Command) -> Result<ExitCode> {
             std::panic::set_hook(Box::new(|_| ()));
             HOSTS.numbered(host)?.serve(job, &mut &socket, &mut &socket).map(|()| ExitCode::SUCCESS)
         }
-        Command::Supervise { host, program, arguments } => {
-            end_as(HOSTS.numbered(host)?.supervise(program, arguments)?)
+        Command::Supervise { host, mut words } => {
+            end_as(HOSTS.numbered(host)?.supervise(words.remove(0), words)?)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `@FILE` arguments, which GCC replaces with the words in the file.
+//! `@FILE` arguments, which a driver replaces with the words in the file.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};

@@ -1,48 +1,67 @@
-//! What the user's arguments ask of GCC. Its driver goes on interpreting them: we only add the plugin,
+//! The command line that GCC's driver and Clang's share. Each goes on interpreting it: we only add our own options,
 //! so sources, languages, response files and outputs all behave as they did.
 
-mod response_files;
+pub mod flags;
+pub mod response_files;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use primrose_host::{Job, LAUNCHED_TWICE, Output, Stage};
+use anyhow::{Context, Result, ensure};
+use primrose_base::cache::Stamp;
 
-/// How each option for the plugin begins.
+use crate::{Job, LAUNCHED_TWICE, Output};
+
+/// How each of our options begins. A driver with no such plugin ignores it.
 pub const PLUGIN_ARGUMENT: &str = "-fplugin-arg-primrose-";
 
 /// Options whose value is the next word, where that word may look like an option itself.
-const WITH_VALUE: [&str; 9] =
-    ["-Xlinker", "-Xassembler", "-Xpreprocessor", "-o", "-MF", "-MT", "-MQ", "-D", "-dumpbase"];
+const WITH_VALUE: [&str; 11] = [
+    "-Xclang",
+    "-mllvm",
+    "-Xlinker",
+    "-Xassembler",
+    "-Xpreprocessor",
+    "-o",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-D",
+    "-dumpbase",
+];
 
 pub fn plugin_argument(key: &str, value: impl AsRef<OsStr>) -> OsString {
     [format!("{PLUGIN_ARGUMENT}{key}=").as_ref(), value.as_ref()].into_iter().collect()
 }
 
-/// What makes the plugin do a job.
-pub fn job_arguments(job: &Job) -> Result<Vec<OsString>> {
+pub fn job_argument(job: &Job) -> Result<OsString> {
     // GCC cuts a value short if it has an equals sign.
-    let json = serde_json::to_string(job)?.replace('=', "\\u003d");
-    Ok(vec![plugin_argument("mode", mode(job)), plugin_argument("job", json)])
+    Ok(plugin_argument("job", serde_json::to_string(job)?.replace('=', "\\u003d")))
 }
 
-/// Tells the plugin which passes to install. A survey's names the pass to follow.
-fn mode(job: &Job) -> &'static str {
-    match job {
-        _ if job.builds_whole() => "whole",
-        Job::Build { .. } => "build",
-        Job::Multiversion(_) => "multiversion",
-        Job::Cover(options) if options.system_headers => "cover-system-headers",
-        Job::Cover(_) => "cover",
-        Job::Survey { stage: Stage::Graph, .. } => "survey:cfg",
-        Job::Survey { stage: Stage::Ssa, .. } => "survey:ssa",
-        Job::Survey { stage: Stage::Optimised, .. } => "survey:optimized",
-    }
+/// Nothing reads it: it is there so that a compiler cache misses when primrose changes.
+pub fn build_argument(program: &Path) -> OsString {
+    let digest = Stamp::of(program).map_or(0, |stamp| stamp.digest());
+    plugin_argument("build", format!("{}-{digest}", env!("CARGO_PKG_VERSION")))
 }
 
-/// Calls that generate no code need no plugin, which would be harmless in them.
+/// The value of one of our options.
+pub fn value_of<'a>(key: &str, arguments: &'a [OsString]) -> Option<&'a OsStr> {
+    let prefix = plugin_argument(key, "");
+    arguments.iter().find_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes())).map(OsStr::from_bytes)
+}
+
+pub fn job_of(arguments: &[OsString]) -> Result<Job> {
+    let job = value_of("job", arguments).and_then(|job| serde_json::from_slice(job.as_bytes()).ok());
+    job.context("`primrose supervise` is for the compiler's own use")
+}
+
+pub fn begins(word: &OsStr, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| word.as_bytes().starts_with(prefix.as_bytes()))
+}
+
+/// Calls that generate no code need nothing of ours, which would be harmless in them.
 pub fn may_generate_code(arguments: &[OsString]) -> Result<bool> {
     ensure!(
         !arguments.iter().any(|word| word.as_bytes().starts_with(PLUGIN_ARGUMENT.as_bytes())),

@@ -1,0 +1,33 @@
+//! Debug information.
+
+use super::*;
+
+bind!(impl Value {
+    /// Of an instruction.
+    pub fn location(self) -> Option<Metadata> = LLVMInstructionGetDebugLoc;
+    /// Of a function.
+    pub fn subprogram(self) -> Option<Metadata> = LLVMGetSubprogram;
+});
+
+bind!(impl Metadata {
+    /// Of a location, as are the next two. Code that the compiler made has line 0.
+    pub fn line(self) -> u32 = LLVMDILocationGetLine;
+    pub fn column(self) -> u32 = LLVMDILocationGetColumn;
+    pub fn scope(self) -> Metadata = LLVMDILocationGetScope;
+    /// Of a subprogram.
+    pub fn first_line(self) -> u32 = LLVMDISubprogramGetLine;
+    /// Of a scope.
+    pub fn file(self) -> Option<Metadata> = LLVMDIScopeGetFile;
+    fn raw_file_name(self, length: &mut u32) -> Text = LLVMDIFileGetFilename;
+    fn raw_file_folder(self, length: &mut u32) -> Text = LLVMDIFileGetDirectory;
+});
+
+impl Metadata {
+    pub fn file_name(self) -> &'static [u8] {
+        Text::of(|length| self.raw_file_name(length))
+    }
+
+    pub fn file_folder(self) -> &'static [u8] {
+        Text::of(|length| self.raw_file_folder(length))
+    }
+}

@@ -1,0 +1,12 @@
+//! Clang's driver, and the jobs that it makes.
+
+mod compile;
+mod driver;
+mod installation;
+mod jobs;
+mod positions;
+
+pub use self::compile::Compile;
+pub use self::driver::drive;
+pub use self::installation::{Installation, is_clang};
+pub use self::positions::Files;

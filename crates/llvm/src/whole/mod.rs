@@ -1,0 +1,8 @@
+use anyhow::{Result, bail};
+use primrose_planner::clones::Options;
+
+use crate::clang::Compile;
+
+pub fn compile(_: &Compile, _: &Options) -> Result<()> {
+    bail!("`--whole` needs GCC; name `gcc` or `g++` instead")
+}
