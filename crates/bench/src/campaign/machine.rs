@@ -97,7 +97,7 @@ struct Kernel {
 }
 
 pub fn program(seed: u64, toolchain: Toolchain) -> String {
-    let mut generator = Generator { random: Rng::with_seed(seed), is_x86: toolchain != Toolchain::Aarch64 };
+    let mut generator = Generator { random: Rng::with_seed(seed), is_x86: !toolchain.is_aarch64() };
     let support = if generator.is_x86 { X86_SUPPORT } else { AARCH64_SUPPORT };
     let (mut functions, mut main) = ([PRELUDE, MEMORY, support].concat(), "int main(void) {\n".to_owned());
     for number in 0..KERNELS {

@@ -15,12 +15,39 @@ use anyhow::{Result, ensure};
 use primrose_testkit::{Toolchain, linux_system_calls};
 use rayon::prelude::*;
 
-use self::trial::{Outcome, Trial};
+use self::trial::{Launchers, Outcome, Trial};
 use crate::programs::write_csmith;
 use crate::table::Table;
 
 /// Writes the program for a seed into a folder.
-type Generator = fn(usize, &Path) -> Result<Trial>;
+type Generator = fn(usize, &Path, Host) -> Result<Trial>;
+
+/// Whose compilers the programs take turns on.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Host {
+    Gcc,
+    Clang,
+}
+
+impl Host {
+    fn native(self, seed: usize) -> Toolchain {
+        match self {
+            Self::Gcc => Toolchain::NATIVE[seed % 3],
+            Self::Clang => Toolchain::NATIVE_CLANG[seed % 3 % 2],
+        }
+    }
+
+    /// One in four is for AArch64.
+    fn any(self, seed: usize) -> Toolchain {
+        match self {
+            Self::Gcc => Toolchain::ALL[seed % 4],
+            Self::Clang => {
+                [Toolchain::Clang19, Toolchain::Clang22, Toolchain::Clang22, Toolchain::ClangAarch64]
+                    [seed % 4]
+            }
+        }
+    }
+}
 
 const GENERATORS: &[(&str, Generator)] = &[
     ("csmith", csmith),
@@ -41,6 +68,15 @@ pub struct Arguments {
     /// The most programs to take from each suite
     #[arg(long, default_value_t = 2000)]
     count: usize,
+    /// The compiler to test
+    #[arg(long, value_enum, default_value = "gcc", conflicts_with = "on")]
+    host: Host,
+    /// Test only `primrose cover`
+    #[arg(long, conflicts_with = "without_cover")]
+    without_clones: bool,
+    /// Leave out `primrose multiversion --whole`
+    #[arg(long)]
+    without_whole: bool,
     /// Test only `primrose multiversion`
     #[arg(long)]
     without_cover: bool,
@@ -59,6 +95,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut table =
         Table::new(&["Suite", "Programs", "Same behaviour", "With a clone", "Faults", "Left out"]);
     let mut all_faults = 0;
+    let launchers = Launchers {
+        clones: !arguments.without_clones,
+        whole: !arguments.without_clones && !arguments.without_whole,
+        cover: !arguments.without_cover,
+    };
     for suite in &arguments.suites {
         let generator = GENERATORS.iter().find(|(name, _)| name == suite).map(|&(_, generator)| generator);
         let tests = if generator.is_some() { Vec::new() } else { suites::tests(suite)? };
@@ -66,12 +107,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let attempt = |number: usize| -> Result<Outcome> {
             let scratch = tempfile::tempdir()?;
             let trial = match generator {
-                Some(generator) => generator(number, scratch.path())?,
-                None => suites::trial(&tests[number], number)?,
+                Some(generator) => generator(number, scratch.path(), arguments.host)?,
+                None => suites::trial(&tests[number], number, arguments.host)?,
             };
             let outcome = match arguments.on {
                 Some(targets) => cross::run(&trial, targets.for_seed(number), scratch.path())?,
-                None => trial.run(scratch.path(), !arguments.without_cover)?,
+                None => trial.run(scratch.path(), launchers)?,
             };
             match &outcome {
                 Outcome::Fault(fault) => {
@@ -118,9 +159,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
 }
 
 /// Seeds go round every pair of a compiler and a level.
-fn csmith(seed: usize, folder: &Path) -> Result<Trial> {
+fn csmith(seed: usize, folder: &Path, host: Host) -> Result<Trial> {
     let flags = format!("{} -O{}", write_csmith(seed, folder), seed % 4);
-    Ok(Trial::new(folder.join("random.c"), Toolchain::NATIVE[seed % 3], &flags))
+    Ok(Trial::new(folder.join("random.c"), host.native(seed), &flags))
 }
 
 /// Clones are compiled otherwise at each of the two. Its period shares no factor with those of the other choices.
@@ -128,27 +169,35 @@ fn level(seed: usize) -> &'static str {
     if (seed % 7).is_multiple_of(2) { "-O2" } else { "-O3" }
 }
 
-fn generated_loops(seed: usize, folder: &Path) -> Result<Trial> {
+fn generated_loops(seed: usize, folder: &Path, host: Host) -> Result<Trial> {
     let source = folder.join("loops.c");
     fs::write(&source, loops::program(seed as u64))?;
-    let toolchain = Toolchain::ALL[seed % 4];
-    let fusing = if toolchain == Toolchain::Aarch64 { "" } else { "-mfma" };
+    let toolchain = host.any(seed);
+    let fusing = if toolchain.is_aarch64() { "" } else { "-mfma" };
     let floats =
         ["-ffp-contract=off", "", fusing, "-ffast-math", "-fno-trapping-math -fno-math-errno"][seed % 5];
     let mut trial = Trial::new(source, toolchain, &format!("{} -fwrapv {floats}", level(seed)));
     trial.floats_follow_code_shape |=
-        floats == "-mfma" || toolchain == Toolchain::Aarch64 && !floats.contains("contract");
+        floats == "-mfma" || toolchain.is_aarch64() && !floats.contains("contract");
     Ok(trial)
 }
 
-fn generated_machine(seed: usize, folder: &Path) -> Result<Trial> {
-    let (source, toolchain) = (folder.join("machine.c"), Toolchain::ALL[seed % 4]);
+fn generated_machine(seed: usize, folder: &Path, host: Host) -> Result<Trial> {
+    let (source, toolchain) = (folder.join("machine.c"), host.any(seed));
     fs::write(&source, machine::program(seed as u64, toolchain))?;
     let options = match toolchain {
-        Toolchain::Aarch64 => ["", "-mbranch-protection=standard", "-msve-vector-bits=256", "-g", ""],
+        _ if toolchain.is_aarch64() => {
+            ["", "-mbranch-protection=standard", "-msve-vector-bits=256", "-g", ""]
+        }
+        _ if toolchain.is_clang() => ["", "-fcf-protection", "-fPIC", "-g", "-fno-unroll-loops"],
         _ => ["", "-fcf-protection", "-fprefetch-loop-arrays", "-g", "-fno-vect-cost-model"],
     };
-    let system_calls = if toolchain == Toolchain::Aarch64 { linux_system_calls() } else { String::new() };
+    let system_calls = match toolchain {
+        Toolchain::Aarch64 => linux_system_calls(),
+        // Only the GNU assembler takes a file of macros.
+        Toolchain::ClangAarch64 => format!("-fno-integrated-as {}", linux_system_calls()),
+        _ => String::new(),
+    };
     let flags = format!(
         "{} -w -Wno-psabi -fwrapv -fno-strict-aliasing -ffp-contract=off {} {system_calls}",
         level(seed),
@@ -159,7 +208,7 @@ fn generated_machine(seed: usize, folder: &Path) -> Result<Trial> {
     Ok(trial)
 }
 
-fn logged_program(seed: usize, folder: &Path) -> Result<Trial> {
+fn logged_program(seed: usize, folder: &Path, host: Host) -> Result<Trial> {
     let is_cxx = !seed.is_multiple_of(3);
     let source = folder.join(if is_cxx { "logged.C" } else { "logged.c" });
     let (text, functions) = logged::program(seed as u64, is_cxx);
@@ -169,8 +218,8 @@ fn logged_program(seed: usize, folder: &Path) -> Result<Trial> {
         ["-O0", "-O2", "-O0 -g", "-O1", "-O3 -g"][seed % 5],
         if is_cxx { "-std=c++20" } else { "" }
     );
-    let toolchain = Toolchain::ALL[seed % 4];
-    let linking = if toolchain == Toolchain::Aarch64 { " -static" } else { "" };
+    let toolchain = host.any(seed);
+    let linking = if toolchain.is_aarch64() { " -static" } else { "" };
     let mut trial = Trial::new(source, toolchain, &(flags + linking));
     trial.logged = functions;
     Ok(trial)

@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use primrose_testkit::{Run, Toolchain, text};
 
+use super::Host;
 use super::trial::Trial;
 use crate::programs;
 
@@ -53,7 +54,7 @@ fn is_meant_to_run(test: &Path) -> Result<bool> {
 }
 
 /// Tests take turns on the oldest and the newest compiler, with the options that they ask of every target.
-pub fn trial(test: &Path, number: usize) -> Result<Trial> {
+pub fn trial(test: &Path, number: usize, host: Host) -> Result<Trial> {
     let source = text(&fs::read(test)?);
     let asked = source.lines().filter(|line| !line.contains("target")).filter_map(|line| {
         let (_, rest) = line.split_once("dg-options").or_else(|| line.split_once("dg-additional-options"))?;
@@ -61,9 +62,13 @@ pub fn trial(test: &Path, number: usize) -> Result<Trial> {
     });
     let asked: Vec<_> =
         asked.flat_map(str::split_whitespace).filter(|option| !option.starts_with("-fdump")).collect();
-    let toolchain = [Toolchain::Gcc12, Toolchain::Gcc16][number % 2];
+    let toolchain = match host {
+        Host::Gcc => [Toolchain::Gcc12, Toolchain::Gcc16][number % 2],
+        Host::Clang => Toolchain::NATIVE_CLANG[number % 2],
+    };
     let dialect = match test.extension() {
         Some(extension) if extension == "c" && toolchain == Toolchain::Gcc16 => "-std=gnu17 -fpermissive",
+        Some(extension) if extension == "c" && toolchain.is_clang() => "-std=gnu89",
         _ => "",
     };
     let debug = if number.is_multiple_of(3) { "-g" } else { "" };

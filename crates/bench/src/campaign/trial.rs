@@ -29,6 +29,14 @@ pub struct Trial {
     pub logged: Vec<Function>,
 }
 
+/// Those to test.
+#[derive(Clone, Copy)]
+pub struct Launchers {
+    pub clones: bool,
+    pub whole: bool,
+    pub cover: bool,
+}
+
 pub enum Outcome {
     Same { has_clone: bool },
     LeftOut(&'static str),
@@ -49,8 +57,7 @@ impl Trial {
         }
     }
 
-    /// Without `covers`, it is only multiversioned.
-    pub fn run(&self, folder: &Path, covers: bool) -> Result<Outcome> {
+    pub fn run(&self, folder: &Path, launchers: Launchers) -> Result<Outcome> {
         if !self.build(folder, "").status.success() {
             return Ok(Outcome::LeftOut("do not build plain as one program"));
         }
@@ -73,14 +80,14 @@ impl Trial {
             })
         };
         let (targets, runs): (&str, &[_]) = match self.toolchain {
-            Toolchain::Aarch64 => {
+            _ if self.toolchain.is_aarch64() => {
                 ("sve,sve2", &[("max,sve=off", ""), ("max,sve256=on", "sve"), ("max,sve512=on", "")])
             }
             _ if self.knows_its_cpu => ("x86-64-v3", &[("", "")]),
             _ => (&format!("{},x86-64-v4", self.level), &[("", "default"), ("", self.level), ("", "")]),
         };
         let mut has_clone = false;
-        for scope in ["--keep-all", "--outline-all"] {
+        for scope in ["--keep-all", "--outline-all"].into_iter().filter(|_| launchers.clones) {
             let build = self.build(folder, &format!("multiversion {scope} --targets {targets}"));
             let gave_up =
                 text(&build.stderr).lines().find(|line| line.contains("analysis failed")).map(str::to_owned);
@@ -98,12 +105,12 @@ impl Trial {
             has_clone |= text(&verdicts.stdout).contains("NOPRUNE");
         }
 
-        if let Some(fault) = self.try_whole(folder, &expected) {
+        if let Some(fault) = launchers.whole.then(|| self.try_whole(folder, &expected)).flatten() {
             return Ok(Outcome::Fault(format!("multiversion --whole, {fault}")));
         }
 
         // Most functions get bitsets by default.
-        for launcher in ["cover", "cover --method automaton"].into_iter().filter(|_| covers) {
+        for launcher in ["cover", "cover --method automaton"].into_iter().filter(|_| launchers.cover) {
             let changed = || {
                 differs(self.execute(folder, "max", "", OUR_LIMIT), launcher)
                     .filter(|_| !self.floats_follow_code_shape)
@@ -125,7 +132,7 @@ impl Trial {
     /// A whole build must do what the plain one does on an old CPU, and what the target's own build does on a new one.
     fn try_whole(&self, folder: &Path, plain: &Output) -> Option<String> {
         let (target, machine) = match self.toolchain {
-            Toolchain::Aarch64 => ("sve", "-march=armv8-a+sve".to_owned()),
+            _ if self.toolchain.is_aarch64() => ("sve", "-march=armv8-a+sve".to_owned()),
             _ => (self.level, format!("-march={}", self.level)),
         };
         // With a machine of its own, or versions that the ceiling would hold back, it has no such twins.
@@ -188,7 +195,7 @@ impl Trial {
 
     fn execute(&self, folder: &Path, emulated_cpu: &str, ceiling: &str, seconds: u32) -> Output {
         let program = match self.toolchain {
-            Toolchain::Aarch64 => self.toolchain.emulated(emulated_cpu, "./a.out"),
+            _ if self.toolchain.is_aarch64() => self.toolchain.emulated(emulated_cpu, "./a.out"),
             _ => Command::new("./a.out"),
         };
         let mut command = limited(&program, seconds);

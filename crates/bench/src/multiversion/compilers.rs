@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use primrose_testkit::{Run, Toolchain};
 
 use crate::programs;
@@ -43,15 +43,17 @@ impl fmt::Display for Variant {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Gcc {
+enum Compiler {
     Gcc16,
     Gcc12,
+    Clang22,
+    Clang19,
 }
 
 #[derive(clap::Args)]
 pub struct Compilers {
     #[arg(long, default_value = "gcc16")]
-    compiler: Gcc,
+    compiler: Compiler,
     /// The last is also the peer's -march
     #[arg(long, value_delimiter = ',', default_value = "x86-64-v3")]
     pub targets: Vec<String>,
@@ -66,11 +68,15 @@ pub struct Compilers {
 impl Compilers {
     /// Builds the plugin now, so that no compile time includes it.
     pub fn prepare(&mut self) -> Result<()> {
+        ensure!(
+            self.peer_inlining == Level::O3 || !self.toolchain().is_clang(),
+            "--peer-inlining is for GCC"
+        );
         let path = self.primrose.take().unwrap_or_else(programs::primrose);
         let found = path.canonicalize();
         self.primrose =
             Some(found.with_context(|| format!("cannot find {}; name one with --primrose", path.display()))?);
-        self.primrose().arg("doctor").arg(self.gcc()).succeeds();
+        self.primrose().arg("doctor").arg(self.cc()).succeeds();
         Ok(())
     }
 
@@ -78,11 +84,17 @@ impl Compilers {
         Command::new(self.primrose.clone().unwrap_or_else(programs::primrose))
     }
 
-    pub fn gcc(&self) -> PathBuf {
+    fn toolchain(&self) -> Toolchain {
         match self.compiler {
-            Gcc::Gcc16 => Toolchain::Gcc16.cc(),
-            Gcc::Gcc12 => Toolchain::Gcc12.cc(),
+            Compiler::Gcc16 => Toolchain::Gcc16,
+            Compiler::Gcc12 => Toolchain::Gcc12,
+            Compiler::Clang22 => Toolchain::Clang22,
+            Compiler::Clang19 => Toolchain::Clang19,
         }
+    }
+
+    pub fn cc(&self) -> PathBuf {
+        self.toolchain().cc()
     }
 
     /// The compiler with its level. Only ours heeds `profile`.
@@ -95,13 +107,13 @@ impl Compilers {
                 if let Some(profile) = profile {
                     launcher.arg("--profile").arg(profile);
                 }
-                launcher.arg(self.gcc()).arg(level.to_string());
+                launcher.arg(self.cc()).arg(level.to_string());
                 return launcher;
             }
         };
-        let mut gcc = Command::new(self.gcc());
-        gcc.args(options);
-        gcc
+        let mut compiler = Command::new(self.cc());
+        compiler.args(options);
+        compiler
     }
 
     /// The launcher, up to its further options and the compiler.
@@ -112,12 +124,14 @@ impl Compilers {
     }
 
     pub fn version(&self) -> String {
-        Command::new(self.gcc()).arg("-dumpfullversion").succeeds().trim().to_owned()
+        let option = if self.toolchain().is_clang() { "-dumpversion" } else { "-dumpfullversion" };
+        Command::new(self.cc()).arg(option).succeeds().trim().to_owned()
     }
 
     /// For a table's title.
     pub fn describe(&self, level: Level) -> String {
-        format!("GCC {} at {level}, against {}", self.version(), self.peer_options().join(" "))
+        let name = if self.toolchain().is_clang() { "Clang" } else { "GCC" };
+        format!("{name} {} at {level}, against {}", self.version(), self.peer_options().join(" "))
     }
 
     fn peer_options(&self) -> Vec<String> {
@@ -133,7 +147,7 @@ impl Compilers {
 
     /// As options, from lines such as `--param=inline-min-speedup=<0,100>   30`.
     fn inlining_parameters(&self, level: Level) -> Vec<String> {
-        let mut gcc = Command::new(self.gcc());
+        let mut gcc = Command::new(self.cc());
         let listing = gcc.arg(level.to_string()).words("-Q --help=params").succeeds();
         let option = |line: &str| {
             let (name, _) = line.trim().strip_prefix("--param=")?.split_once('=')?;

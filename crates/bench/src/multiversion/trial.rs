@@ -86,7 +86,7 @@ fn compile(builds: &[Build], arguments: &Arguments) -> Result<Option<ByVariant<U
 /// Builds with every clone, and profiles all the workloads in one command.
 fn take_profile(build: &Build, level: Level, compilers: &Compilers) -> Result<PathBuf> {
     let mut compiler = compilers.launcher();
-    compiler.arg("--keep-all").arg(compilers.gcc()).arg(level.to_string());
+    compiler.arg("--keep-all").arg(compilers.cc()).arg(level.to_string());
     build.program.compile(compiler, &build.folder)?.succeeds();
     build.link(0)?;
     let runs: Vec<_> = build.program.workloads.iter().map(|name| format!("./driver {name} 100 7")).collect();
