@@ -80,6 +80,8 @@ pub enum Role {
     RightOfAnd,
     LeftOfOr,
     RightOfOr,
+    /// The token is the outermost operator of what the compiler tests, or its name.
+    Itself,
 }
 
 /// A place in a function, or in a macro's definition. Its line is stored as a distance from that of a branch.

@@ -180,6 +180,7 @@ fn describe(module: &Module) -> described::Function {
         operands: Vec::new(),
         code: 0,
         files: vec!["unit.ir".into()],
+        has_forwarders: false,
     }
 }
 

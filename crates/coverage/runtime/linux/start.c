@@ -51,8 +51,8 @@ static u64 primrose_enough_memory(void) {
 }
 
 static void primrose_open(void) {
-  /* The linker may have dropped every covered function. */
-  if (UNITS_SIZE == 0)
+  /* The linker may have dropped every covered function, or kept the call of a copy that lost to this one. */
+  if (UNITS_SIZE == 0 || primrose_memory.started)
     return;
   const u64 needed = primrose_enough_memory();
   u64 cap = primrose_memory_cap(primrose_variable("PRIMROSE_MEMORY="));

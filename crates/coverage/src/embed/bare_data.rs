@@ -27,13 +27,13 @@ pub(super) fn write(
     text: &mut Vec<u8>,
     Embedder { target, tables, widest_branch, .. }: &Embedder,
     unit: &UnitFile,
-    used: &BTreeSet<usize>,
+    used: &dyn Fn(usize) -> bool,
     word: usize,
 ) -> Result<()> {
     let entry_size = table::entry_size(tables);
     writeln!(text, ".section .rodata.primrose_unit,\"a\",%progbits\n.balign {word}\n{UNIT}:")?;
     writeln!(text, ".long {}, {entry_size}\n.zero {}", Key::new(unit.id(), 0).unit, word * widest_branch)?;
-    for (number, table) in tables.iter().enumerate().filter(|(number, _)| used.contains(number)) {
+    for (number, table) in tables.iter().enumerate().filter(|(number, _)| used(*number)) {
         let [function, entered] = [Label::Function(number), Label::Entered(number)].map(String::from);
         let (record, moves) = (format!(".Lprimrose_record{number}"), table.len() - 1);
         writeln!(text, ".section .bss.primrose_runtime.{number},\"aw\",%nobits\n.balign {word}\n{record}:")?;

@@ -107,7 +107,7 @@ impl Embedder {
         }
     }
 
-    /// Completes a unit's assembly. `runtime` is [`runtime::source`] compiled, and `folder` is where the program
+    /// Completes a unit's assembly. `runtime` is from [`runtime::compile`], and `folder` is where the program
     /// puts its data unless it is told otherwise.
     pub fn finish(
         &self,
@@ -119,17 +119,35 @@ impl Embedder {
         if let Sites::Tuned(sites) = &self.sites {
             sites.write_glue(&mut output, runtime::entry(self.target))?;
         }
-        let mut text = output.text;
-        if let Target::Bare { pointer_size, .. } = self.target {
-            let used = bare_data::used_in(&text);
-            // Its memory is to come before every record: see `runtime/bare/event.c`.
-            text.extend(runtime);
-            bare_data::write(&mut text, self, unit, &used, pointer_size)?;
-        } else {
-            unit_data::write(&mut text, self, unit)?;
-            text.extend(runtime);
-            runtime::write_rest(&mut text, folder, self.target)?;
-        }
-        Ok(text)
+        let is_bare = matches!(self.target, Target::Bare { .. });
+        let used = bare_data::used_in(if is_bare { &output.text } else { &[] });
+        let Parts { runtime, data } = self.parts(unit, runtime, folder, &|number| used.contains(&number))?;
+        output.text.extend([runtime, data].concat());
+        Ok(output.text)
     }
+
+    /// What [`Self::finish`] adds, for a host that has no assembly of the unit. Automata that are not `used` may be left out.
+    pub fn parts(
+        &self,
+        unit: &UnitFile,
+        runtime: &[u8],
+        folder: &Path,
+        used: &dyn Fn(usize) -> bool,
+    ) -> Result<Parts> {
+        let mut parts = Parts { runtime: runtime.into(), data: Vec::new() };
+        if let Target::Bare { pointer_size, .. } = self.target {
+            bare_data::write(&mut parts.data, self, unit, used, pointer_size)?;
+        } else {
+            unit_data::write(&mut parts.data, self, unit)?;
+            runtime::write_rest(&mut parts.runtime, folder, self.target)?;
+        }
+        Ok(parts)
+    }
+}
+
+/// Assembly, in this order: see `runtime/bare/event.c`.
+pub struct Parts {
+    /// The same in every unit.
+    pub runtime: Vec<u8>,
+    pub data: Vec<u8>,
 }

@@ -37,7 +37,7 @@ pub enum PlainKind {
 }
 
 /// A local symbol, for the automaton with this number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(into = "String")]
 pub enum Label {
     /// What the runtime knows the function by.

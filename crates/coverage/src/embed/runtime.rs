@@ -1,14 +1,16 @@
 //! The C runtime, as a group of sections that every covered object has and the linker keeps once.
 //! Its symbols are hidden, so each program and each shared library has its own.
 
+mod compiling;
+
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use bstr::ByteSlice;
 use primrose_base::assembly::write_ascii;
 
+pub use self::compiling::compile;
 use super::{Target, Tuning, thumb, tuned};
 
 macro_rules! files {
@@ -21,6 +23,9 @@ const BARE: &str = files!(
     "base.h" "bare/interrupts.h" "bare/format.h" "states.c" "bare/memory.c" "track.c" "frames.c" "bare/event.c"
     "bare/thumb.c" "bare/dump.c"
 );
+
+/// A local symbol of the portable form.
+pub const CONSTRUCTOR: &str = "primrose_construct";
 
 /// What ordinary code calls round a hidden tail call.
 pub(super) const ENTER: &str = "__primrose_enter_1";
@@ -50,7 +55,7 @@ const ENTRY_PREFIX: &str = "__primrose_cover_";
 
 /// What sites call, and the name of the runtime's group. It changes with what they expect, so objects of two releases
 /// link, each with its own runtime.
-pub(super) fn entry(target: Target) -> &'static str {
+pub fn entry(target: Target) -> &'static str {
     match target {
         Target::Tuned(Tuning { return_thunks: false, .. }) => "__primrose_cover_3",
         Target::Tuned(_) => "__primrose_cover_3_thunks",
@@ -68,33 +73,17 @@ pub(super) const FOLDER_SECTION: &str = ".rodata.primrose_folder";
 const FOLDER_SIZE: usize = 1024;
 
 /// The directive that begins one of the group's sections.
-pub fn section(name: &str, flags: &str, kind: &str, target: Target) -> String {
+fn section(name: &str, flags: &str, kind: &str, target: Target) -> String {
     format!(".section {name},\"{flags}G\",%{kind},{},comdat", entry(target))
 }
 
 /// Those of the runtime's code, its constants and its variables.
-pub fn sections(target: Target) -> [String; 3] {
+fn sections(target: Target) -> [String; 3] {
     // In `.bss` the variables could lie past arrays of any size, where tuned code would not reach them.
     let variables =
         if let Target::Tuned(_) = target { ("data", "aw", "progbits") } else { ("bss", "aw", "nobits") };
     [("text", "ax", "progbits"), ("rodata", "a", "progbits"), variables]
         .map(|(name, flags, kind)| section(&format!(".{name}.primrose_runtime"), flags, kind, target))
-}
-
-/// The compiled [`source`], with no name that a unit or another edition may have too.
-pub fn with_own_names(compiled: Vec<u8>, target: Target) -> Vec<u8> {
-    let own_names = [
-        (".L", ".Lprimrose_runtime"),
-        ("$L", "$Lprimrose_runtime"),
-        ("memcpy", "primrose_copy"),
-        ("memset", "primrose_fill"),
-        (UNITS_SECTION, &units_section(target)),
-    ];
-    let text = own_names.iter().fold(compiled, |text, (name, own)| text.replace(name, own));
-    // Such as the routine that gets the program counter on x86.
-    let labels = text.lines().filter_map(|line| line.strip_suffix(b":"));
-    let helpers = labels.filter(|label| label.starts_with(b"_") && !label.contains_str("primrose"));
-    helpers.fold(text.clone(), |text, name| text.replace(name, [b"primrose", name].concat()))
 }
 
 /// The parts under Linux that are not C: any tuned entries, the constructor, and the default folder.
@@ -105,9 +94,7 @@ pub(super) fn write_rest(text: &mut Vec<u8>, folder: &Path, target: Target) -> R
             tuned::write_entries(text, entry(target), ".Lprimrose_constructor", tuning)?;
             (".Lprimrose_constructor", 8)
         }
-        Target::Portable { pointer_size } | Target::Bare { pointer_size, .. } => {
-            ("primrose_construct", pointer_size)
-        }
+        Target::Portable { pointer_size } | Target::Bare { pointer_size, .. } => (CONSTRUCTOR, pointer_size),
     };
     let constructors = section(".init_array.00000", "aw", "init_array", target);
     writeln!(text, "{constructors}\n.balign {size}\n.{size}byte {constructor}")?;

@@ -1,13 +1,10 @@
-//! The coverage runtime, compiled by the user's GCC and made fit to follow any unit's assembly.
+//! The coverage runtime, as the user's GCC compiles it.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
-use std::io::{Seek, Write};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bstr::ByteSlice;
-use primrose_base::cache::Entry;
-use primrose_base::{Architecture, MemoryFile};
+use primrose_base::Architecture;
 use primrose_coverage::embed::{Target, Tuning, runtime};
 
 use crate::unit::{Unit, quoted_words};
@@ -30,7 +27,7 @@ const SHARED: [&str; 5] = ["-m", "-ffixed-", "-fcall-", "--sysroot=", "-fcf-prot
 const POSITION: [&str; 6] = ["-fpic", "-fPIC", "-fpie", "-fPIE", "-fno-pic", "-fno-pie"];
 
 pub fn compiled(unit: &Unit, target: Target) -> Result<Vec<u8>> {
-    let (mut command, source) = (unit.driver()?, runtime::source(target));
+    let mut command = unit.driver()?;
     command.args(OPTIONS.split_whitespace());
     match target {
         Target::Tuned(tuning) => command.args(tuned_options(tuning)),
@@ -42,17 +39,7 @@ pub fn compiled(unit: &Unit, target: Target) -> Result<Vec<u8>> {
             command.args(unit.triple.starts_with("arm").then_some("-mgeneral-regs-only"))
         }
     };
-    // Tests hold the runtime to its warnings; a user's newer compiler must not fail on new ones.
-    command.args(cfg!(debug_assertions).then_some("-Werror"));
-    let inputs = (&source, format!("{command:?}"), &unit.release, &unit.triple);
-    let compiled = Entry::new("runtimes", &inputs, "cover.s")?.read_or_build(|_| {
-        let mut file = MemoryFile::new()?;
-        file.file.write_all(source.as_bytes())?;
-        file.file.rewind()?;
-        MemoryFile::output_of(command.args(["-S", "-x", "c"]).arg(file.path()))
-            .context("cannot compile the coverage runtime")
-    })?;
-    in_own_sections(&runtime::with_own_names(compiled, target), target)
+    runtime::compile(command.arg("-S"), &(&unit.release, &unit.triple), target)
 }
 
 fn tuned_options(Tuning { architecture, return_thunks, .. }: Tuning) -> impl Iterator<Item = &'static str> {
@@ -73,33 +60,4 @@ fn users_options(prefixes: &[&str]) -> Vec<OsString> {
 /// Under `-m32`, Debian has the kernel's headers only in the folder of the compiler's own machine.
 fn headers(unit: &Unit) -> Option<String> {
     (unit.architecture == "x86").then(|| format!("-idirafter/usr/include/{}", unit.triple))
-}
-
-fn in_own_sections(compiled: &[u8], target: Target) -> Result<Vec<u8>> {
-    let ([code, constants, variables], mut text) = (runtime::sections(target), Vec::new());
-    // A target's own, such as those for small data. Only the first directive need have their flags.
-    let mut others = HashMap::new();
-    // The notes and attributes that come last are the unit's to give.
-    for line in compiled.to_str()?.lines().take_while(|line| !line.contains(".note.")) {
-        let mut words = line.split([' ', '\t', ',', '"']).filter(|word| !word.is_empty());
-        let section = match words.next().unwrap_or_default() {
-            ".file" | ".ident" | ".aeabi_subsection" => continue,
-            directive if directive.starts_with('.') && directive.ends_with("attribute") => continue,
-            name @ (".text" | ".data" | ".bss") => Some(name),
-            ".section" => words.next(),
-            _ => None,
-        };
-        let line = match section {
-            None => line,
-            Some(name) if name.starts_with(".text") => &code,
-            Some(name) if name.starts_with(".rodata") => &constants,
-            Some(name) if name.starts_with(".bss") => &variables,
-            Some(name) => others.entry(name).or_insert_with(|| {
-                let (flags, kind) = (words.next().unwrap_or("aw"), words.next().unwrap_or("%progbits"));
-                runtime::section(name, &flags.replace(['M', 'S'], ""), &kind[1..], target)
-            }),
-        };
-        writeln!(text, "{line}")?;
-    }
-    Ok(text)
 }

@@ -14,6 +14,18 @@ bind!(impl Context {
     pub fn block_before(self, next: Block, name: &CStr) -> Block = LLVMInsertBasicBlockInContext;
 });
 
+bind!(impl Context {
+    fn raw_metadata_kind(self, name: &[u8], length: u32) -> u32 = LLVMGetMDKindIDInContext;
+    fn raw_node(self, operands: &[Value], count: u32) -> Value = LLVMMDNodeInContext;
+});
+
+impl Context {
+    /// The kind of metadata with this name, and a node with nothing in it.
+    pub fn marker(self, name: &str) -> (u32, Value) {
+        (self.raw_metadata_kind(name.as_bytes(), count(name.as_bytes())), self.raw_node(&[], 0))
+    }
+}
+
 bind!(impl Type {
     fn raw_function(self, parameters: &[Type], count: u32, is_variadic: bool) -> Type = LLVMFunctionType;
     fn raw_constant(self, value: u64, is_signed: bool) -> Value = LLVMConstInt;
@@ -37,6 +49,8 @@ bind!(impl Block {
 });
 
 bind!(impl Value {
+    fn set_raw_name(self, name: &[u8], length: usize) = LLVMSetValueName2;
+    pub fn set_metadata(self, kind: u32, node: Value) = LLVMSetMetadata;
     pub fn set_operand(self, index: u32, value: Value) = LLVMSetOperand;
     pub fn replace_uses(self, value: Value) = LLVMReplaceAllUsesWith;
     pub fn set_successor(self, index: u32, block: Block) = LLVMSetSuccessor;
@@ -49,6 +63,10 @@ bind!(impl Value {
 });
 
 impl Value {
+    pub fn set_name(self, name: &[u8]) {
+        self.set_raw_name(name, name.len());
+    }
+
     pub fn add_incoming(self, value: Value, from: Block) {
         self.add_raw_incoming(&[value], &[from], 1);
     }
@@ -61,6 +79,7 @@ bind!(impl Builder {
     pub fn block(self) -> Block = LLVMGetInsertBlock;
     pub fn set_location(self, location: Option<Metadata>) = LLVMSetCurrentDebugLocation2;
     pub fn insert(self, instruction: Value) = LLVMInsertIntoBuilder;
+    pub fn unreachable(self) -> Value = LLVMBuildUnreachable;
     pub fn jump(self, to: Block) -> Value = LLVMBuildBr;
     pub fn branch(self, condition: Value, if_true: Block, if_false: Block) -> Value = LLVMBuildCondBr;
     pub fn store(self, value: Value, address: Value) -> Value = LLVMBuildStore;

@@ -22,6 +22,22 @@ bind!(impl Metadata {
     fn raw_file_folder(self, length: &mut u32) -> Text = LLVMDIFileGetDirectory;
 });
 
+bind!(impl Context {
+    fn wrap(self, metadata: Metadata) -> Value = LLVMMetadataAsValue;
+});
+
+bind!(impl Value {
+    fn printed(self) -> &'static CStr = LLVMPrintValueToString;
+});
+
+impl Value {
+    /// Of a function: whether the compiler wrote it. Only the text of its subprogram tells.
+    pub fn is_artificial(self) -> bool {
+        let printed = |subprogram| self.kind().context().wrap(subprogram).printed().to_bytes();
+        self.subprogram().is_some_and(|own| bstr::ByteSlice::contains_str(printed(own), "DIFlagArtificial"))
+    }
+}
+
 impl Metadata {
     pub fn file_name(self) -> &'static [u8] {
         Text::of(|length| self.raw_file_name(length))

@@ -48,6 +48,16 @@ pub fn has(name: &str) -> bool {
     unsafe { find::<*const c_void>(name) }.is_some()
 }
 
+/// A C++ symbol as the source has it, by the C++ library that LLVM is linked with.
+pub fn demangled(symbol: &[u8]) -> Option<&'static [u8]> {
+    type Demangle = unsafe extern "C" fn(*const c_char, usize, usize, usize) -> *const c_char;
+    static DEMANGLE: OnceLock<Option<Demangle>> = OnceLock::new();
+    let symbol = c_string(Some(symbol).filter(|symbol| symbol.starts_with(b"_Z"))?);
+    // SAFETY: the C++ ABI gives its type, and with no buffer it allocates its result.
+    let text = unsafe { (*DEMANGLE.get_or_init(|| find("__cxa_demangle")))?(symbol.as_ptr(), 0, 0, 0) };
+    Some(<&CStr>::from_c(text).to_bytes()).filter(|text| !text.is_empty())
+}
+
 /// How a Rust value is passed to C.
 pub trait Argument {
     type Raw;

@@ -10,7 +10,7 @@ use primrose_base::MemoryFile;
 
 use super::*;
 
-enumeration!(Linkage { EXTERNAL = 0, AVAILABLE_EXTERNALLY = 1, LINK_ONCE_ANY = 2, LINK_ONCE_ODR = 3, INTERNAL = 8, PRIVATE = 9 });
+enumeration!(Linkage { EXTERNAL = 0, AVAILABLE_EXTERNALLY = 1, LINK_ONCE_ANY = 2, LINK_ONCE_ODR = 3, INTERNAL = 8, PRIVATE = 9, EXTERNAL_WEAK = 12 });
 
 const HIDDEN: u32 = 1;
 /// The index of a function's own attributes, or a call's.
@@ -38,6 +38,7 @@ bind!(impl Context {
     fn new(_) -> Context = LLVMContextCreate;
     fn parse(self, buffer: Buffer, module: &mut Option<Module>) -> bool = LLVMParseBitcodeInContext2;
     pub fn discard_value_names(self, discards: bool) = LLVMContextSetDiscardValueNames;
+    fn raw_text_attribute(self, key: &[u8], key_length: u32, value: &[u8], length: u32) -> Attribute = LLVMCreateStringAttribute;
     fn enum_attribute(self, kind: u32, value: u64) -> Attribute = LLVMCreateEnumAttribute;
 });
 
@@ -55,6 +56,8 @@ bind!(impl Module {
     pub fn add_global(self, kind: Type, name: &CStr) -> Value = LLVMAddGlobal;
     pub fn strip_debug_info(self) -> bool = LLVMStripModuleDebugInfo;
     fn append_raw_assembly(self, text: &[u8], length: usize) = LLVMAppendModuleInlineAsm;
+    fn raw_assembly(self, length: &mut usize) -> Text = LLVMGetModuleInlineAsm;
+    fn set_raw_assembly(self, text: &[u8], length: usize) = LLVMSetModuleInlineAsm2;
     fn write_to(self, descriptor: i32, closes: bool, unbuffered: bool) -> bool = LLVMWriteBitcodeToFD;
     fn run(self, passes: &CStr, machine: Option<Pointer>, options: Pointer) -> Option<Pointer> = LLVMRunPasses;
     fn find_fault(self, action: u32, message: &mut Option<Pointer>) -> bool = LLVMVerifyModule;
@@ -67,6 +70,12 @@ impl Module {
 
     pub fn append_assembly(self, text: &[u8]) {
         self.append_raw_assembly(text, text.len());
+    }
+
+    /// The user's own may leave any section or syntax in force.
+    pub fn prepend_assembly(self, text: &[u8]) {
+        let all = [text, Text::of(|length| self.raw_assembly(length))].concat();
+        self.set_raw_assembly(&all, all.len());
     }
 
     /// In the syntax of `opt -passes`.
@@ -111,6 +120,7 @@ impl Attribute {
 
 bind!(impl Value {
     fn next_function(self) -> Option<Value> = LLVMGetNextFunction;
+    pub fn module(self) -> Module = LLVMGetGlobalParent;
     pub fn is_declaration(self) -> bool = LLVMIsDeclaration;
     pub fn linkage(self) -> Linkage = LLVMGetLinkage;
     pub fn set_linkage(self, linkage: Linkage) = LLVMSetLinkage;
@@ -137,6 +147,14 @@ impl Value {
         self.add_function_attribute(
             OF_FUNCTION,
             self.kind().context().enum_attribute(Attribute::kind(name), value),
+        );
+    }
+
+    pub fn add_text_attribute(self, key: &str, value: &str) {
+        let (context, key, value) = (self.kind().context(), key.as_bytes(), value.as_bytes());
+        self.add_function_attribute(
+            OF_FUNCTION,
+            context.raw_text_attribute(key, count(key), value, count(value)),
         );
     }
 

@@ -73,12 +73,17 @@ impl Value {
         Text::of(|length| self.raw_name(length))
     }
 
+    /// It tells this value from any other that is alive.
+    pub fn identity(self) -> u64 {
+        self.0.addr().get() as u64
+    }
+
     /// One for each use.
     pub fn users(self) -> impl Iterator<Item = Value> {
         successors(self.first_use(), |used| used.next()).map(Use::user)
     }
 
-    pub fn operands(self) -> impl Iterator<Item = Value> {
+    pub fn operands(self) -> impl DoubleEndedIterator<Item = Value> {
         (0..self.operand_count()).map(move |index| self.operand(index))
     }
 

@@ -197,6 +197,10 @@ impl<'a> Compile<'a> {
         }
     }
 
+    pub fn has_messages(&self) -> bool {
+        !self.messages.borrow().is_empty()
+    }
+
     pub(super) fn show_messages(&self) -> Result<()> {
         Ok(std::io::stderr().write_all(&self.messages.take())?)
     }

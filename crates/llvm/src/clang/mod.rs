@@ -9,4 +9,5 @@ mod positions;
 pub use self::compile::Compile;
 pub use self::driver::drive;
 pub use self::installation::{Installation, is_clang};
+pub use self::jobs::Words;
 pub use self::positions::Files;

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use rustc_hash::FxHashMap;
+use primrose_base::files::read_plain_file;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compile::Compile;
 use super::jobs::Words;
@@ -78,6 +79,12 @@ fn absolute(path: impl AsRef<Path>) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
 }
 
+/// In a line marker that enters one, such as `# 1 "/usr/include/stdio.h" 1 3 4`.
+fn system_header_in(line: &[u8]) -> Option<&[u8]> {
+    let (name, flags) = line.strip_prefix(b"# 1 \"")?.rsplit_once_str("\"")?;
+    flags.starts_with(b" 1 3").then_some(name)
+}
+
 impl Files {
     pub fn new(compile: &Compile) -> Self {
         let words = &compile.words;
@@ -85,6 +92,11 @@ impl Files {
         let system = words.values(&SYSTEM_FOLDERS).map(|folder| (absolute(folder), true));
         let maps = words.joined("-fdebug-prefix-map=").filter_map(|map| map.split_once_str("="));
         let path = |bytes| PathBuf::from(OsStr::from_bytes(bytes));
+        let is_preprocessed = compile.language.as_bytes().ends_with(b"cpp-output");
+        let text =
+            is_preprocessed.then(|| read_plain_file(compile.source.as_ref())).flatten().unwrap_or_default();
+        let marked = FxHashSet::from_iter(text.lines().filter_map(system_header_in));
+        let system = system.chain(marked.into_iter().map(|name| (absolute(path(name)), true)));
         Self {
             main: absolute(&compile.source),
             folders: own.chain(system).collect(),

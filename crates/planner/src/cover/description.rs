@@ -27,6 +27,9 @@ pub struct Function {
     /// A hash of the statements, without their positions.
     pub code: u64,
     pub files: Vec<BString>,
+    /// The compiler has left in blocks that only pass control on, and that stand for nothing in the source.
+    #[serde(skip)]
+    pub has_forwarders: bool,
 }
 
 /// A Boolean expression of the source, or a part of one.

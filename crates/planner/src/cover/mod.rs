@@ -15,6 +15,7 @@ pub mod text;
 
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use bstr::{BStr, BString};
@@ -34,7 +35,7 @@ use self::edits::Edits;
 use self::line_directives::LineDirectives;
 pub use self::options::{DEFAULT_MEMORY, Machine, Options};
 use self::segments::{SegmentInfo, Segments};
-use self::text::Texts;
+use self::text::{Text, Texts};
 use crate::diagnostics::{Diagnostics, Location, Severity};
 
 /// Plans one translation unit.
@@ -85,6 +86,13 @@ impl Planner {
         }
     }
 
+    /// Of the file that the compiler calls `name`.
+    pub fn text(&mut self, name: &BStr) -> Rc<Text> {
+        let file = self.directives.locate(name);
+        self.texts.load(file);
+        self.texts.get(file).clone()
+    }
+
     pub fn add_template(&mut self, &Template { name, file, line, column, is_instantiated }: &Template) {
         let line = Line { source: self.source(file), number: line };
         self.record.templates.push(record::Template {
@@ -100,7 +108,8 @@ impl Planner {
         ensure!(function.is_consistent(), "the description of `{}` is malformed", function.name);
         let files: Vec<_> = function.files.iter().map(|file| self.directives.locate(file.as_ref())).collect();
         files.iter().for_each(|file| self.texts.load(file));
-        let graph = graph::of(function, &files.iter().map(|file| self.texts.get(file)).collect::<Vec<_>>());
+        let graph =
+            graph::of(function, &files.iter().map(|file| &**self.texts.get(file)).collect::<Vec<_>>());
         let segments = Segments::new(graph.nodes)?;
         let (mut model, steps) = (Model::new(segments.flow.clone()), Steps::new(&segments.flow));
         let decisions = decisions::of(function, &segments, &steps);

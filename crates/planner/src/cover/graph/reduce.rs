@@ -25,8 +25,8 @@ pub fn reduce<'f>(function: &'f Function, nodes: &mut Vec<Node<'f>>) {
     let conditions = conditions.filter_map(|operand| Some(operand.tested.as_ref()?.block)).collect();
     let is_added = |node: &Node| node.branch.is_some_and(|(branch, _)| branch != Branch::Source);
     // The empty blocks of a function that has nothing to take out stay, as gcov has them.
-    let mut is_plain =
-        !nodes.iter().skip(1).any(|node| is_added(node) || !node.throws.is_empty() || node.is_start);
+    let mut is_plain = !function.has_forwarders
+        && !nodes.iter().skip(1).any(|node| is_added(node) || !node.throws.is_empty() || node.is_start);
     loop {
         while contract(nodes) {}
         if thread(nodes, &flags, &conditions) {

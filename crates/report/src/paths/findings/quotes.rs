@@ -281,10 +281,38 @@ impl<'t> Code<'t> {
                 return self.operand(anchor.role, at);
             }
             Role::LoopTest => self.header(at).or_else(|| self.header(self.enclosing_header(at)?))?,
+            Role::Itself => return self.around(at),
             Role::Test => self.header(at)?,
             Role::Choice => self.test_of_choice(at)?,
         };
         Some((range, false))
+    }
+
+    /// The condition whose own token this is, with the `!`s and the brackets that the compiler has looked through.
+    fn around(&self, at: usize) -> Option<Found> {
+        let is_operand = |token: &[u8]| {
+            token.last().is_some_and(|&byte| byte.is_ascii_alphanumeric() || b"_)]'\"".contains(&byte))
+        };
+        let is_step = matches!(self.token(at), b"+" | b"-") && self.token(at + 1) == self.token(at);
+        let is_binary = is_operand(self.before(at))
+            && !is_operand(self.token(at))
+            && !is_step
+            && !BOUNDS.contains(&self.before(at));
+        let rest = if is_binary { (at + 1..).find(|&next| self.token(next) != b"=")? } else { at };
+        let mut range = self.start_of(at, LOGICAL)?..self.end_of(rest, LOGICAL)?;
+        let mut negations =
+            (range.start..at).take_while(|&own| !is_binary && self.token(own) == b"!").count();
+        while self.is_bracketed(range.clone()) {
+            let count = (1..range.start).rev().take_while(|&own| self.before(own) == b"!").count();
+            let wider = range.start - 1 - count..range.end + 1;
+            if self.start_of(range.start - 1, LOGICAL)? != wider.start
+                || self.end_of(wider.end, LOGICAL)? != wider.end
+            {
+                break;
+            }
+            (range, negations) = (wider, negations + count);
+        }
+        Some((range, negations % 2 == 1))
     }
 
     /// Goes outward to the nearest `&&` or `||`, which must be on the side that the role says.
