@@ -2,8 +2,8 @@
 
 use std::borrow::Borrow;
 
-use bstr::ByteSlice;
-use primrose_versions::target::{Architecture, Feature, FeatureSet};
+use primrose_planner::clones::forbidden_features;
+use primrose_versions::target::{Architecture, FeatureSet};
 use serde::Deserialize;
 
 use crate::unit::Unit;
@@ -24,21 +24,15 @@ impl Switches<'_> {
         FeatureSet::named(architecture, self.on.iter().copied())
     }
 
-    /// What no clone may use: all that the user turned off, and all that builds on it.
     pub fn forbidden(&self, architecture: Architecture, unit: &Unit) -> FeatureSet {
         let registers = ["mmx", "sse", "fp"].into_iter().filter(|_| self.general_registers_only);
         let off = FeatureSet::named(architecture, self.off.iter().copied().chain(registers));
-        // On AArch64 the user says so with a modifier, as in `-march=armv9-a+nosve`.
-        let machines =
-            unit.options.iter().filter(|word| word.starts_with(b"-march=") || word.starts_with(b"-mcpu="));
-        let modifiers = machines
-            .flat_map(|word| word.split_str("+"))
-            .filter_map(|part| part.strip_prefix(b"no")?.to_str().ok());
-        let off = off | (FeatureSet::named(architecture, modifiers) - self.baseline(architecture));
-        // Only the user can have turned off what every CPU has.
-        let missing = FeatureSet::baseline(architecture) - self.baseline(architecture);
-        let off = off | missing.iter().filter(|feature| feature.option().is_some()).collect();
-        Feature::all(architecture).filter(|feature| !(feature.closure() & off).is_empty()).collect()
+        forbidden_features(
+            architecture,
+            self.baseline(architecture),
+            off,
+            unit.options.iter().map(|word| &word[..]),
+        )
     }
 }
 

@@ -1,13 +1,13 @@
 //! GCC's description of a function, and its names for operations, in the planner's terms.
 
 use bstr::BString;
+use primrose_planner::clones::inline_assembly::{self, Statement};
 use primrose_planner::clones::{self, Builtins, Hint, Obstacle};
 use primrose_planner::diagnostics::Location;
 use primrose_versions::float::Role;
 use primrose_versions::target::Architecture;
 use serde::Deserialize;
 
-use super::inline_assembly::{self, Statement};
 use crate::features::Switches;
 use crate::unit::Unit;
 

@@ -5,7 +5,6 @@ pub mod declared;
 mod editor;
 mod facts;
 mod guards;
-mod inline_assembly;
 mod line;
 pub mod lto;
 mod options;
@@ -22,6 +21,7 @@ use bstr::{BStr, BString, ByteSlice};
 use primrose_base::contain;
 use primrose_base::files::read_plain_file;
 use primrose_ir::{Block, Func, Module};
+use primrose_planner::clones::inline_assembly::{Precautions, has_macros, precautions};
 use primrose_planner::clones::{
     Checkpoint, Definition, Needs, Obstacle, Options, Outline, Planner, Reason, Regions, Trial, Version,
 };
@@ -31,7 +31,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use self::facts::{BUILTINS, Facts};
-use self::inline_assembly::{Precautions, precautions};
 use self::options::Copies;
 use self::outlining::{INHERITED_ATTRIBUTES, Nest};
 use self::rewriter::{Emitted, Listing};
@@ -232,8 +231,7 @@ impl Service {
         let Some(mut compiled) = planner.finish(definitions) else { return Ok(Cow::Borrowed(assembly)) };
         let bounds = emitted.iter().flat_map(|body| [body.span.start, body.span.end]).chain([assembly.len()]);
         ensure!(bounds.is_sorted(), "the plugin's functions do not lie apart in the assembly");
-        let has_macros =
-            LazyCell::new(|| [".macro", ".include"].iter().any(|word| assembly.contains_str(word)));
+        let has_macros = LazyCell::new(|| has_macros(assembly));
         let trusts =
             |clone: &Version| self.precautions.get(&clone.symbol).is_some_and(|own| own.trusts_mnemonics);
         compiled.reject_if(Obstacle::AsmMacro.into(), |clone| trusts(clone) && *has_macros);

@@ -1,12 +1,12 @@
 //! A plan's clones in GCC's terms: the attribute and the options that each is compiled with.
 
 use bstr::BString;
+use primrose_planner::clones::inline_assembly::Precautions;
 use primrose_planner::clones::{ClonePlan, CloneSpec, Regions, Trial};
 use primrose_versions::target::Architecture;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::inline_assembly::Precautions;
 use crate::features;
 
 /// A function with more operations has no bytes to spare for vectorised epilogues.

@@ -51,7 +51,7 @@ impl Declared {
     /// `list` is the argument of the function's `target_clones`.
     pub fn add_clones(&mut self, symbol: BString, list: &[u8]) -> Result<()> {
         let annotation = Attribute { syntax: Syntax::Clones, text: list }.read(self.architecture)?;
-        self.targets.insert(symbol, annotation.targets().to_vec());
+        self.add_targets(symbol, annotation.targets().to_vec());
         Ok(())
     }
 
@@ -78,21 +78,41 @@ impl Declared {
         let stub = if choices.is_empty() {
             Stub::NotNeeded
         } else if roles.iter().any(|role| matches!(role, Role::Entry | Role::Trap)) {
-            let default =
-                Version::new(Target::default_for(self.architecture), source.symbol.clone(), Origin::Compiler);
-            let mut set = VersionSet::new(default, location, self.baseline, Stage::HandWritten);
-            for (target, member) in &choices {
-                if !target.is_default() || roles[*member] != Role::Entry {
-                    set.versions.push(Version::new(target.clone(), symbol(*member), Origin::HandWritten));
-                }
-            }
-            Stub::Here(set)
+            let versions = choices.iter().map(|(target, member)| (target.clone(), symbol(*member)));
+            Stub::Here(self.version_set(&source.symbol, location, versions))
         } else {
             Stub::Impossible(location, Error::NoDefault(source.name.to_string()))
         };
         let only_direct = matches!(stub, Stub::Impossible(..));
         self.functions.push((choices, stub));
         Some(Accepted { number, only_direct, roles })
+    }
+
+    /// Versions that the compiler's own front end has checked and named. The body of `entry` is the default, or else it
+    /// traps.
+    pub fn add_named_versions(&mut self, entry: &BString, versions: &[(Target, BString)]) {
+        let symbols = versions.iter().map(|(_, symbol)| symbol).chain([entry]);
+        self.targets.extend(symbols.map(|symbol| (symbol.clone(), Vec::new())));
+        let set = self.version_set(entry, Location::default(), versions.iter().cloned());
+        self.functions.push((Vec::new(), Stub::Here(set)));
+    }
+
+    /// As [`Self::add_clones`], with the list read.
+    pub fn add_targets(&mut self, symbol: BString, targets: Vec<Target>) {
+        self.targets.insert(symbol, targets);
+    }
+
+    fn version_set(
+        &self,
+        entry: &BString,
+        location: Location,
+        versions: impl Iterator<Item = (Target, BString)>,
+    ) -> VersionSet {
+        let default = Version::new(Target::default_for(self.architecture), entry.clone(), Origin::Compiler);
+        let mut set = VersionSet::new(default, location, self.baseline, Stage::HandWritten);
+        let others = versions.filter(|(target, symbol)| !target.is_default() || symbol != entry);
+        set.versions.extend(others.map(|(target, symbol)| Version::new(target, symbol, Origin::HandWritten)));
+        set
     }
 
     /// The member of `function` that dispatch picks wherever `caller` runs, given the argument of the latter's `target`.

@@ -1,10 +1,10 @@
 //! What a host tells the planner besides the IR.
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use primrose_ir::{Function, Module};
 use primrose_versions::float::{FloatUse, Role};
 use primrose_versions::profitability::Regions;
-use primrose_versions::target::{Architecture, FeatureSet, Target};
+use primrose_versions::target::{Architecture, Feature, FeatureSet, Target};
 use serde::Deserialize;
 
 use super::reason::{Hint, Obstacle};
@@ -48,6 +48,25 @@ impl Facts {
             (self.fixes_vector_length && growth.brings("sve")).then_some(Obstacle::FixedVectorLength)
         }
     }
+}
+
+/// What no clone may use: all that the user turned `off` by name or in the `options`, and all that builds on it.
+pub fn forbidden_features<'a>(
+    architecture: Architecture,
+    baseline: FeatureSet,
+    off: FeatureSet,
+    options: impl Iterator<Item = &'a [u8]>,
+) -> FeatureSet {
+    // On AArch64 the user says so with a modifier, as in `-march=armv9-a+nosve`.
+    let machines = options.filter(|word| word.starts_with(b"-march=") || word.starts_with(b"-mcpu="));
+    let modifiers = machines
+        .flat_map(|word| word.split_str("+"))
+        .filter_map(|part| part.strip_prefix(b"no")?.to_str().ok());
+    let off = off | (FeatureSet::named(architecture, modifiers) - baseline);
+    // Only the user can have turned off what every CPU has.
+    let missing = FeatureSet::baseline(architecture) - baseline;
+    let off = off | missing.iter().filter(|feature| feature.option().is_some()).collect();
+    Feature::all(architecture).filter(|feature| !(feature.closure() & off).is_empty()).collect()
 }
 
 /// What the names in a host's IR stand for.

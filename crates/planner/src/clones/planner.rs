@@ -292,6 +292,13 @@ impl Planner {
         }
     }
 
+    /// Stops a clone that is being compiled, for a reason that only the host can see.
+    pub fn reject(&mut self, symbol: &BString, reason: impl Into<Reason>) {
+        if let Some(&(number, place @ 1..)) = self.index.get(symbol) {
+            self.sets[number].versions[place].reject(reason);
+        }
+    }
+
     pub fn next(&self, symbol: &BString) -> Next {
         let Some(&(number, place)) = self.index.get(symbol) else { return Next::GoOn };
         match &self.sets[number] {

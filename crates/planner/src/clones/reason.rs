@@ -40,6 +40,8 @@ pub enum Reason {
     NoCode,
     #[error("the assembler refuses this file's clones for the target: {0}")]
     AssemblerRefuses(String),
+    #[error("the compiler fails on this file's clones: {0}")]
+    CompilerFails(String),
     #[error("the unit does not assemble")]
     DoesNotAssemble,
     #[error("hand-written, and defined in another file")]
@@ -87,6 +89,10 @@ pub enum Obstacle {
     Late,
     #[error("a copy would lose its instrumentation for -fgnu-tm")]
     Transactional,
+    #[error("a copy would lose its instrumentation for {0}")]
+    Instrumented(&'static str),
+    #[error("it has or uses a calling convention whose registers may depend on the target")]
+    Convention,
     #[error("it takes the address of a label")]
     LabelAddress,
     #[error("it is the target of a non-local goto, so the compiler cannot copy it")]

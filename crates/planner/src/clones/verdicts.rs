@@ -35,6 +35,12 @@ impl CompiledUnit {
         self.sets.iter_mut().flat_map(VersionSet::clones_mut)
     }
 
+    /// The versions whose code [`Self::judge`] must have, for a host that can compile some functions alone.
+    pub fn contenders(&self) -> impl Iterator<Item = &BString> {
+        let contested = self.sets.iter().filter(|set| set.has_live());
+        contested.flat_map(|set| set.live().map(|version| &version.symbol).chain([set.symbol()]))
+    }
+
     /// Gives each version its verdict, from an object file with the unit's code. If that fails, no clone stays.
     pub fn judge(&mut self, object: &[u8], notes: &mut Diagnostics) {
         if let Err(error) = contain(|| Ok(Image::parse(object).map(|image| self.judge_image(&image))?)) {

@@ -48,7 +48,7 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
     for ((&function, source), &stub) in functions.iter().zip(sources).zip(&pairing.stubs) {
         let is_named = || !has_local_symbols || image.symbol_named(function.parent().as_bytes()).is_some();
         let is_alone = function.kept_bytes() == 0 && is_named() && !versioned.contains(&function.symbol);
-        let entries = if function.loop_line.is_some() && function.keeps_a_clone() {
+        let entries: Option<Vec<_>> = if function.loop_line.is_some() && function.keeps_a_clone() {
             let is_new = !function.shared || !listed.contains(&function.symbol);
             let entries = is_new.then(|| loops.take(function)).flatten();
             listed.extend((function.shared && entries.is_some()).then_some(&function.symbol));
@@ -66,7 +66,13 @@ pub(super) fn survivors(image: &Image, stubs: &[Stub], units: &[record::Unit]) -
                 .then(|| function.versions.iter().map(|version| entry_of(image, version, stub)).collect())
         };
         if let Some(entries) = entries {
-            let (function, source) = (function.clone(), Some(source.clone()));
+            let (mut function, source) = (function.clone(), Some(source.clone()));
+            // A host may write the record before a function with no clone has any code.
+            if let (Some(default), &[Some(entry), ..]) = (function.versions.first_mut(), &entries[..])
+                && default.bytes == 0
+            {
+                default.bytes = bytes_at(image, entry);
+            }
             present.push(Finding { function, source, entries, wasted_bytes: 0 });
         } else {
             missing.push(function);

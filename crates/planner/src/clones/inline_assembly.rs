@@ -7,23 +7,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::{BString, ByteSlice};
-use primrose_planner::clones::{Growth, Obstacle, Register};
 use primrose_versions::target::Architecture;
 use serde::{Deserialize, Serialize};
 
-/// As `plugin/clone_facts.h` sends it.
+use super::reason::Obstacle;
+use super::registers::{Growth, Register};
+
+/// In the syntax of the source. A host may send it as it is, so the fields keep their order.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Statement {
-    template: BString,
-    operands: Vec<Operand>,
-    clobbers: Vec<BString>,
+    pub template: BString,
+    pub operands: Vec<Operand>,
+    pub clobbers: Vec<BString>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Operand {
-    constraint: BString,
+pub struct Operand {
+    pub constraint: BString,
     /// That of a register variable, or empty.
-    register: BString,
+    pub register: BString,
 }
 
 /// What keeps one clone right around the statements.
@@ -48,6 +50,11 @@ pub fn obstacle(statements: &[Statement]) -> Option<Obstacle> {
     statements
         .iter()
         .find_map(|statement| statement.template.to_str_lossy().split(['\n', ';']).find_map(line_obstacle))
+}
+
+/// Whether a unit's assembly may give an instruction's name another meaning.
+pub fn has_macros(assembly: &[u8]) -> bool {
+    [".macro", ".include"].iter().any(|word| assembly.contains_str(word))
 }
 
 fn line_obstacle(line: &str) -> Option<Obstacle> {
