@@ -3,12 +3,15 @@
 //! They begin with a number whose high half names the host and whose low half is the version of its encoding.
 //! Then come the count of bodies, and the bodies.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use primrose_ir::Lowered;
+use bstr::{BString, ByteSlice};
+use primrose_ir::{self as ir, Lowered, SymbolKind};
+use serde::{Deserialize, Serialize};
 
 use crate::{Host, Hosts};
 
@@ -36,6 +39,47 @@ impl Bodies {
     pub fn append_to(&self, file: &Path) -> Result<()> {
         let mut file = File::options().append(true).open(file).context("cannot hand the functions back")?;
         Ok(file.write_all(&postcard::to_stdvec(&self.encode()?)?)?)
+    }
+}
+
+/// A position within a body. Differences are stored because they repeat, and so compress.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Position {
+    /// One of the body's texts. With text 0, it is no position.
+    pub file: u32,
+    /// From the line of the position before.
+    pub lines_on: i32,
+    pub column: u32,
+}
+
+/// What one body knows of a symbol that it mentions.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Symbol {
+    pub name: BString,
+    pub interposable: bool,
+    pub weak: bool,
+    pub kind: SymbolKind,
+}
+
+impl Symbol {
+    /// Declares it, or adds what this body knows of it to what earlier ones did.
+    pub fn declare(&self, module: &mut ir::Module) -> ir::Symbol {
+        // Escapes keep two names apart that differ only in bytes that are not UTF-8.
+        let name = self.name.to_str().map_or_else(|_| self.name.escape_bytes().to_string().into(), Cow::from);
+        let declared = module
+            .lookup(&name)
+            .unwrap_or_else(|| module.declare(ir::SymbolData::new(name, self.kind.clone())));
+        let data = &mut module.symbols[declared];
+        data.interposable |= self.interposable;
+        data.weak |= self.weak;
+        if let (SymbolKind::Variable(known), SymbolKind::Variable(new)) = (&mut data.kind, &self.kind) {
+            known.escaped |= new.escaped;
+            known.aliased |= new.aliased;
+            if known.table.is_none() {
+                known.table.clone_from(&new.table);
+            }
+        }
+        declared
     }
 }
 

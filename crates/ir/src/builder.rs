@@ -8,7 +8,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::graph::Dominators;
-use crate::{Block, EntityRef, Function, Loc, Name, Op, Terminator, Type, Value};
+use crate::{Block, Effects, EntityRef, Function, Loc, Name, Op, Terminator, Type, Value, well_typed};
 
 /// A variable that may be assigned many times.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -83,6 +83,21 @@ impl Builder {
         let value = self.function.append(self.block, op, ty);
         self.function.values[value].loc = self.loc;
         value
+    }
+
+    /// Adds an operation that is not modelled.
+    pub fn opaque(&mut self, name: &str, args: &[Value], effects: Effects, ty: Type) -> Value {
+        let op = Op::Opaque { name: self.name(name), args: args.into(), effects };
+        self.push(op, ty)
+    }
+
+    /// Adds an operation with no effects if its types suit it, and otherwise an opaque one.
+    pub fn checked(&mut self, name: &str, op: Op, ty: Type) -> Value {
+        if well_typed(&self.function, &op, ty) {
+            self.push(op, ty)
+        } else {
+            self.opaque(name, &op.operands(), Effects::None, ty)
+        }
     }
 
     /// Ends the current block. Its edges are added separately.

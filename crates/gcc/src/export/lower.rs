@@ -4,11 +4,9 @@
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
-use primrose_ir::{
-    self as ir, Builder, Effects, FloatType, IntType, Lane, Op, SymbolKind, UnaryOp, Value, VectorType,
-};
+use primrose_ir::{self as ir, Builder, Effects, FloatType, IntType, Lane, Op, UnaryOp, Value, VectorType};
 
-use super::{Function, Node, NodeId, Position, Statement, Symbol, TextId, Type};
+use super::{Function, Node, NodeId, Position, Statement, TextId, Type};
 
 /// What a node has become, where that is the same at each use.
 #[derive(Clone, Copy)]
@@ -38,7 +36,7 @@ impl Function {
         for &ty in &self.types {
             types.push(lower_type(ty, &types));
         }
-        let symbols: Vec<_> = self.symbols.iter().map(|symbol| declare(module, symbol)).collect();
+        let symbols: Vec<_> = self.symbols.iter().map(|symbol| symbol.declare(module)).collect();
         let mut function = ir::Function::new(symbols[self.symbol as usize], types[self.returns as usize]);
         (function.semantics, function.variadic) = (self.semantics, self.variadic);
         let mut statements = self.blocks.iter().flat_map(|block| &block.statements);
@@ -100,26 +98,6 @@ fn lower_type(ty: Type, earlier: &[ir::Type]) -> ir::Type {
         }
         Type::Other => ir::Type::Opaque,
     }
-}
-
-/// Declares a symbol, or adds what this function knows of it to what earlier ones did.
-fn declare(module: &mut ir::Module, symbol: &Symbol) -> ir::Symbol {
-    // Escapes keep two names apart that differ only in bytes that are not UTF-8.
-    let name = symbol.name.to_str().map_or_else(|_| symbol.name.escape_bytes().to_string().into(), Cow::from);
-    let declared = module
-        .lookup(&name)
-        .unwrap_or_else(|| module.declare(ir::SymbolData::new(name, symbol.kind.clone())));
-    let data = &mut module.symbols[declared];
-    data.interposable |= symbol.interposable;
-    data.weak |= symbol.weak;
-    if let (SymbolKind::Variable(known), SymbolKind::Variable(new)) = (&mut data.kind, &symbol.kind) {
-        known.escaped |= new.escaped;
-        known.aliased |= new.aliased;
-        if known.table.is_none() {
-            known.table.clone_from(&new.table);
-        }
-    }
-    declared
 }
 
 impl<'a> Lowering<'a> {
@@ -186,12 +164,6 @@ impl<'a> Lowering<'a> {
         variable
     }
 
-    /// An operation that is not modelled.
-    pub fn opaque(&mut self, name: &str, args: &[Value], effects: Effects, ty: ir::Type) -> Value {
-        let op = Op::Opaque { name: self.builder.name(name), args: args.into(), effects };
-        self.builder.push(op, ty)
-    }
-
     /// Computes a node in the current block.
     pub fn value(&mut self, node: NodeId) -> Value {
         if let Slot::Value(value) = self.slots[node as usize] {
@@ -255,7 +227,7 @@ impl<'a> Lowering<'a> {
             from if from.as_int().is_some() && ty.as_int().is_some() => {
                 self.builder.push(Op::Unary(UnaryOp::Convert, value), ty)
             }
-            _ => self.opaque("reinterpret", &[value], Effects::None, ty),
+            _ => self.builder.opaque("reinterpret", &[value], Effects::None, ty),
         }
     }
 
@@ -272,7 +244,8 @@ impl<'a> Lowering<'a> {
             Node::Name { name, .. } | Node::Register { name, .. } => name,
             // Assigning a part of a variable leaves the whole unknown.
             Node::Expression { ref operands, .. } if !operands.is_empty() => {
-                let whole = self.opaque("insert", &[result], Effects::None, self.type_of(operands[0]));
+                let whole =
+                    self.builder.opaque("insert", &[result], Effects::None, self.type_of(operands[0]));
                 return self.assign(operands[0], whole, true);
             }
             _ => return,
@@ -306,7 +279,7 @@ impl<'a> Lowering<'a> {
             Statement::Clobber(target) => match self.node(target) {
                 // It is no access, so it must not suggest that its pointer is valid.
                 Node::Memory { reference, .. } if reference.through_pointer => {
-                    self.opaque("clobber", &[], Effects::Writes, ir::Type::Void);
+                    self.builder.opaque("clobber", &[], Effects::Writes, ir::Type::Void);
                 }
                 _ => {
                     let undefined = self.builder.function.add_invariant(Op::Undef, self.type_of(target));
@@ -326,7 +299,7 @@ impl<'a> Lowering<'a> {
                 let ty = target.map_or(ir::Type::Void, |target| self.type_of(target));
                 // The call must end its block, so the memory that takes its result is made unknown first.
                 if let Some(slot) = target.take_if(|&mut target| may_throw && self.is_in_memory(target)) {
-                    let unknown = self.opaque("result", &[], Effects::Reads, ty);
+                    let unknown = self.builder.opaque("result", &[], Effects::Reads, ty);
                     self.assign(slot, unknown, true);
                 }
                 let result = self.call(callee, &arguments, ty);
@@ -338,12 +311,13 @@ impl<'a> Lowering<'a> {
                 let template = self.name(template);
                 let asm = self.builder.push(Op::Asm { template, args }, ty);
                 for &output in outputs {
-                    let value = self.opaque("asm output", &[asm], Effects::None, self.type_of(output));
+                    let value =
+                        self.builder.opaque("asm output", &[asm], Effects::None, self.type_of(output));
                     self.assign(output, value, true);
                 }
             }
             Statement::Transfer(name) | Statement::Unknown(name) => {
-                self.opaque(&self.text(name), &[], Effects::Writes, ir::Type::Void);
+                self.builder.opaque(&self.text(name), &[], Effects::Writes, ir::Type::Void);
             }
             Statement::Branch(_) | Statement::Switch { .. } | Statement::Return(_) => {}
         }

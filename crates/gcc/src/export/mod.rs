@@ -11,7 +11,8 @@ mod operations;
 mod places;
 
 use bstr::BString;
-use primrose_ir::{Effects, Overflow, Semantics, SymbolKind};
+use primrose_host::bodies::{Position, Symbol};
+use primrose_ir::{Effects, Overflow, Semantics};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -50,15 +51,6 @@ impl Function {
     pub fn symbol(&self) -> &BString {
         &self.symbols[self.symbol as usize].name
     }
-}
-
-/// With no file, it is no position. Differences are stored because they repeat, and so compress.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Position {
-    file: TextId,
-    /// From the line of the position before.
-    lines_on: i32,
-    column: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -146,14 +138,6 @@ enum Type {
     Float { significand_bits: u32 },
     Vector { lane: TypeId, lanes: u64, scalable: bool },
     Other,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Symbol {
-    name: BString,
-    interposable: bool,
-    weak: bool,
-    kind: SymbolKind,
 }
 
 /// An operand, or the right side of an assignment. It refers only to earlier nodes.

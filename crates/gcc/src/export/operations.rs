@@ -62,19 +62,6 @@ fn unary_function(name: &str) -> Option<UnaryOp> {
 }
 
 impl Lowering<'_> {
-    fn fits(&self, op: &Op, ty: Type) -> bool {
-        ir::well_typed(&self.builder.function, op, ty)
-    }
-
-    /// Adds an operation if its types suit it, and otherwise an opaque one.
-    pub fn checked(&mut self, name: &str, op: Op, ty: Type) -> Value {
-        if self.fits(&op, ty) {
-            self.builder.push(op, ty)
-        } else {
-            self.opaque(name, &op.operands(), Effects::None, ty)
-        }
-    }
-
     pub fn expression(&mut self, code: &str, operands: &[Value], ty: Type) -> Value {
         let op = match (code, operands) {
             ("absu_expr", &[a]) => {
@@ -84,13 +71,17 @@ impl Lowering<'_> {
                 {
                     int.overflow = Overflow::Wraps;
                 }
-                Some(Op::Unary(UnaryOp::Convert, self.checked(code, Op::Unary(UnaryOp::Abs, a), signed)))
+                Some(Op::Unary(
+                    UnaryOp::Convert,
+                    self.builder.checked(code, Op::Unary(UnaryOp::Abs, a), signed),
+                ))
             }
             (_, &[a]) => unary(code).map(|op| Op::Unary(op, a)),
             (_, &[a, b]) => match code.strip_suffix("_expr").and_then(Cmp::from_word) {
-                Some(cmp) if matches!(ty, Type::Int(_)) => {
-                    Some(Op::Unary(UnaryOp::Convert, self.checked(code, Op::Compare(cmp, a, b), Type::Bool)))
-                }
+                Some(cmp) if matches!(ty, Type::Int(_)) => Some(Op::Unary(
+                    UnaryOp::Convert,
+                    self.builder.checked(code, Op::Compare(cmp, a, b), Type::Bool),
+                )),
                 Some(cmp) => Some(Op::Compare(cmp, a, b)),
                 None => binary(code).map(|op| Op::Binary(op, a, b)),
             },
@@ -98,8 +89,8 @@ impl Lowering<'_> {
             _ => None,
         };
         match op {
-            Some(op) => self.checked(code, op, ty),
-            None => self.opaque(code, operands, Effects::None, ty),
+            Some(op) => self.builder.checked(code, op, ty),
+            None => self.builder.opaque(code, operands, Effects::None, ty),
         }
     }
 
@@ -118,7 +109,7 @@ impl Lowering<'_> {
             Callee::Internal { name, effects } => self.function(&self.text(name), effects, args, ty),
             Callee::Direct(_) | Callee::Indirect(_) => None,
         };
-        if let Some(op) = known.filter(|op| self.fits(op, ty)) {
+        if let Some(op) = known.filter(|op| ir::well_typed(&self.builder.function, op, ty)) {
             return self.builder.push(op, ty);
         }
         let callee = match callee {
@@ -126,7 +117,9 @@ impl Lowering<'_> {
                 ir::Callee::Direct(self.symbols[symbol as usize])
             }
             Callee::Indirect(pointer) => ir::Callee::Indirect(self.value(pointer)),
-            Callee::Internal { name, effects } => return self.opaque(&self.text(name), args, effects, ty),
+            Callee::Internal { name, effects } => {
+                return self.builder.opaque(&self.text(name), args, effects, ty);
+            }
         };
         self.builder.push(Op::Call { callee, args: args.into() }, ty)
     }
@@ -159,10 +152,10 @@ impl Lowering<'_> {
             }
             ("FMA" | "FMAF" | "FMAL" | "FMS" | "FNMA" | "FNMS", &[mut a, b, mut c]) if ty != Type::Void => {
                 if name.starts_with("FN") {
-                    a = self.checked(name, Op::Unary(UnaryOp::Neg, a), ty);
+                    a = self.builder.checked(name, Op::Unary(UnaryOp::Neg, a), ty);
                 }
                 if name.ends_with('S') {
-                    c = self.checked(name, Op::Unary(UnaryOp::Neg, c), ty);
+                    c = self.builder.checked(name, Op::Unary(UnaryOp::Neg, c), ty);
                 }
                 Some(Op::Fma(a, b, c))
             }

@@ -56,7 +56,7 @@ impl Lowering<'_> {
             None => {
                 let mut pointer = self.value(reference.base);
                 if !reference.through_pointer || !self.builder.function[pointer].ty.is_pointer() {
-                    pointer = self.opaque("address", &[pointer], Effects::None, ir::Type::PTR);
+                    pointer = self.builder.opaque("address", &[pointer], Effects::None, ir::Type::PTR);
                 }
                 (Base::Pointer(pointer), Access::Plain)
             }
@@ -78,7 +78,7 @@ impl Lowering<'_> {
         let mut sum: Option<Value> = None;
         for index in indices {
             let value = self.value(index.value);
-            let wide = self.checked("index", Op::Unary(UnaryOp::Convert, value), ir::Type::U64);
+            let wide = self.builder.checked("index", Op::Unary(UnaryOp::Convert, value), ir::Type::U64);
             let stride = self.builder.constant(ir::Type::U64, index.stride.into());
             let bytes = self.builder.push(Op::Binary(BinaryOp::Mul, wide, stride), ir::Type::U64);
             sum = Some(sum.map_or(bytes, |sum| {

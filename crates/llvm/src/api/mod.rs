@@ -5,6 +5,8 @@
 
 mod builder;
 mod debug;
+mod declarations;
+mod inspect;
 mod module;
 mod value;
 
@@ -17,6 +19,8 @@ use anyhow::{Context as _, Result};
 use libloading::Library;
 
 pub use self::builder::Predicate;
+pub use self::declarations::Tag;
+pub use self::inspect::{FastMath, ValueKind};
 pub use self::module::{Bitcode, Linkage, c_string};
 pub use self::value::{Opcode, TypeKind};
 
