@@ -45,6 +45,7 @@ impl Type {
 }
 
 bind!(impl Block {
+    pub fn erase(self) = LLVMDeleteBasicBlock;
     pub fn move_after(self, previous: Block) = LLVMMoveBasicBlockAfter;
 });
 
@@ -75,6 +76,8 @@ impl Value {
 bind!(impl Builder {
     /// This also takes the instruction's location.
     pub fn place_before(self, instruction: Value) = LLVMPositionBuilderBefore;
+    /// Where a phi can go.
+    pub fn place_before_records(self, instruction: Value) = LLVMPositionBuilderBeforeInstrAndDbgRecords;
     pub fn place_at_end(self, block: Block) = LLVMPositionBuilderAtEnd;
     pub fn block(self) -> Block = LLVMGetInsertBlock;
     pub fn set_location(self, location: Option<Metadata>) = LLVMSetCurrentDebugLocation2;

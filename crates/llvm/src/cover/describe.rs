@@ -64,12 +64,14 @@ pub fn describe(
     }
     let optimised = compile.optimises() && !function.has_attribute("optnone");
     let mut describer = Describer {
-        function,
         numbers: blocks.iter().copied().zip(1..).collect(),
         users: users_blocks(&blocks),
         statements: Statements::new(function, function.module().layout()),
         positions,
-        implicit: end.filter(|_| author == Author::Members).map(|end| end.location),
+        start,
+        implicit: end
+            .filter(|_| author == Author::Members || function.has_attribute("presplitcoroutine"))
+            .map(|end| end.location),
         functions,
         makes_tail_calls: optimised && !function.has_text_attribute("disable-tail-calls"),
         marks: FxHashMap::default(),
@@ -124,7 +126,7 @@ fn is_handler(block: Block) -> bool {
     begins(block, &["catch"]) && block.instructions().any(|own| own.callee_name() == BEGIN_CATCH)
 }
 
-/// Those that can run other than to unwind.
+/// Those that may have code of the user's, unlike those that only unwind.
 fn users_blocks(blocks: &[Block]) -> FxHashSet<Block> {
     // A coroutine has a handler that hands any exception to its promise.
     let is_implicit = |block: Block| {
@@ -138,16 +140,20 @@ fn users_blocks(blocks: &[Block]) -> FxHashSet<Block> {
         let count = if last.opcode() == Opcode::INVOKE { 1 } else { usize::MAX };
         pending.extend(last.successors().take(count).filter(|&next| found.insert(next)));
     }
+    // A coroutine copies its arguments at the position of its first keyword.
+    let body = blocks.iter().position(|&block| block.as_value().name() == b"init.ready").unwrap_or(0);
+    blocks[..body].iter().for_each(|block| _ = found.remove(block));
+    found.retain(|&block| !names::is_failure(block));
     found
 }
 
 struct Describer<'a> {
-    function: Value,
     numbers: FxHashMap<Block, usize>,
     users: FxHashSet<Block>,
     statements: Statements,
     positions: Positions<'a>,
-    /// Where an implicit constructor has the code that is no member's initialiser.
+    start: Option<SourcePosition>,
+    /// Where an implicit constructor or a coroutine has the code that the user did not write.
     implicit: Option<Location>,
     functions: &'a mut Functions,
     makes_tail_calls: bool,
@@ -293,8 +299,10 @@ impl Describer<'_> {
                 position = self.empty_handler(terminator);
             }
             // What follows a call that never returns has the position of that.
-            position =
-                position.filter(|_| terminator.opcode() != Opcode::UNREACHABLE || statements.is_empty());
+            let is_dead = terminator.opcode() == Opcode::UNREACHABLE && !statements.is_empty();
+            let tests_flag =
+                condition.is_some_and(|own| own.opcode() == Opcode::LOAD && names::is_flag(own.operand(0)));
+            position = position.filter(|_| !is_dead && !tests_flag);
             statements.push(self.statement(terminator, position));
             place.statements.push(Some(terminator));
         }
@@ -313,7 +321,12 @@ impl Describer<'_> {
     }
 
     fn empty_handler(&mut self, end: Value) -> Option<SourcePosition> {
-        self.positions.of(end).filter(|_| is_handler(end.block()) && self.users.contains(&end.block()))
+        let brace = self
+            .positions
+            .of(end)
+            .filter(|_| is_handler(end.block()) && self.users.contains(&end.block()))?;
+        // The line of its closing brace may go on with another handler.
+        if self.positions.text(brace).contains_str("catch") { self.start } else { Some(brace) }
     }
 
     fn statement(&mut self, instruction: Value, position: Option<SourcePosition>) -> Statement {
@@ -333,10 +346,7 @@ impl Describer<'_> {
         let mut statement = self.statements.of(instruction, position.unwrap_or(NOWHERE));
         if self.makes_tail_calls
             && matches!(statement.kind, Kind::Call | Kind::RecursiveCall)
-            && instruction
-                .callee()
-                .as_function()
-                .is_some_and(|callee| self.functions.leads_back(callee, self.function))
+            && self.functions.may_recurse(instruction)
         {
             statement.callee = Callee::MayRecurse;
         }
@@ -347,7 +357,8 @@ impl Describer<'_> {
         let terminator = place.terminator;
         let (opcode, condition) = (terminator.opcode(), terminator.condition());
         let (mut exits, mut known) = (Vec::new(), FxHashMap::<Block, usize>::default());
-        let is_flags = opcode == Opcode::SWITCH && names::author_of(terminator) == Branch::Flag;
+        let author = (opcode == Opcode::SWITCH).then(|| names::author_of(terminator));
+        let is_flags = author == Some(Branch::Flag);
         // A switch has its default first, and the source most often has it last.
         let mut order = Vec::from_iter(0..terminator.successor_count());
         if opcode == Opcode::SWITCH {
@@ -355,12 +366,14 @@ impl Describer<'_> {
         }
         for index in order {
             let to = terminator.successor(index);
+            let is_dead = to.first().is_some_and(|own| {
+                own.opcode() == Opcode::UNREACHABLE
+                    && (is_flags || terminator.is_call() && terminator.call_has_attribute("noreturn"))
+            });
             let choice = match opcode {
-                Opcode::SWITCH
-                    if is_flags && to.first().is_some_and(|own| own.opcode() == Opcode::UNREACHABLE) =>
-                {
-                    continue;
-                }
+                _ if is_dead => continue,
+                // The function returns, but the coroutine has not ended.
+                Opcode::SWITCH if author == Some(Branch::Suspension) && index == 0 => continue,
                 Opcode::SWITCH => Choice::Case(String::new()),
                 Opcode::INVOKE if index == 1 => Choice::Throw,
                 Opcode::INDIRECT_BRANCH | Opcode::CALL_BRANCH
@@ -407,9 +420,11 @@ impl Describer<'_> {
             return None;
         }
         let is_written = match self.positions.word(position) {
-            _ if names::is_join(to) => false,
-            b"goto" | b"break" | b"continue" | b"return" => true,
-            b"" | b"if" | b"else" | b"while" | b"for" | b"do" | b"switch" => false,
+            _ if names::is_join(to) || names::stem(from.as_value()).ends_with(b".cleanup") => false,
+            b"goto" | b"break" | b"continue" | b"return" | b"co_return" => true,
+            b"" | b"if" | b"else" | b"while" | b"for" | b"do" | b"switch" | b"co_await" | b"co_yield" => {
+                false
+            }
             // It may be a macro's.
             _ => self.next_of(from) != Some(to) && !self.ends_loop(from, to) && !begins(from, &["cleanup"]),
         };
@@ -467,6 +482,9 @@ fn assignment(phi: Value, from: Block) -> Option<Statement> {
         Some(value).filter(|own| own.kind().is_truth()).and_then(|own| truth_on_edge(own, from, phi.block()))
     {
         statement.value = description::Value::Constant(truth.into());
+    }
+    if names::is_destination(phi) {
+        statement.kind = Kind::Jump;
     }
     Some(statement)
 }

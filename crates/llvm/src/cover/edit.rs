@@ -62,7 +62,10 @@ impl Editor {
                 Position::Head | Position::Arrival => ((1, 0, 0), head_of(place.block)),
                 Position::Before(index) => ((1, index + 1, 0), statement(index)),
                 Position::After(index) => match place.statements[index] {
-                    Some(last) if last == place.terminator && last.is_call() => {
+                    Some(last)
+                        if last == place.terminator
+                            && place.exits.iter().any(|exit| last.is_call() && exit[0] == 0) =>
+                    {
                         ((0, 0, 0), on_edge(builder, last, &[0]))
                     }
                     Some(last) if last == place.terminator => continue,

@@ -54,8 +54,13 @@ impl Functions {
         false
     }
 
-    /// Whether `callee` can come to call `caller`, by direct calls within the unit.
-    pub fn leads_back(&mut self, callee: Value, caller: Value) -> bool {
+    /// Whether a call can lead back to its function: by direct calls within the unit, or through a pointer of its type.
+    pub fn may_recurse(&mut self, call: Value) -> bool {
+        let caller = call.block().function();
+        let Some(callee) = call.callee().as_function() else {
+            return call.called_type() == caller.type_of_global()
+                && caller.users().any(|user| !user.is_call() || user.callee() != caller);
+        };
         let (mut seen, mut pending) = (FxHashSet::from_iter([callee]), vec![callee]);
         while let Some(function) = pending.pop().filter(|_| !seen.contains(&caller)) {
             let callees = self.callees.entry(function).or_insert_with(|| direct_callees(function));
@@ -104,7 +109,9 @@ pub fn author_of(function: Value, is_defaulted: bool) -> Author {
         Author::Globals
     } else if symbol.contains_str(".omp_outlined") && !symbol.contains_str(".omp.reduction") {
         Author::User
-    } else if symbol.starts_with(b"_ZT") || special == Some(Special::Destructor) && symbol.ends_with(b"D0Ev")
+    } else if symbol.starts_with(b"_ZT")
+        || symbol.contains_str(".__await_suspend_wrapper")
+        || special == Some(Special::Destructor) && symbol.ends_with(b"D0Ev")
     {
         // Thunks, and the destructor that also frees.
         Author::Compiler

@@ -5,7 +5,7 @@ use primrose_planner::cover::description::Branch;
 use crate::api::{Block, Opcode, Value};
 
 /// Where a test of the source leads.
-const OF_TESTS: [&str; 11] = [
+const OF_TESTS: [&str; 12] = [
     "if.",
     "while.",
     "do.",
@@ -15,6 +15,7 @@ const OF_TESTS: [&str; 11] = [
     "lop.",
     "cond.",
     "sw.",
+    "skipcount",
     "omp.inner.for.",
     "omp.loop.body",
 ];
@@ -69,6 +70,7 @@ pub fn author_of(terminator: Value) -> Branch {
     match terminator.opcode() {
         Opcode::INDIRECT_BRANCH | Opcode::CALL_BRANCH => Branch::Source,
         Opcode::SWITCH if terminator.operand(0).name().starts_with(b"cleanup.dest") => Branch::Flag,
+        Opcode::SWITCH if terminator.operand(0).callee_name() == b"llvm.coro.suspend" => Branch::Suspension,
         _ if leads_to(&OF_TESTS) || is_dispatch(terminator) => Branch::Source,
         _ if leads_to(&["new.notnull", "omp.precond."]) => Branch::Skips,
         _ if leads_to(&["omp_if.", ".omp.sections."]) => Branch::Shared,
@@ -79,4 +81,11 @@ pub fn author_of(terminator: Value) -> Branch {
 /// A test of whether a handler takes an exception.
 pub fn is_dispatch(terminator: Value) -> bool {
     terminator.condition().is_some() && begins(terminator.block(), &["catch.dispatch", "catch.fallthrough"])
+}
+
+/// Where one of the compiler's own checks has failed, as that of a `dynamic_cast` or a sanitizer.
+pub fn is_failure(block: Block) -> bool {
+    let is_check = |user: Value| user.condition().is_some() && author_of(user) == Branch::Added;
+    begins(block, &["dynamic_cast.bad", "typeid.bad", "handler.", "trap"])
+        && block.as_value().users().all(is_check)
 }

@@ -5,10 +5,12 @@ use rustc_hash::FxHashSet;
 
 use super::decisions::passed_truth;
 use super::names::{is_destination, is_flag};
-use crate::api::{Layout, Opcode, TypeKind, Value};
+use crate::api::{Layout, Linkage, Opcode, TypeKind, Value};
 
 /// A larger variable may reach past the end of the stack.
 const LARGEST_SAFE_VARIABLE: u64 = 4096;
+/// A variable with more is not looked into.
+const MOST_USES: usize = 64;
 /// Intrinsics that stand for no code of the user's.
 const MARKERS: [&str; 5] =
     ["llvm.dbg.", "llvm.lifetime.", "llvm.instrprof.", "llvm.fake.use", "llvm.experimental.noalias"];
@@ -110,6 +112,9 @@ impl Statements {
     fn kind_of(&self, instruction: Value) -> (Kind, Effect) {
         let access = |address: u32, effect| match instruction.is_volatile() {
             true => (Kind::MayFault, Effect::Kept),
+            false if is_used_one_way(instruction.operand(address), instruction.opcode()) => {
+                (Kind::Plain, Effect::None)
+            }
             false if self.is_safe(instruction.operand(address), effect == Effect::Kept) => {
                 (Kind::Plain, effect)
             }
@@ -178,8 +183,7 @@ impl Statements {
         }
         match address.as_global_variable() {
             Some(global) => {
-                !(is_written && global.is_constant_global())
-                    && global.linkage() != crate::api::Linkage::EXTERNAL_WEAK
+                !(is_written && global.is_constant_global()) && global.linkage() != Linkage::EXTERNAL_WEAK
             }
             None => {
                 address.opcode() == Opcode::ALLOCA
@@ -187,4 +191,16 @@ impl Statements {
             }
         }
     }
+}
+
+/// Whether it is a static variable that is only ever loaded, or only ever stored, so that the optimiser removes it.
+fn is_used_one_way(address: Value, access: Opcode) -> bool {
+    let is_alike =
+        |user: Value| user.opcode() == access && (access == Opcode::LOAD || user.operand(0) != address);
+    address.as_global_variable().is_some_and(|own| own.linkage() == Linkage::INTERNAL)
+        && address
+            .users()
+            .take(MOST_USES + 1)
+            .enumerate()
+            .all(|(index, user)| index < MOST_USES && is_alike(user))
 }

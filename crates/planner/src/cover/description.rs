@@ -214,6 +214,8 @@ pub enum Branch {
     Dispatch,
     /// Either, since the front end leaves no sign.
     Unknown,
+    /// The compiler, where a coroutine waits to be resumed or destroyed. Its variables are kept meanwhile.
+    Suspension,
 }
 
 /// Which exit each value of a variable takes.

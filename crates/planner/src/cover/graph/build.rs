@@ -126,6 +126,11 @@ impl<'f> Builder<'f, '_> {
         if node.exits.len() > 1 {
             (node.branch, node.test) = (Some((block.branch, node.items.len() - 1)), block.test.as_ref());
         }
+        if block.branch == Branch::Suspension {
+            let last = node.items.len() - 1;
+            (node.branch, node.suspends, node.items[last].hazard) =
+                (Some((Branch::Added, last)), true, Hazard::Call);
+        }
         node
     }
 
