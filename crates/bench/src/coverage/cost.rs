@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Leave out the peer, whose builds take minutes
     #[arg(long)]
     without_peer: bool,
+    /// Use Clang 22, which has no peer
+    #[arg(long)]
+    clang: bool,
     /// Each run time is a median of this many
     #[arg(long, default_value_t = 3)]
     runs: usize,
@@ -34,9 +37,16 @@ fn parse(build: &str) -> Result<(&'static Program, String)> {
 }
 
 /// Compiles and links side by side.
-fn build(program: &Program, level: &str, variants: &[Variant]) -> Result<(Vec<Build>, Vec<Usage>)> {
+fn build(
+    program: &Program,
+    level: &str,
+    variants: &[Variant],
+    arguments: &Arguments,
+) -> Result<(Vec<Build>, Vec<Usage>)> {
     let name = format!("{}{level}", program.name);
-    let builds = variants.iter().map(|&variant| Build::new(&name, variant)).collect::<Result<Vec<_>>>()?;
+    let toolchain = if arguments.clang { Toolchain::Clang22 } else { Toolchain::Gcc16 };
+    let builds =
+        variants.iter().map(|&variant| Build::with(toolchain, &name, variant)).collect::<Result<Vec<_>>>()?;
     let compile = |build: &Build| program.compile(build.compiler(level), &build.folder);
     let usage = measure::side_by_side(builds.iter().map(compile).collect::<Result<Vec<_>>>()?)?;
     builds.iter().try_for_each(|build| build.link(program))?;
@@ -67,7 +77,7 @@ fn time(builds: &[Build], workload: &str, arguments: &Arguments) -> Result<Vec<f
     Ok(seconds.into_iter().map(measure::median).collect())
 }
 
-/// A row of the figures for the plain build, ours, that with GCC's MC/DC, and perhaps the peer's.
+/// A row of the figures for the plain build, ours, that with the compiler's own MC/DC, and perhaps the peer's.
 pub(super) fn row(work: String, figures: &[f64]) -> [String; 7] {
     let (plain, ours, conditions, peer) = (figures[0], figures[1], figures[2], figures.get(3));
     let number = |figure: f64| if figure.is_nan() { String::new() } else { format!("{figure:.2}") };
@@ -84,7 +94,7 @@ pub(super) fn row(work: String, figures: &[f64]) -> [String; 7] {
 }
 
 pub(super) fn table() -> Table {
-    Table::new(&["Work", "Plain", "Ours", "Peer", "Ours / plain", "GCC's MC/DC / plain", "Peer / ours"])
+    Table::new(&["Work", "Plain", "Ours", "Peer", "Ours / plain", "Its own MC/DC / plain", "Peer / ours"])
 }
 
 pub(super) fn build_rows(table: &mut Table, name: &str, builds: &[Build], usage: &[Usage]) -> Result<()> {
@@ -131,11 +141,11 @@ fn summary_rows(table: &mut Table, name: &str, program: &Program, builds: &[Buil
 
 pub fn against_peer(arguments: &Arguments) -> Result<()> {
     let mut variants = vec![Variant::Plain, OURS, Variant::Conditions];
-    variants.extend((!arguments.without_peer).then_some(Variant::Peer));
+    variants.extend((!arguments.without_peer && !arguments.clang).then_some(Variant::Peer));
     let (mut table, mut notes) = (table(), Vec::new());
     for (program, level) in arguments.builds.iter().map(|build| parse(build)).collect::<Result<Vec<_>>>()? {
         let name = format!("{} {level}", program.name);
-        let (builds, usage) = build(program, &level, &variants)?;
+        let (builds, usage) = build(program, &level, &variants, arguments)?;
         build_rows(&mut table, &name, &builds, &usage)?;
         for workload in program.workloads {
             table.row(row(format!("Run {name} {workload}, s"), &time(&builds, workload, arguments)?));
@@ -152,7 +162,7 @@ pub fn methods(arguments: &Arguments) -> Result<()> {
     let variants = [Variant::Plain, OURS, Variant::Ours("automaton"), Variant::Ours("bitset")];
     let mut table = Table::new(&["Workload", "Plain, s", "auto", "automaton", "bitset"]);
     for (program, level) in arguments.builds.iter().map(|build| parse(build)).collect::<Result<Vec<_>>>()? {
-        let (builds, _) = build(program, &level, &variants)?;
+        let (builds, _) = build(program, &level, &variants, arguments)?;
         for workload in program.workloads {
             let seconds = time(&builds, workload, arguments)?;
             let ratios = seconds[1..].iter().map(|own| format!("{:.3}", own / seconds[0]));

@@ -4,6 +4,7 @@ mod agreement;
 mod conditions;
 mod cost;
 mod gcov;
+mod hosts;
 mod reports;
 mod small;
 
@@ -17,7 +18,7 @@ use primrose_testkit::{Run, Toolchain, external};
 use crate::catalogue::{self, Program};
 use crate::programs;
 
-/// Measure prime path coverage, with GCC 16
+/// Measure prime path coverage, with GCC 16 or Clang
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
@@ -43,6 +44,11 @@ enum Part {
         #[arg(default_values = ["zlib", "lua"])]
         programs: Vec<String>,
     },
+    /// Compare every function's figures under Clang with those under GCC
+    Hosts {
+        #[arg(default_values = ["zlib", "lua", "tinyxml2"])]
+        programs: Vec<String>,
+    },
     /// Compare every decision's MC/DC with gcov's
     Mcdc {
         #[arg(default_values = ["zlib", "lua", "sqlite"])]
@@ -60,6 +66,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Part::Tree => small::tree(),
         Part::Overheads => small::overheads(),
         Part::Agreement { programs } => programs.iter().try_for_each(|name| agreement::run(name)),
+        Part::Hosts { programs } => programs.iter().try_for_each(|name| hosts::run(name)),
         Part::Mcdc { programs } => programs.iter().try_for_each(|name| conditions::run(name)),
     }
 }
@@ -68,7 +75,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 enum Variant {
     Plain,
     Peer,
-    /// GCC's own MC/DC.
+    /// The compiler's own MC/DC.
     Conditions,
     /// With this `--method`.
     Ours(&'static str),
@@ -79,11 +86,16 @@ const OURS: Variant = Variant::Ours("auto");
 /// One way to build one thing, in a folder of its own that starts empty.
 struct Build {
     variant: Variant,
+    toolchain: Toolchain,
     folder: PathBuf,
 }
 
 impl Build {
     fn new(name: &str, variant: Variant) -> Result<Self> {
+        Self::with(Toolchain::Gcc16, name, variant)
+    }
+
+    fn with(toolchain: Toolchain, name: &str, variant: Variant) -> Result<Self> {
         let leaf = match variant {
             Variant::Plain => "plain",
             Variant::Peer => "peer",
@@ -95,7 +107,7 @@ impl Build {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
-        Ok(Self { variant, folder })
+        Ok(Self { variant, toolchain, folder })
     }
 
     fn command(&self, program: impl AsRef<Path>) -> Command {
@@ -104,9 +116,9 @@ impl Build {
         command
     }
 
-    /// GCC, behind these arguments of `primrose` if the build is ours.
+    /// The compiler, behind these arguments of `primrose` if the build is ours.
     fn launched(&self, launcher: &[&str]) -> Command {
-        let gcc = Toolchain::Gcc16.cc();
+        let gcc = self.toolchain.cc();
         let Variant::Ours(_) = self.variant else { return self.command(gcc) };
         let mut command = self.command(programs::primrose());
         command.args(launcher).arg(gcc);
@@ -117,6 +129,9 @@ impl Build {
         let (method, own) = match self.variant {
             Variant::Plain => ("", ""),
             Variant::Peer => ("", "-fpath-coverage -ftest-coverage"),
+            Variant::Conditions if self.toolchain.is_clang() => {
+                ("", "-fprofile-instr-generate -fcoverage-mapping -fcoverage-mcdc")
+            }
             Variant::Conditions => ("", "--coverage -fcondition-coverage"),
             Variant::Ours(method) => (method, ""),
         };
@@ -128,8 +143,9 @@ impl Build {
     /// The driver is plain in every build.
     fn link(&self, program: &Program) -> Result<()> {
         let mut objects = program.objects(&self.folder)?;
-        objects.extend(matches!(self.variant, Variant::Peer | Variant::Conditions).then(|| "-lgcov".into()));
-        program.link(self.command(Toolchain::Gcc16.cc()), &objects, &self.folder.join("driver"))
+        let library = if self.toolchain.is_clang() { "-fprofile-instr-generate" } else { "-lgcov" };
+        objects.extend(matches!(self.variant, Variant::Peer | Variant::Conditions).then(|| library.into()));
+        program.link(self.command(self.toolchain.cc()), &objects, &self.folder.join("driver"))
     }
 
     fn workload(&self, name: &str, percent: u32) -> Command {

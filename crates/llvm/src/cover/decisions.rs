@@ -4,7 +4,7 @@
 use primrose_planner::cover::description::Operand;
 use rustc_hash::FxHashMap;
 
-use super::names::{begins, is_counter, is_logical_phi};
+use super::names::{begins, is_counter, is_logical_phi, stem};
 use crate::api::{Block, Opcode, Predicate, Value};
 
 /// The operand whose truth an instruction hands on, and whether it negates that.
@@ -20,9 +20,20 @@ pub fn passed_truth(instruction: Value) -> Option<(Value, bool)> {
             }
         }
         Opcode::CALL if instruction.callee_name().starts_with(b"llvm.expect") => false,
+        Opcode::LOAD => {
+            return Some((other_access(instruction.operand(0), Opcode::STORE)?.operand(0), false));
+        }
         _ => return None,
     };
     Some((instruction.operand(0), is_negated))
+}
+
+/// A value waits in a variable of its own while clean-ups that branch are run.
+fn other_access(variable: Value, access: Opcode) -> Option<Value> {
+    Some(variable)
+        .filter(|&own| stem(own) == b"tmp.exprcleanup")?
+        .users()
+        .find(|user| user.opcode() == access)
 }
 
 /// What a value has its truth from.
@@ -72,6 +83,9 @@ fn target_of(test: Value, truth: bool) -> Target {
             }
             let onward = |user: Value| match is_logical_phi(user) {
                 true => Some((user, truth)),
+                false if user.opcode() == Opcode::STORE => {
+                    Some((other_access(user.operand(1), Opcode::LOAD)?, truth))
+                }
                 false => passed_truth(user)
                     .filter(|_| user.users().next().is_some())
                     .map(|(_, flips)| (user, truth ^ flips)),

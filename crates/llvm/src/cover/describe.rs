@@ -253,7 +253,7 @@ impl Describer<'_> {
         };
         let is_clean_up = callee == END_CATCH
             || callee.starts_with(b"llvm.stackrestore")
-            || callee.starts_with(b"llvm.coro.")
+            || callee.starts_with(b"llvm.coro.") && !callee.starts_with(b"llvm.coro.await.")
             || special_member(callee) == Some(Special::Destructor)
                 && !text.starts_with(b"~")
                 && !text.starts_with(b"delete");

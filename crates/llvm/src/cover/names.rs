@@ -22,7 +22,7 @@ const OF_TESTS: [&str; 12] = [
 /// Where the arms of a statement or an expression meet.
 const JOINS: [&str; 9] =
     ["if.end", "cond.end", "land.", "lor.", "lop.", "try.cont", "skipcount", "cleanup.", "invoke.cont"];
-const FLAGS: [&str; 5] = ["cleanup.", "retval", "nrvo", "exn.slot", "ehselector.slot"];
+const FLAGS: [&str; 6] = ["tmp.exprcleanup", "cleanup.", "retval", "nrvo", "exn.slot", "ehselector.slot"];
 
 /// Without the number that makes it unique.
 pub fn stem(value: Value) -> &'static [u8] {
