@@ -108,6 +108,11 @@ uint64_t variable_number(tree operand) {
 
 // What a statement assigns to a temporary, if that is all that GCC does with its flags.
 void write_value(Request &request, gimple *statement) {
+  const bool is_hint = gimple_call_builtin_p(statement, BUILT_IN_EXPECT) ||
+                       gimple_call_builtin_p(statement, BUILT_IN_EXPECT_WITH_PROBABILITY);
+  if (is_hint && gimple_call_lhs(statement) && is_temporary(gimple_call_lhs(statement)) &&
+      is_temporary(gimple_call_arg(statement, 0)))
+    return (void)request.number(copy).number(variable_number(gimple_call_arg(statement, 0)));
   if (!is_gimple_assign(statement) || !(is_temporary(gimple_assign_lhs(statement)) || kind_of(statement) == suspend))
     return (void)request.number(unknown);
   const tree_code code = gimple_assign_rhs_code(statement);
@@ -119,8 +124,13 @@ void write_value(Request &request, gimple *statement) {
   if (!is_temporary(operand) || !INTEGRAL_TYPE_P(TREE_TYPE(operand)))
     return (void)request.number(unknown);
   const bool is_truth = TREE_CODE(TREE_TYPE(operand)) == BOOLEAN_TYPE && TYPE_PRECISION(TREE_TYPE(operand)) == 1;
-  if (gimple_assign_single_p(statement) || (is_truth && gimple_assign_cast_p(statement)))
+  tree from = TREE_TYPE(operand), to = TREE_TYPE(gimple_assign_lhs(statement));
+  const bool is_widened = INTEGRAL_TYPE_P(to) && TYPE_PRECISION(to) > TYPE_PRECISION(from) && !TYPE_UNSIGNED(to);
+  if (gimple_assign_single_p(statement) || ((is_truth || is_widened) && gimple_assign_cast_p(statement)))
     request.number(copy).number(variable_number(operand));
+  else if (gimple_assign_cast_p(statement) && TREE_CODE(to) == BOOLEAN_TYPE)
+    // A front end converts only a truth value so.
+    request.number(differs).number(variable_number(operand)).integer(0);
   else if (is_truth && code == BIT_NOT_EXPR)
     request.number(equals).number(variable_number(operand)).integer(0);
   else if ((code == EQ_EXPR || code == NE_EXPR) && tree_fits_shwi_p(gimple_assign_rhs2(statement)))

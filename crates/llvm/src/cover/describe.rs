@@ -283,7 +283,10 @@ impl Describer<'_> {
         let exits = self.exits(&mut place);
         for successors in &place.exits {
             let to = terminator.successor(successors[0]);
-            statements.extend(to.phis().filter_map(|phi| assignment(phi, block)));
+            // An arm of a `?:` may have no other code.
+            let is_arm = begins(to, &["cond.end"]) && statements.iter().all(is_compilers);
+            let position = is_arm.then(|| self.position_of(terminator)).flatten().unwrap_or(NOWHERE);
+            statements.extend(to.phis().filter_map(|phi| assignment(phi, block, position)));
         }
         if let Some(&number) = self.marks.get(&terminator) {
             statements.push(Statement { value: description::Value::Mark(number), ..nothing() });
@@ -475,9 +478,9 @@ fn nothing() -> Statement {
 }
 
 /// What `from` gives a phi, as a statement at its end.
-fn assignment(phi: Value, from: Block) -> Option<Statement> {
+fn assignment(phi: Value, from: Block, position: SourcePosition) -> Option<Statement> {
     let (value, _) = phi.incoming().find(|&(_, block)| block == from)?;
-    let mut statement = Statements::copy(temporary(phi), value, NOWHERE);
+    let mut statement = Statements::copy(temporary(phi), value, position);
     if let Some(truth) =
         Some(value).filter(|own| own.kind().is_truth()).and_then(|own| truth_on_edge(own, from, phi.block()))
     {
