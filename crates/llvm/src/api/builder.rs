@@ -15,8 +15,8 @@ bind!(impl Context {
 });
 
 bind!(impl Context {
-    fn raw_metadata_kind(self, name: &[u8], length: u32) -> u32 = LLVMGetMDKindIDInContext;
-    fn raw_node(self, operands: &[Value], count: u32) -> Value = LLVMMDNodeInContext;
+    pub(super) fn raw_metadata_kind(self, name: &[u8], length: u32) -> u32 = LLVMGetMDKindIDInContext;
+    pub(super) fn raw_node(self, operands: &[Value], count: u32) -> Value = LLVMMDNodeInContext;
 });
 
 impl Context {

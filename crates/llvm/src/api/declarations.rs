@@ -46,10 +46,10 @@ bind!(impl Pointer {
 bind!(impl Value {
     fn first_record(self) -> Option<Pointer> = LLVMGetFirstDbgRecord;
     fn attachments(self, count: &mut usize) -> Pointer = LLVMGlobalCopyAllMetadata;
-    fn unwrap_metadata(self) -> Metadata = LLVMValueAsMetadata;
+    pub(super) fn unwrap_metadata(self) -> Metadata = LLVMValueAsMetadata;
     fn part_count(self) -> u32 = LLVMGetMDNodeNumOperands;
     fn copy_parts(self, first: &mut Option<Value>) = LLVMGetMDNodeOperands;
-    fn raw_metadata_text(self, length: &mut u32) -> Text = LLVMGetMDString;
+    pub(super) fn raw_metadata_text(self, length: &mut u32) -> Text = LLVMGetMDString;
 });
 
 bind!(impl Metadata {
@@ -66,7 +66,7 @@ bind!(impl Metadata {
 same_in_c!(u16);
 
 impl Value {
-    fn parts(self) -> Vec<Option<Value>> {
+    pub(super) fn parts(self) -> Vec<Option<Value>> {
         let mut parts = vec![None; self.part_count() as usize];
         if !parts.is_empty() {
             let start = parts.as_mut_ptr();

@@ -99,7 +99,7 @@ bind!(impl Value {
     pub fn is_ordered(self) -> bool = LLVMGetOrdering;
     /// The outcomes that satisfy it: equal (1), greater (2), less (4) and unordered (8).
     pub fn float_predicate(self) -> u32 = LLVMGetFCmpPredicate;
-    fn takes_fast_math(self) -> bool = LLVMCanValueUseFastMathFlags;
+    pub(super) fn takes_fast_math(self) -> bool = LLVMCanValueUseFastMathFlags;
     fn raw_fast_math(self) -> FastMath = LLVMGetFastMathFlags;
     pub fn passed_count(self) -> u32 = LLVMGetNumArgOperands;
     pub fn attribute_of_call(self, at: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;

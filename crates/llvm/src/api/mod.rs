@@ -4,10 +4,15 @@
 //! is only for the kinds of value that its C function takes, and a handle dies when its value is erased.
 
 mod builder;
+mod cloning;
 mod debug;
 mod declarations;
+mod globals;
 mod inspect;
+mod internals;
 mod module;
+mod nodes;
+mod text;
 mod value;
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -19,9 +24,11 @@ use anyhow::{Context as _, Result};
 use libloading::Library;
 
 pub use self::builder::Predicate;
+pub use self::cloning::Freedoms;
 pub use self::declarations::Tag;
 pub use self::inspect::{FastMath, ValueKind};
 pub use self::module::{Bitcode, Linkage, c_string};
+pub use self::text::assemble;
 pub use self::value::{Opcode, TypeKind};
 
 static LIBRARY: OnceLock<Library> = OnceLock::new();

@@ -10,7 +10,7 @@ use primrose_base::MemoryFile;
 
 use super::*;
 
-enumeration!(Linkage { EXTERNAL = 0, AVAILABLE_EXTERNALLY = 1, LINK_ONCE_ANY = 2, LINK_ONCE_ODR = 3, INTERNAL = 8, PRIVATE = 9, EXTERNAL_WEAK = 12 });
+enumeration!(Linkage { EXTERNAL = 0, AVAILABLE_EXTERNALLY = 1, LINK_ONCE_ANY = 2, LINK_ONCE_ODR = 3, WEAK_ANY = 5, WEAK_ODR = 6, APPENDING = 7, INTERNAL = 8, PRIVATE = 9, EXTERNAL_WEAK = 12 });
 
 const HIDDEN: u32 = 1;
 /// The index of a function's own attributes, or a call's.
@@ -35,7 +35,7 @@ bind!(impl Buffer {
 });
 
 bind!(impl Context {
-    fn new(_) -> Context = LLVMContextCreate;
+    pub fn new(_) -> Context = LLVMContextCreate;
     fn parse(self, buffer: Buffer, module: &mut Option<Module>) -> bool = LLVMParseBitcodeInContext2;
     pub fn discard_value_names(self, discards: bool) = LLVMContextSetDiscardValueNames;
     fn raw_text_attribute(self, key: &[u8], key_length: u32, value: &[u8], length: u32) -> Attribute = LLVMCreateStringAttribute;
@@ -56,8 +56,8 @@ bind!(impl Module {
     pub fn add_global(self, kind: Type, name: &CStr) -> Value = LLVMAddGlobal;
     pub fn strip_debug_info(self) -> bool = LLVMStripModuleDebugInfo;
     fn append_raw_assembly(self, text: &[u8], length: usize) = LLVMAppendModuleInlineAsm;
-    fn raw_assembly(self, length: &mut usize) -> Text = LLVMGetModuleInlineAsm;
-    fn set_raw_assembly(self, text: &[u8], length: usize) = LLVMSetModuleInlineAsm2;
+    pub(super) fn raw_assembly(self, length: &mut usize) -> Text = LLVMGetModuleInlineAsm;
+    pub(super) fn set_raw_assembly(self, text: &[u8], length: usize) = LLVMSetModuleInlineAsm2;
     fn write_to(self, descriptor: i32, closes: bool, unbuffered: bool) -> bool = LLVMWriteBitcodeToFD;
     fn run(self, passes: &CStr, machine: Option<Pointer>, options: Pointer) -> Option<Pointer> = LLVMRunPasses;
     fn find_fault(self, action: u32, message: &mut Option<Pointer>) -> bool = LLVMVerifyModule;
@@ -86,14 +86,22 @@ impl Module {
         }
     }
 
-    /// A debug build verifies it first.
-    pub fn to_bitcode(self) -> Result<Bitcode> {
+    pub fn check(self) -> Result<()> {
         const RETURN_STATUS: u32 = 2;
         let mut message = None;
-        if cfg!(debug_assertions) && self.find_fault(RETURN_STATUS, &mut message) {
-            let text: &CStr =
-                Returned::from_c(message.map_or(std::ptr::null(), |text| text.0.as_ptr().cast()));
-            bail!("the edited IR is malformed, which is a fault in primrose:\n{}", text.to_string_lossy());
+        if self.find_fault(RETURN_STATUS, &mut message) {
+            bail!(
+                "the edited IR is malformed, which is a fault in primrose:\n{}",
+                Pointer::take_message(message)
+            );
+        }
+        Ok(())
+    }
+
+    /// A debug build verifies it first.
+    pub fn to_bitcode(self) -> Result<Bitcode> {
+        if cfg!(debug_assertions) {
+            self.check()?;
         }
         let mut file = MemoryFile::new()?;
         ensure!(!self.write_to(file.file.as_raw_fd(), false, false), "cannot write bitcode");
@@ -124,12 +132,12 @@ bind!(impl Value {
     pub fn is_declaration(self) -> bool = LLVMIsDeclaration;
     pub fn linkage(self) -> Linkage = LLVMGetLinkage;
     pub fn set_linkage(self, linkage: Linkage) = LLVMSetLinkage;
-    fn set_visibility(self, visibility: u32) = LLVMSetVisibility;
+    pub(super) fn set_visibility(self, visibility: u32) = LLVMSetVisibility;
     pub fn is_constant_global(self) -> bool = LLVMIsGlobalConstant;
     fn function_attribute(self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
     fn function_text_attribute(self, index: u32, key: &[u8], length: u32) -> Option<Attribute> = LLVMGetStringAttributeAtIndex;
     fn call_attribute(self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
-    fn add_function_attribute(self, index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
+    pub(super) fn add_function_attribute(self, index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
     fn remove_function_attribute(self, index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
 });
 

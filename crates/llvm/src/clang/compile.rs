@@ -16,7 +16,7 @@ use super::installation::Installation;
 use super::jobs::Words;
 use crate::api::Bitcode;
 
-const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
+pub const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
 const OF_DEVICES: [&str; 3] = ["-fcuda-is-device", "-fopenmp-is-target-device", "-fsycl-is-device"];
 
 /// Files that the front end writes, or only it reads.
@@ -31,8 +31,8 @@ const FRONT_FILES: [&str; 7] = [
 ];
 const FRONT_OPTIONS: [&str; 4] = ["-fmodule-output", "-fmodule-file=", "-fmodule-map-file=", "-verify"];
 /// Those that the back end writes.
-const BACK_FILES: [&str; 3] = ["-split-dwarf-output", "-opt-record-file", "-stack-usage-file"];
-const BACK_OPTIONS: [&str; 3] = ["-fthin-link-bitcode=", "-ftime-trace", "-stats-file="];
+pub const BACK_FILES: [&str; 3] = ["-split-dwarf-output", "-opt-record-file", "-stack-usage-file"];
+pub const BACK_OPTIONS: [&str; 3] = ["-fthin-link-bitcode=", "-ftime-trace", "-stats-file="];
 
 /// The compiler has failed, and said why.
 #[derive(Debug, thiserror::Error)]
@@ -117,8 +117,21 @@ impl<'a> Compile<'a> {
 
     /// Makes the job's own output.
     pub fn back_end(&self, bitcode: &Bitcode) -> Result<()> {
+        self.back_end_with(bitcode, |_| {})
+    }
+
+    /// Makes it from the source, as if there were no primrose.
+    pub fn plain(&self) -> Result<()> {
+        let (status, messages) = self.run(self.words.clone(), &self.language, &self.source, &self.output)?;
+        self.messages.replace(messages);
+        if status.success() { Ok(()) } else { Err(Failed(status).into()) }
+    }
+
+    /// As [`Self::back_end`], with the options that `adjust` leaves.
+    pub fn back_end_with(&self, bitcode: &Bitcode, adjust: impl Fn(&mut Words)) -> Result<()> {
         let run = |more: &[&str]| {
             let mut words = self.back_words();
+            adjust(&mut words);
             words.add(more);
             self.run(words, "ir".as_ref(), bitcode.0.path().as_ref(), &self.output)
         };

@@ -1,0 +1,163 @@
+//! What LLVM may do with floats, and how a clone is kept from doing it.
+//!
+//! LLVM fuses multiply and add only as it generates code, so the IR does not show what a version will fuse. `llvm.fmuladd`
+//! is fused exactly where the CPU can, and any product and sum may be if their flags or `-ffp-contract=fast` allow.
+
+use primrose_planner::clones::Builtins;
+use primrose_versions::float::Role;
+use primrose_versions::target::FeatureSet;
+use rustc_hash::FxHashSet;
+
+use crate::api::{Freedoms, Opcode, Value};
+
+const MAY_FUSE: &[u8] = b"llvm.fmuladd.";
+const REGROUPING: Freedoms = Freedoms::REASSOCIATE.union(Freedoms::RECIPROCAL).union(Freedoms::APPROXIMATE);
+
+pub const BUILTINS: Builtins = Builtins {
+    is_intrinsic: |callee| callee.starts_with("llvm."),
+    float_role,
+    parallel_call: "__kmpc_fork_call",
+};
+
+/// What one of LLVM's instructions or intrinsics does with floats.
+fn float_role(name: &str) -> Role {
+    const MOVING: &str = "load store gather scatter expandload compressstore maskload maskstore shufflevector \
+        extractelement insertelement extractvalue insertvalue extract insert splice reverse interleave2 deinterleave2 select \
+        freeze bitcast fneg fabs copysign minnum maxnum minimum maximum fmin fmax min max fpext fptrunc fptosi fptoui sitofp \
+        uitofp fpclass fence movmsk blendvps blendvpd blendv vpermilvar ld2 ld3 ld4 st2 st3 st4 constant vector aggregate";
+    const ROUNDING: &str = "floor ceil trunc round roundeven rint nearbyint lrint llrint lround llround";
+    let has_any =
+        |parts: &str| name.split(['.', ' ']).any(|own| parts.split_whitespace().any(|part| part == own));
+    match () {
+        () if has_any("fma fmuladd") => Role::Fuses,
+        () if has_any("fadd fsub") => Role::Adds,
+        () if has_any("fmul") => Role::Multiplies,
+        () if has_any("fcmp fcmps") => Role::Compares,
+        () if has_any(ROUNDING) => Role::Exact,
+        () if has_any(MOVING) || name.contains(".cvt") => Role::Moves,
+        () => Role::Unknown,
+    }
+}
+
+pub fn can_fuse(features: FeatureSet) -> bool {
+    ["fma", "fma4", "avx512f", "fp"].iter().any(|name| features.has(name))
+}
+
+/// Whether its flags let floats be regrouped or estimated. A pragma that asks for vectors allows that too.
+pub fn may_regroup(function: Value) -> bool {
+    let asks_for_vectors = |instruction: Value| {
+        let hints = instruction.attachment("llvm.loop").map(Value::node_fields).unwrap_or_default();
+        hints.into_iter().flatten().any(|hint| match hint.node_fields()[..] {
+            [Some(name), Some(value)] if name.node_text() == b"llvm.loop.vectorize.enable" => {
+                value.constant() != Some(0)
+            }
+            [Some(name), Some(value)] if name.node_text() == b"llvm.loop.vectorize.width" => {
+                value.constant() != Some(1)
+            }
+            _ => false,
+        })
+    };
+    function.body().any(|instruction| instruction.freedoms().intersects(REGROUPING))
+        || function.blocks().map(|block| block.terminator()).any(asks_for_vectors)
+}
+
+/// Turns each `llvm.fmuladd` into the product and the sum that a CPU with no fusing computes. They may still be contracted.
+pub fn split_fusable(function: Value) {
+    let builder = function.kind().context().builder();
+    for call in Vec::from_iter(function.body().filter(|own| own.callee_name().starts_with(MAY_FUSE))) {
+        builder.place_before(call);
+        let product = builder.binary(Opcode::FLOAT_MULTIPLY, call.operand(0), call.operand(1), c"");
+        let sum = builder.binary(Opcode::FLOAT_ADD, product, call.operand(2), c"");
+        for part in [product, sum].into_iter().filter(|part| part.opcode() != Opcode(0)) {
+            part.set_freedoms(call.freedoms() | Freedoms::CONTRACT);
+        }
+        call.replace_uses(sum);
+        call.erase();
+    }
+}
+
+/// Where the baseline fuses: whether the back end has a choice, which it may make otherwise for other vectors.
+pub fn may_contract(function: Value, contracts_all: bool) -> bool {
+    let has = |opcodes: &[Opcode]| {
+        let is_free = |own: &Value| contracts_all || own.freedoms().contains(Freedoms::CONTRACT);
+        function.body().filter(is_free).any(|own| opcodes.contains(&own.opcode()))
+    };
+    let is_half = |own: Value| own.callee_name().starts_with(MAY_FUSE) && own.callee_name().ends_with(b"f16");
+    has(&[Opcode::FLOAT_MULTIPLY]) && has(&[Opcode::FLOAT_ADD, Opcode::FLOAT_SUBTRACT])
+        || function.body().any(is_half)
+}
+
+/// Where the baseline cannot fuse: whether the default may yet round a product and a sum once, or a clone must.
+///
+/// LLVM folds `llvm.fmuladd` of constants as if it were fused, and unrolling makes constants of counters and tables.
+pub fn may_fold_fused(function: Value) -> bool {
+    let is_strict = |own: Value| own.callee_name().starts_with(b"llvm.experimental.constrained.fmuladd");
+    let sums = Vec::from_iter(function.body().filter(|own| own.callee_name().starts_with(MAY_FUSE)));
+    let foldable = if sums.is_empty() { FxHashSet::default() } else { foldable(function) };
+    sums.iter().any(|sum| foldable.contains(sum)) || function.body().any(is_strict)
+}
+
+/// The instructions that could become constants.
+fn foldable(function: Value) -> FxHashSet<Value> {
+    let object = |mut address: Value| {
+        while address.opcode() == Opcode::ELEMENT_POINTER {
+            address = address.operand(0);
+        }
+        address
+    };
+    let (mut found, mut filled) = (FxHashSet::default(), FxHashSet::default());
+    loop {
+        let known = found.len() + filled.len();
+        for own in function.body() {
+            let is_known = |value: Value| {
+                found.contains(&value) || value.opcode() == Opcode(0) && value.as_argument().is_none()
+            };
+            let is_table = |address: Value| {
+                let object = object(address);
+                filled.contains(&object)
+                    || is_known(address) && object.as_global_variable().is_none_or(Value::is_constant_global)
+            };
+            let folds = match own.opcode() {
+                Opcode::PHI => own.operands().any(is_known),
+                Opcode::LOAD => is_table(own.operand(0)),
+                Opcode::ALLOCA => false,
+                Opcode::STORE => {
+                    // A zero gives the same result, fused or not.
+                    let fills = is_known(own.operand(0)) && own.operand(0) != own.operand(0).kind().zero();
+                    filled.extend(fills.then(|| object(own.operand(1))));
+                    false
+                }
+                _ if own.callee_name().starts_with(b"llvm.memcpy") => {
+                    let fills = is_table(own.operand(1));
+                    filled.extend(fills.then(|| object(own.operand(0))));
+                    false
+                }
+                _ => own.operands().all(is_known),
+            };
+            found.extend(folds.then_some(own));
+        }
+        if known == found.len() + filled.len() {
+            return found;
+        }
+    }
+}
+
+/// Holds a clone to the operations that it has now.
+pub fn withdraw_freedoms(clone: Value) {
+    for instruction in clone.body() {
+        instruction.set_freedoms(instruction.freedoms() - REGROUPING - Freedoms::CONTRACT);
+    }
+    ["unsafe-fp-math", "approx-func-fp-math"].into_iter().for_each(|key| clone.remove_text_attribute(key));
+}
+
+/// Hides each product of an optimised clone from a back end that fuses whatever the flags say.
+pub fn fence_products(clone: Value) {
+    let builder = clone.kind().context().builder();
+    for product in Vec::from_iter(clone.body().filter(|own| own.opcode() == Opcode::FLOAT_MULTIPLY)) {
+        let fence = clone.module().intrinsic("llvm.arithmetic.fence", &[product.kind()]);
+        builder.place_before(product.next().expect("a block ends with a terminator"));
+        let fenced = builder.call(fence.content_type(), fence, &[product]);
+        product.replace_uses(fenced);
+        fenced.set_operand(0, product);
+    }
+}
