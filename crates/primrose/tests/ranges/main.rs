@@ -6,6 +6,19 @@ mod report;
 
 use std::path::{Path, PathBuf};
 
+use primrose_testkit::Toolchain;
+
+fn every_toolchain() -> impl Iterator<Item = Toolchain> {
+    Toolchain::ALL.into_iter().chain(Toolchain::CLANG)
+}
+
+fn native_toolchains() -> impl Iterator<Item = Toolchain> {
+    Toolchain::NATIVE.into_iter().chain(Toolchain::NATIVE_CLANG)
+}
+
+/// For a case where the version of GCC makes no difference.
+const EACH_HOST: [Toolchain; 3] = [Toolchain::Gcc12, Toolchain::Clang19, Toolchain::Clang22];
+
 fn case(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ranges/cases").join(name)
 }

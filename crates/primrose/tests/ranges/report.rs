@@ -3,7 +3,7 @@
 use primrose_testkit::{Run, Toolchain, sandbox};
 use serde_json::{Value, json};
 
-use crate::{case, function};
+use crate::{EACH_HOST, case, every_toolchain, function};
 
 fn ranges(toolchain: Toolchain, options: &str, flags: &str) -> Value {
     sandbox!()
@@ -41,7 +41,7 @@ fn covers(wide: &Value, narrow: &Value) -> bool {
 
 #[test]
 fn every_answer_of_the_oracle_cases_is_reached() {
-    for toolchain in Toolchain::ALL {
+    for toolchain in every_toolchain() {
         for flags in ["-c", "-O2 -g -o out"] {
             let report = ranges(toolchain, "", flags);
             for (name, _, returns) in answers() {
@@ -75,44 +75,63 @@ fn switching_an_oracle_off_loses_answers_and_falsifies_none() {
 
 #[test]
 fn the_users_flags_withdraw_what_they_define() {
-    let report = ranges(Toolchain::Gcc12, "", "-fwrapv -fno-delete-null-pointer-checks");
-    assert_eq!(function(&report, "sum_grows")["returns"], json!([["0", "1"]]));
-    assert_eq!(function(&report, "after_load")["conditions"], json!([]));
+    for toolchain in EACH_HOST {
+        let report = ranges(toolchain, "", "-fwrapv -fno-delete-null-pointer-checks");
+        assert_eq!(function(&report, "sum_grows")["returns"], json!([["0", "1"]]));
+        assert_eq!(function(&report, "after_load")["conditions"], json!([]));
+    }
 }
 
 #[test]
 fn text_annotates_the_source() {
-    let sandbox = sandbox!();
-    sandbox.write("a b.c", b"/* \xe9 */\r\nint f(int n, int *p) {\r\n  int low = n & 7;\r\n  if (low > 9) return *p;\r\n  switch (low) { case 8: return 1; }\r\n  return low;\r\n}\r\n");
-    let printed = sandbox.primrose("ranges gcc -c").arg("a b.c").succeeds_silently();
-    for part in [
-        "a b.c:2: f returns [0,7]\n",
-        "     3 | int low = n & 7;\n       |     low becomes [0,7]\n",
-        "`low > 9` is always false\n",
-        "`low == 8` is always false\n",
-    ] {
-        assert!(printed.contains(part), "no {part:?} in:\n{printed}");
+    for toolchain in EACH_HOST {
+        let sandbox = sandbox!();
+        sandbox.write("a b.c", b"/* \xe9 */\r\nint f(int n, int *p) {\r\n  int low = n & 7;\r\n  if (low > 9) return *p;\r\n  switch (low) { case 8: return 1; }\r\n  return low;\r\n}\r\n");
+        let printed =
+            sandbox.primrose("ranges").arg(toolchain.cc()).words("-c").arg("a b.c").succeeds_silently();
+        for part in [
+            "a b.c:2: f returns [0,7]\n",
+            "     3 | int low = n & 7;\n       |     low becomes [0,7]\n",
+            "`low > 9` is always false\n",
+            "`low == 8` is always false\n",
+        ] {
+            assert!(printed.contains(part), "no {part:?} in:\n{printed}");
+        }
     }
 }
 
 #[test]
 fn cxx_names_are_demangled_and_system_headers_left_out() {
-    let sandbox = sandbox!();
-    sandbox.write("a.cc", "#include <utility>\nnamespace n { bool f(int a) { return std::move(a) * 0; } }\n");
-    let report = sandbox.primrose("ranges --json g++ a.cc").json();
-    assert_eq!(report["functions"].as_array().unwrap().len(), 1);
-    assert_eq!(function(&report, "n::f(int)")["returns"], json!([["0", "0"]]));
-    assert!(sandbox.primrose("ranges --function g g++ a.cc").fails().contains("no function is named `g`"));
+    for toolchain in EACH_HOST {
+        let sandbox = sandbox!();
+        sandbox.write(
+            "a.cc",
+            "#include <utility>\nnamespace n { bool f(int a) { return std::move(a) * 0; } }\n",
+        );
+        let report = sandbox.primrose("ranges --json").arg(toolchain.cxx()).words("a.cc").json();
+        assert_eq!(report["functions"].as_array().unwrap().len(), 1);
+        assert_eq!(function(&report, "n::f(int)")["returns"], json!([["0", "0"]]));
+        assert!(
+            sandbox
+                .primrose("ranges --function g")
+                .arg(toolchain.cxx())
+                .words("a.cc")
+                .fails()
+                .contains("no function is named `g`")
+        );
+    }
 }
 
 #[test]
 fn an_ir_file_needs_no_compiler() {
-    let sandbox = sandbox!();
-    sandbox.write("all.ir", sandbox.primrose("ir gcc").arg(case("oracles.c")).succeeds());
-    assert_eq!(
-        sandbox.primrose("ranges --json all.ir").env("PATH", "").json(),
-        ranges(Toolchain::Gcc12, "", "")
-    );
-    sandbox.write("bad.ir", "func @f() {\nb0:\n  ret %x\n}\n");
-    assert!(sandbox.primrose("ranges bad.ir").fails().contains("bad.ir:3:8: `%x` is never defined"));
+    for toolchain in EACH_HOST {
+        let sandbox = sandbox!();
+        sandbox.write("all.ir", sandbox.primrose("ir").arg(toolchain.cc()).arg(case("oracles.c")).succeeds());
+        assert_eq!(
+            sandbox.primrose("ranges --json all.ir").env("PATH", "").json(),
+            ranges(toolchain, "", "")
+        );
+        sandbox.write("bad.ir", "func @f() {\nb0:\n  ret %x\n}\n");
+        assert!(sandbox.primrose("ranges bad.ir").fails().contains("bad.ir:3:8: `%x` is never defined"));
+    }
 }

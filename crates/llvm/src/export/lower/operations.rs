@@ -99,26 +99,18 @@ impl Lowering<'_> {
     }
 
     fn count(&mut self, node: Node) -> Value {
-        let count = self.value(node);
+        // The front end gives the count the width of what is shifted. Every lawful count fits a signed byte.
+        let widened = matches!(self.body.op(node), Some(Op::Convert { from: Some(_), .. }));
+        let is_narrower = |inner: &Node| matches!((self.body.ty(*inner), self.body.ty(node)), (Type::Int(from), Type::Int(to)) if (8..to.bits).contains(&from.bits));
+        let inner = widened.then(|| self.body.operands(node).first().copied()).flatten().filter(is_narrower);
+        let count = self.value(inner.filter(|_| !self.body.is_optimised).unwrap_or(node));
         match self.builder.function[count].ty {
             // A count that is too large only makes the result poison, so any other will do, and nothing follows of it.
             ty @ Type::Int(int) if self.body.is_optimised && self.body.integer(node).is_none() => {
                 let mask = self.builder.constant(ty, u128::from(int.bits).next_power_of_two() - 1);
                 self.builder.push(ir::Op::Binary(BinaryOp::And, count, mask), ty)
             }
-            // The front end has given the count the width of what is shifted.
-            _ => self.unextended(count),
-        }
-    }
-
-    /// The integer that a value only extends by its own sign, if there is one.
-    pub fn unextended(&self, value: Value) -> Value {
-        let function = &self.builder.function;
-        match (&function[value].op, function[value].ty) {
-            (&ir::Op::Unary(UnaryOp::Convert, inner), Type::Int(to)) if matches!(function[inner].ty, Type::Int(from) if from.bits < to.bits) => {
-                inner
-            }
-            _ => value,
+            _ => count,
         }
     }
 }

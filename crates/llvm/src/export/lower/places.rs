@@ -159,6 +159,17 @@ impl Lowering<'_> {
         }
     }
 
+    /// The integer that a value only extends by its own sign, if there is one.
+    fn unextended(&self, value: Value) -> Value {
+        let function = &self.builder.function;
+        match (&function[value].op, function[value].ty) {
+            (&ir::Op::Unary(UnaryOp::Convert, inner), Type::Int(to)) if matches!(function[inner].ty, Type::Int(from) if from.bits < to.bits) => {
+                inner
+            }
+            _ => value,
+        }
+    }
+
     fn scaled(&mut self, index: Value, stride: u64) -> Value {
         let (ty, index) = (self.size_type(), self.convert(index, self.size_type()));
         if stride == 1 {

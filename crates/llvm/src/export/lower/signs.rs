@@ -144,7 +144,17 @@ impl Classes<'_> {
             (Op::Phi(_) | Op::Copy, kept) | (Op::Select, [_, kept @ ..]) => {
                 kept.iter().for_each(|&operand| self.join(node, operand));
             }
-            (&Op::Compare(_, Some(signed)) | &Op::Convert { from: Some(signed), .. }, _) => {
+            (&Op::Convert { from: Some(signed), .. }, &[narrow]) => {
+                self.vote(narrow, signed);
+                // C promotes what is narrower than `int` to `int`.
+                self.vote(
+                    node,
+                    signed
+                        || body.ty(narrow).as_int().is_some_and(|int| int.bits < 32)
+                            && body.ty(node).as_int().is_some_and(|int| int.bits <= 32),
+                );
+            }
+            (&Op::Compare(_, Some(signed)), _) => {
                 operands.iter().for_each(|&operand| self.vote(operand, signed));
             }
             (Op::Compare(..), &[a, b]) => self.join(a, b),

@@ -1,8 +1,11 @@
 //! Finds bit-fields again. The front end has made each access into shifts and masks of a whole word, which would be
 //! spelled as such, and would hide that a store leaves the neighbours alone.
 
+use primrose_ir::Access;
+
 use super::Reader;
 use super::instructions::{SHIFT_LEFT, SIGNED_SHIFT_RIGHT, UNSIGNED_SHIFT_RIGHT};
+use super::memory::access;
 use super::shapes::Wanted;
 use crate::api::{Opcode, TypeKind, Value};
 use crate::export::body::{Op, Reference};
@@ -46,7 +49,7 @@ impl Update {
         let is_plain = load.operand(0) == store.operand(1)
             && between.find(|at| !matches!(at.opcode(), Opcode::AND | Opcode::OR | SHIFT_LEFT))
                 == Some(store)
-            && [load, store].iter().all(|access| !access.is_volatile() && !access.is_ordered());
+            && [load, store].iter().all(|&part| access(part) == Access::Plain);
         if let Some(constant) = value.wide_constant() {
             let field = u64::try_from(constant >> low).ok().filter(|_| constant & !mask == 0)?;
             value = value.kind().constant(field);
@@ -68,9 +71,9 @@ impl Reader<'_> {
         !self.unit.is_optimised && self.unit.layout.is_little_endian()
     }
 
-    fn field(&mut self, access: Value, address: Value, (low, width): (u32, u32)) -> Reference {
+    fn field(&mut self, instruction: Value, address: Value, (low, width): (u32, u32)) -> Reference {
         let (reference, _) =
-            self.reference(access, address, low.into(), Some(Wanted::BitField(width.into())));
+            self.reference(access(instruction), address, low.into(), Some(Wanted::BitField(width.into())));
         Reference { bits: Some((low as u8, width as u8)), ..reference }
     }
 

@@ -1,5 +1,6 @@
 //! Reads each kind of instruction. One that is not listed may do anything.
 
+use bstr::ByteSlice;
 use primrose_ir::{BinaryOp, Cmp, Effects};
 use smallvec::SmallVec;
 
@@ -135,6 +136,17 @@ fn pointer_difference(instruction: Value) -> Option<[Value; 2]> {
     instruction.name().starts_with(b"sub.ptr.sub").then(|| casts.map(|cast| cast.operand(0)))
 }
 
+/// The operation and its call, if this takes the number from arithmetic that is checked, as all is under `-ftrapv`.
+fn wrapped_result(instruction: Value) -> Option<(Op, Value)> {
+    let call = instruction.operand(0);
+    let (stem, _) = call.callee_name().strip_prefix(b"llvm.")?.split_once_str(".with.overflow.")?;
+    let op = BinaryOp::from_word(stem.get(1..)?.to_str().ok()?)?;
+    let op = Op::Binary { op, sign: Some(stem[0] == b's'), is_exact: false };
+    // The other part is the truth of overflow.
+    (instruction.kind() == call.operand(0).kind() && instruction.kind() != call.kind().field_type(1))
+        .then_some((op, call))
+}
+
 impl Reader<'_> {
     pub fn emit(&mut self, instruction: Value, op: Op, operands: &[Value], view: Option<View>) {
         let (ty, position) = (instruction.kind(), self.position_of(instruction));
@@ -168,6 +180,9 @@ impl Reader<'_> {
             {
                 let op = Op::Binary { op: BinaryOp::PtrDiff, sign: Some(true), is_exact: true };
                 self.emit(instruction, op, &pointers, None);
+            }
+            Opcode::EXTRACT_VALUE if let Some((op, call)) = wrapped_result(instruction) => {
+                self.emit(instruction, op, &[call.operand(0), call.operand(1)], None);
             }
             _ => {
                 let op = operation(instruction, opcode).unwrap_or_else(|| {
@@ -206,6 +221,7 @@ impl Reader<'_> {
         operands.push(callee);
         let view = self.unit.returned_by(callee);
         self.emit(call, Op::Call { copied }, &operands, view);
+        self.initialise(call);
     }
 
     pub fn terminator(&mut self, terminator: Value) {

@@ -32,6 +32,15 @@ fn may_be_padding(field: Type) -> bool {
     is_byte(field) || field.kind() == TypeKind::SEQUENCE && is_byte(field.item_type())
 }
 
+/// Of a load or a store.
+pub fn access(instruction: Value) -> Access {
+    match () {
+        () if instruction.is_volatile() => Access::Volatile,
+        () if instruction.is_ordered() => Access::Atomic,
+        () => Access::Plain,
+    }
+}
+
 impl Reader<'_> {
     fn view(&mut self, pointer: Value) -> Option<View> {
         self.lookup(pointer)?.1
@@ -208,7 +217,7 @@ impl Reader<'_> {
     /// An access of `wanted`, so many bits after an address, and the shape of what it accesses.
     pub fn reference(
         &mut self,
-        access: Value,
+        access: Access,
         address: Value,
         bits: u64,
         wanted: Option<Wanted>,
@@ -218,16 +227,11 @@ impl Reader<'_> {
         if shape.is_none() && view.is_some_and(|view| view.offset > 0) {
             path.extend(".…".bytes());
         }
-        let access = match () {
-            () if access.is_volatile() => Access::Volatile,
-            () if access.is_ordered() => Access::Atomic,
-            () => Access::Plain,
-        };
         let sign = shape.and_then(|shape| self.unit.shapes.sign(shape));
         (Reference { access, spelling: self.text(&path), sign, bits: None }, shape)
     }
 
-    fn wanted(&mut self, ty: Type) -> Option<Wanted<'static>> {
+    pub fn wanted(&mut self, ty: Type) -> Option<Wanted<'static>> {
         let id = self.ty(ty);
         match self.body.types[id as usize] {
             (Neutral::Int(_), bytes) => Some(Wanted::Integer(bytes * 8)),
@@ -242,7 +246,7 @@ impl Reader<'_> {
             return;
         }
         let (address, wanted) = (load.operand(0), self.wanted(load.kind()));
-        let (reference, shape) = self.reference(load, address, 0, wanted);
+        let (reference, shape) = self.reference(access(load), address, 0, wanted);
         let view = shape.and_then(|shape| self.unit.shapes.target(shape)).map(View::of);
         self.emit(load, Op::Load(reference), &[address], view);
     }
@@ -253,7 +257,7 @@ impl Reader<'_> {
         }
         let (value, address) = (store.operand(0), store.operand(1));
         let wanted = self.wanted(value.kind());
-        let (reference, _) = self.reference(store, address, 0, wanted);
+        let (reference, _) = self.reference(access(store), address, 0, wanted);
         self.emit(store, Op::Store(reference), &[value, address], None);
     }
 }

@@ -2,6 +2,7 @@
 //! only LLVM can tell.
 
 mod bit_fields;
+mod initialisers;
 mod instructions;
 mod memory;
 mod shapes;

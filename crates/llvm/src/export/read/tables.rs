@@ -21,23 +21,30 @@ pub fn table(layout: Layout, value: Value, size: u64) -> Option<Table> {
     })
 }
 
+/// Those of a constant structure or array, each with its offset.
+pub fn items(layout: Layout, value: Value) -> impl Iterator<Item = (u64, Value)> {
+    let ty = value.kind();
+    let (count, stride) = match ty.kind() {
+        TypeKind::RECORD => (ty.field_count(), None),
+        TypeKind::SEQUENCE if let stride @ 1.. = layout.size_of(ty.item_type()) => {
+            (ty.array_length() as u32, Some(stride))
+        }
+        _ => (0, None),
+    };
+    let offset = move |index| {
+        stride.map_or_else(|| layout.field_offset(ty, index), |stride| u64::from(index) * stride)
+    };
+    (0..count).filter_map(move |index| Some((offset(index), value.constant_item(index)?)))
+}
+
 /// Lists the parts that are known, in order.
 fn encode(layout: Layout, value: Value, start: usize, known: &mut dyn FnMut(usize, &[u8])) {
     let ty = value.kind();
     let size = layout.stored_size(ty) as usize;
-    let mut item = |index, offset: u64| {
-        value
-            .constant_item(index)
-            .into_iter()
-            .for_each(|item| encode(layout, item, start + offset as usize, known))
-    };
     match value.class() {
-        ValueKind::STRUCTURE => {
-            (0..ty.field_count()).for_each(|index| item(index, layout.field_offset(ty, index)))
-        }
-        ValueKind::ARRAY | ValueKind::DATA_ARRAY => {
-            let stride = layout.size_of(ty.item_type());
-            (0..ty.array_length()).for_each(|index| item(index as u32, index * stride));
+        ValueKind::STRUCTURE | ValueKind::ARRAY | ValueKind::DATA_ARRAY => {
+            items(layout, value)
+                .for_each(|(offset, item)| encode(layout, item, start + offset as usize, known));
         }
         ValueKind::ZEROS => known(start, &vec![0; size]),
         ValueKind::NULL if ty.pointer_space() == 0 => known(start, &vec![0; size]),

@@ -33,7 +33,9 @@ int assembly(int x, int *p) { __asm__("" : "+r"(x), "=m"(*p) : "m"(counter)); __
 int again(int x) { if (setjmp(jump)) return x; need(0, &jump); return maybe(x); }
 int sum(int n, ...) { va_list rest; va_start(rest, n); int s = va_arg(rest, int) + va_arg(rest, struct big).words[0]; va_end(rest); return s; }
 int sized(int n) { int a[n][n]; a[1][2] = 3; need(0, a); return a[1][2]; }
+#ifndef __clang__
 int outer(int x) { int inner(int y) { return x += y; } return inner(1) + x; }
+#endif
 int choose(signed char c) { switch (c) { case -128 ... -3: case 7: return 1; case 9: default: return 2; case 0: __builtin_unreachable(); } }
 void scale(float *restrict a, const float *b, int n) { for (int i = 0; i < n; i++) a[i] = b[i] > 0 ? b[i] * 2 : a[i]; }
 

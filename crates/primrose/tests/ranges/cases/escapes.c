@@ -27,7 +27,11 @@ static void copied(int one) { int n = 0; memcpy(&n, &one, (size_t)one * sizeof n
 static void whole(void) { struct { int a, b; } x = {0, 0}, y = {1, 1}; if (!x.b) x = y; if (x.b) hits++; }
 static void narrow(int n) { struct { unsigned low : 2; int sign : 1; } s; s.low = n; s.sign = n; if (n == 5 && s.low == 1 && s.sign < 0) hits++; }
 static void by_asm(void) { int n = 0; __asm__("" : "=r"(n) : "0"(1)); if (n) hits++; }
+#ifdef __clang__
+static void nested(void) { hits++; }
+#else
 static void nested(void) { int n = 0; void set(void) { n = 1; } set(); if (n) hits++; }
+#endif
 static void aliased(void) { first = 0; *(volatile int *)&second = 1; __asm__("" ::: "memory"); if (first) hits++; }
 static void wraps(unsigned n) { if (n > 5 && n + 1 < 5) hits++; }
 static void rounds(float x) { if (x + 1 == x && x < 1e30f) hits++; }

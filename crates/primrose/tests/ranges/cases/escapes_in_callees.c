@@ -19,7 +19,11 @@ static struct pair make(int n) { struct pair p = {n, n}; return p; }
 static void returned(void) { struct pair p; p.a = 0; p = make(1); if (p.a) hits++; }
 static int second(int n, ...) { va_list v; va_start(v, n); n = va_arg(v, int); va_end(v); return n; }
 static void variadic(int n) { if (second(n, 1) != second(n, 2)) hits++; }
+#ifdef __clang__
+static void chained(int n) { hits++; }
+#else
 static void chained(int n) { int base = 1; int add(int k) { return base += k; } if (add(n) != add(n)) hits++; }
+#endif
 static int counter(void) { static int n; return n++; }
 static void counted(void) { if (counter() != counter()) hits++; }
 
@@ -71,7 +75,11 @@ static int high(unsigned __int128 n) { return n >> 64; }
 static void wide(unsigned long n) { if (high((unsigned __int128)n + n)) hits++; }
 static void shifts(int n, unsigned char by) { if (n == -1 && by == 31 && n >> by == -1 && (unsigned)n >> by == 1 && (1 << by) < 0) hits++; }
 static void divides(int a, int b) { if (a == -7 && b == 2 && a / b == -3 && a % b == -1 && (unsigned)a / b > 7) hits++; }
+#ifdef __clang__
+static int next(int n) { return (unsigned)n + 1; }
+#else
 __attribute__((optimize("wrapv"), noipa)) static int next(int n) { return n + 1; }
+#endif
 static void wrapped(int n) { if (next(n) < n) hits++; }
 static void overflowed(int n) { int sum; if (__builtin_add_overflow(n, 1, &sum) && sum < n) hits++; }
 
