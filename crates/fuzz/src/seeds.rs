@@ -17,7 +17,7 @@ use primrose_host::{Call, Job, Stage};
 use primrose_machine::Image;
 use primrose_paths::track::Method;
 use primrose_planner::{clones, cover};
-use primrose_testkit::Toolchain::{self, Aarch64, Gcc12, Gcc16};
+use primrose_testkit::Toolchain::{self, Aarch64, Clang19, Clang22, Gcc12, Gcc16};
 use primrose_testkit::{Run, Sandbox, root};
 use primrose_versions::record;
 
@@ -27,7 +27,7 @@ const RECORDING: &str = "PRIMROSE_FUZZ_RECORDING";
 /// Each is a compiler, a source in `crates/primrose/tests`, and options.
 type Build = (Toolchain, &'static str, &'static str);
 
-const COVERED: [Build; 17] = [
+const COVERED: [Build; 21] = [
     (Gcc12, "reports/cases/parser.c", ""),
     (Gcc12, "reports/cases/marked.c", ""),
     (Gcc12, "reports/cases/names.cc", ""),
@@ -45,6 +45,10 @@ const COVERED: [Build; 17] = [
     (Aarch64, "cover/cases/part_way.c", ""),
     (Gcc16, "cover/cases/folding.c", ""),
     (Gcc12, "cover/cases/restored.cc", ""),
+    (Clang19, "reports/cases/parser.c", ""),
+    (Clang22, "ranges/cases/escapes.c", "-O2"),
+    (Clang22, "cover/cases/exceptions.cc", ""),
+    (Clang19, "cover/cases/switch.c", "-O2"),
 ];
 const VERSIONED: [Build; 9] = [
     (Gcc12, "multiversion/programs/large.c", "-O2 -DSHORT"),
@@ -201,7 +205,7 @@ impl Seeds {
         Ok(())
     }
 
-    /// Builds `output` with the plugin.
+    /// Builds `output`, and records the plugin's questions if the host has one.
     fn compile(
         &mut self,
         toolchain: Toolchain,
@@ -211,13 +215,17 @@ impl Seeds {
         is_valid: bool,
     ) -> Result<()> {
         let compiler = driver(toolchain, source);
-        let mut command = self.sandbox.command(&compiler);
+        let (host, mut command) = match toolchain.is_clang() {
+            true => (HOSTS.0[1], self.sandbox.primrose("supervise 1")),
+            false => (HOSTS.0[0], self.sandbox.command(&compiler)),
+        };
         command
-            .args(HOSTS.0[0].arguments_for(&job, &compiler, &[source.into()])?)
+            .args(host.replaces_driver().then_some(&compiler))
+            .args(host.arguments_for(&job, &compiler, &[source.into()])?)
             .words(options)
             .words("-w -o output");
         let _ = if is_valid { command.succeeds() } else { command.fails() };
-        self.add_recording(toolchain, job)
+        if host.replaces_driver() { Ok(()) } else { self.add_recording(toolchain, job) }
     }
 
     fn add_recording(&mut self, toolchain: Toolchain, job: Job) -> Result<()> {

@@ -24,13 +24,13 @@ type Generator = fn(usize, &Path, Host) -> Result<Trial>;
 
 /// Whose compilers the programs take turns on.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Host {
+pub enum Host {
     Gcc,
     Clang,
 }
 
 impl Host {
-    fn native(self, seed: usize) -> Toolchain {
+    pub fn native(self, seed: usize) -> Toolchain {
         match self {
             Self::Gcc => Toolchain::NATIVE[seed % 3],
             Self::Clang => Toolchain::NATIVE_CLANG[seed % 3 % 2],

@@ -9,6 +9,7 @@ use primrose_testkit::{Run, Toolchain};
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::campaign::Host;
 use crate::catalogue::{self, workload};
 use crate::programs::primrose;
 use crate::table::Table;
@@ -25,6 +26,9 @@ pub struct Arguments {
     /// How many Csmith programs to run
     #[arg(long, default_value_t = 500)]
     count: u32,
+    /// The compiler to test
+    #[arg(long, value_enum, default_value = "gcc")]
+    host: Host,
 }
 
 const COLUMNS: [&str; 4] = ["covered", "infeasible", "infeasible_if_defined", "refuted"];
@@ -66,11 +70,12 @@ pub fn refutations(subject: &str, folder: &Path) -> Result<bool> {
     Ok(examine(subject, folder)?[3] != BigUint::ZERO)
 }
 
-fn real(name: &str) -> Result<Figures> {
+fn real(name: &str, host: Host) -> Result<Figures> {
+    let toolchain = if host == Host::Gcc { Toolchain::Gcc16 } else { Toolchain::Clang22 };
     let (program, scratch) = (catalogue::program(name)?, tempfile::tempdir()?);
     let (folder, driver) = (scratch.path(), scratch.path().join("driver"));
-    program.compile(covering(Toolchain::Gcc16, "-O0", folder), folder)?.succeeds();
-    program.link(Command::new(Toolchain::Gcc16.cc()), &program.objects(folder)?, &driver)?;
+    program.compile(covering(toolchain, "-O0", folder), folder)?.succeeds();
+    program.link(Command::new(toolchain.cc()), &program.objects(folder)?, &driver)?;
     for seed in 1..=3 {
         for name in program.workloads {
             workload(Command::new(&driver), folder, name, 10, seed)
@@ -82,11 +87,11 @@ fn real(name: &str) -> Result<Figures> {
 }
 
 /// Some programs run for ever. What they cover until they are stopped counts all the same.
-fn random(seed: u32) -> Result<Figures> {
+fn random(seed: u32, host: Host) -> Result<Figures> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
     let flags = crate::programs::write_csmith(seed as usize, folder);
-    let mut compiler = covering(Toolchain::NATIVE[seed as usize % 3], "-O0", folder);
+    let mut compiler = covering(host.native(seed as usize), "-O0", folder);
     compiler.current_dir(folder).words(flags).words("random.c -lm").succeeds();
     let ran = Command::new("timeout")
         .current_dir(folder)
@@ -108,12 +113,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut sound = true;
     for name in &arguments.programs {
         let (label, figures) = if name == "csmith" {
-            let each = (arguments.first..arguments.first + arguments.count).into_par_iter().map(random);
+            let each = (arguments.first..arguments.first + arguments.count)
+                .into_par_iter()
+                .map(|seed| random(seed, arguments.host));
             let add =
                 |sum: Figures, more: Figures| Ok(std::array::from_fn(|column| &sum[column] + &more[column]));
             (format!("{} Csmith programs", arguments.count), each.try_reduce(Figures::default, add)?)
         } else {
-            (name.clone(), real(name)?)
+            (name.clone(), real(name, arguments.host)?)
         };
         ensure!(figures[0] != BigUint::ZERO, "{label} covered nothing, so nothing was checked");
         sound &= figures[3] == BigUint::ZERO;

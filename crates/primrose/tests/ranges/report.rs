@@ -49,7 +49,9 @@ fn every_answer_of_the_oracle_cases_is_reached() {
             }
             let conditions = function(&report, "after_load")["conditions"].as_array().unwrap();
             assert_eq!(conditions.len(), 1);
-            assert_eq!((&conditions[0]["line"], &conditions[0]["always"]), (&json!(9), &json!(false)));
+            // For `!p`, Clang tests `p` and swaps the arms.
+            let always = json!(toolchain.is_clang());
+            assert_eq!((&conditions[0]["line"], &conditions[0]["always"]), (&json!(9), &always));
             assert_eq!(function(&report, "twice")["conditions"], json!([]));
         }
     }
