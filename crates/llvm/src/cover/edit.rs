@@ -16,6 +16,9 @@ const ONLY_OWN_MEMORY: u64 = 3 << 2;
 /// What the inliner charges for the rest of a site. With that taken off, it inlines as in the plain build.
 const SITE_COST: &str = "-20";
 
+/// A register for the state before a step. Without optimisation, each site would have a spill slot of its own for that.
+const PREVIOUS: u32 = u32::MAX;
+
 pub struct Editor {
     pub builder: Builder,
     module: Module,
@@ -81,6 +84,17 @@ impl Editor {
             code.push((order, anchor, operations));
         }
         code.sort_by_key(|&(order, ..)| order);
+        // Without optimisation, an argument that is not yet in its variable would be spilled across a site.
+        let is_set_up =
+            |own: &Value| own.location().is_none() && matches!(own.opcode(), Opcode::ALLOCA | Opcode::STORE);
+        let set_up = Vec::from_iter(places[0].block.instructions().take_while(is_set_up));
+        for (_, anchor, _) in code.iter_mut().filter(|(_, anchor, _)| anchor.block() == places[0].block) {
+            *anchor = set_up
+                .last()
+                .filter(|_| set_up.contains(anchor))
+                .and_then(|last| last.next())
+                .unwrap_or(*anchor);
+        }
         self.declare_variables(places, edits);
         for (_, anchor, operations) in code {
             operations.iter().for_each(|operation| self.emit(operation, anchor));
@@ -106,7 +120,7 @@ impl Editor {
         });
         self.builder.place_before(head_of(places[0].block));
         self.builder.set_location(None);
-        let all = (0..edits.registers).map(|register| (register, None)).chain(saved);
+        let all = (0..edits.registers).chain([PREVIOUS]).map(|register| (register, None)).chain(saved);
         self.variables = all.map(|key| (key, self.builder.alloca(self.word, c""))).collect();
     }
 
@@ -166,6 +180,8 @@ impl Editor {
             });
             return;
         }
+        let previous = read.map(|_| self.variables[&(PREVIOUS, None)]);
+        previous.into_iter().for_each(|variable| _ = builder.store(base, variable));
         let result = self.word_at(base, code.offset);
         keep(result);
         let is_new = match code.description.filter(|_| code.kind == PlainKind::StampedLoad) {
@@ -185,7 +201,7 @@ impl Editor {
         let seldom = self.context.append_block(rest.function(), c"");
         builder.branch(is_new, seldom, rest);
         builder.place_at_end(seldom);
-        keep(self.call(code, base));
+        keep(self.call(code, previous.map_or(base, |variable| builder.load(pointer, variable, c""))));
         builder.jump(rest);
     }
 
