@@ -42,6 +42,17 @@ impl Toolchain {
     pub const ALL: [Self; 4] = [Self::Gcc12, Self::Gcc15, Self::Gcc16, Self::Aarch64];
     pub const NATIVE_CLANG: [Self; 2] = [Self::Clang19, Self::Clang22];
     pub const CLANG: [Self; 3] = [Self::Clang19, Self::Clang22, Self::ClangAarch64];
+    pub const NATIVE_OF_BOTH: [Self; 5] =
+        [Self::Gcc12, Self::Gcc15, Self::Gcc16, Self::Clang19, Self::Clang22];
+    pub const ALL_OF_BOTH: [Self; 7] = [
+        Self::Gcc12,
+        Self::Gcc15,
+        Self::Gcc16,
+        Self::Aarch64,
+        Self::Clang19,
+        Self::Clang22,
+        Self::ClangAarch64,
+    ];
 
     pub fn is_clang(self) -> bool {
         Self::CLANG.contains(&self)
@@ -74,6 +85,15 @@ impl Toolchain {
         };
         let found = candidates.into_iter().find(|path| path.exists());
         found.unwrap_or_else(|| panic!("{self:?} has no `{name}`; run scripts/setup"))
+    }
+
+    /// [`linux_system_calls`], where that is needed. Only the GNU assembler takes it.
+    pub fn system_calls(self) -> String {
+        match self {
+            Self::Aarch64 => linux_system_calls(),
+            Self::ClangAarch64 => format!("-fno-integrated-as {}", linux_system_calls()),
+            _ => String::new(),
+        }
     }
 
     pub fn cc(self) -> PathBuf {

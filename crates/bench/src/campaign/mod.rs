@@ -12,7 +12,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use primrose_testkit::{Toolchain, linux_system_calls};
+use primrose_testkit::Toolchain;
 use rayon::prelude::*;
 
 use self::trial::{Launchers, Outcome, Trial};
@@ -192,12 +192,7 @@ fn generated_machine(seed: usize, folder: &Path, host: Host) -> Result<Trial> {
         _ if toolchain.is_clang() => ["", "-fcf-protection", "-fPIC", "-g", "-fno-unroll-loops"],
         _ => ["", "-fcf-protection", "-fprefetch-loop-arrays", "-g", "-fno-vect-cost-model"],
     };
-    let system_calls = match toolchain {
-        Toolchain::Aarch64 => linux_system_calls(),
-        // Only the GNU assembler takes a file of macros.
-        Toolchain::ClangAarch64 => format!("-fno-integrated-as {}", linux_system_calls()),
-        _ => String::new(),
-    };
+    let system_calls = toolchain.system_calls();
     let flags = format!(
         "{} -w -Wno-psabi -fwrapv -fno-strict-aliasing -ffp-contract=off {} {system_calls}",
         level(seed),

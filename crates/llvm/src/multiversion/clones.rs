@@ -219,6 +219,14 @@ fn needs(clone: Value, unit: Module) -> Needs {
 
 /// LLVM takes data to be as aligned as its type asks, where the default version may need less or nothing.
 fn forget_alignment(clone: Value) {
+    // Vectors in the frame are as aligned as the caller left the stack. Realigning it takes registers that assembly may name.
+    let has_frame = clone.body().any(|instruction| instruction.opcode() == Opcode::ALLOCA);
+    if has_frame
+        && inline_assembly::statements(clone).is_empty()
+        && !clone.has_text_attribute("no-realign-stack")
+    {
+        clone.add_text_attribute("stackrealign", "");
+    }
     for instruction in clone.body() {
         if matches!(instruction.opcode(), Opcode::LOAD | Opcode::STORE) && !instruction.is_ordered() {
             let most = if instruction.attachment("nontemporal").is_some() {

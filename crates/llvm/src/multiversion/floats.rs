@@ -87,14 +87,19 @@ pub fn may_contract(function: Value, contracts_all: bool) -> bool {
         || function.body().any(is_half)
 }
 
-/// Where the baseline cannot fuse: whether the default may yet round a product and a sum once, or a clone must.
+/// Where the baseline cannot fuse: whether the default and a clone may yet round a product and a sum differently.
 ///
-/// LLVM folds `llvm.fmuladd` of constants as if it were fused, and unrolling makes constants of counters and tables.
+/// LLVM folds `llvm.fmuladd` of constants as if it were fused, and unrolling makes constants of counters and tables. Under
+/// fast-math it also computes an explicit `fma` in two steps, rather than call the library.
 pub fn may_fold_fused(function: Value) -> bool {
     let is_strict = |own: Value| own.callee_name().starts_with(b"llvm.experimental.constrained.fmuladd");
+    let is_split = |own: Value| {
+        own.callee_name().starts_with(b"llvm.fma.") && own.freedoms().contains(Freedoms::REASSOCIATE)
+    };
     let sums = Vec::from_iter(function.body().filter(|own| own.callee_name().starts_with(MAY_FUSE)));
     let foldable = if sums.is_empty() { FxHashSet::default() } else { foldable(function) };
-    sums.iter().any(|sum| foldable.contains(sum)) || function.body().any(is_strict)
+    sums.iter().any(|sum| foldable.contains(sum))
+        || function.body().any(|own| is_strict(own) || is_split(own))
 }
 
 /// The instructions that could become constants.

@@ -71,13 +71,13 @@ impl<'a> Runs<'a> {
     }
 
     pub fn front_end(&self) -> Result<Bitcode> {
-        self.compile.front_end(|words| words.remove(&LINK_TIME))
+        self.compile.front_end(|words| self.adjust_front_end(words))
     }
 
     pub fn optimise_source(&self) -> Result<Optimised> {
         Self::with_snapshot(|folder| {
             self.compile.front_end(|words| {
-                words.remove(&LINK_TIME);
+                self.adjust_front_end(words);
                 words.remove(&[NO_PASSES]);
                 self.ask_for_snapshot(words, folder);
             })
@@ -90,6 +90,21 @@ impl<'a> Runs<'a> {
             self.ask_for_snapshot(&mut words, folder);
             Ok(Bitcode(self.attempt(words, &module.to_exact_bitcode()?)?.map_err(anyhow::Error::msg)?.0))
         })
+    }
+
+    fn adjust_front_end(&self, words: &mut Words) {
+        words.remove(&LINK_TIME);
+        // On AArch64 the driver turns declared versions off unless compiler-rt is there for their resolvers, which we replace.
+        // A precompiled header must be used with the features that it was made with.
+        let is_fixed = words.has("-include-pch")
+            || words.has("-fmodules")
+            || words.joined("-fmodule-file=").next().is_some();
+        if !is_fixed
+            && !self.compile.flags.iter().any(|flag| flag == "-mno-fmv")
+            && let Some(at) = words.0.windows(2).position(|pair| pair == ["-target-feature", "-fmv"])
+        {
+            words.0.drain(at..at + 2);
+        }
     }
 
     fn ask_for_snapshot(&self, words: &mut Words, folder: &Path) {

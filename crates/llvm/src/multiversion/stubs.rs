@@ -24,12 +24,21 @@ pub struct Stubs<'a> {
     text: Vec<u8>,
     functions: Vec<Value>,
     versions: Vec<&'a [u8]>,
+    /// What the versions use beyond the baseline.
+    extensions: FeatureSet,
 }
 
 impl<'a> Stubs<'a> {
     pub fn new(unit: &'a Unit, baseline: FeatureSet) -> Self {
         let dispatcher = Dispatcher::new(unit.architecture, baseline, Syntax::Att);
-        Self { unit, dispatcher, text: Vec::new(), functions: Vec::new(), versions: Vec::new() }
+        Self {
+            unit,
+            dispatcher,
+            text: Vec::new(),
+            functions: Vec::new(),
+            versions: Vec::new(),
+            extensions: FeatureSet::EMPTY,
+        }
     }
 
     pub fn add(&mut self, function: Value, choices: &[Choice<'a>]) {
@@ -38,6 +47,8 @@ impl<'a> Stubs<'a> {
             .map(|number| format!("{PLACEHOLDER}{number}"))
             .collect();
         self.versions.extend(choices.iter().map(|choice| choice.symbol));
+        self.extensions = choices.iter().fold(self.extensions, |all, choice| all | choice.target.features())
+            - self.unit.baseline;
         let named = choices.iter().zip(&names).map(|(choice, name)| match choice.symbol {
             Choice::BODY => *choice,
             _ => Choice { target: choice.target, symbol: name.as_bytes() },
@@ -99,7 +110,16 @@ impl<'a> Stubs<'a> {
                 ]));
             }
         }
-        text.extend(self.dispatcher.finish().bytes());
+        // Assembly that comes first must not lower the architecture for the rest, and the unit's own has all that it needs.
+        let detectors = self.dispatcher.finish();
+        text.extend(
+            detectors.split_inclusive('\n').filter(|line| !line.starts_with("\t.arch ")).flat_map(str::bytes),
+        );
+        // LLVM does not say in its text which extensions a function uses.
+        if self.unit.architecture == Architecture::AArch64 && self.unit.compile.words.has("-S") {
+            let names = self.extensions.leaders().options();
+            text.extend(names.flat_map(|name| format!("\t.arch_extension {name}\n").into_bytes()));
+        }
         let is_intel = self.unit.compile.words.0.iter().any(|word| word == "-x86-asm-syntax=intel");
         let (before, after) =
             if is_intel { ("\t.att_syntax prefix\n", "\t.intel_syntax noprefix\n") } else { ("", "") };

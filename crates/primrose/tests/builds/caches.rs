@@ -184,3 +184,15 @@ fn as_ccaches_prefix_primrose_names_the_form_that_works() {
             .succeeds_silently();
     }
 }
+
+#[test]
+fn a_hit_gives_the_clones_of_clang() {
+    let project = Project::new();
+    let objects = [("", 0), ("", 1), ("--targets avx2", 0)].map(|(options, hits)| {
+        let script = format!("primrose multiversion {options} ccache clang-22 -O2 -c source/lib/kernel.c");
+        assert_eq!(project.hits("", &script), hits);
+        project.assert_built("multiversion", "kernel.o");
+        project.0.read("kernel.o")
+    });
+    assert!(objects[0] == objects[1] && objects[0] != objects[2]);
+}

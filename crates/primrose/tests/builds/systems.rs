@@ -161,3 +161,17 @@ fn a_disabled_launcher_gives_the_plain_object() {
     }
     project.assert_no_coverage_data();
 }
+
+#[test]
+fn clang_under_make_and_cmake() {
+    let project = Project::new();
+    let script =
+        "CC='primrose multiversion clang-19' CXX='primrose multiversion clang++-19' make -f source/plain.mk";
+    project.shell(script).succeeds_silently();
+    project.assert_built("multiversion", "libkernel.a");
+    let script = "export CC=clang-22 CXX=clang++-22 LDFLAGS=-fuse-ld=lld
+        export CMAKE_C_COMPILER_LAUNCHER='primrose;multiversion' CMAKE_CXX_COMPILER_LAUNCHER='primrose;multiversion'
+        CFLAGS='-O2 -flto=thin' cmake -S source -B build; cmake --build build; build/program";
+    project.shell(script).succeeds();
+    project.assert_built("multiversion", "build/libkernel.so");
+}

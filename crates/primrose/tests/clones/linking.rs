@@ -38,9 +38,11 @@ fn kept(sandbox: &Sandbox, file: &str) -> String {
 
 #[test]
 fn a_clone_that_the_linker_dropped_is_not_kept() {
-    for (toolchain, linkers) in
-        [(Toolchain::Gcc12, &["bfd", "gold", "lld", "mold"][..]), (Toolchain::Aarch64, &["bfd"])]
-    {
+    for (toolchain, linkers) in [
+        (Toolchain::Gcc12, &["bfd", "gold", "lld", "mold"][..]),
+        (Toolchain::Aarch64, &["bfd"]),
+        (Toolchain::Clang22, &["bfd", "lld"]),
+    ] {
         let sandbox = compiled(toolchain);
         assert_eq!(kept(&sandbox, "kernels.o"), "replaced twin unused used");
         for linker in linkers {

@@ -9,8 +9,11 @@ const CPUS: [&str; 3] =
 
 #[test]
 fn automatic_clones_behave_as_the_plain_build() {
-    let sandbox = sources();
-    let compiler = Toolchain::Aarch64.cxx();
+    [Toolchain::Aarch64, Toolchain::ClangAarch64].into_iter().for_each(behave_as_the_plain_build);
+}
+
+fn behave_as_the_plain_build(toolchain: Toolchain) {
+    let (sandbox, compiler) = (sources(), toolchain.cxx());
     sandbox.command(&compiler).words("-O3 -static kernels.cc -o plain").succeeds_silently();
     let expected = run_on(&sandbox, Toolchain::Aarch64, "max", "plain");
     for flags in

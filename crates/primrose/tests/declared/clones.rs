@@ -7,9 +7,9 @@ use crate::{build, run_on, sources, symbols};
 #[test]
 fn a_volume_loop_keeps_only_the_clones_that_gain() {
     let sandbox = sources();
-    for toolchain in Toolchain::ALL {
+    for toolchain in Toolchain::ALL_OF_BOTH {
         let (useless, useful, suffix, cpus) = match toolchain {
-            Toolchain::Aarch64 => (r#""rng","crc""#, r#""sve2""#, "._Msve2", ["cortex-a53", "max"]),
+            _ if toolchain.is_aarch64() => (r#""rng","crc""#, r#""sve2""#, "._Msve2", ["cortex-a53", "max"]),
             _ => (r#""popcnt","mmx""#, r#""arch=x86-64-v3""#, ".arch_x86_64_v3", ["Nehalem", "Haswell"]),
         };
         let mut outputs = Vec::new();
@@ -22,8 +22,14 @@ fn a_volume_loop_keeps_only_the_clones_that_gain() {
             let lines: Vec<_> = report.lines().filter(|line| line.contains("PRUNE: ")).collect();
             assert_eq!(lines, [format!("{verdict}: scale")], "{toolchain:?}\n{report}");
             let symbols = symbols(&sandbox, "a.out");
-            let versions: Vec<_> =
-                symbols.split_whitespace().filter(|name| name.starts_with("scale.")).collect();
+            // Clang's names for the versions stay as names of the function, for callers that it compiles alone.
+            let entry = symbols.lines().find_map(|line| line.strip_suffix(" scale")).unwrap();
+            let is_alias =
+                |name: &str| toolchain.is_clang() && symbols.contains(&format!("{entry} {name}\n"));
+            let versions: Vec<_> = symbols
+                .split_whitespace()
+                .filter(|name| name.starts_with("scale.") && !is_alias(name))
+                .collect();
             assert_eq!(versions, names, "{toolchain:?}");
             assert!(
                 symbols.contains(" T scale\n") && symbols.contains("__primrose_detect") != names.is_empty()
@@ -40,7 +46,7 @@ fn a_clone_computes_the_defaults_bits_in_every_mode() {
     let passes = || {
         sandbox.command(sandbox.path("a.out")).succeeds();
     };
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE.into_iter().chain([Toolchain::Clang19]) {
         for mode in
             ["", "-static -fstack-protector-all", "-static -fprofile-generate", "-fsanitize=thread", "-flto"]
         {

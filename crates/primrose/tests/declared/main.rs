@@ -1,6 +1,7 @@
 //! Versions that the source declares, built through primrose and run on emulated CPUs.
 
 mod aarch64;
+mod clang;
 mod clones;
 mod errors;
 mod names;

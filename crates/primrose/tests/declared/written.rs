@@ -75,6 +75,11 @@ fn intel_syntax_picks_the_body_that_clang_picks() {
             assert_picks_as_peer(&sandbox, &format!("{toolchain:?} {compiler}"), 6);
         }
     }
+    for (toolchain, level) in Toolchain::NATIVE_CLANG.into_iter().zip(["-O0", "-O2 -g"]) {
+        build(&sandbox, toolchain, "gcc", "-fdeclspec -c intel.c -o ours.o").words(level).succeeds_silently();
+        assert_picks_as_peer(&sandbox, &format!("{toolchain:?}"), 6);
+        assert!(!symbols(&sandbox, "ours.o").contains(" i "));
+    }
 }
 
 #[test]
@@ -245,12 +250,14 @@ fn a_dispatch_stub_may_have_its_bodies_in_another_file() {
     sandbox.write("bodies.c", version("generic", "{ return 1; }") + &version("atom", "{ return 2; }") + main);
     let stub = "__attribute__((cpu_dispatch(generic, atom))) int f(void) {}";
     sandbox.write("stub.c", version("generic", ";") + &version("atom", ";") + stub);
-    build(&sandbox, Toolchain::Gcc12, "gcc", "-O2 bodies.c stub.c").words(STRICT).succeeds_silently();
-    assert_eq!(
-        ["Nehalem", "Snowridge"].map(|cpu| run_on(&sandbox, Toolchain::Gcc12, cpu, "a.out")),
-        ["1", "2"]
-    );
-    assert!(sandbox.primrose("clones a.out").succeeds().contains("defined in another file"));
+    for toolchain in [Toolchain::Gcc12, Toolchain::Clang19, Toolchain::Clang22] {
+        build(&sandbox, toolchain, "gcc", "-O2 bodies.c stub.c").words(STRICT).succeeds_silently();
+        assert_eq!(
+            ["Nehalem", "Snowridge"].map(|cpu| run_on(&sandbox, Toolchain::Gcc12, cpu, "a.out")),
+            ["1", "2"]
+        );
+        assert!(sandbox.primrose("clones a.out").succeeds().contains("defined in another file"));
+    }
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! A clone assumes only what its default may.
 
-use primrose_testkit::{Run, Toolchain, linux_system_calls, sandbox};
+use primrose_testkit::{Run, Toolchain, sandbox};
 
-use crate::{KERNELS, Report, body, compiled, disassembly, multiversion};
+use crate::{KERNELS, Report, body, compiled, disassembly, multiversion, plain};
 
 const LOOP: &str = "for (int i = 0; i < n; i++) a[i] = a[i] * a[i] + 3;";
 
@@ -11,10 +11,10 @@ const LOOP: &str = "for (int i = 0; i < n; i++) a[i] = a[i] * a[i] + 3;";
 fn run_as_plain(source: &str, toolchain: Toolchain, targets: &str, flags: &str) -> Report {
     let sandbox = sandbox!();
     sandbox.write("unit.c", source);
-    let system_calls = if toolchain == Toolchain::Aarch64 { linux_system_calls() } else { String::new() };
+    let system_calls = toolchain.system_calls();
     let flags = format!("-O3 -fwrapv -fno-strict-aliasing -ffp-contract=off {flags} {system_calls} unit.c");
     let run = || toolchain.program(sandbox.path("a.out")).succeeds();
-    sandbox.command(toolchain.cc()).words(&flags).succeeds();
+    plain(&sandbox, toolchain.cc(), &flags).succeeds();
     let expected = run();
     multiversion(&sandbox, &format!("--keep-all --targets {targets}"), toolchain.cc(), &flags)
         .succeeds_silently();
@@ -25,7 +25,7 @@ fn run_as_plain(source: &str, toolchain: Toolchain, targets: &str, flags: &str) 
 #[test]
 fn clones_need_no_more_alignment() {
     let source = include_str!("programs/aligned.c");
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         for target in ["x86-64-v2", "x86-64-v3"] {
             let report = run_as_plain(source, toolchain, target, "");
             ["members", "external", "claimed", "cast", "framed"]
@@ -47,13 +47,15 @@ fn moves_are_unaligned_in_intel_syntax_too() {
     let source = "typedef int Lanes __attribute__((vector_size(32)));\n\
         __attribute__((noipa)) void square(Lanes *a, int n) { for (int i = 0; i < n; i++) a[i] *= a[i]; }\n\
         int main(void) { static _Alignas(32) char arena[999]; square((Lanes *)(arena + 16), 9); }";
-    run_as_plain(source, Toolchain::Gcc12, "x86-64-v3", "-masm=intel").assert_keeps("square");
+    for toolchain in [Toolchain::Gcc12, Toolchain::Clang19, Toolchain::Clang22] {
+        run_as_plain(source, toolchain, "x86-64-v3", "-masm=intel").assert_keeps("square");
+    }
 }
 
 #[test]
 fn clones_keep_nothing_in_registers_that_assembly_cannot_declare() {
-    for toolchain in Toolchain::ALL {
-        let target = if toolchain == Toolchain::Aarch64 { "sve" } else { "x86-64-v3" };
+    for toolchain in Toolchain::ALL_OF_BOTH {
+        let target = if toolchain.is_aarch64() { "sve" } else { "x86-64-v3" };
         let report = run_as_plain(include_str!("programs/assembly.c"), toolchain, target, "");
         for name in ["basic", "calls", "pushes", "encoded", "pinned", "contained", "inlined"] {
             report.assert_keeps(name);
@@ -102,9 +104,11 @@ fn an_assembler_macro_could_do_anything() {
          void spin(int *a, int n) {{ {LOOP} __asm__(\"relax\"); }}\n\
          void fenced(int *a, int n) {{ {LOOP} __asm__(\"\" ::: \"memory\"); }}"
     );
-    let (_, report) = compiled(&source, "", Toolchain::Gcc12, "-O3");
-    report.assert_prunes("spin", "macro");
-    report.assert_keeps("fenced");
+    for toolchain in [Toolchain::Gcc12, Toolchain::Clang22] {
+        let (_, report) = compiled(&source, "", toolchain, "-O3");
+        report.assert_prunes("spin", "macro");
+        report.assert_keeps("fenced");
+    }
 }
 
 #[test]
@@ -139,10 +143,12 @@ fn clones_leave_the_users_general_registers_alone() {
 #[test]
 fn sve_clones_run_at_every_vector_length() {
     let source = format!("void square(long *a, int n) {{ {LOOP} }}");
-    let report = |flags| compiled(&source, "--keep-all", Toolchain::Aarch64, &format!("-O3 {flags}")).1;
-    report("-msve-vector-bits=256").assert_prunes("square", "one vector length");
-    report("-msve-vector-bits=256 -msve-vector-bits=scalable").assert_keeps("square");
-    report("-march=armv9-a+nosve").assert_prunes("square", "flags leave nothing");
+    for toolchain in [Toolchain::Aarch64, Toolchain::ClangAarch64] {
+        let report = |flags| compiled(&source, "--keep-all", toolchain, &format!("-O3 {flags}")).1;
+        report("-msve-vector-bits=256").assert_prunes("square", "one vector length");
+        report("-msve-vector-bits=256 -msve-vector-bits=scalable").assert_keeps("square");
+        report("-march=armv9-a+nosve").assert_prunes("square", "flags leave nothing");
+    }
 }
 
 #[test]
@@ -170,23 +176,24 @@ fn dispatch_signs_the_return_addresses_that_it_stores() {
          __attribute__((section(\".preinit_array\"), used)) static void (*entry)(void) = early;\n\
          int main(void) {{ return data[8] == 0; }}"
     );
-    let toolchain = Toolchain::Aarch64;
-    for (protection, first) in
-        [("standard", "square"), ("pac-ret+b-key", "nested"), ("pac-ret+leaf", "square")]
-    {
-        let flags = format!("-O3 -mbranch-protection={protection} -DFIRST={first}");
-        let (sandbox, report) = compiled(&source, "--keep-all", toolchain, &flags);
-        report.assert_keeps(first);
-        let code = sandbox.command(toolchain.tool("objdump")).words("-d unit.o").succeeds();
-        let mut is_signed = false;
-        for line in code.lines() {
-            is_signed =
-                line.contains("\tpaci") || is_signed && !line.ends_with(">:") && !line.contains("\taut");
-            let stores_it = line.contains("\tst") && line.contains("x30, [sp");
-            assert!(is_signed || !stores_it, "{line} in {code}");
+    for toolchain in [Toolchain::Aarch64, Toolchain::ClangAarch64] {
+        for (protection, first) in
+            [("standard", "square"), ("pac-ret+b-key", "nested"), ("pac-ret+leaf", "square")]
+        {
+            let flags = format!("-O3 -mbranch-protection={protection} -DFIRST={first}");
+            let (sandbox, report) = compiled(&source, "--keep-all", toolchain, &flags);
+            report.assert_keeps(first);
+            let code = sandbox.command(toolchain.tool("objdump")).words("-d unit.o").succeeds();
+            let mut is_signed = false;
+            for line in code.lines() {
+                is_signed =
+                    line.contains("\tpaci") || is_signed && !line.ends_with(">:") && !line.contains("\taut");
+                let stores_it = line.contains("\tst") && line.contains("x30, [sp");
+                assert!(is_signed || !stores_it, "{line} in {code}");
+            }
+            sandbox.command(toolchain.cc()).arg("unit.o").succeeds_silently();
+            toolchain.program(sandbox.path("a.out")).succeeds();
         }
-        sandbox.command(toolchain.cc()).arg("unit.o").succeeds_silently();
-        toolchain.program(sandbox.path("a.out")).succeeds();
     }
 }
 
@@ -197,6 +204,8 @@ fn dispatch_works_in_every_code_model() {
         (Toolchain::Gcc16, "-mcmodel=medium -mlarge-data-threshold=0"),
         (Toolchain::Aarch64, "-mcmodel=large -fno-pic -no-pie"),
         (Toolchain::Aarch64, "-mcmodel=tiny"),
+        (Toolchain::Clang19, "-mcmodel=large -fcf-protection"),
+        (Toolchain::ClangAarch64, "-mcmodel=large -fno-pic -no-pie"),
     ] {
         let source = format!(
             "__attribute__((noipa)) void square(long *a, int n) {{ {LOOP} }}\n\
@@ -204,7 +213,7 @@ fn dispatch_works_in_every_code_model() {
              int main(void) {{ square(data, 99); return data[98] != 7; }}",
             if flags.contains("tiny") { "" } else { "char far[5ul << 30];" }
         );
-        let target = if toolchain == Toolchain::Aarch64 { "sve" } else { "x86-64-v3" };
+        let target = if toolchain.is_aarch64() { "sve" } else { "x86-64-v3" };
         run_as_plain(&source, toolchain, target, flags).assert_keeps("square");
     }
 }

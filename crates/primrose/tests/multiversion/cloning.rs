@@ -25,7 +25,7 @@ fn a_pruned_clone_leaves_no_code_constant_or_stub() {
 fn a_pruned_clone_with_inline_assembly_leaves_whole_debugging_information() {
     let source = "static inline int opaque(int x) { __asm__ volatile(\"\" : \"+r\"(x)); return x; }\n\
                   int twice(int a) { int b = opaque(a); int c = opaque(b); return opaque(c); }";
-    for toolchain in Toolchain::ALL {
+    for toolchain in Toolchain::ALL_OF_BOTH {
         compiled(source, "--keep-all", toolchain, "-O3 -g").1.assert_prunes("twice", "identical");
     }
 }
@@ -35,7 +35,7 @@ fn a_file_with_no_candidate_is_the_plain_object() {
     let source = "int puts(const char *);\nstruct node { struct node *next; };\n\
                   static __attribute__((noinline)) int length(struct node *n) { int l = 0; for (; n; n = n->next) l++; return l; }\n\
                   int report(struct node *n, int k) { return length(n) > k ? puts(\"long\") : k; }";
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         for flags in ["-O0", "-O2 -g", "-O3"] {
             let (sandbox, report) = compiled(source, "", toolchain, flags);
             report.assert_prunes("report", "");
@@ -59,7 +59,7 @@ fn assert_same_allocated_sections(sandbox: &Sandbox, toolchain: Toolchain, flags
 
 #[test]
 fn unsafe_functions_are_left_alone_with_a_reason() {
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         let (_, report) = compiled(include_str!("programs/unsafe.c"), "", toolchain, "-O3 -w -Wno-psabi");
         report.assert_keeps("control");
         report.assert_keeps("numbered");
@@ -82,7 +82,12 @@ fn unsafe_functions_are_left_alone_with_a_reason() {
             ("brief", "too short"),
             ("forwards", "__builtin_apply"),
         ] {
-            report.assert_prunes(name, reason);
+            // Clang has neither `noclone` nor `__builtin_apply`, and its front end has put wide arguments in memory.
+            if !(toolchain.is_clang()
+                && (reason.contains("noclone") || name == "forwards" || name.starts_with("wide")))
+            {
+                report.assert_prunes(name, reason);
+            }
         }
     }
 }
@@ -92,16 +97,17 @@ fn a_streaming_function_has_no_stub() {
     let source = "int ordinary(int x) { return __builtin_ctz(x); }\n\
                   int streaming(int x) __arm_streaming { return __builtin_ctz(x); }\n\
                   int either(int x) __arm_streaming_compatible { return __builtin_ctz(x); }";
-    let (_, report) =
-        compiled(source, "--keep-all --targets cssc", Toolchain::Aarch64, "-O2 -march=armv9-a+sme");
-    report.assert_keeps("ordinary");
-    report.assert_prunes("streaming", "streaming mode");
-    report.assert_prunes("either", "streaming mode");
+    for toolchain in [Toolchain::Aarch64, Toolchain::ClangAarch64] {
+        let (_, report) = compiled(source, "--keep-all --targets cssc", toolchain, "-O2 -march=armv9-a+sme");
+        report.assert_keeps("ordinary");
+        report.assert_prunes("streaming", "streaming mode");
+        report.assert_prunes("either", "streaming mode");
+    }
 }
 
 #[test]
 fn clones_keep_the_users_machine_flags() {
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         let code = |flags: &str| {
             let (sandbox, report) = compiled(KERNELS, "", toolchain, &format!("-O3 {flags}"));
             (disassembly(&sandbox, "unit.o"), report)
@@ -141,12 +147,15 @@ fn clones_call_clones_only_where_nothing_can_come_between() {
                   __attribute__((noinline)) void open_to_all(int *a, int n) { LOOP; }\n\
                   __attribute__((weak)) void replaceable(int *a, int n) { LOOP; a[0] = 1; }\n\
                   void caller(int *a, int n) { open_to_all(a, n); replaceable(a, n); LOOP; }";
-    for (flags, is_direct) in [("", true), ("-fPIC", false), ("-fPIC -fno-semantic-interposition", true)] {
-        let (sandbox, _) = compiled(source, "", Toolchain::Gcc12, &format!("-O3 {flags}"));
-        let code = disassembly(&sandbox, "unit.o");
-        let clone = body(&code, "caller.arch_x86_64_v3");
-        assert_eq!(clone.contains("<open_to_all.arch_x86_64_v3>"), is_direct, "{flags}: {clone}");
-        assert!(clone.contains("replaceable-0x4"), "{clone}");
+    for toolchain in [Toolchain::Gcc12, Toolchain::Clang22] {
+        for (flags, is_direct) in [("", true), ("-fPIC", false), ("-fPIC -fno-semantic-interposition", true)]
+        {
+            let (sandbox, _) = compiled(source, "", toolchain, &format!("-O3 {flags}"));
+            let code = disassembly(&sandbox, "unit.o");
+            let clone = body(&code, "caller.arch_x86_64_v3");
+            assert_eq!(clone.contains("<open_to_all.arch_x86_64_v3>"), is_direct, "{flags}: {clone}");
+            assert!(clone.contains("replaceable-0x4"), "{clone}");
+        }
     }
 }
 
@@ -200,7 +209,7 @@ fn a_low_optimisation_level_is_named() {
 fn new_scalar_instructions_earn_a_clone() {
     let source = "int ones(const unsigned long *a, int n) { int s = 0; while (n--) s += __builtin_popcountl(*a++); return s; }\n\
                   int sum(int a, int b, int c) { return (a + b) * c - (a >> 3); }";
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         let (_, report) = compiled(source, "", toolchain, "-O2");
         report.assert_keeps("ones");
         report.assert_prunes("sum", "");

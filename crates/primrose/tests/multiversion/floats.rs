@@ -2,7 +2,7 @@
 
 use primrose_testkit::{Run, Toolchain, sandbox};
 
-use crate::{Report, compiled, multiversion};
+use crate::{Report, compiled, multiversion, plain};
 
 /// The verdicts, and whether every version printed what the default ones did.
 fn build_and_run(options: &str, toolchain: Toolchain, flags: &str) -> (Report, bool) {
@@ -17,8 +17,9 @@ fn build_and_run(options: &str, toolchain: Toolchain, flags: &str) -> (Report, b
 
 #[test]
 fn clones_do_not_fuse_where_the_baseline_cannot() {
-    for toolchain in Toolchain::NATIVE {
-        let (report, same_bits) = build_and_run("", toolchain, "");
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
+        let (report, same_bits) =
+            build_and_run(if toolchain.is_clang() { "--keep-all" } else { "" }, toolchain, "");
         assert!(same_bits, "{toolchain:?}");
         ["axpy", "asks_for_fma", "rotate", "two_products"].iter().for_each(|name| report.assert_keeps(name));
     }
@@ -26,7 +27,7 @@ fn clones_do_not_fuse_where_the_baseline_cannot() {
 
 #[test]
 fn clones_that_could_reassociate_are_dropped() {
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         let (report, same_bits) = build_and_run("", toolchain, "-ffast-math");
         assert!(same_bits, "{toolchain:?}");
         report.assert_keeps("axpy");
@@ -40,12 +41,12 @@ fn clones_that_could_reassociate_are_dropped() {
 #[test]
 fn fast_math_holds_back_only_what_would_round_differently() {
     for (toolchain, level) in
-        Toolchain::NATIVE.into_iter().flat_map(|toolchain| [(toolchain, "-O2"), (toolchain, "-O3")])
+        Toolchain::NATIVE_OF_BOTH.into_iter().flat_map(|toolchain| [(toolchain, "-O2"), (toolchain, "-O3")])
     {
         let sandbox = sandbox!();
         sandbox.write("unit.c", include_str!("programs/exact.c"));
         let flags = format!("{level} -ffast-math unit.c -lm");
-        sandbox.command(toolchain.cc()).words(&flags).words("-o plain").succeeds();
+        plain(&sandbox, toolchain.cc(), &flags).words("-o plain").succeeds();
         multiversion(&sandbox, "--keep-all", toolchain.cc(), &flags).succeeds_silently();
         let expected = sandbox.command(sandbox.path("plain")).succeeds();
         for ceiling in ["default", "x86-64-v3"] {
@@ -55,7 +56,9 @@ fn fast_math_holds_back_only_what_would_round_differently() {
         }
         let report = Report::of(&sandbox, "a.out");
         let exact = ["fraction", "roundings", "clamp", "horner", "quotient", "root", "choice", "mixed (loop"];
-        exact.iter().for_each(|name| report.assert_keeps(name));
+        // Only GCC clones loop nests apart.
+        let exact = exact.iter().filter(|name| !(toolchain.is_clang() && name.contains("(loop")));
+        exact.for_each(|name| report.assert_keeps(name));
         let inexact = ["three_terms", "shared_divisor", "shared_factor", "mixed"];
         inexact.iter().for_each(|name| report.assert_prunes(name, "--relaxed-float"));
     }
@@ -63,10 +66,14 @@ fn fast_math_holds_back_only_what_would_round_differently() {
 
 #[test]
 fn clones_fuse_as_a_fusing_baseline_does() {
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         let (report, same_bits) = build_and_run("--keep-all", toolchain, "-mfma");
         assert!(same_bits, "{toolchain:?}");
-        report.assert_prunes("two_products", "fuse");
+        // Clang's front end has chosen what to fuse, unless `-ffp-contract=fast` leaves that to its back end.
+        let flags = if toolchain.is_clang() { "-mfma -ffp-contract=fast" } else { "-mfma" };
+        let (free, same_bits) = build_and_run("--keep-all", toolchain, flags);
+        assert!(same_bits, "{toolchain:?}");
+        free.assert_prunes("two_products", "fuse");
         assert_eq!(report.clones("axpy")[1]["verdict"], "keep", "{toolchain:?}");
     }
 }
@@ -85,10 +92,9 @@ fn a_declared_clone_may_differ_as_far_as_the_flags_allow() {
         #define LEAST (float *restrict a, const float *b, int n) { for (int i = 0; i < n; i++) a[i] = a[i] < b[i] ? a[i] : b[i]; }\n\
         DECLARED float declared_dot DOT float plain_dot DOT\n\
         DECLARED void declared_least LEAST void plain_least LEAST";
-    for toolchain in Toolchain::ALL {
-        let source =
-            source.replace("TARGET", if toolchain == Toolchain::Aarch64 { "sve" } else { "arch=x86-64-v3" });
-        for flags in ["-Ofast", "-O3 -fassociative-math -fno-signed-zeros -fno-trapping-math"] {
+    for toolchain in Toolchain::ALL_OF_BOTH {
+        let source = source.replace("TARGET", if toolchain.is_aarch64() { "sve" } else { "arch=x86-64-v3" });
+        for flags in ["-O3 -ffast-math", "-O3 -fassociative-math -fno-signed-zeros -fno-trapping-math"] {
             let (_, report) = compiled(&source, "--keep-all", toolchain, flags);
             report.assert_keeps("declared_dot");
             report.assert_prunes("plain_dot", "reassociate");

@@ -1,6 +1,6 @@
 //! `--clone` and `--no-clone`.
 
-use primrose_testkit::Toolchain::Gcc12;
+use primrose_testkit::Toolchain::{Clang22, Gcc12};
 use primrose_testkit::{Run, sandbox};
 
 use crate::{KERNELS, Report, compiled, multiversion};
@@ -34,12 +34,14 @@ fn forbidding_beats_forcing_and_the_source() {
         "{KERNELS} __attribute__((target_clones(\"default\", \"popcnt\"))) int bits(unsigned x) {{
            return __builtin_popcount(x); }}"
     );
-    compiled(&source, "", Gcc12, "-O3").1.assert_keeps("bits");
-    let (sandbox, report) =
-        compiled(&source, "--keep-all --no-clone sc* --clone scale --no-clone bits", Gcc12, "-O3");
-    report.assert_prunes("scale", "--no-clone");
-    report.assert_prunes("bits", "--no-clone");
-    sandbox.shell("gcc unit.o; ./a.out").succeeds();
+    for toolchain in [Gcc12, Clang22] {
+        compiled(&source, "", toolchain, "-O3").1.assert_keeps("bits");
+        let (sandbox, report) =
+            compiled(&source, "--keep-all --no-clone sc* --clone scale --no-clone bits", toolchain, "-O3");
+        report.assert_prunes("scale", "--no-clone");
+        report.assert_prunes("bits", "--no-clone");
+        sandbox.shell("gcc unit.o; ./a.out").succeeds();
+    }
 }
 
 #[test]

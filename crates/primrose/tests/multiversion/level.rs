@@ -2,7 +2,7 @@
 
 use primrose_testkit::{Run, Toolchain};
 
-use crate::{KERNELS, body, compiled, disassembly};
+use crate::{KERNELS, body, compiled, disassembly, plain};
 
 /// The outer loop can be vectorised only once the inner one is unrolled.
 const TAPS: &str = "void taps(int *restrict to, const int *x, const int *k, int n) {\n\
@@ -16,9 +16,9 @@ fn mnemonics(body: &str) -> Vec<&str> {
 
 #[test]
 fn clones_are_vectorised_and_defaults_are_as_the_flags_make_them() {
-    for toolchain in Toolchain::NATIVE {
+    for toolchain in Toolchain::NATIVE_OF_BOTH {
         let (sandbox, _) = compiled(&format!("{KERNELS}{TAPS}"), "", toolchain, "-O2");
-        sandbox.command(toolchain.cc()).words("-O2 -c unit.c -o plain.o").succeeds();
+        plain(&sandbox, toolchain.cc(), "-O2 -c unit.c -o plain.o").succeeds();
         let [ours, plain] = ["unit.o", "plain.o"].map(|object| disassembly(&sandbox, object));
         for name in ["scale", "taps", "either"] {
             assert!(body(&ours, &format!("{name}.arch_x86_64_v3")).contains("%ymm"), "{toolchain:?} {name}");

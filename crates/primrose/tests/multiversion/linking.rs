@@ -1,8 +1,10 @@
 //! Multiversioned programs behave as plain ones however they are linked, and debuggers follow them.
 
+use std::path::Path;
+
 use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
 
-use crate::{KERNELS, Report, disassembly, multiversion};
+use crate::{KERNELS, Report, disassembly, multiversion, plain};
 
 const LINKERS: [&str; 3] = ["bfd", "gold", "lld"];
 
@@ -38,11 +40,11 @@ fn assert_behaves(sandbox: &Sandbox, holder: &str, expected: &str, case: &str) {
 }
 
 /// Compiles with primrose, and links with the plain compiler under each linker.
-fn check_modes(modes: &[(&str, &str)]) {
+fn check_modes(compiler: impl AsRef<Path>, modes: &[(&str, &str)]) {
     let sandbox = shapes();
     let expected = expected(&sandbox);
     for (compile, link) in modes {
-        multiversion(&sandbox, "", "g++", &format!("-O3 {compile} -c shapes.cc library.cc"))
+        multiversion(&sandbox, "", &compiler, &format!("-O3 {compile} -c shapes.cc library.cc"))
             .succeeds_silently();
         let report = Report::of(&sandbox, "library.o");
         if !compile.contains("-fsanitize") {
@@ -52,7 +54,13 @@ fn check_modes(modes: &[(&str, &str)]) {
         }
         for linker in LINKERS {
             let arguments = format!("shapes.o library.o -pthread {link} -fuse-ld={linker} -o program");
-            sandbox.command("g++").words(&arguments).succeeds_silently();
+            let mut command = plain(&sandbox, &compiler, &arguments);
+            // Gold warns of the runtime that Clang has for AddressSanitizer.
+            _ = if linker == "gold" && link.contains("undefined") {
+                command.succeeds()
+            } else {
+                command.succeeds_silently()
+            };
             assert_behaves(&sandbox, "program", &expected, &format!("{compile} {link} {linker}"));
         }
     }
@@ -60,36 +68,64 @@ fn check_modes(modes: &[(&str, &str)]) {
 
 #[test]
 fn position_dependent_and_static_programs() {
-    check_modes(&[("-fPIE -g", "-pie"), ("-fno-pie", "-no-pie"), ("-fstack-protector-all", "-static")]);
+    for compiler in ["g++".into(), Toolchain::Clang19.cxx()] {
+        check_modes(
+            compiler,
+            &[("-fPIE -g", "-pie"), ("-fno-pie", "-no-pie"), ("-fstack-protector-all", "-static")],
+        );
+    }
 }
 
 #[test]
 fn hardened_and_collected_programs() {
-    check_modes(&[
-        ("-fcf-protection -ffunction-sections -fdata-sections", "-Wl,--gc-sections"),
-        ("-masm=intel -gdwarf-4 -fno-dwarf2-cfi-asm -fverbose-asm", ""),
-    ]);
+    check_modes(
+        "g++",
+        &[
+            ("-fcf-protection -ffunction-sections -fdata-sections", "-Wl,--gc-sections"),
+            ("-masm=intel -gdwarf-4 -fno-dwarf2-cfi-asm -fverbose-asm", ""),
+        ],
+    );
+    check_modes(
+        Toolchain::Clang22.cxx(),
+        &[
+            ("-fcf-protection -ffunction-sections -fdata-sections", "-Wl,--gc-sections"),
+            ("-masm=intel -gdwarf-4 -gsplit-dwarf", ""),
+            ("-fno-integrated-as -gdwarf-4", ""),
+        ],
+    );
 }
 
 #[test]
 fn sanitized_programs() {
-    check_modes(&[("-fsanitize=address", "-fsanitize=address"), ("-fsanitize=thread", "-fsanitize=thread")]);
+    check_modes(
+        "g++",
+        &[("-fsanitize=address", "-fsanitize=address"), ("-fsanitize=thread", "-fsanitize=thread")],
+    );
+    check_modes(
+        Toolchain::Clang19.cxx(),
+        &[
+            ("-fsanitize=address,undefined", "-fsanitize=address,undefined"),
+            ("-fsanitize=thread", "-fsanitize=thread"),
+        ],
+    );
 }
 
 #[test]
 fn shared_libraries() {
     let sandbox = shapes();
     let expected = expected(&sandbox);
-    multiversion(&sandbox, "", "g++", "-O3 -fPIC -c library.cc").succeeds_silently();
-    multiversion(&sandbox, "", "g++", "-O3 -c shapes.cc").succeeds_silently();
-    for linker in LINKERS {
-        sandbox
-            .command("g++")
-            .words(&format!("-shared library.o -fuse-ld={linker} -o library.so"))
-            .succeeds_silently();
-        let arguments = format!("shapes.o ./library.so -pthread -fuse-ld={linker} -o program");
-        sandbox.command("g++").words(&arguments).succeeds_silently();
-        assert_behaves(&sandbox, "library.so", &expected, linker);
+    for compiler in ["g++".into(), Toolchain::Clang22.cxx()] {
+        multiversion(&sandbox, "", compiler, "-O3 -fPIC -c library.cc").succeeds_silently();
+        multiversion(&sandbox, "", "g++", "-O3 -c shapes.cc").succeeds_silently();
+        for linker in LINKERS {
+            sandbox
+                .command("g++")
+                .words(&format!("-shared library.o -fuse-ld={linker} -o library.so"))
+                .succeeds_silently();
+            let arguments = format!("shapes.o ./library.so -pthread -fuse-ld={linker} -o program");
+            sandbox.command("g++").words(&arguments).succeeds_silently();
+            assert_behaves(&sandbox, "library.so", &expected, linker);
+        }
     }
 }
 
@@ -112,9 +148,13 @@ fn link_time_optimisation() {
 fn newer_compilers() {
     let sandbox = shapes();
     let expected = expected(&sandbox);
-    for (toolchain, flags) in
-        [(Toolchain::Gcc15, "-g"), (Toolchain::Gcc16, "-g"), (Toolchain::Gcc16, "-flto")]
-    {
+    for (toolchain, flags) in [
+        (Toolchain::Gcc15, "-g"),
+        (Toolchain::Gcc16, "-g"),
+        (Toolchain::Gcc16, "-flto"),
+        (Toolchain::Clang19, "-g -flto=thin -fuse-ld=lld"),
+        (Toolchain::Clang22, "-flto -fuse-ld=lld"),
+    ] {
         let arguments = format!("-O3 {flags} shapes.cc library.cc -pthread -static-libstdc++ -o program");
         multiversion(&sandbox, "", toolchain.cxx(), &arguments).succeeds_silently();
         assert_behaves(&sandbox, "program", &expected, &format!("{toolchain:?} {flags}"));
@@ -167,10 +207,12 @@ fn programs_with_no_c_library() {
 fn every_cpu_runs_the_program() {
     let sandbox = sandbox!();
     sandbox.write("kernels.c", KERNELS);
-    multiversion(&sandbox, "--targets x86-64-v2,x86-64-v3,x86-64-v4", "gcc", "-O3 kernels.c")
-        .succeeds_silently();
-    for cpu in ["qemu64", "Nehalem", "Haswell", "Haswell,-xsave"] {
-        Toolchain::Gcc12.emulated(cpu, sandbox.path("a.out")).succeeds();
+    for toolchain in [Toolchain::Gcc12, Toolchain::Clang19, Toolchain::Clang22] {
+        multiversion(&sandbox, "--targets x86-64-v2,x86-64-v3,x86-64-v4", toolchain.cc(), "-O3 kernels.c")
+            .succeeds_silently();
+        for cpu in ["qemu64", "Nehalem", "Haswell", "Haswell,-xsave"] {
+            Toolchain::Gcc12.emulated(cpu, sandbox.path("a.out")).succeeds();
+        }
     }
 }
 
@@ -178,7 +220,7 @@ fn every_cpu_runs_the_program() {
 fn gdb_sees_through_a_clone() {
     let sandbox = sandbox!();
     sandbox.write("crash.c", KERNELS.replace("scale(to, from, 3, 103)", "scale(to, (int *)8, 3, 103)"));
-    for toolchain in [Toolchain::Gcc12, Toolchain::Gcc16] {
+    for toolchain in [Toolchain::Gcc12, Toolchain::Gcc16, Toolchain::Clang19, Toolchain::Clang22] {
         multiversion(&sandbox, "", toolchain.cc(), "-O3 -g crash.c -o crash").succeeds_silently();
         let mut gdb = sandbox.command("gdb");
         gdb.words("-nx -batch").args([
@@ -198,5 +240,22 @@ fn gdb_sees_through_a_clone() {
         assert!(frame("#1").ends_with("main () at crash.c:17"), "{session}");
         assert!(session.contains("scale.arch_x86_64_v3 + "), "{session}");
         assert!(!session.contains("locations)"), "the pruned clone of stir has a breakpoint: {session}");
+    }
+}
+
+#[test]
+fn objects_of_both_compilers_mix() {
+    let sandbox = shapes();
+    let expected = expected(&sandbox);
+    multiversion(&sandbox, "", "g++", "-O3 -c shapes.cc").succeeds_silently();
+    multiversion(&sandbox, "", Toolchain::Clang22.cxx(), "-O3 -g -c library.cc").succeeds_silently();
+    for (objects, linker) in
+        [("shapes.o library.o", "bfd"), ("library.o shapes.o", "lld"), ("library.o shapes.o", "mold")]
+    {
+        sandbox
+            .command("g++")
+            .words(&format!("{objects} -pthread -fuse-ld={linker} -o program"))
+            .succeeds_silently();
+        assert_behaves(&sandbox, "program", &expected, &format!("{objects} {linker}"));
     }
 }

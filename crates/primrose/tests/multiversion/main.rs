@@ -1,6 +1,7 @@
 //! `primrose multiversion` on real compilers.
 
 mod assumptions;
+mod clang;
 mod cloning;
 mod compiles;
 mod floats;
@@ -24,8 +25,21 @@ const KERNELS: &str = include_str!("programs/kernels.c");
 /// `primrose multiversion OPTIONS COMPILER ARGUMENTS`
 fn multiversion(sandbox: &Sandbox, options: &str, compiler: impl AsRef<Path>, arguments: &str) -> Command {
     let mut command = sandbox.primrose("multiversion");
-    command.words(options).arg(compiler.as_ref()).words(arguments);
+    command.words(options).arg(compiler.as_ref()).args(dialect(compiler.as_ref())).words(arguments);
     command
+}
+
+/// `COMPILER ARGUMENTS`
+fn plain(sandbox: &Sandbox, compiler: impl AsRef<Path>, arguments: &str) -> Command {
+    let mut command = sandbox.command(compiler.as_ref());
+    command.args(dialect(compiler.as_ref())).words(arguments);
+    command
+}
+
+/// The sources keep functions apart with attributes that Clang lacks.
+fn dialect(compiler: &Path) -> &'static [&'static str] {
+    let is_clang = compiler.file_name().is_some_and(|name| name.to_string_lossy().starts_with("clang"));
+    if is_clang { &["-Dnoipa=noinline", "-Dnoclone=noinline"] } else { &[] }
 }
 
 fn compiled(source: &str, options: &str, toolchain: Toolchain, flags: &str) -> (Sandbox, Report) {

@@ -1,6 +1,6 @@
 //! Versions picked by measurement. No test here rests on which version is faster.
 
-use primrose_testkit::{Run, Sandbox, sandbox, text};
+use primrose_testkit::{Run, Sandbox, Toolchain, sandbox, text};
 
 use crate::{Report, multiversion};
 
@@ -20,10 +20,10 @@ int main(int argc, char **argv) {
 }";
 
 /// A sandbox with the program, and the lines of its profile.
-fn profiled(link: &str) -> (Sandbox, Vec<String>) {
+fn profiled(toolchain: Toolchain, link: &str) -> (Sandbox, Vec<String>) {
     let sandbox = sandbox!();
     sandbox.write("work.c", SOURCE);
-    multiversion(&sandbox, "--keep-all", "gcc", &format!("-O3 work.c -pthread {link} -o"))
+    multiversion(&sandbox, "--keep-all", toolchain.cc(), &format!("-O3 work.c -pthread {link} -o"))
         .arg("the café program")
         .succeeds_silently();
     let shown =
@@ -40,8 +40,10 @@ fn words<'a>(lines: &'a [String], symbol: &str) -> Vec<&'a str> {
 
 #[test]
 fn a_profile_finds_the_functions_that_ran_in_any_thread() {
-    for link in ["-pie", "-static"] {
-        let (_, lines) = profiled(link);
+    for (toolchain, link) in
+        [(Toolchain::Gcc12, "-pie"), (Toolchain::Gcc12, "-static"), (Toolchain::Clang19, "")]
+    {
+        let (_, lines) = profiled(toolchain, link);
         for symbol in ["hot", "threaded"] {
             let words = words(&lines, symbol);
             assert!(words[3].starts_with("default=") && words[4].starts_with("x86-64-v3="), "{words:?}");
@@ -52,7 +54,11 @@ fn a_profile_finds_the_functions_that_ran_in_any_thread() {
 
 #[test]
 fn a_build_follows_its_profile_until_the_code_changes() {
-    let (sandbox, lines) = profiled("");
+    [Toolchain::Gcc12, Toolchain::Clang22].into_iter().for_each(follow_profile);
+}
+
+fn follow_profile(toolchain: Toolchain) {
+    let (sandbox, lines) = profiled(toolchain, "");
     let line = |symbol, times| format!("{symbol} {} {times}\r\n", words(&lines, symbol)[1]);
     let profile = [
         "\u{feff}primrose profile 1\r\n\r\n".to_owned(),
@@ -61,7 +67,7 @@ fn a_build_follows_its_profile_until_the_code_changes() {
         line("unused", "0%"),
     ];
     sandbox.write("saved.profile", [profile.concat().as_bytes(), b"# caf\xe9\r\n"].concat());
-    let build = || multiversion(&sandbox, "--profile saved.profile", "gcc", "-O3 -c work.c");
+    let build = || multiversion(&sandbox, "--profile saved.profile", toolchain.cc(), "-O3 -c work.c");
     sandbox.write("work.c", format!("/* Moving code changes nothing. */\n\n{SOURCE}"));
     build().succeeds_silently();
     let report = Report::of(&sandbox, "work.o");

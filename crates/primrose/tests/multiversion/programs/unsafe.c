@@ -25,4 +25,6 @@ __attribute__((section(".boot"))) void placed(void) { LOOP; }
 __attribute__((patchable_function_entry(5))) void patched(void) { LOOP; }
 __attribute__((cold)) void rare(void) { LOOP; }
 void brief(float *restrict to, const float *from, unsigned n) { for (unsigned i = 0; i < n % 8; i++) to[i] *= from[i]; }
+#ifndef __clang__
 void forwards(void) { LOOP; __builtin_apply(control, __builtin_apply_args(), 0); }
+#endif
