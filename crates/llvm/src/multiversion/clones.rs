@@ -95,7 +95,7 @@ impl<'a> Cloner<'a> {
         let (symbol, baseline) = (facts.symbol, facts.baseline);
         let may_fuse_otherwise = match floats::can_fuse(baseline) {
             true => floats::may_contract(function, self.contracts_all),
-            false => floats::may_fold_fused(function),
+            false => floats::may_fold_fused(function, default),
         };
         if !floats::can_fuse(baseline) {
             floats::split_fusable(function);

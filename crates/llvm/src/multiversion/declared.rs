@@ -158,9 +158,9 @@ fn has_same_body(one: Value, other: Value) -> bool {
 impl Versions {
     fn adopt_clones(&self, default: Value, declared: &mut Declared) {
         let mut names = self.replace_ifunc(default);
-        // Callers that Clang compiled alone have a resolver of their own, which names every clone.
+        // On x86, callers that Clang compiled alone have a resolver of their own, which names every clone.
         for &(_, body) in self.members.iter().filter(|&&(_, body)| body != default) {
-            names.push(body.name().into());
+            names.extend(self.are_numbered.then(|| body.name().into()));
             body.give_way_to(default);
         }
         self.name_entry(default, &names);
@@ -236,7 +236,7 @@ impl Versions {
 
     /// Gives the default the function's own symbol. Other units may know it by its old one, or by one of `names`.
     fn name_entry(&self, entry: Value, names: &[BString]) {
-        let old = BString::from(entry.name());
+        let old = Some(BString::from(entry.name())).filter(|old| !old.ends_with(b".default"));
         entry.set_name(&self.name);
         if entry.comdat().is_some() {
             entry.set_comdat(Some(entry.module().comdat_named(&c_string(self.name.clone()))));
@@ -244,7 +244,7 @@ impl Versions {
         if entry.linkage() == Linkage::EXTERNAL && !entry.is_declaration() {
             names
                 .iter()
-                .chain([&old])
+                .chain(&old)
                 .filter(|name| **name != self.name)
                 .for_each(|name| _ = entry.add_alias(name));
         }

@@ -8,7 +8,7 @@ use primrose_versions::float::Role;
 use primrose_versions::target::FeatureSet;
 use rustc_hash::FxHashSet;
 
-use crate::api::{Freedoms, Opcode, Value};
+use crate::api::{Block, Freedoms, Opcode, TypeKind, Value, ValueKind};
 
 const MAY_FUSE: &[u8] = b"llvm.fmuladd.";
 const REGROUPING: Freedoms = Freedoms::REASSOCIATE.union(Freedoms::RECIPROCAL).union(Freedoms::APPROXIMATE);
@@ -91,19 +91,51 @@ pub fn may_contract(function: Value, contracts_all: bool) -> bool {
 ///
 /// LLVM folds `llvm.fmuladd` of constants as if it were fused, and unrolling makes constants of counters and tables. Under
 /// fast-math it also computes an explicit `fma` in two steps, rather than call the library.
-pub fn may_fold_fused(function: Value) -> bool {
+pub fn may_fold_fused(function: Value, default: Value) -> bool {
     let is_strict = |own: Value| own.callee_name().starts_with(b"llvm.experimental.constrained.fmuladd");
     let is_split = |own: Value| {
         own.callee_name().starts_with(b"llvm.fma.") && own.freedoms().contains(Freedoms::REASSOCIATE)
     };
     let sums = Vec::from_iter(function.body().filter(|own| own.callee_name().starts_with(MAY_FUSE)));
-    let foldable = if sums.is_empty() { FxHashSet::default() } else { foldable(function) };
-    sums.iter().any(|sum| foldable.contains(sum))
+    let folds = |is_constant: &dyn Fn(Block) -> bool| {
+        let found = foldable(function, is_constant);
+        sums.iter().any(|sum| found.contains(sum))
+    };
+    // Only a loop with a constant bound is unrolled completely. Any other folding shows as a new constant.
+    let has_new_constant = || !float_constants(default).is_subset(&float_constants(function));
+    !sums.is_empty() && (folds(&is_counted) || folds(&|_| true) && has_new_constant())
         || function.body().any(|own| is_strict(own) || is_split(own))
 }
 
-/// The instructions that could become constants.
-fn foldable(function: Value) -> FxHashSet<Value> {
+/// Whether a counter of the loop that starts here, or its next value, is compared with a constant.
+fn is_counted(header: Block) -> bool {
+    let is_bound = |user: Value| {
+        user.opcode() == Opcode::COMPARE_INTEGERS && user.operands().any(|own| own.as_constant().is_some())
+    };
+    header.phis().any(|phi| {
+        let next =
+            phi.operands().find(|next| next.opcode() != Opcode(0) && next.operands().any(|own| own == phi));
+        phi.operands().any(|start| start.as_constant().is_some())
+            && next.is_some_and(|next| phi.users().chain(next.users()).any(is_bound))
+    })
+}
+
+/// The bits of their magnitudes, but for 0 and 1, which the vectoriser adds.
+fn float_constants(function: Value) -> FxHashSet<u64> {
+    let constants = function.body().flat_map(Value::operands).filter_map(Value::as_constant);
+    let lanes = constants.flat_map(|own| match own.kind().kind() {
+        TypeKind::FIXED_VECTOR => {
+            (0..own.kind().lane_count()).filter_map(|lane| own.constant_item(lane)).collect()
+        }
+        _ => vec![own],
+    });
+    let floats =
+        lanes.filter(|own| own.class() == ValueKind::FLOAT).filter_map(Value::exact_float).map(f64::abs);
+    floats.filter(|&own| own != 0.0 && own != 1.0).map(f64::to_bits).collect()
+}
+
+/// The instructions that could become constants, if a phi can in the blocks that `is_constant` holds for.
+fn foldable(function: Value, is_constant: &dyn Fn(Block) -> bool) -> FxHashSet<Value> {
     let object = |mut address: Value| {
         while address.opcode() == Opcode::ELEMENT_POINTER {
             address = address.operand(0);
@@ -123,7 +155,10 @@ fn foldable(function: Value) -> FxHashSet<Value> {
                     || is_known(address) && object.as_global_variable().is_none_or(Value::is_constant_global)
             };
             let folds = match own.opcode() {
-                Opcode::PHI => own.operands().any(is_known),
+                Opcode::PHI => {
+                    own.operands().any(|input| found.contains(&input))
+                        || own.operands().any(is_known) && is_constant(own.block())
+                }
                 Opcode::LOAD => is_table(own.operand(0)),
                 Opcode::ALLOCA => false,
                 Opcode::STORE => {

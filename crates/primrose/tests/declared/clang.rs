@@ -17,7 +17,8 @@ const LIBRARY: &str = r#"#include "versions.h"
 ON("default") int level() { return 0; }
 ON(LOW) int level() { return 1; }
 __attribute__((target_clones("default", HIGH))) void square(int *a, int n) { while (n--) a[n] *= a[n]; }
-int (*address())() { return shared(0) < 9 ? level : nullptr; }"#;
+int (*address())() { return level; }
+int use() { return shared(0); }"#;
 
 /// What holds for the default body of `thrower` does not hold for the function.
 const USER: &str = r#"#include "versions.h"
@@ -26,9 +27,10 @@ ON("default") static int thrower(int) { return 0; }
 ON(HIGH) static int thrower(int x) { throw x; }
 int main() {
   int data[99] = {3}, thrown = 0;
+  int (*own)() = level;
   square(data, 99);
   try { thrower(7); } catch (int x) { thrown = x; }
-  __builtin_printf("%d %d %d %d %d", level(), shared(10), thrown, data[0], address() == level);
+  __builtin_printf("%d %d %d %d %d", level(), shared(10), thrown, data[0], address() == own);
 }"#;
 
 #[test]
