@@ -45,7 +45,7 @@ bind!(impl Value {
     pub fn call_convention(self) -> u32 = LLVMGetInstructionCallConv;
     pub fn as_constant(self) -> Option<Value> = LLVMIsAConstant;
     pub fn as_block_address(self) -> Option<Value> = LLVMIsABlockAddress;
-    /// Of a load or a store.
+    /// Of a load, a store or a variable.
     pub fn access_alignment(self) -> u32 = LLVMGetAlignment;
     pub fn set_access_alignment(self, bytes: u32) = LLVMSetAlignment;
     fn raw_attachment(self, kind: u32) -> Option<Value> = LLVMGetMetadata;

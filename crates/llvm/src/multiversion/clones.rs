@@ -31,6 +31,8 @@ struct Candidate {
     symbol: BString,
     baseline: FeatureSet,
     plan: ClonePlan,
+    /// It has products and sums that every version must fuse.
+    must_fuse: bool,
 }
 
 pub struct Cloner<'a> {
@@ -94,7 +96,10 @@ impl<'a> Cloner<'a> {
         clones.iter().any(Version::is_live).then_some(())?;
         let (symbol, baseline) = (facts.symbol, facts.baseline);
         let may_fuse_otherwise = match floats::can_fuse(baseline) {
-            true => floats::may_contract(function, self.contracts_all),
+            true => {
+                floats::may_contract(function, self.contracts_all)
+                    || floats::has_fusable(function) && floats::sums_lanes(default)
+            }
             false => floats::may_fold_fused(function, default),
         };
         if !floats::can_fuse(baseline) {
@@ -107,7 +112,8 @@ impl<'a> Cloner<'a> {
             plan.clones.drain(..).for_each(|clone| self.planner.reject(&clone.symbol, Hazard::Fusion));
         }
         (!plan.clones.is_empty()).then(|| self.review(&symbol, default, Needs::default()))?;
-        Some(Candidate { function, symbol, baseline, plan })
+        let must_fuse = plan.keeps_float_bits && floats::has_fusable(function);
+        Some(Candidate { function, symbol, baseline, plan, must_fuse })
     }
 
     /// Makes the clone at `place` of each candidate that has so many, in a copy of the snapshot.
@@ -151,6 +157,9 @@ impl<'a> Cloner<'a> {
             let Some(clone) = function_of(module, &own.symbol) else { continue };
             excerpt::refer_to_original(clone);
             clone.set_name(&spec.symbol);
+            if own.must_fuse && floats::sums_lanes(clone) {
+                self.planner.reject(&spec.symbol, Hazard::Fusion);
+            }
             self.review(&spec.symbol, clone, needs(clone, unit));
             if self.planner.next(&spec.symbol) == Next::Stop {
                 clone.delete();

@@ -87,6 +87,15 @@ pub fn may_contract(function: Value, contracts_all: bool) -> bool {
         || function.body().any(is_half)
 }
 
+pub fn has_fusable(function: Value) -> bool {
+    function.body().any(|own| own.callee_name().starts_with(MAY_FUSE))
+}
+
+/// Whether it adds up the lanes of a vector. To do that in order, the vectoriser takes `llvm.fmuladd` apart.
+pub fn sums_lanes(version: Value) -> bool {
+    version.body().any(|own| own.callee_name().starts_with(b"llvm.vector.reduce.fadd"))
+}
+
 /// Where the baseline cannot fuse: whether the default and a clone may yet round a product and a sum differently.
 ///
 /// LLVM folds `llvm.fmuladd` of constants as if it were fused, and unrolling makes constants of counters and tables. Under

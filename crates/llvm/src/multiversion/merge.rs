@@ -10,6 +10,9 @@ const UNITS: &std::ffi::CStr = c"llvm.dbg.cu";
 /// The fields of a compile unit that list its types, variables, imports and macros.
 const UNIT_LISTS: std::ops::Range<u32> = 4..9;
 
+/// In bytes, the most that a default version for any CPU relies on.
+const BASELINE_ALIGNMENT: u32 = 16;
+
 /// Clones that were optimised together.
 pub struct Batch {
     /// As IR, with a list `primrose.scoped` of the debug information that names its compile unit.
@@ -59,6 +62,15 @@ impl Batch {
                 }
             }
             _ => _ = module.strip_debug_info(),
+        }
+        // The back end takes a variable from elsewhere to be as aligned as it is declared, whatever an access says.
+        for own in module.all_variables().into_iter().filter(|own| own.is_declaration()) {
+            let declared = unit.global_named(own.name()).and_then(Value::as_global_variable);
+            for variable in
+                declared.filter(|theirs| theirs.is_declaration()).into_iter().flat_map(|theirs| [own, theirs])
+            {
+                variable.set_access_alignment(variable.access_alignment().min(BASELINE_ALIGNMENT));
+            }
         }
         module.clear_named_nodes();
         unit.absorb(module)?;

@@ -127,3 +127,11 @@ fn conventions_and_instrumentation_that_a_copy_would_break_are_named() {
     report("-O2").assert_keeps("usual");
     report("-O2 -fsanitize-coverage=inline-8bit-counters").assert_prunes("usual", "instrumentation");
 }
+
+/// An in-order vector sum multiplies and adds apart, where the scalar loop fuses.
+#[test]
+fn a_fused_sum_is_not_vectorised_in_order() {
+    let source = "float dot(const float *a, const float *b, int n) { float s = 0;\n\
+                    for (int i = 0; i < n; i++) s += (a[i] * a[i] / b[i]) * (b[i] < 2 ? b[i] : 2); return s; }";
+    compiled(source, "--keep-all", Toolchain::ClangAarch64, "-O2").1.assert_prunes("dot", "fuse");
+}

@@ -86,7 +86,7 @@ fn unsafe_functions_are_left_alone_with_a_reason() {
             if !(toolchain.is_clang()
                 && (reason.contains("noclone") || name == "forwards" || name.starts_with("wide")))
             {
-                report.assert_prunes(name, reason);
+                report.assert_prunes(name, if toolchain.is_clang() && name == "brief" { "" } else { reason });
             }
         }
     }

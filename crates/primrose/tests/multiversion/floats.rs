@@ -100,7 +100,13 @@ fn a_declared_clone_may_differ_as_far_as_the_flags_allow() {
             report.assert_prunes("plain_dot", "reassociate");
         }
         let (_, report) = compiled(&source, "--keep-all", toolchain, "-O3 -ffinite-math-only");
-        ["declared_least", "plain_least"].iter().for_each(|name| report.assert_keeps(name));
+        // Clang's cost model keeps this loop to NEON.
+        for name in ["declared_least", "plain_least"] {
+            match toolchain {
+                Toolchain::ClangAarch64 => report.assert_prunes(name, "identical"),
+                _ => report.assert_keeps(name),
+            }
+        }
     }
 }
 

@@ -19,6 +19,7 @@ KERNEL pointers(Lanes64 *a, int n) { EACH a[i] = a[i] * a[i + 1] + 1; }
 KERNEL members(Nested *a, int n) { EACH a[i].lanes[1] *= a[i].lanes[0]; }
 KERNEL copies(Nested *a, int n) { EACH a[i] = a[i + 1], a[i].lanes[0] *= a[i].lanes[1]; }
 KERNEL external(Lanes8 *a, int n) { EACH a[i] *= elsewhere[i & 7]; }
+KERNEL filled(Lanes8 *a, int n) { EACH elsewhere[n & 3] = elsewhere[2] * a[i], elsewhere[1] += a[i]; }
 KERNEL claimed(Block *a, int n) { EACH for (int j = 0; j < 16; j++) a[i].v[j] *= a[i].v[j] + 5; }
 /* SSE2 cannot vectorise these. */
 KERNEL cast(Row *restrict a, const Row *b, int n) { EACH a->v[i] = b->v[i] > a->v[i] ? b->v[i] : n; }
@@ -45,6 +46,7 @@ int main(void) {
   members((void *)(arena + 16), 40);
   copies((void *)(arena + 48), 40);
   external((void *)arena, 40);
+  filled((void *)arena, 40);
   claimed((void *)(arena + 16), 40);
   cast((void *)(arena + 1), (void *)(arena + 4099), 60);
   search((void *)(arena + 5), 900);
