@@ -20,6 +20,9 @@ pub struct Arguments {
     /// In place of the tests, compare each build's diagnostics with the plain one's, under -Wall -Wextra
     #[arg(long)]
     diagnostics: bool,
+    /// Use Clang 22 for C and C++
+    #[arg(long)]
+    clang: bool,
     /// The packages to build [default: all, or five for --diagnostics]
     #[arg(value_parser = PACKAGES.map(|package| package.name))]
     packages: Vec<String>,
@@ -162,10 +165,11 @@ fn compare_diagnostics(mut arguments: Arguments) -> Result<()> {
     for package in
         PACKAGES.iter().filter(|package| arguments.packages.iter().any(|name| name == package.name))
     {
-        let plain = Checkout::new(package, None, Flags::Warnings)?.diagnostics()?;
+        let plain = Checkout::new(package, None, Flags::Warnings, arguments.clang)?.diagnostics()?;
         let warnings = plain.iter().filter(|line| line.to_lowercase().contains("warning: ")).count();
         for launcher in &arguments.launchers {
-            let launched = Checkout::new(package, Some(launcher), Flags::Warnings)?.diagnostics()?;
+            let launched =
+                Checkout::new(package, Some(launcher), Flags::Warnings, arguments.clang)?.diagnostics()?;
             let same = plain.iter().zip(&launched).take_while(|(one, other)| one == other).count();
             if launched != plain {
                 let rest = |lines: &[String]| lines[same..lines.len().min(same + 10)].join("\n");
@@ -194,9 +198,10 @@ fn run_tests(arguments: Arguments) -> Result<()> {
     };
     let mut failures = 0;
     for package in PACKAGES.iter().filter(is_wanted) {
-        let plain = package.judged_by_plain_build.then(|| Build::run(package, None)).transpose()?;
+        let plain =
+            package.judged_by_plain_build.then(|| Build::run(package, None, arguments.clang)).transpose()?;
         for launcher in &arguments.launchers {
-            let result = Build::run(package, Some(launcher)).and_then(|build| {
+            let result = Build::run(package, Some(launcher), arguments.clang).and_then(|build| {
                 let differs = plain.as_ref().is_some_and(|plain| plain.test_output != build.test_output);
                 ensure!(!differs, "its tests print other figures than the plain build's");
                 if launcher == "cover" { build.coverage() } else { build.clones(package) }
@@ -229,22 +234,31 @@ struct Checkout<'a> {
     /// What goes before each compiler.
     front: String,
     flags: Flags,
+    clang: bool,
 }
 
 impl<'a> Checkout<'a> {
-    fn new(package: &'a Package, launcher: Option<&str>, flags: Flags) -> Result<Self> {
+    fn new(package: &'a Package, launcher: Option<&str>, flags: Flags, clang: bool) -> Result<Self> {
         let sandbox = Sandbox::new(programs::primrose());
         sandbox.command("cp").arg("-a").arg(programs::source(package.name)?).arg("source").succeeds();
         fs::create_dir_all(sandbox.path(package.folder))?;
         let front = launcher.map(|name| format!("primrose {name} ")).unwrap_or_default();
-        Ok(Self { package, sandbox, front, flags })
+        Ok(Self { package, sandbox, front, flags, clang })
+    }
+
+    fn compilers(&self) -> [(&str, &str, &str); 3] {
+        let mut compilers = COMPILERS;
+        if self.clang {
+            (compilers[0].2, compilers[1].2) = ("clang-22", "clang++-22");
+        }
+        compilers
     }
 
     fn step(&self, script: &str) -> Result<String> {
         let Self { package, sandbox, front, .. } = self;
         let mut shell = sandbox.shell(script);
         shell.current_dir(sandbox.path(package.folder)).env("LAUNCHER", front.trim().replace(' ', ";"));
-        for (variable, flags, compiler) in COMPILERS {
+        for (variable, flags, compiler) in self.compilers() {
             match self.flags {
                 Flags::Optimising => shell.env(variable, format!("{front}{compiler}")).env(flags, "-O3"),
                 Flags::Warnings => {
@@ -266,8 +280,9 @@ impl<'a> Checkout<'a> {
     /// The lines that the build prints, but for its calls of the compiler.
     fn diagnostics(&self) -> Result<Vec<String>> {
         let log = self.build()?.replace(&*self.sandbox.path("").to_string_lossy(), "");
-        let is_call =
-            |line: &str| COMPILERS.iter().any(|(_, _, compiler)| line.contains(&format!("{compiler} -")));
+        let is_call = |line: &str| {
+            self.compilers().iter().any(|(_, _, compiler)| line.contains(&format!("{compiler} -")))
+        };
         Ok(log.lines().filter(|line| !is_call(line)).map(String::from).collect())
     }
 }
@@ -279,8 +294,8 @@ struct Build {
 }
 
 impl Build {
-    fn run(package: &Package, launcher: Option<&str>) -> Result<Self> {
-        let checkout = Checkout::new(package, launcher, Flags::Optimising)?;
+    fn run(package: &Package, launcher: Option<&str>, clang: bool) -> Result<Self> {
+        let checkout = Checkout::new(package, launcher, Flags::Optimising, clang)?;
         let log = checkout.build()?;
         let complaint = log.lines().find(|line| line.contains("primrose: "));
         ensure!(complaint.is_none(), "the build was not silent: {}", complaint.unwrap_or_default());

@@ -85,16 +85,13 @@ impl Call {
         let mut prefix = None;
         if job.is_some() && self.host.replaces_driver() {
             let own = std::env::current_exe().context("cannot find primrose's own program")?;
-            let supervisor = [own.into(), "supervise".into(), self.host.number().to_string().into()];
+
             // On a miss ccache runs its prefix, which it splits at spaces. Any other cache would pass us by.
             let first = programs.first().map_or(self.compiler.clone(), PathBuf::from);
             let is_ccache = which::which(first).is_ok_and(|path| is_really_one_of(&path, &["ccache"]));
-            match is_ccache
-                && !is_whole
-                && !supervisor.iter().any(|word: &OsString| word.as_bytes().contains(&b' '))
-            {
-                true => prefix = Some(("CCACHE_PREFIX", supervisor.join(" ".as_ref()))),
-                false => programs = supervisor.into(),
+            match is_ccache && !is_whole && !own.as_os_str().as_bytes().contains(&b' ') {
+                true => prefix = Some(("CCACHE_PREFIX", own)),
+                false => programs = vec![own.into()],
             }
         }
         programs.push(self.compiler.clone().into());

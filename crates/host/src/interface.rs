@@ -50,6 +50,7 @@ pub trait Host: Sync {
 pub enum Output {
     /// Each may be there afterwards.
     Objects(Vec<PathBuf>),
+    /// Or bitcode.
     Assembly,
     Other,
 }

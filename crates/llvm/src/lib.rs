@@ -40,7 +40,10 @@ impl Host for Clang {
     }
 
     fn output(&self, arguments: &[OsString]) -> Output {
-        command_line::output(arguments)
+        // A cache could not be told where the data of bitcode goes.
+        let words = command_line::response_files::expand(arguments);
+        let is_bitcode = words.iter().any(|word| command_line::begins(word, &["-flto", "-emit-llvm"]));
+        if is_bitcode { Output::Assembly } else { command_line::output(arguments) }
     }
 
     fn arguments_for(&self, job: &Job, _: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {

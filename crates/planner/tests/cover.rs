@@ -59,6 +59,7 @@ fn diamond(branch: Branch, arms: [u32; 2]) -> Function {
         operands: Vec::new(),
         code: 0,
         files: vec!["unit.c".into()],
+        has_forwarders: false,
     }
 }
 

@@ -73,6 +73,11 @@ fn run(command: Command) -> Result<ExitCode> {
 }
 
 fn parse() -> Result<Command> {
+    if let Some(command) =
+        commands::internal::Command::in_place_of_driver(std::env::args_os().skip(1).collect())
+    {
+        return Ok(Command::Internal(command));
+    }
     let error = match Arguments::try_parse() {
         Ok(arguments) => return Ok(arguments.command),
         Err(error) => error,

@@ -70,6 +70,14 @@ impl Cross {
         [name.as_str()].into_iter().chain(machine.split_whitespace()).map(Into::into).collect()
     }
 
+    /// Clang for a board. Its objects link with [`Self::compiler`].
+    pub fn clang(self) -> Vec<OsString> {
+        let target =
+            if self == Self::Rv32 { "--target=riscv32" } else { "--target=arm-none-eabi -fshort-enums" };
+        let own = ["clang-22"].into_iter().chain(target.split(' ')).map(Into::into);
+        own.chain(self.compiler("gcc").split_off(1)).collect()
+    }
+
     /// What a program with no C library is linked with, besides the board's `board.c`.
     pub fn freestanding(self) -> Vec<OsString> {
         let script = if self == Self::Rv32 { "-Triscv.ld" } else { "-Tarm.ld" };

@@ -4,10 +4,11 @@
 use bstr::ByteSlice;
 
 const KEPT: [&str; 9] = ["-O", "-std=", "-ansi", "-pthread", "-m", "-f", "--param=", "-D", "-U"];
-const DROPPED: [&str; 24] = [
+const DROPPED: [&str; 27] = [
     "-fanalyzer",
     "-fcallgraph-info",
     "-fcanon-prefix-map",
+    "-fcolor-diagnostics",
     "-fcompare-debug",
     "-fdebug-",
     "-fdeps-",
@@ -18,6 +19,7 @@ const DROPPED: [&str; 24] = [
     "-fmax-errors",
     "-fmem-report",
     "-fmessage-length",
+    "-fno-color-diagnostics",
     "-fno-diagnostics-",
     "-fopt-info",
     "-fpch-",
@@ -27,6 +29,7 @@ const DROPPED: [&str; 24] = [
     "-fsave-optimization-record",
     "-fstack-usage",
     "-ftime-report",
+    "-ftime-trace",
     "-fuse-ld",
     "-fverbose-asm",
 ];

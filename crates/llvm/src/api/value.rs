@@ -60,7 +60,6 @@ bind!(impl Value {
     pub fn predicate(self) -> Predicate = LLVMGetICmpPredicate;
     pub fn callee(self) -> Value = LLVMGetCalledValue;
     pub fn called_type(self) -> Type = LLVMGetCalledFunctionType;
-    pub fn type_of_global(self) -> Type = LLVMGlobalGetValueType;
     fn tail_call_kind(self) -> u32 = LLVMGetTailCallKind;
     pub fn successor_count(self) -> u32 = LLVMGetNumSuccessors;
     pub fn successor(self, index: u32) -> Block = LLVMGetSuccessor;

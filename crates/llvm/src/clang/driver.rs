@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use primrose_base::contain;
 use primrose_host::command_line::{PLUGIN_ARGUMENT, begins, flags, response_files};
 use primrose_host::launcher::become_compiler;
-use primrose_host::process::dependent_command;
+use primrose_host::process::{dependent_command, private_command};
 use primrose_host::{Job, caller};
 
 use super::compile::{Compile, Failed, generates_code};
@@ -41,6 +41,10 @@ pub fn drive(
         listed.jobs.retain(generates_code);
     }
     let expanded = response_files::expand(&arguments);
+    // The driver writes a compilation database itself, but not while it lists its jobs.
+    if !is_survey && expanded.iter().any(|word| begins(word, &["-MJ", "-gen-cdb-fragment-path"])) {
+        private_command(driver).arg("-fdriver-only").args(&arguments).output()?;
+    }
     let flags = flags::recorded(&Vec::from_iter(expanded.iter().map(|word| word.as_encoded_bytes().into())));
     let (mut outcome, mut missing) = (ExitStatus::default(), Vec::new());
     for words in listed.jobs {

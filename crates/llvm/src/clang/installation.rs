@@ -1,5 +1,6 @@
 //! The user's Clang: what it says of itself, and the LLVM that it loads.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -41,17 +42,14 @@ pub struct Installation {
     pub triple: String,
     /// The compiler proper.
     pub program: PathBuf,
+    driver: PathBuf,
 }
 
 impl Installation {
     /// As it compiles with no options.
     pub fn of(driver: &Path) -> Result<Self> {
-        let arguments = ["-fsyntax-only", "-xc", "/dev/null"].map(Into::into);
-        let listed = Jobs::of(driver, &arguments, &std::env::temp_dir())?;
-        let job = listed.jobs.first();
-        let job = job
-            .with_context(|| format!("`{}` is not a working Clang\n{}", driver.display(), listed.messages))?;
-        Self::of_job(driver, &listed.release, job)
+        let (release, job) = check_of_nothing(driver, [].into_iter())?;
+        Self::of_job(driver, &release, &job)
     }
 
     pub(super) fn of_job(driver: &Path, release: &str, job: &Words) -> Result<Self> {
@@ -69,7 +67,15 @@ impl Installation {
             release: release.into(),
             triple,
             program: job.0[0].clone().into(),
+            driver: driver.into(),
         })
+    }
+
+    /// A job that compiles C for the same target, with all of the system's headers.
+    pub fn usual_job(&self, root: Option<&OsStr>) -> Result<Words> {
+        let own = [format!("--target={}", self.triple).into()].into_iter();
+        let root = root.into_iter().flat_map(|root| ["--sysroot".into(), root.into()]);
+        Ok(check_of_nothing(&self.driver, own.chain(root))?.1)
     }
 
     /// Makes [`api`] call the library that this Clang does, and gives its name.
@@ -87,6 +93,16 @@ impl Installation {
         api::load(&library)?;
         Ok(library)
     }
+}
+
+/// Gives the release too.
+fn check_of_nothing(driver: &Path, options: impl Iterator<Item = OsString>) -> Result<(String, Words)> {
+    let arguments = Vec::from_iter(options.chain(["-fsyntax-only", "-xc", "/dev/null"].map(Into::into)));
+    let Jobs { release, messages, mut jobs, .. } = Jobs::of(driver, &arguments, &std::env::temp_dir())?;
+    Ok((
+        release,
+        jobs.pop().with_context(|| format!("`{}` is not a working Clang\n{messages}", driver.display()))?,
+    ))
 }
 
 fn needed_llvm(program: &Path) -> Option<PathBuf> {

@@ -63,7 +63,18 @@ pub fn add(
     if is_shared {
         (runtime, data) = (once(&weakened(runtime, target), "primrose_runtime"), once(&data, &prefix));
     }
-    module.prepend_assembly(&[b".pushsection .text\n", &runtime[..], &data, b".popsection\n"].concat());
+    let (before, after) = match compile
+        .words
+        .0
+        .iter()
+        .any(|word| word.as_encoded_bytes().ends_with(b"-x86-asm-syntax=intel"))
+    {
+        false => ("", ""),
+        true => (".att_syntax\n", if is_shared { "" } else { ".intel_syntax noprefix\n" }),
+    };
+    let text =
+        [before.as_bytes(), b".pushsection .text\n", &runtime, &data, b".popsection\n", after.as_bytes()];
+    module.prepend_assembly(&text.concat());
     Ok(())
 }
 
@@ -96,6 +107,13 @@ fn compiled(compile: &Compile, target: Target) -> Result<Vec<u8>> {
         }
     };
     command.args(words.0.windows(2).filter(is_shared).flatten());
+    // A job on preprocessed text or a module names no folder of headers.
+    if !is_bare && !words.has("-internal-externc-isystem") {
+        let usual = installation.usual_job(words.value("-isysroot"))?;
+        command.args(
+            usual.0.windows(2).filter(|pair| pair[0].as_encoded_bytes().ends_with(b"isystem")).flatten(),
+        );
+    }
     command.args(words.0.iter().filter(|word| primrose_host::command_line::begins(word, &SHARED_ALONE)));
     command.args(["-mrelocation-model", "pic", "-pic-level", "2"].iter().filter(|_| !is_bare));
     runtime::compile(&mut command, &installation.release, target)

@@ -58,6 +58,11 @@ pub fn truth_on_edge(value: Value, mut from: Block, mut to: Block) -> Option<boo
     value.constant().map(|constant| constant != 0).or_else(tested)
 }
 
+/// Whether a branch is on the right operand of an `&&` or `||` whose value is needed.
+pub fn is_last_operand(test: Value) -> bool {
+    test.successors().any(|block| begins(block, &["land.rhscnt", "lor.rhscnt"]))
+}
+
 /// Where an evaluation goes on after a test.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Target {
@@ -66,18 +71,23 @@ enum Target {
     Value(Value, bool),
 }
 
-fn target_of(test: Value, truth: bool) -> Target {
+fn target_of(mut test: Value, mut truth: bool) -> Target {
     let (mut from, mut to) = (test.block(), test.successor(u32::from(!truth)));
     loop {
         if is_counter(to) {
             (from, to) = (to, to.terminator().successor(0));
         }
         let phi = to.first().filter(|&phi| is_logical_phi(phi));
-        let known = |phi: Value| truth_on_edge(phi.incoming().find(|&(_, block)| block == from)?.0, from, to);
-        let Some((mut value, mut truth)) = phi.and_then(|phi| Some((phi, known(phi)?))) else {
+        // A constant that is tested counts as having either value, so that its test joins the others.
+        let known = |phi: Value| match phi.incoming().find(|&(_, block)| block == from)?.0 {
+            value if Some(value) == test.condition() && is_last_operand(test) => Some(truth),
+            value => truth_on_edge(value, from, to),
+        };
+        let Some((mut value, known)) = phi.and_then(|phi| Some((phi, known(phi)?))) else {
             return Target::Block(to);
         };
-        let test = loop {
+        truth = known;
+        test = loop {
             if let Some(test) = value.users().find(|user| user.condition().is_some()) {
                 break test;
             }

@@ -185,9 +185,10 @@ impl Describer<'_> {
                 operand.mark =
                     if operand.is_immediate { 0 } else { *self.marks.entry(test).or_insert(number) };
             } else {
-                let (block, anchor) =
-                    (self.numbers[&test.block()], self.own_token(condition).unwrap_or(NOWHERE));
-                let (role, token) = (Role::Itself, NOWHERE);
+                let (anchor, role) = self
+                    .operator(test)
+                    .unwrap_or_else(|| (self.own_token(condition).unwrap_or(NOWHERE), Role::Itself));
+                let (block, token) = (self.numbers[&test.block()], NOWHERE);
                 operand.tested =
                     Some(Tested { block, anchor, token, role, is_negated: false, is_anchor_outside: false });
             }
@@ -196,20 +197,26 @@ impl Describer<'_> {
         operands.into_iter().zip(2..).map(complete).collect()
     }
 
+    /// The `&&` or `||` whose right operand a branch tests, as it is written.
+    fn operator(&mut self, test: Value) -> Option<(SourcePosition, Role)> {
+        let position = self.positions.of(test).filter(|_| decisions::is_last_operand(test))?;
+        match (self.positions.text(position), self.positions.word(position)) {
+            ([b'&', b'&', ..], _) | (_, b"and") => Some((position, Role::RightOfAnd)),
+            ([b'|', b'|', ..], _) | (_, b"or") => Some((position, Role::RightOfOr)),
+            _ => None,
+        }
+    }
+
     /// Nothing for a condition in a macro, since all of its code is at the macro's name.
     fn own_token(&mut self, condition: Value) -> Option<SourcePosition> {
-        let position = self.position_of(condition)?;
+        let value = written(condition);
+        let position = self.position_of(value)?;
         let word = self.positions.word(position);
-        let mut value = condition;
-        // A comparison with zero that the source does not have keeps the truth, and so do conversions.
-        while word.len() > 0
-            && (stem(value) == b"tobool"
-                || matches!(value.opcode(), Opcode::TRUNCATE | Opcode::ZERO_EXTEND | Opcode::SIGN_EXTEND))
-        {
-            value = value.operand(0);
-        }
+        let before =
+            self.positions.text(SourcePosition { column: position.column.saturating_sub(2), ..position });
+        let is_member = matches!(before, [b'-', b'>', ..] | [_, b'.', ..]);
         let is_named = match value.opcode() {
-            _ if word.is_empty() => true,
+            _ if word.is_empty() || is_member => true,
             Opcode::XOR => word == b"not",
             Opcode::LOAD => {
                 let address = value.operand(0);
@@ -289,15 +296,17 @@ impl Describer<'_> {
             statements.extend(to.phis().filter_map(|phi| assignment(phi, block, position)));
         }
         if let Some(&number) = self.marks.get(&terminator) {
-            statements.push(Statement { value: description::Value::Mark(number), ..nothing() });
+            let position = self.position_of(terminator).unwrap_or(NOWHERE);
+            statements.push(Statement { value: description::Value::Mark(number), position, ..nothing() });
         }
         place.statements.resize(statements.len(), None);
         let is_jump = terminator.opcode() == Opcode::BRANCH && exits.len() == 1;
         if !is_jump {
             let condition =
                 terminator.condition().filter(|own| own.opcode() != Opcode(0) && own.block() == block);
-            let mut position =
-                condition.and_then(|own| self.position_of(own)).or_else(|| self.position_of(terminator));
+            let mut position = condition
+                .and_then(|own| self.position_of(written(own)))
+                .or_else(|| self.position_of(terminator));
             if terminator.callee_name() == END_CATCH && statements.iter().all(is_compilers) {
                 position = self.empty_handler(terminator);
             }
@@ -454,6 +463,22 @@ impl Describer<'_> {
                 .users()
                 .all(|user| user.opcode() == Opcode(0) || self.numbers[&user.block()] <= self.numbers[&from])
     }
+}
+
+/// What the source tests. A comparison with zero that it does not have may be anywhere in the statement.
+fn written(mut value: Value) -> Value {
+    let is_implicit = |own: Value| {
+        [&b"tobool"[..], b"loadedv"].contains(&stem(own)) && own.opcode() != Opcode(0)
+            || matches!(own.opcode(), Opcode::ZERO_EXTEND | Opcode::SIGN_EXTEND)
+            || own.callee_name().starts_with(b"llvm.expect")
+    };
+    while is_implicit(value)
+        && value.operand(0).opcode() != Opcode(0)
+        && value.operand(0).location().is_some()
+    {
+        value = value.operand(0);
+    }
+    value
 }
 
 fn begins_subscript(text: &[u8]) -> bool {

@@ -58,7 +58,7 @@ impl Functions {
     pub fn may_recurse(&mut self, call: Value) -> bool {
         let caller = call.block().function();
         let Some(callee) = call.callee().as_function() else {
-            return call.called_type() == caller.type_of_global()
+            return call.called_type() == caller.content_type()
                 && caller.users().any(|user| !user.is_call() || user.callee() != caller);
         };
         let (mut seen, mut pending) = (FxHashSet::from_iter([callee]), vec![callee]);

@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use primrose_host::command_line;
 
 use super::compiler_call::end_as;
 use crate::HOSTS;
@@ -23,6 +25,16 @@ pub enum Command {
         #[arg(required = true, trailing_var_arg = true)]
         words: Vec<OsString>,
     },
+}
+
+impl Command {
+    /// ccache's prefix can have no arguments, so a compiler's path and arguments with a job among them are a command too.
+    pub fn in_place_of_driver(words: Vec<OsString>) -> Option<Self> {
+        let compiler = Some(Path::new(words.first()?)).filter(|path| path.components().count() > 1)?;
+        let host =
+            command_line::job_of(&words).ok().and(HOSTS.0.iter().find(|host| host.drives(compiler)))?;
+        Some(Self::Supervise { host: host.number(), words })
+    }
 }
 
 pub fn run(command: Command) -> Result<ExitCode> {

@@ -23,10 +23,14 @@ fn a_build_in_several_folders_needs_no_variable() {
 
 #[test]
 fn a_cache_hit_is_as_a_miss() {
+    ["gcc", "clang-19"].into_iter().for_each(hit_the_cache);
+}
+
+fn hit_the_cache(compiler: &str) {
     let sandbox = sandbox!();
     sandbox.write("sign.c", SIGN);
     let build = |folder: &str, options: &str| {
-        let mut command = sandbox.primrose(&format!("cover ccache gcc {options} -c sign.c"));
+        let mut command = sandbox.primrose(&format!("cover ccache {compiler} {options} -c sign.c"));
         command.env("PRIMROSE_DATA", folder).env("CCACHE_DIR", sandbox.path("ccache")).succeeds_silently();
         sandbox.read("sign.o")
     };
@@ -46,12 +50,14 @@ fn a_cache_hit_is_as_a_miss() {
 
     let for_another_folder = build("other", "");
     assert_eq!((hits(), sandbox.report("--data other")), (2, report));
-    sandbox.primrose("cover gcc -c sign.c").env("PRIMROSE_DATA", "other").succeeds();
+    sandbox.primrose(&format!("cover {compiler} -c sign.c")).env("PRIMROSE_DATA", "other").succeeds();
     assert!(sandbox.read("sign.o") == for_another_folder);
 
     sandbox.write("bad.c", "int x = ;");
-    let messages =
-        sandbox.primrose("cover ccache gcc -c bad.c").env("CCACHE_DIR", sandbox.path("ccache")).fails();
+    let messages = sandbox
+        .primrose(&format!("cover ccache {compiler} -c bad.c"))
+        .env("CCACHE_DIR", sandbox.path("ccache"))
+        .fails();
     assert!(messages.contains("bad.c:1:9: error"));
 }
 

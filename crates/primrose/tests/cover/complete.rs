@@ -78,9 +78,14 @@ fn missed(sandbox: &Sandbox, data: &str) -> BTreeSet<(usize, String)> {
 
 #[test]
 fn a_function_at_100_percent_has_run_all_that_can_run() {
+    ["gcc", "clang-22"].into_iter().for_each(check_complete_functions);
+}
+
+fn check_complete_functions(compiler: &str) {
     let sandbox = sandbox!();
     let prelude = "#include <setjmp.h>\n#include <stdlib.h>\nint sink;\njmp_buf outside;\nstatic void stop(void) { longjmp(outside, 1); }\n";
-    sandbox.write("prelude.h", prelude).write("a.c", program(&mut Rng::with_seed(1))).cover("-w a.c -o a");
+    sandbox.write("prelude.h", prelude).write("a.c", program(&mut Rng::with_seed(1)));
+    sandbox.primrose("cover").arg(compiler).words("-w a.c -o a").succeeds_silently();
     sandbox.program("a 0 all").env("PRIMROSE_DATA", "all").succeeds();
     let dead = missed(&sandbox, "all");
     let (mut complete, mut with_dead_code, mut stranded) = (0, 0, 0);

@@ -1,8 +1,9 @@
 //! Each file in `cases/` says in comments what it expects, on every compiler, level and method:
 //! `expect NAME: COVERED/TOTAL[, COVERED/TOTAL with exceptions]`, `lines: RUN… not UNRUN…`, `every line ran`
-//! and `options: …`.
+//! and `options: …`. Where Clang's graph differs, `with Clang NAME: …` has its figures, or `none`. `only GCC: WHY` leaves
+//! Clang out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
@@ -29,9 +30,14 @@ enum Tools {
 }
 
 impl Tools {
+    fn is_clang(self) -> bool {
+        matches!(self, Self::Own(toolchain) if toolchain.is_clang())
+    }
+
     fn compiler(self, driver: &str) -> Option<Vec<OsString>> {
         match self {
             Self::Own(Toolchain::Gcc15 | Toolchain::Aarch64) | Self::Cross(_) if driver == "gfortran" => None,
+            _ if self.is_clang() && driver == "gfortran" => None,
             Self::Own(toolchain) => Some(vec![toolchain.tool(driver).into()]),
             Self::Cross(target) => Some(target.compiler(driver)),
         }
@@ -56,9 +62,13 @@ fn check(case: &Path, toolchain: Tools, method: &str, level: &str) {
         _ => "gfortran",
     };
     let Some(driver) = toolchain.compiler(driver) else { return };
+    if toolchain.is_clang() && directives(" only GCC:").next().is_some() {
+        return;
+    }
     let (sandbox, setting) = (sandbox!(), format!("{} {toolchain:?} {method} {level}", case.display()));
     let build_and_run = |compiler: &mut Command| {
-        compiler.args(&driver).words(level).words("-Wall -Werror -fchecking -o program");
+        let checks = if toolchain.is_clang() { "-w" } else { "-Wall -Werror -fchecking" };
+        compiler.args(&driver).words(level).words(checks).words("-o program");
         compiler.words(directives(" options:").next().unwrap_or("")).arg(case).succeeds();
         toolchain.program(&sandbox.path("program")).env_remove("PRIMROSE_DATA").outcome().status
     };
@@ -72,7 +82,9 @@ fn check(case: &Path, toolchain: Tools, method: &str, level: &str) {
     }
     assert!(status.success(), "{setting}: {status}");
     let report = sandbox.report("");
-    for (name, expected) in directives(" expect ").map(|rest| rest.rsplit_once(": ").unwrap()) {
+    let overrides = directives(" with Clang ").filter(|_| toolchain.is_clang());
+    let figures = directives(" expect ").chain(overrides).map(|rest| rest.rsplit_once(": ").unwrap());
+    for (name, expected) in BTreeMap::from_iter(figures).into_iter().filter(|&(_, own)| own != "none") {
         let (ordinary, exceptional) = expected.split_once(", ").unwrap_or((expected, "0/0"));
         let function = function(&report, name);
         let found = [figure(function), figure(&function["exceptional"])];
@@ -130,6 +142,21 @@ fn gcc_16() {
 #[test]
 fn aarch64() {
     check_all(Tools::Own(Toolchain::Aarch64), &[("automaton", "-O2 -static"), ("bitset", "-O0 -static")]);
+}
+
+#[test]
+fn clang_19() {
+    check_all(Tools::Own(Toolchain::Clang19), &[("auto", "-O0"), ("auto", "-O3 -g")]);
+}
+
+#[test]
+fn clang_22() {
+    check_all(Tools::Own(Toolchain::Clang22), &[("auto", "-O2")]);
+}
+
+#[test]
+fn clang_for_aarch64() {
+    check_all(Tools::Own(Toolchain::ClangAarch64), &[("auto", "-Os -static")]);
 }
 
 #[test]

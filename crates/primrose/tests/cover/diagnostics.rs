@@ -6,7 +6,7 @@ use crate::Covering;
 
 /// Compiles both ways, the covered one last, and gives the messages.
 #[track_caller]
-fn compiles_the_same(sandbox: &Sandbox, toolchain: Toolchain, arguments: &str) -> String {
+pub fn compiles_the_same(sandbox: &Sandbox, toolchain: Toolchain, arguments: &str) -> String {
     let plain = sandbox.command(toolchain.cc()).words(arguments).outcome();
     let covered = sandbox.primrose("cover").arg(toolchain.cc()).words(arguments).outcome();
     assert_eq!(text(&covered.stderr), text(&plain.stderr), "{toolchain:?} {arguments}");

@@ -1,6 +1,7 @@
 //! `primrose cover` and `primrose paths`, with real compilers.
 
 mod builds;
+mod clang;
 mod complete;
 mod control;
 mod counting;
@@ -85,12 +86,16 @@ fn list(value: &Value) -> &[Value] {
 
 #[track_caller]
 fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
-    // Each GCC spells the parameter of a coroutine's body in its own way.
+    // Each GCC spells the parameter of a coroutine's body in its own way, and Clang has one function.
+    let has_actors =
+        list(&report["functions"]).iter().any(|own| own["name"].as_str().unwrap().ends_with(".actor]"));
     let is_named = |function: &&Value| match (
         function["name"].as_str().unwrap(),
         name.strip_suffix(" [clone .actor]"),
     ) {
-        (own, Some(coroutine)) => own.starts_with(&format!("{coroutine}(")) && own.ends_with(".actor]"),
+        (own, Some(coroutine)) => {
+            own.starts_with(&format!("{coroutine}(")) && own.ends_with(".actor]") == has_actors
+        }
         (own, None) => own == name,
     };
     match list(&report["functions"]).iter().filter(is_named).collect::<Vec<_>>()[..] {

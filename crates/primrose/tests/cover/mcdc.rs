@@ -176,10 +176,13 @@ fn generated_expressions_agree_with_the_definition() {
         (Toolchain::Gcc12.cxx(), "-O1"),
         (Toolchain::Gcc16.cc(), "-O1"),
         (Toolchain::Gcc16.cxx(), "-O0 -static-libstdc++"),
+        (Toolchain::Clang19.cc(), "-O0"),
+        (Toolchain::Clang22.cxx(), "-O2"),
     ];
     for (seed, (compiler, options)) in (0..).zip(builds) {
         let (source, cases) = program(&mut Rng::with_seed(seed));
-        for method in METHODS {
+        // Clang has one form of tracking.
+        for &method in &METHODS[if compiler.to_string_lossy().contains("clang") { 2 } else { 0 }..] {
             let sandbox = sandbox!();
             sandbox.write("a.c", &source);
             sandbox
@@ -218,7 +221,7 @@ fn spelled(function: &Value) -> String {
     Vec::from_iter(list(&function["decisions"]).iter().map(|own| format!("[{}]", decision(own)))).join(" ")
 }
 
-/// A case has its function's decisions on the line before it, after `//=`.
+/// A case has its function's decisions on the line before it, after `//=`, and after each `| Clang:` a form that they may have there.
 #[test]
 fn decisions_are_those_of_the_source() {
     let c = include_str!("mcdc/decisions.c");
@@ -226,7 +229,10 @@ fn decisions_are_those_of_the_source() {
     let awaits = include_str!("mcdc/awaits.cc");
     let fortran = include_str!("mcdc/decisions.f90");
     let mut wrong = Vec::new();
-    for (toolchain, method) in [Toolchain::Gcc12, Toolchain::Gcc16].into_iter().zip(METHODS) {
+    for (toolchain, method) in [Toolchain::Gcc12, Toolchain::Gcc16, Toolchain::Clang19, Toolchain::Clang22]
+        .into_iter()
+        .zip(METHODS.into_iter().cycle())
+    {
         let mut builds =
             vec![(toolchain.cc(), "a.c", c), (toolchain.cxx(), "a.cc", c), (toolchain.cxx(), "a.cc", cxx)];
         builds.push((toolchain.cxx(), "awaits.cc", awaits));
@@ -253,7 +259,11 @@ fn decisions_are_those_of_the_source() {
                 let Some((_, expected)) = line.split_once("//= ") else { continue };
                 let functions = list(&report["functions"]).iter().filter(|own| own["line"] == next);
                 let found = String::from_iter(functions.map(spelled)).replace("frame_ptr->", "");
-                wrong.extend((found != expected).then(|| format!("{toolchain:?} {file}:{next}: {found}")));
+                let forms = Vec::from_iter(expected.split(" | Clang: "));
+                let forms = if toolchain.is_clang() && forms.len() > 1 { &forms[1..] } else { &forms[..1] };
+                wrong.extend(
+                    (!forms.contains(&&*found)).then(|| format!("{toolchain:?} {file}:{next}: {found}")),
+                );
             }
         }
     }

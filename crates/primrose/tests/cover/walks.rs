@@ -83,4 +83,6 @@ fn covered_paths_are_those_in_the_trace() {
     check(5, Toolchain::Gcc16, "auto", "-O2");
     check(6, Toolchain::Aarch64, "automaton", "-O0");
     check(7, Toolchain::Aarch64, "bitset", "-O2");
+    check(8, Toolchain::Clang19, "auto", "-O0");
+    check(9, Toolchain::Clang22, "auto", "-O2");
 }

@@ -6,6 +6,10 @@ use crate::{Covering, list};
 
 #[test]
 fn a_handler_needs_a_test_and_has_a_route() {
+    [Toolchain::Gcc12, Toolchain::Clang22].into_iter().for_each(gate_on_a_handler);
+}
+
+fn gate_on_a_handler(toolchain: Toolchain) {
     let sandbox = sandbox!();
     let source = "int sink;
 struct Guard { ~Guard() { sink++; } };
@@ -23,7 +27,7 @@ int step(int x) {
 int main(int count, char **) { step(count - 1); }
 ";
     sandbox.write("a.cc", source);
-    sandbox.primrose("cover").arg(Toolchain::Gcc12.cxx()).words("a.cc -o a").succeeds_silently();
+    sandbox.primrose("cover").arg(toolchain.cxx()).words("a.cc -o a").succeeds_silently();
     sandbox.program("a").succeeds();
     assert!(sandbox.primrose("paths --function step --fail-under 100").fails().contains("1 of 2 paths"));
     let routes = sandbox.primrose("paths --function step --next").succeeds();

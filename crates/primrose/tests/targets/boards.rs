@@ -206,3 +206,28 @@ fn a_compiler_for_linux_can_do_without_it() {
     let body = function(&sandbox, "*actor*");
     assert_eq!([&body["covered"], &body["total"]], ["2", "4"]);
 }
+
+/// Either compiler's runtime may be the one that the linker keeps.
+#[test]
+fn clang_covers_firmware_beside_gcc() {
+    for (target, level) in Cross::BARE.into_iter().zip(["-Os", "-O0", "-O2", "-Oz"]) {
+        let sandbox = sandbox!();
+        let main = format!(
+            "#include \"board.h\"\nint bits(unsigned);\nint main(void) {{ bits(5), bits(6); {DUMP}; }}"
+        );
+        sandbox.write("bits.c", bits(4)).write("main.c", main);
+        sandbox.primrose("cover").args(target.clang()).words(level).words("-w -c bits.c").succeeds_silently();
+        for inputs in ["bits.o main.c", "main.c bits.o"] {
+            let mut linker = sandbox.primrose("cover");
+            linker
+                .args(target.compiler("gcc"))
+                .args(target.freestanding())
+                .words("-Os -nostdlib -Wl,-z,noexecstack")
+                .words(inputs);
+            linker.arg(board().join("board.c")).words("-lgcc -o firmware").succeeds_silently();
+            sandbox.primrose("paths --reset").succeeds();
+            import(&sandbox, boot(&sandbox, target, ""));
+            assert_eq!(covered_values(&sandbox), [5, 6].into(), "{target:?} {inputs}");
+        }
+    }
+}

@@ -139,3 +139,4 @@ int main() {
   after_added_branches(nullptr, 1);
   return !(Key{} == Key{});
 }
+// with Clang Key::operator==(Key const&) const: none

@@ -48,3 +48,4 @@ int main(void) {
   in_order(1);
   return sum != 29 || table[0] != 7;
 }
+// only GCC: the program checks the size that GCC gives an object

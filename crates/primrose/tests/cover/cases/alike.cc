@@ -47,3 +47,4 @@ int main() {
   suspended(0), by_reference(count, 0), by_reference(count, 1);
   return checked() || in_template(0) || in_lambda(0) || count != constant();
 }
+// with Clang sized: 1/2

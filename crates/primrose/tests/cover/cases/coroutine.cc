@@ -44,3 +44,5 @@ int main() {
   other.handle.destroy();
   return positive(sink) + (sink != 4);
 }
+// with Clang main::{lambda(int)#1}::operator()(int) const: none
+// with Clang main::$_0::operator()(int) const: 1/2

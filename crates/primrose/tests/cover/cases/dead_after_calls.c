@@ -69,3 +69,4 @@ int main(void) {
   return loops_once(deep) + tests_a_static(deep) + calls_a_logger(deep) + stores(deep) + switches(deep) +
          stays_a_call(1000);
 }
+// only GCC: under Clang, a call after the recursive one keeps that from being a jump

@@ -26,3 +26,4 @@ int main() {
   }
   return scoped(3000000) + (ended != 1000);
 }
+// only GCC: under Clang, a call after the recursive one keeps that from being a jump

@@ -45,3 +45,4 @@ constexpr int optimising = 1;
 constexpr int optimising = 0;
 #endif
 int main() { return catches(0) + !catches(1) + only_an_array(0) + folds(0, 0) + (is_constant(3) != optimising); }
+// with Clang folds(int, int): 1/3

@@ -38,3 +38,4 @@ static inline __attribute__((always_inline)) int is_constant(int x) { return __b
 #define OPTIMISING 0
 #endif
 int main(void) { return !both(1, 1) + !any(2) + !constant() + (is_constant(3) != OPTIMISING); }
+// with Clang constant: 1/1

@@ -52,3 +52,4 @@ int main(void) {
   sum += negation(false) + both(0, 1) + both(1, 1) + either(0, 1) + constant_test(1) + constants() + known(1);
   return sum != 52;
 }
+// only GCC: the program checks what GCC takes for a constant

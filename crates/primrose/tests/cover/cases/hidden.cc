@@ -31,3 +31,4 @@ int main() {
   volatile int zero = 0;
   return checked() || or_null(nullptr) || or_zero(zero) || or_zero(zero + 1) != 1;
 }
+// only GCC: the program checks what GCC takes for a constant

@@ -56,3 +56,4 @@ int main(void) {
     return 1;
   return 1 + quits(deep);
 }
+// only GCC: Clang's plain build overflows its stack

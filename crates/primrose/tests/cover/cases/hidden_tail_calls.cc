@@ -54,3 +54,4 @@ int main() {
   for (pthread_t thread : threads)
     pthread_join(thread, nullptr);
 }
+// only GCC: under Clang, a call after the recursive one keeps that from being a jump

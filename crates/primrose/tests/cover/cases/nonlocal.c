@@ -22,3 +22,4 @@ int builtin(void) {
   return 0;
 }
 int main(void) { return !search(1) || !builtin(); }
+// only GCC: it has nested functions

@@ -10,3 +10,4 @@ int main(void) {
     even++;
   return odd != 1 || even != 1;
 }
+// only GCC: it names the functions that GCC outlines

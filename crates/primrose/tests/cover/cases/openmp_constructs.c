@@ -80,3 +80,4 @@ int main(void) {
     plain(n), by_blocks(n), by_chunks(n), on_demand(n), reduces(n), by_lanes(n), keeps_the_last(n),
         constructs(), decides(n);
 }
+// only GCC: it names the functions that GCC outlines

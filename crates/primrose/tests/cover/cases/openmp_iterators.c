@@ -37,3 +37,4 @@ int main(void) {
   near(2), bounded(0), bounded(8), least(0), least(1);
   by_ones(0), by_steps(8, 2), decides(0), decides(8);
 }
+// only GCC: it names the functions that GCC outlines

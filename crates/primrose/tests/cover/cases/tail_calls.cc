@@ -27,3 +27,4 @@ Pair with_a_record(long n) {
   return hands_on(n - 1);
 }
 int main(int count, char **) { return with_an_address(3000000 + count) + with_a_record(3000000 + count).first; }
+// only GCC: Clang's plain build overflows its stack

@@ -29,7 +29,7 @@ Task middle(bool a, int b, bool c) { int step = 1; if (a && co_await Later{b} &&
 Task twice(bool a, int b, int c) { sink = (a || co_await Later{b}) && co_await Later{c} ? sink : 7; }
 //= [a --, b --, co_await Later{c} -+]
 Task inner(bool a, bool b, int c) { int step = 1; if (a && (b && co_await Later{c})) sink += step; }
-//= [a --]
+//= [a --] | Clang: [a --, co_await Later{b} -+]
 Task unused(bool a, int b) { (void)(a && co_await Later{b}); }
 //= [a +-]
 Task written(bool a, int b) { bool result; if (a) result = co_await Later{b}; else result = false; sink = result; }

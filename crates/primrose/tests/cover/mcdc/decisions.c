@@ -36,23 +36,23 @@ int stored(int a, int b) { int either = a || b; return either; }
 int argument(int a, int b, int c) { return a && id(b || c); }
 //= [a +-, b --, c +-]
 int comma(int a, int b, int c) { return a && (sink++, b || c); }
-//= [a +-, b --, c +-]
+//= [a +-, b --, c +-] | Clang: [a +-, { sink++; b || c; } +-] [b --, c +-]
 int braced(int a, int b, int c) { return a && ({ sink++; b || c; }); }
 //= [a --, b --, c -+]
 void hinted(int a, int b, int c) { if (a && __builtin_expect(b && c, 1)) sink++; }
-//= [a +-, b +-, c != 0 +-, d != 0 --]
+//= [a +-, b +-, c != 0 +-, d != 0 --] | Clang: [a +-, b ? c != 0 : d != 0 +-] [b +-]
 int chosen(int a, int b, int c, int d) { return a && (b ? c != 0 : d != 0); }
-//= [b +-] [b ? c : d -+]
+//= [b +-] [b ? c : d -+] | Clang: [b +-, c -+, d --] | Clang: [b +-] [((b != 0) ? c : d) != 0 -+]
 void choice(int b, int c, int d) { if (b ? c : d) sink++; }
-//= [(c) >= '0' (in DIGIT) --, (c) <= '9' (in DIGIT) -+, c == '_' -+]
+//= [(c) >= '0' (in DIGIT) --, (c) <= '9' (in DIGIT) -+, c == '_' -+] | Clang: [c >= 48 --, c <= 57 -+, c == '_' -+]
 int in_macro(int c) { return DIGIT(c) || c == '_'; }
-//= [a --, b -+]
+//= [a --, b -+] | Clang: [a --, b -+] | Clang: [a != 0 --, b != 0 -+]
 void in_argument(int a, int b) { CHECK(a && b); }
-//= [a && DEBUG --, b -+]
+//= [a && DEBUG --, b -+] | Clang: [a --, b -+]
 void constant(int a, int b) { if (a && DEBUG && b) sink++; }
 //= [a +-]
 void fatal(int a) { (void)(a || (die(), 0)); sink++; }
-//= [i < n ++, i != 5 +-] [ODD(n) ++]
+//= [i < n ++, i != 5 +-] [ODD(n) ++] | Clang: [i < n ++, i != 5 +-] [(n & 1) != 0 ++]
 void loops(int n) { for (int i = 0; i < n && i != 5; i++) sink++; while (ODD(n)) n--; }
 //= [a ++, b -+, i ++] [i++ < 1 ++]
 void rounds(int a, int b) { int i = 0; do { if ((a || b) && i) sink++; } while (i++ < 1); }
@@ -76,7 +76,7 @@ struct bits { unsigned set : 1; } clear;
 void bit_field(struct bits *p, int b) { if (p->set == 0 && id(b)) sink++; }
 //= [a --, b -+] [a +-] [a +-, b --, !sink +-]
 void repeated(int a, int b) { int v[3] = {0}; sink = 0; v[a && b] += 2; v[a ? 1 : 2]++; v[(a || b) && !sink] |= 1; }
-//= [a --, b +-, c +-]
+//= [a --, b +-, c +-] | Clang: [a --, b +-, c +-] | Clang: [a -+] [b +-] [… != 0 +-, c +-]
 void converted(int a, int b, int c) { if ((a ? (sink++, 1) : b ? (sink--, 1) : 0) && c) sink++; }
 //= [a --, b -+]
 void after_comma(int a, int b) { while (sink++, a && b) break; }
@@ -88,7 +88,7 @@ void jumped(int a, int b) { if (a && (jump(b), 1)) sink++; }
 void stayed(int a, int b) { (void)(a && (jump(b), 1)); }
 //= [a --, b +-]
 void shared_tail(int a, int b, int c) { if ((a || b) && (jump(c), 1)) sink++; }
-//= [a --, b --]
+//= [a --, b --] | Clang: [a --, b --] | Clang: [a --, ((b != 0) ? 1 : 0) != 0 --] [b +-]
 void in_arm(int a, int b) { if (a && (b ? (jump(b), 1) : 0)) sink++; }
 //= [a -+] [b +-]
 int returned(int a, int b) { return a && (({ sink++; if (b) return 2; }), 1); }
@@ -102,7 +102,7 @@ void empty_macro(int a, int b, int c) { if (a && id(b) && c) NOTHING(a); else do
 void repeated_hint(int a, int b) { int v[2] = {0}; v[__builtin_expect(!!(a && b), 1)] += 2; }
 //= [a --, sink++, b > 0 -+]
 void hinted_comma(int a, int b) { if (__builtin_expect(!!(a && (sink++, b > 0)), 1)) sink++; }
-//= [a --, { sink++; b > 0; } --, c > 0 -+]
+//= [a --, { sink++; b > 0; } --, c > 0 -+] | Clang: [a --, b > 0 --, c > 0 -+]
 void hinted_block(int a, int b, int c) { if (__builtin_expect(!!(a && ({ sink++; b > 0; }) && c > 0), 1)) sink++; }
 //= [a --, b --, quit() --]
 int leaves(int a, int b) { return (a || b) && quit(); }

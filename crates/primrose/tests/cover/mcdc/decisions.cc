@@ -28,9 +28,9 @@ void built(bool a) { static Guard guard; if (a) delete new Guard[2]; }
 //= [a --, b -+]
 template <typename T> bool generic(T a, T b) { return a && b; }
 // GCC has negated these tests before they can be hidden, so they have its words.
-//= [n > 0 -+]
+//= [n > 0 -+] | Clang: [n < 1 +-]
 int deduced(int n, int m) { auto x = n < 1 ? 3 : m + 1; return x; }
-//= [a -+]
+//= [a -+] | Clang: [!a +-]
 int element(bool a, int m) { int v[] = {!a ? m + 1 : m * 3}; return v[0]; }
 //= [n < 1 +-]
 int declared(int n, int m) { int x = n < 1 ? 3 : m + 1; return x; }
@@ -42,7 +42,7 @@ bool throws(bool a, bool b) { return a && (b ? true : throw 1); }
 bool passes(bool a, bool b) { return a && (b ? true : throw 1); }
 //= [a +-] [b +-] [c +-]
 bool refuses(bool a, bool b, bool c) { return (a && (b ? false : throw 1)) || c; }
-//= [a -+, n == 2 ? throw 1 : n ? true : false --, c ++] [n == 2 -+] [n != 0 -+]
+//= [a -+, n == 2 ? throw 1 : n ? true : false --, c ++] [n == 2 -+] [n != 0 -+] | Clang: [a -+, n --, c ++] [n == 2 -+]
 bool varies(bool a, int n, bool c) { return (a && (n == 2 ? throw 1 : n ? true : false)) || c; }
 struct Base { virtual bool get() { return true; } };
 //= [a --, b +-] [(a || b ? p : q)->get() +-, b +-]
