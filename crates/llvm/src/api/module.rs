@@ -138,6 +138,7 @@ bind!(impl Value {
     fn function_text_attribute(self, index: u32, key: &[u8], length: u32) -> Option<Attribute> = LLVMGetStringAttributeAtIndex;
     fn call_attribute(self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
     pub(super) fn add_function_attribute(self, index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
+    fn attach_to_call(self, index: u32, attribute: Attribute) = LLVMAddCallSiteAttribute;
     fn remove_function_attribute(self, index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
 });
 
@@ -174,6 +175,11 @@ impl Value {
     pub fn call_has_attribute(self, name: &str) -> bool {
         self.call_attribute(OF_FUNCTION, Attribute::kind(name)).is_some()
             || self.callee().as_function().is_some_and(|callee| callee.has_attribute(name))
+    }
+
+    /// Of a call.
+    pub fn mark_call(self, name: &str) {
+        self.attach_to_call(OF_FUNCTION, self.kind().context().enum_attribute(Attribute::kind(name), 0));
     }
 
     /// Any global value. That also makes it local to its program or library.

@@ -43,6 +43,8 @@ pub fn copy(builder: Builder, places: &[Place], call: &HiddenTailCall) -> Option
             last.set_successor(index, blocks.get(&last.successor(index)).copied().unwrap_or(nowhere));
         }
     }
+    // Otherwise the optimiser makes one call of the two again.
+    values[&first].mark_call("nomerge");
     let renamed = |value: Value| values.get(&value).copied().unwrap_or(value);
     for copy in copies {
         (0..copy.operand_count()).for_each(|index| copy.set_operand(index, renamed(copy.operand(index))));

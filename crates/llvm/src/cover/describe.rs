@@ -393,7 +393,7 @@ impl Describer<'_> {
                 {
                     Choice::Goto(to.as_value().name().to_str_lossy().into())
                 }
-                _ if is_handler(to) => Choice::Catch,
+                _ if is_handler(to) && self.users.contains(&to) => Choice::Catch,
                 _ if names::is_dispatch(terminator) => Choice::Unwind,
                 _ => match condition.map(Value::constant) {
                     Some(Some(constant)) if (constant != 0) != (index == 0) => continue,

@@ -34,13 +34,15 @@ pub fn disagreement(functions: &[Function], log: &str, report: &Value, lcov: &st
         };
         calls.entry(call).or_default().push(node);
     }
+    // GCC has the body of a coroutine in a function of its own.
+    let has_actors = report["functions"].to_string().contains(".actor]");
     functions.iter().enumerate().find_map(|(index, function)| {
         let logs = calls.range(1000 * index..1000 * (index + 1)).map(|(_, log)| log);
         let walks: Vec<_> = logs.flat_map(|log| function.walks(log)).collect();
         let is_own = |entry: &&Value| {
             let name = entry["name"].as_str().unwrap_or_default();
             name.split('(').next() == Some(&function.name)
-                && name.ends_with(".actor]") == function.is_coroutine
+                && name.ends_with(".actor]") == (function.is_coroutine && has_actors)
         };
         let entry = report["functions"].as_array().into_iter().flatten().find(is_own).unwrap_or(&Value::Null);
         let (covered, total) = function.count(&walks);
