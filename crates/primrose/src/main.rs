@@ -20,7 +20,7 @@ const EXAMPLES: &str = "Examples:
   make CC=\"primrose multiversion gcc\" && primrose clones program
   make CC=\"primrose cover gcc\" check && primrose paths";
 
-/// Multiversioning, prime path coverage and range proofs, in front of your own GCC.
+/// Multiversioning, prime path coverage and range proofs, in front of your own GCC or Clang.
 #[derive(Parser)]
 #[command(name = "primrose", version, after_long_help = commands::manual::long_help(EXAMPLES), after_help = EXAMPLES)]
 struct Arguments {

@@ -210,8 +210,8 @@ impl<'a> Compile<'a> {
         }
     }
 
-    pub fn has_messages(&self) -> bool {
-        !self.messages.borrow().is_empty()
+    pub fn has_said(&self, text: &str) -> bool {
+        bstr::ByteSlice::contains_str(&self.messages.borrow()[..], text)
     }
 
     pub(super) fn show_messages(&self) -> Result<()> {

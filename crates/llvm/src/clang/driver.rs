@@ -13,6 +13,7 @@ use primrose_host::command_line::{PLUGIN_ARGUMENT, begins, flags, response_files
 use primrose_host::launcher::become_compiler;
 use primrose_host::process::{dependent_command, private_command};
 use primrose_host::{Job, caller};
+use tempfile::TempDir;
 
 use super::compile::{Compile, Failed, generates_code};
 use super::installation::Installation;
@@ -36,6 +37,11 @@ pub fn drive(
         let mut command = Command::new(driver);
         return become_compiler(command.args(arguments).env(caller::DISABLE, "1"));
     }
+    // A signal would leave it behind.
+    let is_needed = |own: &TempDir| {
+        listed.jobs.iter().flat_map(|words| &words.0).any(|word| Path::new(word).starts_with(own))
+    };
+    let _scratch = Some(scratch).filter(is_needed);
     std::io::stderr().write_all(&listed.messages)?;
     if is_survey {
         listed.jobs.retain(generates_code);

@@ -30,6 +30,9 @@ use crate::export::Exporter;
 const EVERY_BLOCK: [&str; 3] =
     ["-fprofile-instrument=clang", "-fprofile-function-groups=2", "-fprofile-selected-function-group=2"];
 
+/// The warnings that a function gets only if its code is generated.
+const WHEN_USED: [&str; 3] = ["-Wpsabi", "-Watomic-alignment", "-Wsync-alignment"];
+
 pub fn compile(compile: &Compile, options: &Options) -> Result<()> {
     let module = front_end(compile)?.parse()?;
     if !counts_regions(&compile.words) {
@@ -67,7 +70,7 @@ fn front_end(compile: &Compile) -> Result<Bitcode> {
     };
     // A function may have an error that shows only when it is used.
     match compile.can_be_repeated().then(|| run(&["-femit-all-decls"])) {
-        Some(Ok(bitcode)) if !compile.has_messages() => Ok(bitcode),
+        Some(Ok(bitcode)) if !WHEN_USED.iter().any(|name| compile.has_said(name)) => Ok(bitcode),
         Some(Ok(bitcode)) => run(&[]).map(|_| bitcode),
         Some(Err(_)) | None => run(&[]),
     }
