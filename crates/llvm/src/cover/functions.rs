@@ -93,7 +93,8 @@ pub enum Special {
 
 /// What the name of a C++ function says it is.
 pub fn special_member(symbol: &[u8]) -> Option<Special> {
-    let has = |marks: &[&str]| marks.iter().any(|mark| symbol.contains_str(mark));
+    let has =
+        |marks: &[&str]| symbol.starts_with(b"_Z") && marks.iter().any(|mark| symbol.contains_str(mark));
     if symbol.ends_with(b"v") && has(&["D0", "D1", "D2"]) && api::demangled(symbol)?.contains_str("::~") {
         return Some(Special::Destructor);
     }
