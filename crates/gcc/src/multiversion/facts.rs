@@ -71,6 +71,7 @@ impl Facts<'_> {
                 .iter()
                 .any(|name| self.reserved_registers.contains(name)),
             fixes_vector_length: vector_length.is_some_and(|word| !word.ends_with(b"=scalable")),
+            keeps_nests: false,
         }
     }
 

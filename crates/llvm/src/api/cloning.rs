@@ -26,6 +26,7 @@ bind!(impl Module {
 bind!(impl Type {
     fn part_count(self) -> u32 = LLVMGetNumContainedTypes;
     fn raw_parts(self, first: &mut Option<Type>) = LLVMGetSubtypes;
+    #[expect(clippy::too_many_arguments)]
     fn raw_assembly(self, template: &[u8], template_length: usize, constraints: &[u8], length: usize, has_effects: bool,
         aligns_stack: bool, dialect: u32, unwinds: bool) -> Value = LLVMGetInlineAsm;
 });

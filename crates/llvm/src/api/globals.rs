@@ -103,7 +103,7 @@ impl Module {
         let mut all: Vec<_> =
             old.and_then(Value::initial_value).into_iter().flat_map(Value::operands).collect();
         all.extend(values.iter().filter(|value| !all.contains(value)).collect::<Vec<_>>());
-        old.map(Value::delete_variable);
+        old.into_iter().for_each(Value::delete_variable);
         let content = self.context().pointer_type(0).raw_array(&all, all.len() as u64);
         let list = self.add_global(content.kind(), LIST);
         list.set_content(Some(content));

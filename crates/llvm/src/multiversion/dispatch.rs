@@ -28,6 +28,9 @@ pub fn apply(unit: &Unit, module: Module, batches: &[Batch], plan: &DispatchPlan
                 }
                 function.remove_attribute("alwaysinline");
                 function.add_attribute("noinline", 0);
+                if unit.compile.words.joined("-emit-llvm").next().is_some() {
+                    function.add_attribute("nobuiltin", 0);
+                }
             }
             Some(Edit::Keep { calls, .. }) => {
                 for call in function.body().filter(|call| call.is_call()) {

@@ -92,6 +92,7 @@ impl<'a> Unit<'a> {
             // LLVM needs no register for that but the frame pointer, and a base pointer that it can spare.
             reserves_realigning_register: function.has_text_attribute("no-realign-stack"),
             fixes_vector_length: self.compile.words.joined("-mvscale-max=").any(|most| most != b"0"),
+            keeps_nests: true,
         }
     }
 

@@ -51,7 +51,8 @@ pub fn compile(compile: &Compile, options: &Options) -> Result<()> {
     let mut module = optimised.bitcode.parse()?;
     let unit = Unit::new(compile, architecture, module);
     planner.declared.baseline = unit.baseline;
-    if declared::has_versions(architecture, module, &mut notes) {
+    let has_versions = declared::has_versions(architecture, module, &mut notes);
+    if has_versions {
         let source = runs.front_end()?.parse()?;
         let held = declared::adopt(architecture, source, &mut planner.declared);
         optimised = runs.optimise_module(source)?;
@@ -72,7 +73,7 @@ pub fn compile(compile: &Compile, options: &Options) -> Result<()> {
             module.prepend_assembly(&compiled.record(name.to_string_lossy().into()).assembly());
         }
     }
-    runs.finish(module, has_dispatch)?;
+    runs.finish(module, has_dispatch || has_versions)?;
     compile.report(notes)
 }
 

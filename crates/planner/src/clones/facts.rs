@@ -31,6 +31,8 @@ pub struct Facts {
     pub reserves_realigning_register: bool,
     /// The flags give scalable vectors one length.
     pub fixes_vector_length: bool,
+    /// The host can move none of its loop nests, so a clone is of the whole function or of nothing.
+    pub keeps_nests: bool,
 }
 
 impl Facts {

@@ -59,9 +59,9 @@ impl Screening {
     }
 
     /// Why no clone is worth making.
-    pub fn objection(&self) -> Option<Reason> {
+    pub fn objection(&self, may_outline: bool) -> Option<Reason> {
         let gains = self.filter.potential();
-        let scope = self.scope(&gains, |_| true);
+        let scope = self.scope(&gains, |_| may_outline);
         self.objection_to(&scope, &gains).filter(|_| matches!(scope, Scope::Nothing(_)))
     }
 

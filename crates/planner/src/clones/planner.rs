@@ -154,6 +154,7 @@ impl Planner {
             Stage::Described { forbidden: facts.forbidden, is_declared, uncopyable, hint: facts.hint };
         let mut set = VersionSet::new(default, facts.location, facts.baseline, stage);
         set.is_raised = facts.omits_loop_passes && !self.keeps_level;
+        set.keeps_nests = facts.keeps_nests;
         let (parent, heirs) = self.nests.remove(&facts.symbol).unzip();
         set.parent = parent;
         let plain = || targets.iter().map(|target| Heir { target: target.clone(), wanted: None }).collect();
@@ -231,7 +232,7 @@ impl Planner {
             set.reject(obstacle);
         }
         let objection = match &screening {
-            Some(screening) => screening.objection(),
+            Some(screening) => screening.objection(!set.keeps_nests),
             None => floats.as_ref().and_then(FloatUse::hazard).map(Reason::Float),
         };
         if let Some(objection) = objection {

@@ -22,6 +22,8 @@ pub(super) struct VersionSet {
     pub baseline: FeatureSet,
     /// Its clones get the loop passes that its own level leaves out.
     pub is_raised: bool,
+    /// The host can outline none of its nests.
+    pub keeps_nests: bool,
     pub fingerprint: Option<u64>,
     pub stage: Stage,
     /// The default first. Its symbol is the function's own.
@@ -88,6 +90,7 @@ impl VersionSet {
             parent: None,
             baseline,
             is_raised: false,
+            keeps_nests: false,
             fingerprint: None,
             stage,
             versions: vec![default],

@@ -68,6 +68,20 @@ fn versions_in_several_files_are_dispatched_with_no_ifunc() {
 }
 
 #[test]
+fn a_later_optimiser_learns_nothing_from_the_default_body() {
+    let sandbox = sources();
+    let source = r#"__attribute__((target("default"))) static int f() { return 0; }
+        __attribute__((target("avx"))) static int f() { return 1; }
+        int main() { __builtin_printf("%d", f()); }"#;
+    sandbox.write("unit.cc", source);
+    for toolchain in Toolchain::NATIVE_CLANG {
+        build(&sandbox, toolchain, "g++", "-O2 -c -emit-llvm unit.cc").succeeds_silently();
+        sandbox.command(toolchain.cxx()).words("-O2 unit.bc").succeeds_silently();
+        assert_eq!(["Nehalem", "Haswell"].map(|cpu| run_on(&sandbox, toolchain, cpu, "a.out")), ["0", "1"]);
+    }
+}
+
+#[test]
 fn a_caller_may_be_compiled_without_primrose() {
     let sandbox = sources();
     sandbox.write("versions.h", HEADER).write("library.cc", LIBRARY).write("user.cc", USER);
