@@ -60,7 +60,10 @@ pub fn drive(
             () if words.0.iter().any(|word| missing.contains(word)) => outcome,
             () if generates_code(&words) => {
                 let installation = Installation::of_job(driver, &listed.release, &words)?;
-                job.check(driver, &installation.triple)?;
+                // A build may have a few such files among its others.
+                if !expanded.iter().any(|word| word == "-m32" || word == "-m16") {
+                    job.check(driver, &installation.triple)?;
+                }
                 let compile = Compile::new(words, installation, &flags, !is_survey)?;
                 let result = contain(|| each(&compile));
                 compile.show_messages()?;

@@ -182,6 +182,10 @@ impl Versions {
                 entry
             }
         };
+        // The front end has seen for itself that a body cannot throw.
+        if !self.members.iter().all(|(_, body)| body.has_attribute("nounwind")) {
+            entry.remove_attribute("nounwind");
+        }
         let symbols = self.members.iter().map(|(target, body)| (target.clone(), body.linker_name().into()));
         declared.add_named_versions(&entry.linker_name().into(), &Vec::from_iter(symbols));
         self.members.iter().map(|&(_, body)| body).chain([entry]).for_each(|body| held.hold(body));

@@ -20,6 +20,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use bstr::BString;
+use primrose_base::contain;
 use primrose_planner::clones::{CompiledUnit, Options, Planner, Reason};
 use primrose_planner::diagnostics::{Diagnostics, Location, Severity};
 use primrose_versions::target::Architecture;
@@ -29,7 +30,7 @@ use self::facts::Unit;
 use self::merge::Batch;
 use self::runs::{Optimised, Runs};
 use crate::api::{Context, Module};
-use crate::clang::Compile;
+use crate::clang::{Compile, Failed};
 
 pub fn compile(compile: &Compile, options: &Options) -> Result<()> {
     let (runs, triple) = (Runs::new(compile), &compile.installation.triple);
@@ -40,18 +41,34 @@ pub fn compile(compile: &Compile, options: &Options) -> Result<()> {
         !["apple", "windows", "uefi"].iter().any(|system| triple.contains(system)),
         "multiversioning is for ELF, which {triple} does not use; build for it without primrose"
     );
+    let planner = Planner::new(architecture, Some(options), floats::BUILTINS)?;
     let mut notes = Diagnostics::default();
-    if let Some(cure) = runs.obstacle() {
-        compile.plain()?;
-        notes.add(Severity::Note, Location::default(), format!("primrose: this file has no clones: {cure}"));
-        return compile.report(notes);
-    }
-    let mut planner = Planner::new(architecture, Some(options), floats::BUILTINS)?;
+    let cause = match runs.obstacle() {
+        Some(cure) => cure,
+        None => match contain(|| multiversion(compile, &runs, planner, options, &mut notes)) {
+            Ok(()) => return compile.report(notes),
+            Err(error) if error.is::<Failed>() || !compile.can_be_repeated() => return Err(error),
+            Err(error) => format!("its analysis failed: {error:#}"),
+        },
+    };
+    compile.plain()?;
+    notes.add(Severity::Note, Location::default(), format!("primrose: this file has no clones: {cause}"));
+    compile.report(notes)
+}
+
+fn multiversion(
+    compile: &Compile,
+    runs: &Runs,
+    mut planner: Planner,
+    options: &Options,
+    notes: &mut Diagnostics,
+) -> Result<()> {
+    let architecture = planner.architecture;
     let mut optimised = runs.optimise_source()?;
     let mut module = optimised.bitcode.parse()?;
     let unit = Unit::new(compile, architecture, module);
     planner.declared.baseline = unit.baseline;
-    let has_versions = declared::has_versions(architecture, module, &mut notes);
+    let has_versions = declared::has_versions(architecture, module, notes);
     if has_versions {
         let source = runs.front_end()?.parse()?;
         let held = declared::adopt(architecture, source, &mut planner.declared);
@@ -59,22 +76,21 @@ pub fn compile(compile: &Compile, options: &Options) -> Result<()> {
         module = optimised.bitcode.parse()?;
         held.release(module);
     }
-    let batches = Cloner::new(&unit, &runs, &mut planner, &mut notes).make(&optimised, module)?;
+    let batches = Cloner::new(&unit, runs, &mut planner, notes).make(&optimised, module)?;
     let mut definitions = unit.definitions(module);
     for (clone, default) in batches.iter().flat_map(|batch| &batch.clones) {
         definitions.insert(clone.clone(), unit.definition_of_clone(&definitions[default]));
     }
     let mut has_dispatch = false;
     if let Some(mut compiled) = planner.finish(definitions) {
-        judge(&runs, &optimised, &batches, &mut compiled, &mut notes)?;
+        judge(runs, &optimised, &batches, &mut compiled, notes)?;
         has_dispatch = dispatch::apply(&unit, module, &batches, &compiled.dispatch_plan())?;
         if !options.omits_records {
             let name = Path::new(&compile.source).file_name().unwrap_or_default();
             module.prepend_assembly(&compiled.record(name.to_string_lossy().into()).assembly());
         }
     }
-    runs.finish(module, has_dispatch || has_versions)?;
-    compile.report(notes)
+    runs.finish(module, has_dispatch || has_versions)
 }
 
 /// Compiles only the versions that compete, so that no other function's code is generated twice.
