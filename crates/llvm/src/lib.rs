@@ -4,6 +4,7 @@ mod api;
 mod clang;
 mod cover;
 mod export;
+mod linkage;
 mod multiversion;
 mod whole;
 

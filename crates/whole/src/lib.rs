@@ -14,6 +14,7 @@
 
 mod binding;
 mod conflicts;
+pub mod dependencies;
 mod entities;
 mod entries;
 mod frames;
@@ -27,10 +28,12 @@ mod syntax;
 mod verdicts;
 mod writer;
 
+use std::path::Path;
+
 use anyhow::Result;
 use bstr::BString;
 use primrose_versions::record;
-use primrose_versions::target::{FeatureSet, Target};
+use primrose_versions::target::{Architecture, FeatureSet, Target};
 use serde::{Deserialize, Serialize};
 
 pub use self::conflicts::{Conflict, Conflicts};
@@ -48,14 +51,56 @@ pub struct Build {
     pub features: Vec<String>,
 }
 
+/// What is to read the merged assembly.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Assembler {
+    Gnu,
+    /// It lists the relocations of `.reloc` after all others, and a linker needs some in order. So it gets only those.
+    Llvm,
+}
+
 pub struct Merged {
-    /// For the GNU assembler.
     pub assembly: Vec<u8>,
     pub functions: Vec<record::Function>,
 }
 
-/// The default comes first, and the other targets follow by rising priority. An error may be [`Conflicts`].
-pub fn merge(targets: &[Target], builds: &[Build]) -> Result<Merged> {
+impl Merged {
+    /// The assembly, with the record of its versions unless that is to be left out.
+    pub fn recorded(mut self, source: &Path, omits_records: bool) -> Vec<u8> {
+        if !omits_records && !self.functions.is_empty() {
+            let source = source.file_name().unwrap_or_default().display().to_string();
+            self.assembly.extend(
+                record::Unit { source, functions: self.functions, ..record::Unit::default() }.assembly(),
+            );
+        }
+        self.assembly
+    }
+}
+
+/// What cannot be done once for each target.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0} counts the blocks of one build, and --whole makes several; leave out one of the two")]
+    Counting(String),
+    #[error("a C++ module is compiled for one target; leave this file out with --whole=PATTERN")]
+    Module,
+    #[error(
+        "--whole preprocesses the source for each target, but this is already preprocessed; give it the source, without -save-temps or -no-integrated-cpp"
+    )]
+    Preprocessed,
+    #[error("--whole reads the source once for each target, but this is a pipe; give it a file")]
+    Pipe,
+}
+
+/// The default, and then these targets by rising priority.
+pub fn builds_for(architecture: Architecture, mut targets: Vec<Target>) -> Vec<Target> {
+    targets.sort_by(Target::cmp_priority);
+    targets.insert(0, Target::default_for(architecture));
+    targets
+}
+
+/// The targets are as [`builds_for`] gives them. An error may be [`Conflicts`].
+pub fn merge(targets: &[Target], builds: &[Build], assembler: Assembler) -> Result<Merged> {
     let objects = objects::Objects::read(builds)?;
     let source = source::Source::new(builds);
     let entities = entities::Entities::new(&objects, &source);
@@ -65,7 +110,7 @@ pub fn merge(targets: &[Target], builds: &[Build]) -> Result<Merged> {
     let layout = layout::Layout::new(&binding, loaded);
     let baseline = FeatureSet::named(objects.architecture, builds[0].features.iter().map(String::as_str));
     let entries = entries::write(&layout, targets, baseline);
-    let mut assembly = writer::write(&layout, &entries)?;
+    let mut assembly = writer::write(&layout, &entries, assembler)?;
     assembly.extend(entries);
     Ok(Merged { assembly, functions: verdicts::functions(&layout, targets) })
 }

@@ -15,15 +15,16 @@ use crate::layout::Layout;
 use crate::objects::{DEFAULT, Objects, Relocation, Section, SectionId, Symbol, SymbolId};
 use crate::roles::Role;
 use crate::syntax::{declare, enter, hidden, line, quoted, string};
-use crate::{frames, relocations};
+use crate::{Assembler, frames, relocations};
 
 /// `entries` is the text that will follow, which may have detectors that the builds have too.
-pub fn write(layout: &Layout, entries: &[u8]) -> Result<Vec<u8>> {
+pub fn write(layout: &Layout, entries: &[u8], assembler: Assembler) -> Result<Vec<u8>> {
     let entities = layout.binding.entities;
     let objects = entities.objects;
     let mut writer = Writer {
         layout,
         objects,
+        assembler,
         text: Vec::new(),
         literals: SecondaryMap::new(),
         entered: FxHashSet::default(),
@@ -55,6 +56,7 @@ pub fn start(section: SectionId) -> String {
 struct Writer<'a> {
     layout: &'a Layout<'a>,
     objects: &'a Objects<'a>,
+    assembler: Assembler,
     text: Vec<u8>,
     /// The offsets that are referred to in each section that the linker takes apart.
     literals: SecondaryMap<SectionId, BTreeSet<u64>>,
@@ -230,7 +232,7 @@ impl<'a> Writer<'a> {
         };
         let addend = format!("{addend:+}");
         let field = relocations::field(architecture, relocation.kind, bytes, is_global);
-        if let Some(field) = field.filter(|_| !name.starts_with(b"\"")) {
+        if let Some(field) = field.filter(|_| self.assembler == Assembler::Gnu && !name.starts_with(b"\"")) {
             line(
                 &mut self.text,
                 &[b"\t", field.before.as_bytes(), &name, field.after.as_bytes(), addend.as_bytes()],

@@ -1,7 +1,6 @@
 //! `--whole` with GCC. The supervisor runs the compiler proper once for each target, and the analysis process of each
 //! run hands it a [`Build`]. It then writes the merged assembly where the driver expects the unit's.
 
-mod dependencies;
 mod options;
 mod sections;
 pub mod supervisor;

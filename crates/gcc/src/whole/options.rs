@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Result, bail};
 use primrose_versions::target::{Architecture, FeatureSet, Target};
+use primrose_whole::Refusal;
 
 use crate::features::attribute;
 use primrose_host::command_line::begins;
@@ -36,23 +36,18 @@ pub fn makes_versions(invocation: &Invocation) -> bool {
 }
 
 /// Refuses what cannot be done once for each target.
-pub fn check(invocation: &Invocation) -> Result<()> {
-    let given = |options: &[&str]| invocation.arguments.iter().find(|word| begins(word, options));
-    if let Some(option) = given(&COUNTING) {
-        bail!(
-            "{} counts the blocks of one build, and --whole makes several; leave out one of the two",
-            option.display()
-        );
+pub fn check(invocation: &Invocation) -> Result<(), Refusal> {
+    if let Some(option) = invocation.arguments.iter().find(|word| begins(word, &COUNTING)) {
+        Err(Refusal::Counting(option.display().to_string()))
     } else if invocation.has(&["-fmodules"]) {
-        bail!("a C++ module is compiled for one target; leave this file out with --whole=PATTERN");
+        Err(Refusal::Module)
     } else if invocation.has(&["-fpreprocessed"]) && !is_fortran(invocation) {
-        bail!(
-            "--whole preprocesses the source for each target, but this is already preprocessed; give it the source, without -save-temps or -no-integrated-cpp"
-        );
+        Err(Refusal::Preprocessed)
     } else if !invocation.can_be_repeated() {
-        bail!("--whole reads the source once for each target, but this is a pipe; give it a file");
+        Err(Refusal::Pipe)
+    } else {
+        Ok(())
     }
-    Ok(())
 }
 
 pub fn is_fortran(invocation: &Invocation) -> bool {

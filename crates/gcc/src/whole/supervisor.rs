@@ -11,11 +11,10 @@ use anyhow::{Context, Result, bail};
 use primrose_base::MemoryFile;
 use primrose_host::{Job, launcher};
 use primrose_planner::clones::Options;
-use primrose_versions::record;
 use primrose_versions::target::{Architecture, Target};
-use primrose_whole::{Build, Conflicts, Merged};
+use primrose_whole::{Assembler, Build, Conflicts, dependencies};
 
-use super::{dependencies, options};
+use super::options;
 use crate::invocation::Invocation;
 use crate::job::job_arguments;
 
@@ -29,7 +28,7 @@ pub fn supervise(mut invocation: Invocation, mut chosen: Options) -> Result<Exit
     let machine =
         invocation.plugin_argument("machine").and_then(|triple| Architecture::from_triple(triple.to_str()?));
     let architecture = machine.context("there are no targets for this machine")?;
-    let mut targets = chosen.targets_for(architecture)?;
+    let targets = chosen.targets_for(architecture)?;
     invocation.remove_plugin_arguments(&["mode", "job"]);
     if targets.is_empty() || !chosen.builds_whole(source.as_ref()) || !options::makes_versions(&invocation) {
         chosen.whole.clear();
@@ -38,28 +37,22 @@ pub fn supervise(mut invocation: Invocation, mut chosen: Options) -> Result<Exit
     }
     let name = source.display();
     options::check(&invocation).with_context(|| name.to_string())?;
-    targets.sort_by(Target::cmp_priority);
-    targets.insert(0, Target::default_for(architecture));
+    let targets = primrose_whole::builds_for(architecture, targets);
     let builds = match compile(&invocation, &targets)? {
         Ok(builds) => builds,
         Err(status) => return Ok(status),
     };
-    let Merged { mut assembly, functions } =
-        match primrose_base::contain(|| primrose_whole::merge(&targets, &builds)) {
-            Ok(merged) => merged,
-            Err(error) => {
-                let Conflicts(conflicts) =
-                    error.downcast().with_context(|| format!("cannot merge the builds of {name}"))?;
-                conflicts
-                    .iter()
-                    .try_for_each(|conflict| writeln!(io::stderr(), "{name}: error: primrose: {conflict}"))?;
-                return Ok(ExitStatus::from_raw(FAILED << 8));
-            }
-        };
-    if !chosen.omits_records && !functions.is_empty() {
-        let source = Path::new(&source).file_name().unwrap_or_default().display().to_string();
-        assembly.extend(record::Unit { source, functions, ..record::Unit::default() }.assembly());
-    }
+    let assembly = match primrose_base::contain(|| primrose_whole::merge(&targets, &builds, Assembler::Gnu)) {
+        Ok(merged) => merged.recorded(source.as_ref(), chosen.omits_records),
+        Err(error) => {
+            let Conflicts(conflicts) =
+                error.downcast().with_context(|| format!("cannot merge the builds of {name}"))?;
+            conflicts
+                .iter()
+                .try_for_each(|conflict| writeln!(io::stderr(), "{name}: error: primrose: {conflict}"))?;
+            return Ok(ExitStatus::from_raw(FAILED << 8));
+        }
+    };
     match invocation.value_of(&["-o"]).filter(|output| *output != "-") {
         Some(output) => {
             fs::write(output, assembly).with_context(|| format!("cannot write {}", output.display()))?

@@ -155,6 +155,13 @@ impl Metadata {
         name.map_or(&[], |name| Text::of(|length| context.wrap_metadata(name).raw_metadata_text(length)))
     }
 
+    /// Of a variable: whether it is `const`, or an array of what is.
+    pub fn is_declared_const(self, context: Context) -> bool {
+        let is_wrapper = |ty: &Metadata| matches!(ty.tag(), Tag::TYPEDEF | Tag::ARRAY | Tag::VOLATILE);
+        let inner = |ty: &Metadata| is_wrapper(ty).then(|| ty.inner_type(context))?;
+        successors(self.inner_type(context), inner).any(|ty| ty.tag() == Tag::CONST)
+    }
+
     /// The type of a variable, a member or a function, or that which another is made from.
     pub fn inner_type(self, context: Context) -> Option<Metadata> {
         // One of the first two is the scope, which may be a type.

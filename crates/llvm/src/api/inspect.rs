@@ -65,6 +65,23 @@ bind!(impl Pointer {
     fn dispose_printed(self) = LLVMDisposeMessage;
 });
 
+bind!(impl Module {
+    fn new_in(_, name: &CStr, context: Context) -> Module = LLVMModuleCreateWithNameInContext;
+    fn raw_triple(self) -> &'static CStr = LLVMGetTarget;
+    fn set_raw_triple(self, triple: &CStr) = LLVMSetTarget;
+    fn set_raw_layout(self, layout: Layout) = LLVMSetModuleDataLayout;
+});
+
+impl Module {
+    /// An empty one for the same machine.
+    pub fn blank(self, name: &CStr) -> Self {
+        let module = Self::new_in(name, self.context());
+        module.set_raw_triple(self.raw_triple());
+        module.set_raw_layout(self.layout());
+        module
+    }
+}
+
 bind!(impl Attribute {
     fn number_of(_, name: &[u8], length: usize) -> u32 = LLVMGetEnumAttributeKindForName;
     pub fn held_number(self) -> u64 = LLVMGetEnumAttributeValue;
@@ -101,6 +118,13 @@ bind!(impl Value {
     pub fn float_predicate(self) -> u32 = LLVMGetFCmpPredicate;
     pub(super) fn takes_fast_math(self) -> bool = LLVMCanValueUseFastMathFlags;
     fn raw_fast_math(self) -> FastMath = LLVMGetFastMathFlags;
+    /// Of a shuffle.
+    fn mask_length(self) -> u32 = LLVMGetNumMaskElements;
+    fn mask_item(self, index: u32) -> i32 = LLVMGetMaskValue;
+    /// Of `extractvalue` or `insertvalue`.
+    fn path_length(self) -> u32 = LLVMGetNumIndices;
+    fn raw_path(self) -> Text = LLVMGetIndices;
+    pub fn atomic_operation(self) -> u32 = LLVMGetAtomicRMWBinOp;
     pub fn passed_count(self) -> u32 = LLVMGetNumArgOperands;
     pub fn attribute_of_call(self, at: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
     fn raw_template(self, length: &mut usize) -> Text = LLVMGetInlineAsmAsmString;
@@ -146,6 +170,18 @@ impl Value {
     /// Of an instruction.
     pub fn fast_math(self) -> FastMath {
         if self.takes_fast_math() { self.raw_fast_math() } else { FastMath(0) }
+    }
+
+    pub fn shuffle_mask(self) -> Vec<i32> {
+        (0..self.mask_length()).map(|index| self.mask_item(index)).collect()
+    }
+
+    /// The bytes of the indices of `extractvalue` or `insertvalue`.
+    pub fn member_path(self) -> &'static [u8] {
+        Text::of(|length| {
+            *length = self.path_length() * u32::BITS / 8;
+            self.raw_path()
+        })
     }
 
     /// Of inline assembly.

@@ -214,7 +214,11 @@ impl<'a> Compile<'a> {
         bstr::ByteSlice::contains_str(&self.messages.borrow()[..], text)
     }
 
-    pub(super) fn show_messages(&self) -> Result<()> {
+    pub fn take_messages(&self) -> Vec<u8> {
+        self.messages.take()
+    }
+
+    pub fn show_messages(&self) -> Result<()> {
         Ok(std::io::stderr().write_all(&self.messages.take())?)
     }
 }

@@ -2,87 +2,104 @@
 
 use primrose_testkit::{Run, Sandbox, Toolchain};
 
-use crate::{Expected, output, programs, whole};
+use crate::{Expected, HOSTS, output, programs, whole};
 
 #[test]
 fn what_must_exist_once_must_not_differ() {
-    let sandbox = programs();
-    for (source, message) in [
-        ("float buffer[WIDTH];", "`buffer` has 64 bytes for default and 128 for x86-64-v3"),
-        ("int width = WIDTH;", "the initial value of `width` differs"),
-        ("__thread int width = WIDTH;", "the initial value of `width` differs"),
-        ("int next(void) { static int count = WIDTH; return count++; }", "the initial value of `count"),
-        ("const char *name = WIDTH > 16 ? \"wide\" : \"narrow\";", "the initial value of `name` differs"),
-        (
-            "static const int table[] = {WIDTH}; const int *pointer = table;",
-            "the initial value of `pointer` differs",
-        ),
-        ("__attribute__((weak)) const int width = WIDTH;", "the initial value of `width` differs"),
-        (
-            "typedef int V __attribute__((vector_size(32))); V twice(V v) { return v + v; }",
-            "convention of `twice`",
-        ),
-        ("typedef struct { int lane[WIDTH]; } S; int get(S s) { return s.lane[0]; }", "convention of `get`"),
-        ("#if WIDTH > 16\nvoid wide(void) {}\n#endif", "`wide` is defined for x86-64-v3 but not for default"),
-        ("#if WIDTH == 16\nint narrow;\n#endif", "`narrow` is defined for default but not for x86-64-v3"),
-        (
-            "__attribute__((section(\"set\"), used)) static const int entry = WIDTH;",
-            "the section `set` differs",
-        ),
-    ] {
-        sandbox.write("unit.c", format!("#include \"width.h\"\n{source}\n"));
-        let errors = whole(&sandbox, "", "gcc", "-O2 -c unit.c").fails();
-        assert!(errors.contains("unit.c: error: ") && errors.contains(message), "{source}: {errors}");
-        assert!(!sandbox.path("unit.o").exists());
+    for (cc, _) in HOSTS {
+        let sandbox = programs();
+        for (source, message) in [
+            ("float buffer[WIDTH];", "`buffer` has 64 bytes for default and 128 for x86-64-v3"),
+            ("int width = WIDTH;", "the initial value of `width` differs"),
+            ("__thread int width = WIDTH;", "the initial value of `width` differs"),
+            (
+                "int next(void) { static int count = WIDTH; return count++; }",
+                if cc == "gcc" { "the initial value of `count" } else { "the initial value of `next.count" },
+            ),
+            ("const char *name = WIDTH > 16 ? \"wide\" : \"narrow\";", "the initial value of `name` differs"),
+            (
+                "static const int table[] = {WIDTH}; const int *pointer = table;",
+                "the initial value of `pointer` differs",
+            ),
+            ("__attribute__((weak)) const int width = WIDTH;", "the initial value of `width` differs"),
+            (
+                "typedef int V __attribute__((vector_size(32))); V twice(V v) { return v + v; }",
+                "convention of `twice`",
+            ),
+            (
+                "typedef struct { int lane[WIDTH]; } S; int get(S s) { return s.lane[0]; }",
+                "convention of `get`",
+            ),
+            (
+                "#if WIDTH > 16\nvoid wide(void) {}\n#endif",
+                "`wide` is defined for x86-64-v3 but not for default",
+            ),
+            ("#if WIDTH == 16\nint narrow;\n#endif", "`narrow` is defined for default but not for x86-64-v3"),
+            (
+                "__attribute__((section(\"set\"), used)) static const int entry = WIDTH;",
+                "the section `set` differs",
+            ),
+        ] {
+            sandbox.write("unit.c", format!("#include \"width.h\"\n{source}\n"));
+            let errors = whole(&sandbox, "", cc, "-O2 -c unit.c").fails();
+            assert!(errors.contains("unit.c: error: ") && errors.contains(message), "{source}: {errors}");
+            assert!(!sandbox.path("unit.o").exists());
+        }
     }
 }
 
 #[test]
 fn a_constant_that_a_constructor_writes_may_differ() {
-    let sandbox = programs();
-    let header = "#include \"width.h\"\nint seed();\nstruct Batch { int tag = WIDTH, lanes[WIDTH];\n\
+    for (_, cxx) in HOSTS {
+        let sandbox = programs();
+        let header = "#include \"width.h\"\nint seed();\nstruct Batch { int tag = WIDTH, lanes[WIDTH];\n\
         Batch(int x) { for (int &lane : lanes) lane = x + seed(); }\n\
         int sum() const { int sum = tag; for (int lane : lanes) sum += lane; return sum; } };\n\
         extern const Batch exported;\n";
-    let library = "static const Batch local(1), pair[2] = {2, 3};\nconst Batch exported(4);\n\
+        let library = "static const Batch local(1), pair[2] = {2, 3};\nconst Batch exported(4);\n\
         int sum() { static const Batch inner(5); return local.sum() + pair[1].sum() + inner.sum(); }\n\
-        __attribute__((noipa)) int seed() { return 1; }";
-    sandbox.write("batch.cc", format!("{header}{library}"));
-    let main = "int sum(); int main() { __builtin_printf(\"%d %d\", sum(), exported.sum()); }";
-    sandbox.write("main.cc", format!("{header}{main}"));
-    let expected = Expected::of(&sandbox, "g++", "-O2 batch.cc main.cc");
-    for flags in ["-O0", "-O2", "-O2 -fsanitize=address"] {
-        whole(&sandbox, "", "g++", &format!("{flags} -fPIC -shared batch.cc -o libbatch.so"))
-            .succeeds_silently();
-        whole(&sandbox, "", "g++", &format!("{flags} main.cc ./libbatch.so -o program")).succeeds_silently();
-        expected.check(&sandbox, flags);
+        __attribute__((weak)) int seed() { return 1; }";
+        sandbox.write("batch.cc", format!("{header}{library}"));
+        let main = "int sum(); int main() { __builtin_printf(\"%d %d\", sum(), exported.sum()); }";
+        sandbox.write("main.cc", format!("{header}{main}"));
+        let expected = Expected::of(&sandbox, cxx, "-O2 batch.cc main.cc");
+        for flags in ["-O0", "-O2", "-O2 -fsanitize=address"] {
+            whole(&sandbox, "", cxx, &format!("{flags} -fPIC -shared batch.cc -o libbatch.so"))
+                .succeeds_silently();
+            whole(&sandbox, "", cxx, &format!("{flags} main.cc ./libbatch.so -o program"))
+                .succeeds_silently();
+            expected.check(&sandbox, flags);
+        }
+        sandbox.write("inline.cc", format!("{header}inline const Batch shared(1);"));
+        assert!(whole(&sandbox, "", cxx, "-c inline.cc").fails().contains("`shared` has 68 bytes"));
     }
-    sandbox.write("inline.cc", format!("{header}inline const Batch shared(1);"));
-    assert!(whole(&sandbox, "", "g++", "-c inline.cc").fails().contains("`shared` has 68 bytes"));
 }
 
 #[test]
 fn files_of_one_module_need_the_same_targets() {
-    let sandbox = programs();
-    sandbox.write("first.c", "int main(void) {}").write("second.c", "int second;");
-    whole(&sandbox, "--targets x86-64-v2,x86-64-v3", "gcc", "-c first.c").succeeds_silently();
-    whole(&sandbox, "--targets x86-64-v3,x86-64-v2", "gcc", "-c second.c").succeeds_silently();
-    sandbox.command("gcc").words("first.o second.o").succeeds_silently();
-    whole(&sandbox, "", "gcc", "-c second.c").succeeds_silently();
-    for linker in ["bfd", "gold", "lld", "mold"] {
-        let errors = sandbox
-            .command("gcc")
-            .words(&format!("first.o second.o -Wl,--gc-sections -fuse-ld={linker}"))
-            .fails();
-        assert!(errors.contains("needs_the_same_targets_for_every_file"), "{errors}");
+    for (cc, _) in HOSTS {
+        let sandbox = programs();
+        sandbox.write("first.c", "int main(void) {}").write("second.c", "int second;");
+        whole(&sandbox, "--targets x86-64-v2,x86-64-v3", cc, "-c first.c").succeeds_silently();
+        whole(&sandbox, "--targets x86-64-v3,x86-64-v2", cc, "-c second.c").succeeds_silently();
+        sandbox.command(cc).words("first.o second.o").succeeds_silently();
+        whole(&sandbox, "", cc, "-c second.c").succeeds_silently();
+        for linker in ["bfd", "gold", "lld", "mold"] {
+            let errors = sandbox
+                .command(cc)
+                .words(&format!("first.o second.o -Wl,--gc-sections -fuse-ld={linker}"))
+                .fails();
+            assert!(errors.contains("needs_the_same_targets_for_every_file"), "{errors}");
+        }
     }
 }
 
 /// `plain.o` and `whole.o` both define `shared`, which calls `inner`.
-fn sharing_an_inline_function(inner: &str) -> Sandbox {
+fn sharing_an_inline_function(cxx: &str, inner: &str) -> Sandbox {
+    let apart = if cxx == "g++" { "noipa" } else { "noinline" };
     let sandbox = programs();
     let header = format!(
-        "#include \"width.h\"\ninline int inner(int *p, int n) {{ {inner} }}\n__attribute__((noipa)) inline int shared(int *p, int n) {{ return inner(p, n); }}\n"
+        "#include \"width.h\"\ninline int inner(int *p, int n) {{ {inner} }}\n__attribute__(({apart})) inline int shared(int *p, int n) {{ return inner(p, n); }}\n"
     );
     sandbox.write(
         "plain.cc",
@@ -90,38 +107,45 @@ fn sharing_an_inline_function(inner: &str) -> Sandbox {
     );
     let main = "extern int data[], plain(); int main(int n, char **) { __builtin_printf(\"%d %d %d\", WIDTH, plain(), shared(data, 63 + n)); }";
     sandbox.write("whole.cc", format!("{header}{main}"));
-    sandbox.command("g++").words("-O3 -c plain.cc").succeeds();
-    whole(&sandbox, "", "g++", "-O3 -c whole.cc").succeeds_silently();
+    sandbox.command(cxx).words("-O3 -c plain.cc").succeeds();
+    whole(&sandbox, "", cxx, "-O3 -c whole.cc").succeeds_silently();
     sandbox
 }
 
 #[test]
 fn a_plain_copy_of_a_function_that_the_preprocessor_changes_is_never_taken() {
-    let sandbox = sharing_an_inline_function("return p[0] + n + WIDTH;");
-    for linker in ["bfd", "gold", "lld", "mold"] {
-        let link =
-            |objects| sandbox.shell(&format!("g++ {objects} -fuse-ld={linker} -Wl,--gc-sections -o program"));
-        let errors = link("plain.o whole.o").fails();
-        let names_cure = errors.contains("shared") && errors.contains("needs_primrose_whole_in_every_file");
-        // mold 1.10 fails an assertion while it words the error.
-        assert!(names_cure || linker == "mold", "{errors}");
-        link("whole.o plain.o").succeeds_silently();
-        assert_eq!(
-            ["default", "x86-64-v3"].map(|ceiling| output(&sandbox, ceiling)),
-            ["16 81 81", "32 97 97"]
-        );
+    for (_, cxx) in HOSTS {
+        let sandbox = sharing_an_inline_function(cxx, "return p[0] + n + WIDTH;");
+        for linker in ["bfd", "gold", "lld", "mold"] {
+            let link = |objects| {
+                sandbox.shell(&format!("{cxx} {objects} -fuse-ld={linker} -Wl,--gc-sections -o program"))
+            };
+            let errors = link("plain.o whole.o").fails();
+            let names_cure =
+                errors.contains("shared") && errors.contains("needs_primrose_whole_in_every_file");
+            // mold 1.10 fails an assertion while it words the error.
+            assert!(names_cure || linker == "mold", "{errors}");
+            link("whole.o plain.o").succeeds_silently();
+            assert_eq!(
+                ["default", "x86-64-v3"].map(|ceiling| output(&sandbox, ceiling)),
+                ["16 81 81", "32 97 97"]
+            );
+        }
     }
 }
 
 #[test]
 fn a_function_that_differs_only_in_its_instructions_may_be_shared_with_a_plain_object() {
-    let sandbox = sharing_an_inline_function("int sum = 0; while (n--) sum += p[n] * p[n]; return sum;");
-    sandbox.primrose("clones --require shared whole.o").succeeds();
-    let expected = Expected::of(&sandbox, "g++", "-O3 plain.cc whole.cc");
-    for objects in ["plain.o whole.o", "whole.o plain.o"] {
-        sandbox.command("g++").words(&format!("{objects} -o program")).succeeds_silently();
-        expected.check(&sandbox, objects);
-        expected.check_on_old_cpu(&sandbox);
+    for (_, cxx) in HOSTS {
+        let sandbox =
+            sharing_an_inline_function(cxx, "int sum = 0; while (n--) sum += p[n] * p[n]; return sum;");
+        sandbox.primrose("clones --require shared whole.o").succeeds();
+        let expected = Expected::of(&sandbox, cxx, "-O3 plain.cc whole.cc");
+        for objects in ["plain.o whole.o", "whole.o plain.o"] {
+            sandbox.command(cxx).words(&format!("{objects} -o program")).succeeds_silently();
+            expected.check(&sandbox, objects);
+            expected.check_on_old_cpu(&sandbox);
+        }
     }
 }
 

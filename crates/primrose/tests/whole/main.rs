@@ -10,6 +10,9 @@ use std::process::Command;
 
 use primrose_testkit::{Run, Sandbox, Toolchain, sandbox};
 
+/// The C and C++ compilers for a case that is not about one of them.
+const HOSTS: [(&str, &str); 3] = [("gcc", "g++"), ("clang-19", "clang++-19"), ("clang-22", "clang++-22")];
+
 fn programs() -> Sandbox {
     let sandbox = sandbox!();
     sandbox.write("width.h", include_str!("programs/width.h"));

@@ -2,7 +2,7 @@
 
 use primrose_testkit::Run;
 
-use crate::{programs, whole};
+use crate::{HOSTS, programs, whole};
 
 const SOURCE: &str = r#"#include "width.h"
 static const int varying[] = {WIDTH, 2, 3}, fixed[] = {1, 2, 3};
@@ -20,52 +20,58 @@ const char *other_text(void) { return WIDTH > 16 ? "wide" : "narrow"; }
 
 #[test]
 fn only_what_differs_has_a_version() {
-    let sandbox = programs();
-    sandbox.write("unit.c", SOURCE);
-    for level in ["-O0", "-O2"] {
-        whole(&sandbox, "", "gcc", &format!("{level} -c unit.c")).succeeds_silently();
-        let versions =
-            sandbox.shell("nm unit.o | sed -n 's/.* [tT] \\(.*\\).arch_x86_64_v3$/\\1/p'").succeeds();
-        assert_eq!(versions, "calls_differing\ndiffers\nother_text\nreads_differing\n", "{level}");
-    }
-    let report = sandbox.primrose("clones unit.o").succeeds();
-    for part in [
-        "it goes with differs, which differs",
-        "it goes with varying, which differs",
-        "equivalent to default",
-        "10 functions, 4 with a clone",
-    ] {
-        assert!(report.contains(part), "{report}");
+    for (cc, _) in HOSTS {
+        let sandbox = programs();
+        sandbox.write("unit.c", SOURCE);
+        for level in ["-O0", "-O2"] {
+            whole(&sandbox, "", cc, &format!("{level} -c unit.c")).succeeds_silently();
+            let versions =
+                sandbox.shell("nm unit.o | sed -n 's/.* [tT] \\(.*\\).arch_x86_64_v3$/\\1/p'").succeeds();
+            assert_eq!(versions, "calls_differing\ndiffers\nother_text\nreads_differing\n", "{level}");
+        }
+        let report = sandbox.primrose("clones unit.o").succeeds();
+        for part in [
+            "it goes with differs, which differs",
+            "it goes with varying, which differs",
+            "equivalent to default",
+            "10 functions, 4 with a clone",
+        ] {
+            assert!(report.contains(part), "{report}");
+        }
     }
 }
 
 #[test]
 fn a_target_shares_with_the_best_one_below_it() {
-    let sandbox = programs();
-    sandbox.write("unit.c", "int f(void) {\n#ifdef __AVX2__\nreturn 2;\n#endif\nreturn 1; }");
-    whole(&sandbox, "--targets x86-64-v2,x86-64-v3,x86-64-v4", "gcc", "-O2 -c unit.c").succeeds_silently();
-    let report = sandbox.primrose("clones --json unit.o").json();
-    let twins = report["functions"][0]["versions"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|version| version["same_as"].as_str());
-    assert_eq!(twins.collect::<Vec<_>>(), [None, Some("default"), None, Some("x86-64-v3")]);
+    for (cc, _) in HOSTS {
+        let sandbox = programs();
+        sandbox.write("unit.c", "int f(void) {\n#ifdef __AVX2__\nreturn 2;\n#endif\nreturn 1; }");
+        whole(&sandbox, "--targets x86-64-v2,x86-64-v3,x86-64-v4", cc, "-O2 -c unit.c").succeeds_silently();
+        let report = sandbox.primrose("clones --json unit.o").json();
+        let twins = report["functions"][0]["versions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|version| version["same_as"].as_str());
+        assert_eq!(twins.collect::<Vec<_>>(), [None, Some("default"), None, Some("x86-64-v3")]);
+    }
 }
 
 #[test]
 fn the_report_of_a_program_has_each_version_once() {
-    let sandbox = programs();
-    whole(&sandbox, "", "g++", "-O2 library.cc program.cc -pthread -o program").succeeds_silently();
-    let script = "nm program | grep ' [tT] .*arch_x86_64_v3$' | cut -d' ' -f1 | sort -u | wc -l";
-    let versions: u64 = sandbox.shell(script).succeeds().trim().parse().unwrap();
-    let report = sandbox.primrose("clones --json program").json();
-    assert_eq!(
-        (&report["totals"]["kept"], &report["totals"]["redundant"]),
-        (&versions.into(), &0.into()),
-        "{report:#}"
-    );
-    sandbox.primrose("clones --require squared program").succeeds();
+    for (_, cxx) in HOSTS {
+        let sandbox = programs();
+        whole(&sandbox, "", cxx, "-O2 library.cc program.cc -pthread -o program").succeeds_silently();
+        let script = "nm program | grep ' [tT] .*arch_x86_64_v3$' | cut -d' ' -f1 | sort -u | wc -l";
+        let versions: u64 = sandbox.shell(script).succeeds().trim().parse().unwrap();
+        let report = sandbox.primrose("clones --json program").json();
+        assert_eq!(
+            (&report["totals"]["kept"], &report["totals"]["redundant"]),
+            (&versions.into(), &0.into()),
+            "{report:#}"
+        );
+        sandbox.primrose("clones --require squared program").succeeds();
+    }
 }
 
 #[test]

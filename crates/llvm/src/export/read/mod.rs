@@ -64,8 +64,7 @@ impl Unit {
             is_optimised: true,
             wraps: words.has("-fwrapv"),
             semantics,
-            is_shared_library: words.value("-pic-level").is_some_and(|level| level != "0")
-                && !words.has("-pic-is-pie"),
+            is_shared_library: crate::linkage::is_for_shared_library(words),
             triple: compile.installation.triple.clone(),
             source: compile.source.clone().into(),
             folder: std::env::current_dir().unwrap_or_default(),

@@ -11,6 +11,7 @@ use super::tables::table;
 use super::{Reader, Unit};
 use crate::api::{Attribute, Linkage, Opcode, TypeKind, Value, ValueKind};
 use crate::export::body::{Symbol, SymbolId};
+use crate::linkage::binds_locally;
 
 const WEAK: [Linkage; 2] = [Linkage(5), MAY_BE_MISSING];
 const MAY_BE_MISSING: Linkage = Linkage(12);
@@ -91,12 +92,7 @@ impl Unit {
 
     fn describe(&mut self, global: Value) -> Known {
         let linkage = global.linkage();
-        let is_own = !global.is_declaration()
-            && match linkage {
-                Linkage::INTERNAL | Linkage::PRIVATE => true,
-                Linkage::EXTERNAL => !self.is_shared_library || global.is_hidden_or_protected(),
-                _ => false,
-            };
+        let is_own = binds_locally(global, self.is_shared_library);
         let mut name = BString::from(global.name().strip_prefix(b"\x01").unwrap_or(global.name()));
         if name.is_empty() {
             name = format!(".unnamed.{}", self.symbols.len()).into();
