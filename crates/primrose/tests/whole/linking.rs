@@ -6,6 +6,16 @@ use crate::{Expected, HOSTS, output, programs, whole};
 
 const LINKERS: [&str; 4] = ["bfd", "gold", "lld", "mold"];
 
+/// Those that the plain compiler works with. gold warns of Clang's sanitizers, and lld 14 loses the handlers of
+/// Clang 22's large model.
+fn linkers(cxx: &str, flags: &str) -> impl Iterator<Item = &'static str> {
+    let skips_gold = cxx != "g++" && flags.contains("-fsanitize");
+    let skips_lld = cxx == "clang++-22" && flags.contains("-mcmodel=large");
+    LINKERS
+        .into_iter()
+        .filter(move |&linker| !(linker == "gold" && skips_gold || linker == "lld" && skips_lld))
+}
+
 /// Compiles whole, and links with the plain compiler under each linker and in both orders.
 fn check_modes(level: &str, modes: &[(&str, &str)]) {
     for (_, cxx) in HOSTS {
@@ -17,7 +27,7 @@ fn check_modes(level: &str, modes: &[(&str, &str)]) {
             whole(&sandbox, "", cxx, &format!("{level} {compile} -c library.cc program.cc"))
                 .succeeds_silently();
             for (linker, objects) in
-                LINKERS.into_iter().zip(["library.o program.o", "program.o library.o"].iter().cycle())
+                linkers(cxx, &compile).zip(["library.o program.o", "program.o library.o"].iter().cycle())
             {
                 let arguments = format!("{objects} -pthread {link} -fuse-ld={linker} -o program");
                 sandbox.command(cxx).words(&arguments).succeeds_silently();
@@ -68,7 +78,7 @@ fn libraries_export_what_the_plain_build_does() {
         for sanitizer in ["", "-fsanitize=address"] {
             whole(&sandbox, "", cxx, &format!("-O2 {sanitizer} -fPIC -c library.cc")).succeeds_silently();
             whole(&sandbox, "", cxx, &format!("-O2 {sanitizer} -c program.cc")).succeeds_silently();
-            for linker in LINKERS {
+            for linker in linkers(cxx, sanitizer) {
                 let link = format!("{cxx} {sanitizer} -pthread -fuse-ld={linker}");
                 sandbox
                     .shell(&format!(
