@@ -29,7 +29,7 @@ pub struct Arguments {
 }
 
 /// The scripts run in `folder`, beside or in the package's `source`. `CC`, `CXX` and `F77` hold the launcher, and
-/// `LAUNCHER` holds it alone, as a CMake list.
+/// `FRONT` holds it alone, as does `LAUNCHER` as a CMake list.
 struct Package {
     /// Debian's name for the source.
     name: &'static str,
@@ -76,7 +76,7 @@ const PACKAGES: [Package; 9] = [
     Package {
         name: "cjson",
         kind: "C, CMake with a compiler launcher",
-        configure: "CC=\"gcc${CC##*gcc}\" cmake -G Ninja ../source -DCMAKE_C_COMPILER_LAUNCHER=\"$LAUNCHER\" -DENABLE_CJSON_UTILS=ON",
+        configure: "CC=\"${CC#\"$FRONT\"}\" cmake -G Ninja ../source -DCMAKE_C_COMPILER_LAUNCHER=\"$LAUNCHER\" -DENABLE_CJSON_UTILS=ON",
         build: "ninja -j1",
         test: "ctest --no-tests=error --output-on-failure",
         product: "libcjson.so",
@@ -102,7 +102,7 @@ const PACKAGES: [Package; 9] = [
         name: "libogg",
         kind: "C, libtool and ccache, in the tree",
         folder: "source",
-        configure: "autoreconf --install --force; ./configure CC=\"${CC%gcc*}ccache gcc${CC##*gcc}\"",
+        configure: "autoreconf --install --force; ./configure CC=\"${FRONT}ccache ${CC#\"$FRONT\"}\"",
         product: "src/.libs/libogg.so",
         ..USUAL
     },
@@ -257,7 +257,10 @@ impl<'a> Checkout<'a> {
     fn step(&self, script: &str) -> Result<String> {
         let Self { package, sandbox, front, .. } = self;
         let mut shell = sandbox.shell(script);
-        shell.current_dir(sandbox.path(package.folder)).env("LAUNCHER", front.trim().replace(' ', ";"));
+        shell
+            .current_dir(sandbox.path(package.folder))
+            .env("FRONT", front)
+            .env("LAUNCHER", front.trim().replace(' ', ";"));
         for (variable, flags, compiler) in self.compilers() {
             match self.flags {
                 Flags::Optimising => shell.env(variable, format!("{front}{compiler}")).env(flags, "-O3"),
