@@ -111,6 +111,20 @@ fn a_pattern_picks_the_files_and_the_others_get_clones() {
 }
 
 #[test]
+fn each_target_reads_the_source_of_clangs_precompiled_header() {
+    for toolchain in Toolchain::NATIVE_CLANG {
+        let sandbox = programs();
+        sandbox.write("main.c", "int main(void) { __builtin_printf(\"%d\", WIDTH); }");
+        sandbox.command(toolchain.cc()).words("-w -x c-header width.h -o width.h.pch").succeeds();
+        let as_cmake_does = "-Xclang -include-pch -Xclang width.h.pch -Xclang -include -Xclang width.h";
+        for flags in ["-include width.h", as_cmake_does, "-include width.h -fno-integrated-as"] {
+            whole(&sandbox, "", toolchain.cc(), &format!("{flags} main.c -o program")).succeeds_silently();
+            assert_prints(&sandbox, ["16", "32"]);
+        }
+    }
+}
+
+#[test]
 fn fortran() {
     let (sandbox, compiler) = (programs(), Toolchain::Gcc12.tool("gfortran"));
     let source = "module m\nreal :: a(100) = 0.1\nend module\nprogram p\nuse m\ncall random_number(a(1:0))\nprint '(Z8)', sum(a * a - 0.01)\nend\n";
