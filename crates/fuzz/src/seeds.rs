@@ -216,8 +216,8 @@ impl Seeds {
     ) -> Result<()> {
         let compiler = driver(toolchain, source);
         let (host, mut command) = match toolchain.is_clang() {
-            true => (HOSTS.0[1], self.sandbox.primrose("supervise 1")),
-            false => (HOSTS.0[0], self.sandbox.command(&compiler)),
+            true => (HOSTS.numbered(1)?, self.sandbox.primrose("supervise 1")),
+            false => (HOSTS.numbered(0)?, self.sandbox.command(&compiler)),
         };
         command
             .args(host.replaces_driver().then_some(&compiler))
