@@ -20,10 +20,11 @@ const MAIN: &str = "void used(), twin(); void replaced() {} int main(void) { use
 fn compiled(toolchain: Toolchain) -> Sandbox {
     let sandbox = sandbox();
     sandbox.write("kernels.c", KERNELS).write("main.c", MAIN);
-    let options = "-O3 -ffunction-sections -fno-ipa-icf -std=gnu17 -c";
+    let options = "-O3 -ffunction-sections -std=gnu17 -c";
     sandbox
         .primrose("multiversion --keep-all")
         .arg(toolchain.cc())
+        .arg(if toolchain.is_clang() { "-Dnoipa=noinline" } else { "-fno-ipa-icf" })
         .words(options)
         .arg("kernels.c")
         .succeeds();

@@ -48,7 +48,7 @@ fn versions_in_several_files_are_dispatched_with_no_ifunc() {
             }
         };
         for flags in ["-O0 -g", "-O2 -fPIC"] {
-            build(&sandbox, toolchain, "g++", "library.cc user.cc")
+            build(&sandbox, toolchain, "g++", "library.cc user.cc -static-libstdc++ -static-libgcc")
                 .words(macros)
                 .words(flags)
                 .succeeds_silently();
