@@ -37,7 +37,7 @@ pub fn run(parts: &[&[u8]], assembler: Assembler) {
     }
     let requests: Vec<u8> = parts[1..].iter().flat_map(|part| framed(part)).collect();
     let mut replies = Vec::new();
-    let outcome = HOSTS.0[0].serve(job, &mut &requests[..], &mut replies);
+    let outcome = HOSTS.numbered(0).expect("GCC is a host").serve(job, &mut &requests[..], &mut replies);
 
     let (mut rest, mut count) = (&replies[..], 0);
     while let Some((length, after)) = rest.split_first_chunk() {
