@@ -33,7 +33,7 @@ fn measure(name: &str, toolchain: Toolchain) -> Result<Data> {
         build.link(program)?;
         program.workloads.iter().for_each(|workload| _ = build.workload(workload, 5).succeeds());
     }
-    Ok(Data::read(&[build.folder.join(folder::DEFAULT_NAME)])?)
+    Data::read(&[build.folder.join(folder::DEFAULT_NAME)])
 }
 
 fn compare(gcc: &Function, clang: &Function) -> &'static str {

@@ -79,7 +79,6 @@ bind!(impl Builder {
     /// Where a phi can go.
     pub fn place_before_records(self, instruction: Value) = LLVMPositionBuilderBeforeInstrAndDbgRecords;
     pub fn place_at_end(self, block: Block) = LLVMPositionBuilderAtEnd;
-    pub fn block(self) -> Block = LLVMGetInsertBlock;
     pub fn set_location(self, location: Option<Metadata>) = LLVMSetCurrentDebugLocation2;
     pub fn insert(self, instruction: Value) = LLVMInsertIntoBuilder;
     pub fn unreachable(self) -> Value = LLVMBuildUnreachable;

@@ -37,7 +37,6 @@ bind!(impl Buffer {
 bind!(impl Context {
     pub fn new(_) -> Context = LLVMContextCreate;
     fn parse(self, buffer: Buffer, module: &mut Option<Module>) -> bool = LLVMParseBitcodeInContext2;
-    pub fn discard_value_names(self, discards: bool) = LLVMContextSetDiscardValueNames;
     fn raw_text_attribute(self, key: &[u8], key_length: u32, value: &[u8], length: u32) -> Attribute = LLVMCreateStringAttribute;
     fn enum_attribute(self, kind: u32, value: u64) -> Attribute = LLVMCreateEnumAttribute;
 });

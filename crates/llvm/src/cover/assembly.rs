@@ -58,7 +58,9 @@ pub fn add(
         let name = label.replace(".Lprimrose_", &prefix);
         global.set_name(name.as_bytes());
         data.extend(format!(".set {name},.L{name}\n").bytes());
-        data.extend(is_shared.then(|| format!(".weak {name}\n.hidden {name}\n")).unwrap_or_default().bytes());
+        if is_shared {
+            data.extend(format!(".weak {name}\n.hidden {name}\n").bytes());
+        }
     }
     if is_shared {
         (runtime, data) = (once(&weakened(runtime, target), "primrose_runtime"), once(&data, &prefix));
