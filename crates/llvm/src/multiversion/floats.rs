@@ -106,13 +106,13 @@ pub fn may_fold_fused(function: Value, default: Value) -> bool {
         own.callee_name().starts_with(b"llvm.fma.") && own.freedoms().contains(Freedoms::REASSOCIATE)
     };
     let sums = Vec::from_iter(function.body().filter(|own| own.callee_name().starts_with(MAY_FUSE)));
-    let folds = |is_constant: &dyn Fn(Block) -> bool| {
-        let found = foldable(function, is_constant);
+    let folds = |is_likely: bool| {
+        let found = foldable(function, is_likely);
         sums.iter().any(|sum| found.contains(sum))
     };
     // Only a loop with a constant bound is unrolled completely. Any other folding shows as a new constant.
     let has_new_constant = || !float_constants(default).is_subset(&float_constants(function));
-    !sums.is_empty() && (folds(&is_counted) || folds(&|_| true) && has_new_constant())
+    !sums.is_empty() && (folds(true) || folds(false) && has_new_constant())
         || function.body().any(|own| is_strict(own) || is_split(own))
 }
 
@@ -143,14 +143,16 @@ fn float_constants(function: Value) -> FxHashSet<u64> {
     floats.filter(|&own| own != 0.0 && own != 1.0).map(f64::to_bits).collect()
 }
 
-/// The instructions that could become constants, if a phi can in the blocks that `is_constant` holds for.
-fn foldable(function: Value, is_constant: &dyn Fn(Block) -> bool) -> FxHashSet<Value> {
+/// The instructions that could become constants, or with `is_likely` those that could by counted loops and the frame alone.
+fn foldable(function: Value, is_likely: bool) -> FxHashSet<Value> {
     let object = |mut address: Value| {
         while address.opcode() == Opcode::ELEMENT_POINTER {
             address = address.operand(0);
         }
         address
     };
+    let is_constant = |block: Block| !is_likely || is_counted(block);
+    let may_fill = |address: Value| !is_likely || object(address).opcode() == Opcode::ALLOCA;
     let (mut found, mut filled) = (FxHashSet::default(), FxHashSet::default());
     loop {
         let known = found.len() + filled.len();
@@ -172,12 +174,14 @@ fn foldable(function: Value, is_constant: &dyn Fn(Block) -> bool) -> FxHashSet<V
                 Opcode::ALLOCA => false,
                 Opcode::STORE => {
                     // A zero gives the same result, fused or not.
-                    let fills = is_known(own.operand(0)) && own.operand(0) != own.operand(0).kind().zero();
+                    let fills = is_known(own.operand(0))
+                        && own.operand(0) != own.operand(0).kind().zero()
+                        && may_fill(own.operand(1));
                     filled.extend(fills.then(|| object(own.operand(1))));
                     false
                 }
                 _ if own.callee_name().starts_with(b"llvm.memcpy") => {
-                    let fills = is_table(own.operand(1));
+                    let fills = is_table(own.operand(1)) && may_fill(own.operand(0));
                     filled.extend(fills.then(|| object(own.operand(0))));
                     false
                 }
