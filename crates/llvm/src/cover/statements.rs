@@ -106,6 +106,8 @@ impl Statements {
         };
         let is_computed = |operand: &Value| !matches!(operand.opcode(), Opcode(0) | Opcode::ALLOCA);
         let (kind, effect) = self.kind_of(instruction);
+        // A constant too is a result, which no call before it can be.
+        let is_computed = |operand: &Value| kind == Kind::Return || is_computed(operand);
         plain(kind, instruction.operands().filter(is_computed).map(temporary).collect(), value, effect)
     }
 

@@ -1,20 +1,24 @@
 //! A function as the planner needs it.
 
+mod conditions;
+mod exits;
+
 use std::hash::{Hash, Hasher};
 
 use bstr::ByteSlice;
-use primrose_coverage::record::{Choice, Role};
+use primrose_coverage::record::Choice;
 use primrose_planner::cover::Planner;
 use primrose_planner::cover::description::{
-    self, Author, Branch, Callee, Effect, Exit, Function, Kind, Line, Operand, SourcePosition, Statement,
-    Test, Tested, Variable,
+    self, Author, Branch, Callee, Effect, Exit, Function, Kind, Line, SourcePosition, Statement, Variable,
 };
 use primrose_planner::diagnostics::Location;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::decisions::{self, origin_of_truth, truth_on_edge};
+use self::conditions::written;
+use self::exits::test;
+use super::decisions::truth_on_edge;
 use super::functions::{self, Functions, Special, special_member};
 use super::names::{self, begins, stem};
 use super::positions::{NOWHERE, Positions, Sources};
@@ -165,72 +169,6 @@ struct Describer<'a> {
 }
 
 impl Describer<'_> {
-    fn operands(&mut self, blocks: &[Block]) -> Vec<Operand> {
-        let mut tests = Vec::from_iter(blocks.iter().map(|block| block.terminator()));
-        tests.retain(|&test| {
-            test.condition().is_some() && self.author_of(test) == Branch::Source && !names::is_dispatch(test)
-        });
-        let operands = decisions::operands(&tests, &self.numbers);
-        let complete = |((mut operand, test), number): ((Operand, Option<Value>), u32)| {
-            let Some((test, condition)) = test.and_then(|test| Some((test, test.condition()?))) else {
-                return operand;
-            };
-            if let Some(constant) = condition.constant() {
-                let is_start = begins(
-                    test.block(),
-                    &["land.lhs", "lor.lhs", "land.rhs", "lor.rhs", "cond.true", "cond.false"],
-                );
-                (operand.assumed, operand.is_immediate) =
-                    (constant != 0, is_start && test.previous().is_none());
-                operand.mark =
-                    if operand.is_immediate { 0 } else { *self.marks.entry(test).or_insert(number) };
-            } else {
-                let (anchor, role) = self
-                    .operator(test)
-                    .unwrap_or_else(|| (self.own_token(condition).unwrap_or(NOWHERE), Role::Itself));
-                let (block, token) = (self.numbers[&test.block()], NOWHERE);
-                operand.tested =
-                    Some(Tested { block, anchor, token, role, is_negated: false, is_anchor_outside: false });
-            }
-            operand
-        };
-        operands.into_iter().zip(2..).map(complete).collect()
-    }
-
-    /// The `&&` or `||` whose right operand a branch tests, as it is written.
-    fn operator(&mut self, test: Value) -> Option<(SourcePosition, Role)> {
-        let position = self.positions.of(test).filter(|_| decisions::is_last_operand(test))?;
-        match (self.positions.text(position), self.positions.word(position)) {
-            ([b'&', b'&', ..], _) | (_, b"and") => Some((position, Role::RightOfAnd)),
-            ([b'|', b'|', ..], _) | (_, b"or") => Some((position, Role::RightOfOr)),
-            _ => None,
-        }
-    }
-
-    /// Nothing for a condition in a macro, since all of its code is at the macro's name.
-    fn own_token(&mut self, condition: Value) -> Option<SourcePosition> {
-        let value = written(condition);
-        let position = self.position_of(value)?;
-        let word = self.positions.word(position);
-        let before =
-            self.positions.text(SourcePosition { column: position.column.saturating_sub(2), ..position });
-        let is_member = matches!(before, [b'-', b'>', ..] | [_, b'.', ..]);
-        let is_named = match value.opcode() {
-            _ if word.is_empty() || is_member => true,
-            Opcode::XOR => word == b"not",
-            Opcode::LOAD => {
-                let address = value.operand(0);
-                let name = address.name().rsplit_str("__const.").next().unwrap_or_default();
-                name.contains_str(word)
-                    || address.opcode() == Opcode::ELEMENT_POINTER
-                        && begins_subscript(&self.positions.text(position)[word.len()..])
-            }
-            Opcode::CALL | Opcode::INVOKE => value.callee_name().contains_str(word),
-            _ => false,
-        };
-        is_named.then_some(position)
-    }
-
     fn author_of(&mut self, terminator: Value) -> Branch {
         let author = names::author_of(terminator);
         let is_directives = || begins(terminator.successor(0), &["cond."]);
@@ -364,125 +302,6 @@ impl Describer<'_> {
         }
         statement
     }
-
-    fn exits(&self, place: &mut Place) -> Vec<Exit> {
-        let terminator = place.terminator;
-        let (opcode, condition) = (terminator.opcode(), terminator.condition());
-        let (mut exits, mut known) = (Vec::new(), FxHashMap::<Block, usize>::default());
-        let author = (opcode == Opcode::SWITCH).then(|| names::author_of(terminator));
-        let is_flags = author == Some(Branch::Flag);
-        // A switch has its default first, and the source most often has it last.
-        let mut order = Vec::from_iter(0..terminator.successor_count());
-        if opcode == Opcode::SWITCH {
-            order.sort_by_key(|&index| self.numbers[&terminator.successor(index)]);
-        }
-        for index in order {
-            let to = terminator.successor(index);
-            let is_dead = to.first().is_some_and(|own| {
-                own.opcode() == Opcode::UNREACHABLE
-                    && (is_flags || terminator.is_call() && terminator.call_has_attribute("noreturn"))
-            });
-            let choice = match opcode {
-                _ if is_dead => continue,
-                // The function returns, but the coroutine has not ended.
-                Opcode::SWITCH if author == Some(Branch::Suspension) && index == 0 => continue,
-                Opcode::SWITCH => Choice::Case(String::new()),
-                Opcode::INVOKE if index == 1 => Choice::Throw,
-                Opcode::INDIRECT_BRANCH | Opcode::CALL_BRANCH
-                    if index > 0 || opcode == Opcode::INDIRECT_BRANCH =>
-                {
-                    Choice::Goto(to.as_value().name().to_str_lossy().into())
-                }
-                _ if is_handler(to) && self.users.contains(&to) => Choice::Catch,
-                _ if names::is_dispatch(terminator) => Choice::Unwind,
-                _ => match condition.map(Value::constant) {
-                    Some(Some(constant)) if (constant != 0) != (index == 0) => continue,
-                    Some(None) => {
-                        if index == 0 {
-                            Choice::True
-                        } else {
-                            Choice::False
-                        }
-                    }
-                    _ => Choice::Next,
-                },
-            };
-            match *known.entry(to).or_insert(exits.len()) {
-                exit if exit < exits.len() => place.exits[exit].push(index),
-                _ => {
-                    exits.push(Exit { to: self.numbers[&to], choice });
-                    place.exits.push(smallvec![index]);
-                }
-            }
-        }
-        exits
-    }
-
-    /// Of a `goto`, a `break`, a `continue` or a `return`. Any other jump has the position of whatever came before it.
-    fn jump(&mut self, jump: Value) -> Option<SourcePosition> {
-        let position = self.position_of(jump).filter(|_| jump.successor_count() == 1)?;
-        let (from, to) = (jump.block(), jump.successor(0));
-        // The value of a `return` has that position already.
-        let same = |own: Value| {
-            own.location() == jump.location()
-                && own.opcode() == Opcode::STORE
-                && stem(own.operand(1)) == b"retval"
-        };
-        if std::iter::successors(jump.previous(), |own| own.previous()).take(2).any(same) {
-            return None;
-        }
-        let is_written = match self.positions.word(position) {
-            _ if names::is_join(to) || names::stem(from.as_value()).ends_with(b".cleanup") => false,
-            b"goto" | b"break" | b"continue" | b"return" | b"co_return" => true,
-            b"" | b"if" | b"else" | b"while" | b"for" | b"do" | b"switch" | b"co_await" | b"co_yield" => {
-                false
-            }
-            // It may be a macro's.
-            _ => self.next_of(from) != Some(to) && !self.ends_loop(from, to) && !begins(from, &["cleanup"]),
-        };
-        let is_repeated = begins(from, &["cleanup.", "do.end", "if.end", "sw.", "skipcount"])
-            && self.positions.word(position) != b""
-            && jump.previous().is_none()
-            && self.next_of(from) == Some(to)
-            && !begins(to, &["sw.epilog", "return"]);
-        // All of a macro's tokens have one position.
-        (is_written && !is_repeated)
-            .then_some(SourcePosition { location: Location(jump.identity() | 1 << 63), ..position })
-    }
-
-    /// The next block in the source's order.
-    fn next_of(&self, block: Block) -> Option<Block> {
-        std::iter::successors(block.next(), |own| own.next()).find(|own| self.users.contains(own))
-    }
-
-    fn ends_loop(&self, from: Block, to: Block) -> bool {
-        begins(to, &["while.", "for.cond"])
-            && self.numbers[&to] <= self.numbers[&from]
-            && to
-                .as_value()
-                .users()
-                .all(|user| user.opcode() == Opcode(0) || self.numbers[&user.block()] <= self.numbers[&from])
-    }
-}
-
-/// What the source tests. A comparison with zero that it does not have may be anywhere in the statement.
-fn written(mut value: Value) -> Value {
-    let is_implicit = |own: Value| {
-        [&b"tobool"[..], b"loadedv"].contains(&stem(own)) && own.opcode() != Opcode(0)
-            || matches!(own.opcode(), Opcode::ZERO_EXTEND | Opcode::SIGN_EXTEND)
-            || own.callee_name().starts_with(b"llvm.expect")
-    };
-    while is_implicit(value)
-        && value.operand(0).opcode() != Opcode(0)
-        && value.operand(0).location().is_some()
-    {
-        value = value.operand(0);
-    }
-    value
-}
-
-fn begins_subscript(text: &[u8]) -> bool {
-    text.trim_ascii_start().starts_with(b"[")
 }
 
 fn is_compilers(statement: &Statement) -> bool {
@@ -515,34 +334,4 @@ fn assignment(phi: Value, from: Block, position: SourcePosition) -> Option<State
         statement.kind = Kind::Jump;
     }
     Some(statement)
-}
-
-/// Of a `switch`, or of a value that depends on how its block was reached.
-fn test(Place { terminator, exits, .. }: &Place) -> Option<Test> {
-    if let Some(condition) = terminator.condition() {
-        let is_joined = origin_of_truth(condition).opcode() == Opcode::PHI;
-        return is_joined.then(|| Test {
-            variable: temporary(condition),
-            is_unsigned: false,
-            cases: vec![(0, 0, 1)],
-            otherwise: 0,
-        });
-    }
-    let index = Some(terminator).filter(|own| own.opcode() == Opcode::SWITCH)?.operand(0);
-    let mut exit_of = vec![usize::MAX; terminator.successor_count() as usize];
-    for (exit, successors) in exits.iter().enumerate() {
-        successors.iter().for_each(|&successor| exit_of[successor as usize] = exit);
-    }
-    let case = |(value, successor): (Value, u32)| Some((value.constant()?, exit_of[successor as usize]));
-    let mut values =
-        Vec::from_iter(terminator.cases().filter_map(case).filter(|&(_, exit)| exit != usize::MAX));
-    values.sort_unstable();
-    let mut cases = Vec::<(i64, i64, usize)>::new();
-    for (value, exit) in values {
-        match cases.last_mut() {
-            Some((_, most, last)) if *last == exit && *most + 1 == value => *most = value,
-            _ => cases.push((value, value, exit)),
-        }
-    }
-    Some(Test { variable: temporary(index), is_unsigned: false, cases, otherwise: exit_of[0] })
 }
