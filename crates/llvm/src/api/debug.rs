@@ -23,18 +23,15 @@ bind!(impl Metadata {
 });
 
 bind!(impl Context {
-    fn wrap(self, metadata: Metadata) -> Value = LLVMMetadataAsValue;
-});
-
-bind!(impl Value {
-    fn printed(self) -> &'static CStr = LLVMPrintValueToString;
+    pub(super) fn wrap(self, metadata: Metadata) -> Value = LLVMMetadataAsValue;
 });
 
 impl Value {
     /// Of a function: whether the compiler wrote it. Only the text of its subprogram tells.
     pub fn is_artificial(self) -> bool {
-        let printed = |subprogram| self.kind().context().wrap(subprogram).printed().to_bytes();
-        self.subprogram().is_some_and(|own| bstr::ByteSlice::contains_str(printed(own), "DIFlagArtificial"))
+        let printed = |subprogram| self.kind().context().wrap(subprogram).to_text();
+        self.subprogram()
+            .is_some_and(|own| bstr::ByteSlice::contains_str(&printed(own)[..], "DIFlagArtificial"))
     }
 }
 

@@ -25,7 +25,6 @@ const FIRST_WITH_GETTERS: u32 = 22;
 
 bind!(impl Context {
     fn release(_, major: &mut u32, minor: &mut u32, patch: &mut u32) = LLVMGetVersion;
-    fn wrap_metadata(self, metadata: Metadata) -> Value = LLVMMetadataAsValue;
 });
 
 bind!(impl Module {
@@ -125,7 +124,7 @@ impl Module {
 /// Operands move between versions, so they are picked by their kind.
 impl Metadata {
     fn parts(self, context: Context) -> impl Iterator<Item = Option<Metadata>> {
-        context.wrap_metadata(self).parts().into_iter().map(|part| part.map(Value::unwrap_metadata))
+        context.wrap(self).parts().into_iter().map(|part| part.map(Value::unwrap_metadata))
     }
 
     fn is_type(self) -> bool {
@@ -152,7 +151,7 @@ impl Metadata {
 
     pub fn variable_name(self, context: Context) -> &'static [u8] {
         let name = self.parts(context).flatten().find(|part| part.class() == TEXT);
-        name.map_or(&[], |name| Text::of(|length| context.wrap_metadata(name).raw_metadata_text(length)))
+        name.map_or(&[], |name| Text::of(|length| context.wrap(name).raw_metadata_text(length)))
     }
 
     /// Of a variable: whether it is `const`, or an array of what is.
@@ -181,7 +180,7 @@ impl Metadata {
     /// Of an array, outermost first. One that is not a constant is 0.
     pub fn dimensions(self, context: Context) -> Vec<u64> {
         let length = |range: Metadata| {
-            let count = (*context.wrap_metadata(range).parts().first()?)?;
+            let count = (*context.wrap(range).parts().first()?)?;
             (count.unwrap_metadata().class() == CONSTANT).then(|| count.constant()?.try_into().ok())?
         };
         let ranges = self.listed(context).flatten().filter(|part| part.class() == SUBRANGE);

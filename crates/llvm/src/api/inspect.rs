@@ -61,29 +61,22 @@ bind!(impl Layout {
     pub fn is_little_endian(self) -> bool = LLVMByteOrder;
 });
 
-bind!(impl Pointer {
-    fn dispose_printed(self) = LLVMDisposeMessage;
-});
-
 bind!(impl Module {
-    fn new_in(_, name: &CStr, context: Context) -> Module = LLVMModuleCreateWithNameInContext;
     fn raw_triple(self) -> &'static CStr = LLVMGetTarget;
-    fn set_raw_triple(self, triple: &CStr) = LLVMSetTarget;
     fn set_raw_layout(self, layout: Layout) = LLVMSetModuleDataLayout;
 });
 
 impl Module {
     /// An empty one for the same machine.
     pub fn blank(self, name: &CStr) -> Self {
-        let module = Self::new_in(name, self.context());
-        module.set_raw_triple(self.raw_triple());
+        let module = Self::empty(name, self.context());
+        module.set_triple(self.raw_triple());
         module.set_raw_layout(self.layout());
         module
     }
 }
 
 bind!(impl Attribute {
-    fn number_of(_, name: &[u8], length: usize) -> u32 = LLVMGetEnumAttributeKindForName;
     pub fn held_number(self) -> u64 = LLVMGetEnumAttributeValue;
     pub fn held_type(self) -> Type = LLVMGetTypeAttributeValue;
     fn raw_held_text(self, length: &mut u32) -> Text = LLVMGetStringAttributeValue;
@@ -96,13 +89,12 @@ impl Attribute {
 
     /// The number of a kind, by its name in the IR's text.
     pub fn numbered(name: &str) -> u32 {
-        Self::number_of(name.as_bytes(), name.len())
+        Self::kind_named(name.as_bytes(), name.len())
     }
 }
 
 bind!(impl Value {
     pub fn class(self) -> ValueKind = LLVMGetValueKind;
-    fn as_message(self) -> Pointer = LLVMPrintValueToString;
     fn raw_float(self, loses: &mut i32) -> f64 = LLVMConstRealGetDouble;
     /// Of a constant array or structure.
     pub fn constant_item(self, index: u32) -> Option<Value> = LLVMGetAggregateElement;
@@ -139,7 +131,7 @@ bind!(impl Value {
     fn formal_count(self) -> u32 = LLVMCountParams;
     fn formal(self, position: u32) -> Value = LLVMGetParam;
     pub fn attribute_of_function(self, at: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
-    fn keyed_attribute(self, at: u32, key: &[u8], length: u32) -> Option<Attribute> = LLVMGetStringAttributeAtIndex;
+    pub(super) fn keyed_attribute(self, at: u32, key: &[u8], length: u32) -> Option<Attribute> = LLVMGetStringAttributeAtIndex;
 });
 
 impl Value {
@@ -150,11 +142,7 @@ impl Value {
             ..=64 => Some(self.zero_extended().into()),
             // Only its text has the high bits.
             width @ ..=128 => {
-                let printed = self.as_message();
-                let text: &CStr = Returned::from_c(printed.0.as_ptr().cast_const().cast());
-                let number =
-                    text.to_str().ok().and_then(|text| text.rsplit(' ').next()?.parse::<i128>().ok());
-                printed.dispose_printed();
+                let number = self.to_text().to_string().rsplit(' ').next()?.parse::<i128>().ok();
                 Some(number? as u128 & u128::MAX >> (128 - width))
             }
             _ => None,

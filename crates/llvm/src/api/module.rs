@@ -116,14 +116,8 @@ bind!(impl Layout {
 });
 
 bind!(impl Attribute {
-    fn kind_named(_, name: &[u8], length: usize) -> u32 = LLVMGetEnumAttributeKindForName;
+    pub(super) fn kind_named(_, name: &[u8], length: usize) -> u32 = LLVMGetEnumAttributeKindForName;
 });
-
-impl Attribute {
-    fn kind(name: &str) -> u32 {
-        Self::kind_named(name.as_bytes(), name.len())
-    }
-}
 
 bind!(impl Value {
     fn next_function(self) -> Option<Value> = LLVMGetNextFunction;
@@ -133,9 +127,6 @@ bind!(impl Value {
     pub fn set_linkage(self, linkage: Linkage) = LLVMSetLinkage;
     pub(super) fn set_visibility(self, visibility: u32) = LLVMSetVisibility;
     pub fn is_constant_global(self) -> bool = LLVMIsGlobalConstant;
-    fn function_attribute(self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
-    fn function_text_attribute(self, index: u32, key: &[u8], length: u32) -> Option<Attribute> = LLVMGetStringAttributeAtIndex;
-    fn call_attribute(self, index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
     pub(super) fn add_function_attribute(self, index: u32, attribute: Attribute) = LLVMAddAttributeAtIndex;
     fn attach_to_call(self, index: u32, attribute: Attribute) = LLVMAddCallSiteAttribute;
     fn remove_function_attribute(self, index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
@@ -144,17 +135,17 @@ bind!(impl Value {
 /// Of a function. Attributes go by their names in the IR's text.
 impl Value {
     pub fn has_attribute(self, name: &str) -> bool {
-        self.function_attribute(OF_FUNCTION, Attribute::kind(name)).is_some()
+        self.attribute_of_function(OF_FUNCTION, Attribute::numbered(name)).is_some()
     }
 
     pub fn has_text_attribute(self, key: &str) -> bool {
-        self.function_text_attribute(OF_FUNCTION, key.as_bytes(), count(key.as_bytes())).is_some()
+        self.keyed_attribute(OF_FUNCTION, key.as_bytes(), count(key.as_bytes())).is_some()
     }
 
     pub fn add_attribute(self, name: &str, value: u64) {
         self.add_function_attribute(
             OF_FUNCTION,
-            self.kind().context().enum_attribute(Attribute::kind(name), value),
+            self.kind().context().enum_attribute(Attribute::numbered(name), value),
         );
     }
 
@@ -167,18 +158,18 @@ impl Value {
     }
 
     pub fn remove_attribute(self, name: &str) {
-        self.remove_function_attribute(OF_FUNCTION, Attribute::kind(name));
+        self.remove_function_attribute(OF_FUNCTION, Attribute::numbered(name));
     }
 
     /// Of a call, or of the function that it names.
     pub fn call_has_attribute(self, name: &str) -> bool {
-        self.call_attribute(OF_FUNCTION, Attribute::kind(name)).is_some()
+        self.attribute_of_call(OF_FUNCTION, Attribute::numbered(name)).is_some()
             || self.callee().as_function().is_some_and(|callee| callee.has_attribute(name))
     }
 
     /// Of a call.
     pub fn mark_call(self, name: &str) {
-        self.attach_to_call(OF_FUNCTION, self.kind().context().enum_attribute(Attribute::kind(name), 0));
+        self.attach_to_call(OF_FUNCTION, self.kind().context().enum_attribute(Attribute::numbered(name), 0));
     }
 
     /// Any global value. That also makes it local to its program or library.

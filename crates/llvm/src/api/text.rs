@@ -21,8 +21,8 @@ bind!(impl Context {
 
 bind!(impl Module {
     fn print(self) -> Option<Pointer> = LLVMPrintModuleToString;
-    fn empty(_, name: &CStr, context: Context) -> Module = LLVMModuleCreateWithNameInContext;
-    fn set_triple(self, triple: &CStr) = LLVMSetTarget;
+    pub(super) fn empty(_, name: &CStr, context: Context) -> Module = LLVMModuleCreateWithNameInContext;
+    pub(super) fn set_triple(self, triple: &CStr) = LLVMSetTarget;
 });
 
 bind!(impl Value {
