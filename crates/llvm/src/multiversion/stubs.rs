@@ -110,11 +110,15 @@ impl<'a> Stubs<'a> {
                 ]));
             }
         }
-        // Assembly that comes first must not lower the architecture for the rest, and the unit's own has all that it needs.
-        let detectors = self.dispatcher.finish();
-        text.extend(
-            detectors.split_inclusive('\n').filter(|line| !line.starts_with("\t.arch ")).flat_map(str::bytes),
-        );
+        // Assembly that comes first must not lower the architecture for the rest, so it only adds extensions.
+        for line in self.dispatcher.finish().split_inclusive('\n') {
+            let Some(architecture) = line.strip_prefix("\t.arch ") else {
+                text.extend(line.bytes());
+                continue;
+            };
+            let names = architecture.trim_end().split('+').skip(1);
+            text.extend(names.flat_map(|name| format!("\t.arch_extension {name}\n").into_bytes()));
+        }
         // LLVM does not say in its text which extensions a function uses.
         if self.unit.architecture == Architecture::AArch64 && self.unit.compile.words.has("-S") {
             let names = self.extensions.leaders().options();

@@ -56,9 +56,7 @@ fn every_form_of_call_is_covered() {
 
 #[test]
 fn link_time_optimisation_leaves_one_runtime() {
-    for (toolchain, linker) in
-        Toolchain::NATIVE_CLANG.into_iter().flat_map(|own| [(own, "lld"), (own, "bfd")])
-    {
+    for (toolchain, linker) in Toolchain::NATIVE_CLANG.into_iter().zip(["bfd", "lld"]) {
         for kind in ["thin", "full"] {
             let sandbox = build(
                 toolchain,

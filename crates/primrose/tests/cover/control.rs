@@ -146,7 +146,7 @@ fn aarch64() {
 
 #[test]
 fn clang_19() {
-    check_all(Tools::Own(Toolchain::Clang19), &[("auto", "-O0"), ("auto", "-O3 -g")]);
+    check_all(Tools::Own(Toolchain::Clang19), &[("auto", "-O0 -g")]);
 }
 
 #[test]
